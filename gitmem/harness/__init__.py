@@ -1,0 +1,1 @@
+"""Hook adapters, the DSH bridge, MCP, the tool table and installers."""

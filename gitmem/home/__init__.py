@@ -1,0 +1,1 @@
+"""Settings, the project and its roots, session state and the work queue."""

@@ -1,0 +1,1 @@
+"""Capture, extraction, dedupe and import."""

@@ -1,0 +1,1 @@
+"""Intent, budget and rendering: what a prompt gets."""

@@ -1,0 +1,1 @@
+"""Terms, the SQLite index and ranking."""

@@ -1,0 +1,1 @@
+"""The transaction, history, sync and purge. The only code that uses dulwich."""
