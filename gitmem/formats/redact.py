@@ -1,0 +1,230 @@
+"""Replace secrets in a text with a marker, and leave every other byte as it is.
+
+Each rule is tried only where `str.find` has seen its hint, so clean text compiles almost no
+pattern. A pattern either is bounded or consumes what it scans, which keeps the work linear.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from gitmem.formats import secret_values
+
+MARKER = "[REDACTED]"
+# Brackets would start a list in YAML, so front matter gets the bare word.
+_HEADER_MARKER = "REDACTED"
+
+_Span = tuple[int, int, str]
+
+# Kind, prefixes, and what follows the prefix.
+_KEYS = (
+    ("Anthropic key", ("sk-ant-",), r"[\w-]{20,}"),
+    ("API key", ("sk-",), r"[\w-]{20,}"),
+    ("API key", ("gsk_", "xai-", "pplx-", "r8_", "nvapi-", "tvly-", "dop_v1_"), r"[\w-]{30,}"),
+    ("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"\w{20,}"),
+    ("GitLab token", ("glpat-", "glrt-", "gldt-", "glptt-"), r"[\w-]{20,}(?:\.\w\w\.\w{9})?"),
+    ("AWS key", ("AKIA", "ASIA"), r"[A-Z0-9]{16}\b"),
+    ("Google key", ("AIza", "GOCSPX-"), r"[\w-]{28,}"),
+    ("Google token", ("ya29.",), r"(?:\w\.)?[\w-]{30,}"),
+    ("Slack token", ("xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xapp-"), r"\d[\w-]{16,}"),
+    ("Stripe key", ("sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"), r"\w{16,}"),
+    ("SendGrid key", ("SG.",), r"[\w-]{22}\.[\w-]{43}"),
+    ("npm token", ("npm_",), r"[A-Za-z0-9]{36,}"),
+    ("PyPI token", ("pypi-Ag",), r"[\w-]{30,}"),
+    ("Hugging Face token", ("hf_",), r"[A-Za-z0-9]{30,}"),
+    ("Alibaba Cloud key", ("LTAI",), r"[A-Za-z0-9]{12,}"),
+    ("Tencent Cloud key", ("AKID",), r"[A-Za-z0-9][\w-]{27,}"),
+    ("Volcengine key", ("AKLT", "AKTP"), r"[\w-]{20,}"),
+    ("Baidu key", ("bce-v3/",), r"ALTAK-?[A-Za-z0-9]{10,}(?:/[A-Za-z0-9]+)?"),
+    ("Baidu key", ("ALTAK",), r"-?[A-Za-z0-9]{16,}(?:/[0-9a-f]{20,})?"),
+    ("JD Cloud key", ("JDC_",), r"[A-Z0-9]{28,}"),
+    ("ModelScope token", ("ms-",), r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"),
+    ("private key", ("AGE-SECRET-KEY-1",), r"[A-Z0-9]{50,}"),
+)
+
+# Kind, lower-case hints, and a pattern that starts at the hint. Group 1 is the secret.
+_ARGUMENT = r"""["']?([!#-&(-\[^_a-~]+)"""
+_CREDENTIAL = r"([\w.~+/-]*[\w~+/]=*)"
+_CONTEXTS = (
+    ("password", ("://",), r"://[\w.%+@-]{0,128}:(?!\d+[,;|])([!$-.0-;=@-~]{1,256})@[\w\[$<{]"),
+    ("password", ("mysql",), r"mysql\w{0,8} [^\n|;&]{0,200}?(?<= )(?-i:-p)" + _ARGUMENT),
+    ("password", ("sshpass ",), r"sshpass -p ?" + _ARGUMENT),
+    ("password", ("redis-cli ",), r"redis-cli [^\n|;&]{0,200}?(?<= )-a " + _ARGUMENT),
+    ("password", ("curl ",), r"""curl [^\n|;]{0,300}?(?<= )(?:-u|--user) ["']?[\w.@-]{1,99}:"""
+     + _ARGUMENT),
+    ("token", ("bearer ",), r"bearer +" + _CREDENTIAL),
+    ("header", ("authorization",), r"""authorization[\\"'\]]{0,3} ?[:=,] ?[\\"']{0,2}"""
+     r"(?:basic|bearer|token) +" + _CREDENTIAL),
+    ("token", ("hooks.slack.com/",), r"hooks\.slack\.com/\w{1,20}/([\w/]{20,})"),
+    ("token", ("/bot/v2/hook/",), r"/bot/v2/hook/([\w-]{20,})"),
+    ("token", ("/webhook/send?key=",), r"/webhook/send\?key=([\w-]{20,})"),
+)  # fmt: skip
+
+_PASSWORD_NAMES = ("pass", "pwd", "密码", "密碼", "口令", "パスワード", "비밀번호")
+_TOKEN_NAMES = (
+    "secret",
+    "token",
+    "key",
+    "credential",
+    "密钥",
+    "秘钥",
+    "密鑰",
+    "金鑰",
+    "令牌",
+    "私钥",
+)
+
+# What stands between the hint in a name and the value.
+_ASSIGNS = r"""(?xi)
+    (?:word|wd|phrase|code)? (?:[_-]?(?:\d{1,2}|base|value|prod|dev|test|staging|live))?
+    (?: [\\"'`*\]]{0,3} [ \t]{0,40}
+        (?P<sign> :\ ?str\ ?= | := | => | =(?!=) | :(?!:) | ： | ＝ | >(?=[^<\n]{1,200}</)
+          | (?:[就都还]?是|(?:[设改]|设置|修改|重置)?[为為成]|は|는|(?<=\ )is(?=[ :]))\ ?[:：]? )
+        (?:\*\*(?=\ ))? [ \t　]{0,40}
+      | [ ] )
+    (?P<quote> \\?["'`]{1,3} | [“‘「] )?
+"""
+_BARE = r"(?:(?!\]\(|&\w{1,40}=|</|<br)[!#-&(-+\--:<-\[\]-_a-~])"
+_CLOSERS = {"“": "”", "‘": "’", "「": "」"}
+
+# Between the lines of a key: quoting, indentation, escaped line ends, joined string literals.
+_GAP = r"""(?:[\s>"',#]|\\{1,2}[nr]|\\(?=\s)|\+(?=\s)){0,80}+"""
+_ARMOUR = r"-{4,5} ?%s [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)? ?-{4,5}"
+_PRIVATE_KEY = (
+    rf"(?P<begin>{_ARMOUR % 'BEGIN'}"
+    rf"(?:{_GAP}(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,100}}){{0,4}}{_GAP})?"
+    rf"(?(begin)(?=[\w+/]{{16}}|[\w+/=]{{4,15}}{_GAP}-{{4,5}} ?END)|(?<![\w+/\\])(?=[\w+/]{{16}}))"
+    rf"[\w+/=]++(?:{_GAP}[A-Za-z0-9+/=]{{16,}}+)*+"
+    rf"(?:(?P<end>(?:{_GAP}[\w+/=]{{1,15}}+){{0,2}}{_GAP}{_ARMOUR % 'END'})|{_GAP}[\w+/]{{1,15}}=+)?"
+)
+
+
+class Redacted(NamedTuple):
+    """A text without its secrets, and the kinds of secret that were taken out."""
+
+    text: str
+    kinds: tuple[str, ...]
+
+
+def redact(text: str) -> Redacted:
+    """Replace each secret in `text`. Redacting the result again changes nothing."""
+    kinds: dict[str, None] = {}
+    # Taking one secret out can uncover another that was glued to it.
+    while spans := sorted(_secrets(text), key=lambda span: (span[0], -span[1])):
+        header_end = _header_end(text)
+        parts, done = [], 0
+        for start, end, kind in spans:
+            if start >= done:
+                parts += [text[done:start], _HEADER_MARKER if start < header_end else MARKER]
+                kinds[kind] = None
+            done = max(done, end)
+        text = "".join([*parts, text[done:]])
+    return Redacted(text, tuple(kinds))
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII)
+
+
+def _header_end(text: str) -> int:
+    opening = _compiled(r"\ufeff?\s*(?:# .*\n\s*)?---+[ \t]*\r?\n").match(text)
+    return text.find("\n---", opening.end() - 1) if opening else -1
+
+
+def _secrets(text: str) -> Iterator[_Span]:
+    # U+0130 is the one letter whose lower case is longer, which would shift every position.
+    lower = text.replace("İ", "I").lower()
+    yield from _keys(text)
+    yield from _private_keys(text)
+    yield from _in_context(text, lower)
+    for name in _PASSWORD_NAMES + _TOKEN_NAMES:
+        yield from _assigned(text, lower, name)
+
+
+def _starts_word(text: str, at: int) -> bool:
+    before = text[max(at - 3, 0) : at]
+    if not (before[-1:].isascii() and before[-1:].isalnum()):
+        return True
+    return before.endswith(("\\n", "\\t", "\\r", "%20", "%3D", "%3A", "%22"))
+
+
+def _keys(text: str) -> Iterator[_Span]:
+    """Secrets that their own shape gives away."""
+    for kind, prefixes, body in _KEYS:
+        for prefix in prefixes:
+            end = 0
+            while (at := text.find(prefix, end)) >= 0:
+                end = at + len(prefix)
+                if _starts_word(text, at) and (match := _compiled(body).match(text, end)):
+                    end = match.end()
+                    if secret_values.is_key_body(match[0]):
+                        yield at, end, kind
+    if "eyJ" in text:
+        for match in _compiled(r"eyJ[\w-]{8,}(\.[\w-]{8,}(?:\.[\w-]+){0,3})?").finditer(text):
+            if match[1] and _starts_word(text, match.start()):
+                yield *match.span(), "JWT"
+    for match in _compiled(r"\.(?<=[0-9a-f]{32}\.)[A-Za-z0-9]{16}\b").finditer(text):
+        if _starts_word(text, match.start() - 32) and not match[0].islower():
+            yield match.start() - 32, match.end(), "Zhipu key"
+
+
+def _private_keys(text: str) -> Iterator[_Span]:
+    """Key blocks, also those that lost their first or last lines."""
+    if "PRIVATE KEY" in text:
+        for match in _compiled(_PRIVATE_KEY).finditer(text):
+            if (match["begin"] or match["end"]) and _HEADER_MARKER not in match[0]:
+                yield *match.span(), "private key"
+
+
+def _in_context(text: str, lower: str) -> Iterator[_Span]:
+    """Secrets in URLs, headers and well-known commands."""
+    for kind, hints, pattern in _CONTEXTS:
+        for hint in hints:
+            end = 0
+            while (at := lower.find(hint, end)) >= 0:
+                end = at + len(hint)
+                if hint == "://" and "@" not in text[at : at + 400]:
+                    continue
+                if match := _compiled("(?i)" + pattern).match(text, at):
+                    end = match.end(1)
+                    if secret_values.is_credential(match[1], kind):
+                        yield *match.span(1), "token" if kind == "header" else kind
+
+
+def _assigned(text: str, lower: str, hint: str) -> Iterator[_Span]:
+    """Values given to a name that holds `hint`, in code, settings, flags or a sentence."""
+    kind = "password" if hint in _PASSWORD_NAMES else "secret"
+    end = 0
+    while (at := lower.find(hint, end)) >= 0:
+        end = at + len(hint)
+        if not (match := _compiled(_ASSIGNS).match(text, end)):
+            continue
+        start, quote = match.end(), match["quote"] or ""
+        # Judge by the first characters, so that a long run of non-secrets is not read twice.
+        if not (value := _value(text, start, quote, start + 200)):
+            continue
+        assignment = secret_values.Assignment(
+            before=text[max(at - 60, 0) : at],
+            hint=hint,
+            after=text[end : start - len(quote)],
+            sign=match["sign"] or "",
+            quoted=bool(quote),
+            value=value,
+            rest=text[start + len(value) : start + len(value) + 3],
+        )
+        if secret_values.is_assigned_secret(assignment, password=kind == "password"):
+            end = start + len(_value(text, start, quote, len(text)))
+            yield start, end, kind
+
+
+def _value(text: str, start: int, quote: str, limit: int) -> str:
+    if quote:
+        closer = _CLOSERS.get(quote, quote[-1])
+        escape = "" if quote[0] == "\\" else r"|\\[^\r\n]"
+        pattern = rf"(?:(?!\]\()[^{closer}\\\r\n]{escape})*+"
+        match = _compiled(pattern).match(text, start, limit)
+        return match[0] if match else ""
+    match = _compiled(_BARE + "*+").match(text, start, limit)
+    return match[0].rstrip(".:?)]}>*|") if match else ""

@@ -1,0 +1,72 @@
+"""The one interface to a language model, and the reading of its replies."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+from gitmem.errors import ModelError
+
+# Set to 1 for a harness that gitmem itself started. Hooks do nothing there.
+NESTED = "GITMEM_NESTED"
+
+MAX_REPLY_BYTES = 1024 * 1024
+
+
+class Message(NamedTuple):
+    """One turn of a conversation with the model. `role` is "user" or "assistant"."""
+
+    role: str
+    content: str
+
+
+class Model(Protocol):
+    """Anything that can answer a conversation."""
+
+    name: str
+
+    def complete(
+        self,
+        system: str,
+        messages: Sequence[Message],
+        *,
+        max_tokens: int,
+        deadline: float,
+        json: bool = False,
+    ) -> str:
+        """Return the whole reply by `deadline`, a `time.monotonic()` value.
+
+        A late, empty or cut reply raises ModelError. `json` asks for one JSON object, to be
+        read with `parse_json`.
+        """
+        ...
+
+
+def without_thinking(reply: str) -> str:
+    """The reply without the reasoning that some models put before it."""
+    reply = reply.strip()
+    if reply.startswith("<think>"):
+        return reply.partition("</think>")[2].strip()
+    # Some chat templates open the tag themselves, so only its end is in the reply.
+    if not reply.startswith(("{", "```")) and "</think>" in reply:
+        return reply.partition("</think>")[2].strip()
+    return reply
+
+
+def parse_json(reply: str) -> dict[str, Any]:
+    """The JSON object in a reply, which may be fenced or have a remark before or after it."""
+    text = without_thinking(reply)
+    # Only the first opening counts: a later one may be a part of an object that was cut.
+    opening = re.search(r'\{\s*["}]|\[\s*[{"]', text)
+    try:
+        value = json.JSONDecoder(strict=False).raw_decode(text, opening.start() if opening else 0)[
+            0
+        ]
+    except (ValueError, RecursionError):
+        value = None
+    if not isinstance(value, dict):
+        raise ModelError(
+            "The model did not answer with a JSON object.",
+            "If this keeps happening, set llm.model to a stronger model.",
+        )
+    return value
