@@ -1,0 +1,1 @@
+"""Wiring gitmem into each harness, and checking that wiring."""

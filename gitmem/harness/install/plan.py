@@ -1,0 +1,127 @@
+"""What an installer is: a module that plans edits to a harness's files, and checks them.
+
+Installers only plan. Applying is done here, so `--dry-run` and the report are the same
+for every harness, and a file that cannot be parsed stops the install before any write.
+"""
+
+import contextlib
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from gitmem.errors import Conflict, InvalidInput
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One file's content before and after. None means that there is no file."""
+
+    path: Path
+    old: bytes | None
+    new: bytes | None
+    what: str = ""
+    """What of ours the file holds, for the report. Edits with none are not listed."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that installing or uninstalling would do for one harness."""
+
+    edits: Sequence[Edit] = ()
+    notes: Sequence[str] = ()
+    """Steps left to the user, and warnings."""
+    prune: Sequence[Path] = ()
+    """Folders of ours, removed in this order if the edits leave them empty."""
+
+    @property
+    def changes(self) -> list[Edit]:
+        """The edits that change something."""
+        return [edit for edit in self.edits if edit.old != edit.new]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One result of `gitmem doctor`. It is a problem if it says how to mend it."""
+
+    subject: str
+    detail: str
+    mend: str = ""
+    fix: Callable[[], object] | None = None
+    """What `--fix` runs; only for repairs that can lose nothing."""
+
+
+class Installer(Protocol):
+    """The names in each harness's module. `home` is gitmem's HOME_DIR."""
+
+    TITLE: str
+
+    def present(self, home: Path) -> bool:
+        """Whether the harness is on this machine."""
+
+    def install(self, home: Path) -> Plan:
+        """Plan the wiring. Raises InvalidInput for a file that cannot be parsed."""
+
+    def uninstall(self, home: Path) -> Plan:
+        """Plan the removal of our entries. A plan with changes means gitmem is installed."""
+
+    def check(self, home: Path) -> list[Finding]:
+        """Try the installed wiring by running it. Called only where gitmem is installed."""
+
+
+def command(home: Path, *args: str) -> list[str]:
+    """The absolute command by which a harness starts gitmem.
+
+    Harnesses run it in the user's project, so -P keeps a `json.py` there off the import
+    path, and -E does the same for that project's PYTHONPATH.
+    """
+    carried = [] if home == Path.home() / ".dsh" else ["--home", str(home)]
+    return [sys.executable, "-E", "-P", "-m", "gitmem", *carried, *args]
+
+
+def read(path: Path) -> bytes | None:
+    """A harness's file, or None if there is none."""
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}.", "Mend that first.") from error
+
+
+def apply(plan: Plan) -> None:
+    """Make a plan's changes, each file in one step."""
+    for edit in plan.changes:
+        if read(edit.path) != edit.old:
+            raise Conflict(f"{edit.path} changed meanwhile.", "Run the command again.")
+    for edit in plan.changes:
+        try:
+            _replace(edit.path, edit.new)
+        except OSError as error:
+            cause = f"Cannot write {edit.path}: {error.strerror}."
+            raise InvalidInput(cause, "Make it writable and run the command again.") from error
+    for folder in plan.prune:
+        with contextlib.suppress(OSError):
+            folder.rmdir()
+
+
+def _replace(path: Path, content: bytes | None) -> None:
+    if content is None:
+        path.unlink()
+        return
+    # Dotfiles are often links into a repository: the link stays, and its target changes.
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".gitmem-") as scratch:
+        draft = Path(scratch, target.name)
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
