@@ -1,0 +1,38 @@
+"""Long-term memory for coding agents, kept as Markdown in Git."""
+
+from typing import TYPE_CHECKING
+
+from gitmem.errors import (
+    Busy,
+    Conflict,
+    GitmemError,
+    InvalidInput,
+    ModelError,
+    NotFound,
+    StoreError,
+    SyncError,
+)
+
+if TYPE_CHECKING:
+    from gitmem.memory import Memory
+
+__all__ = [
+    "Busy",
+    "Conflict",
+    "GitmemError",
+    "InvalidInput",
+    "Memory",
+    "ModelError",
+    "NotFound",
+    "StoreError",
+    "SyncError",
+]
+
+
+def __getattr__(name: str) -> "type[Memory]":
+    # Hooks import this package at every prompt, and cannot afford the facade.
+    if name != "Memory":
+        raise AttributeError(f"module 'gitmem' has no attribute {name!r}")
+    from gitmem.memory import Memory
+
+    return Memory

@@ -1,0 +1,29 @@
+"""The `gitmem` program. A hook is sent on its way before click is loaded."""
+
+import os
+import sys
+
+
+def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":
+        # Topic names are UTF-8 in Git, so they must be on disk too, whatever the locale.
+        words = [word.encode("utf-8", "surrogateescape") for word in sys.argv[1:]]
+        os.execv(sys.executable, [sys.executable, "-P", "-Xutf8", "-m", "gitmem", *words])
+
+    options: dict[str, str] = {}
+    rest = sys.argv[1:]
+    while len(rest) > 1 and rest[0] in ("--home", "-C"):
+        options[rest[0]], rest = rest[1], rest[2:]
+    if rest[:1] == ["hook"] and "--help" not in rest:
+        from gitmem.harness import hook
+
+        harness = next((word for word in rest[1:] if not word.startswith("-")), "")
+        hook.main(harness, options.get("--home"), options.get("-C"))
+    else:
+        from gitmem.cli.main import cli
+
+        cli(prog_name="gitmem")
+
+
+if __name__ == "__main__":
+    main()

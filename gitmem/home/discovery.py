@@ -1,0 +1,103 @@
+"""Which project a working directory belongs to. Reads `.git` itself: no program, no GIT_DIR."""
+
+import os
+from collections.abc import Iterator
+
+from gitmem.home import disk
+
+ROOT_FOLDERS = {"project": "memory", "archive": "memory-db"}
+
+
+def root_dir(project_dir: str, scope: str) -> str:
+    return os.path.join(project_dir, ".dsh", ROOT_FOLDERS[scope])
+
+
+def find_project(start: str, global_dir: str) -> str:
+    """The project's folder. Inside the global root, which has no owner, that is the root."""
+    for folder in _upward(start):
+        parent, name = os.path.split(folder)
+        if os.path.basename(parent) == ".dsh" and name in ROOT_FOLDERS.values():
+            return os.path.dirname(parent)
+        if folder == global_dir:
+            return folder
+
+    def has_root(folder: str) -> bool:
+        return os.path.realpath(root_dir(folder, "project")) != global_dir and any(
+            os.path.isdir(root_dir(folder, scope)) for scope in ROOT_FOLDERS
+        )
+
+    if top := top_level(start):
+        main = _main_checkout(top)
+        for folder in _upward(os.path.normpath(os.path.join(main, os.path.relpath(start, top)))):
+            if folder == main or has_root(folder):
+                return folder
+    above_home = set(_upward(_user_home()))
+    for folder in _upward(start):
+        if folder in above_home:
+            break
+        if has_root(folder) and _same_owner(root_dir(folder, "project"), start):
+            return folder
+    return start
+
+
+def top_level(start: str) -> str | None:
+    """The checkout that holds a folder. One at the user's home only tracks their dotfiles."""
+    home = _user_home()
+    for folder in _upward(start):
+        if folder == home:
+            break
+        if os.path.exists(os.path.join(folder, ".git")):
+            return folder
+    return None
+
+
+def common_dir(top: str) -> str:
+    """The Git folder that a checkout shares with its linked worktrees."""
+    own = _own_git_dir(top)
+    return os.path.realpath(os.path.join(own, _read(os.path.join(own, "commondir"))))
+
+
+def _own_git_dir(top: str) -> str:
+    marker = os.path.join(top, ".git")
+    if os.path.isdir(marker):
+        return os.path.realpath(marker)
+    return os.path.realpath(os.path.join(top, _read(marker).removeprefix("gitdir:").strip()))
+
+
+def _main_checkout(top: str) -> str:
+    common = common_dir(top)
+    if common == _own_git_dir(top):
+        return top
+    for line in _read(os.path.join(common, "config")).splitlines():
+        name, _, value = line.partition("=")
+        if name.strip() == "worktree":  # a submodule's
+            return os.path.realpath(os.path.join(common, value.strip().strip('"')))
+    parent = os.path.dirname(common)
+    # A bare repository has no main checkout, so its worktrees meet in the repository itself.
+    beside = os.path.exists(os.path.join(parent, ".git")) and _own_git_dir(parent) == common
+    return parent if beside else common
+
+
+def _same_owner(root: str, start: str) -> bool:
+    """Someone else's root in a shared folder, such as /tmp, must not reach this user's prompts."""
+    try:
+        owner = os.stat(os.path.dirname(root)).st_uid
+        return owner in (os.stat(start).st_uid, os.stat(_user_home()).st_uid)
+    except OSError:
+        return False
+
+
+def _read(path: str) -> str:
+    return os.fsdecode(disk.read(path) or b"").strip()
+
+
+def _user_home() -> str:
+    return os.path.realpath(os.path.expanduser("~"))
+
+
+def _upward(folder: str) -> Iterator[str]:
+    while True:
+        yield folder
+        folder, name = os.path.split(folder)
+        if not name:
+            return

@@ -1,0 +1,93 @@
+"""Files that are replaced whole: a reader, or a crash, sees the old one or the new one."""
+
+import json
+import os
+import zlib
+from contextlib import suppress
+from typing import Any
+
+TEMPORARY_PREFIX = "tmp_"
+
+
+def replace(
+    path: str, data: bytes, *, durable: bool = True, via: str | None = None, mode: int = 0o666
+) -> None:
+    """Write `data` to `path` through a temporary file in the folder `via` (default: its own)."""
+    folder = os.path.dirname(path)
+    make_folder(folder, durable=durable)
+    temporary = os.path.join(via or folder, TEMPORARY_PREFIX + os.urandom(6).hex())
+    try:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(temporary, path)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(temporary)
+        raise
+    if durable:
+        sync_folder(folder)
+
+
+def make_folder(path: str, *, durable: bool = True) -> None:
+    if not os.path.isdir(path):
+        parent = os.path.dirname(path)
+        if parent != path:
+            make_folder(parent, durable=durable)
+        os.makedirs(path, exist_ok=True)
+        if durable:
+            sync_folder(parent)
+
+
+def sync_folder(path: str) -> None:
+    """Make the names in a folder durable. Windows cannot open a folder, and journals them."""
+    if os.name != "nt":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+
+
+def read(path: str) -> bytes | None:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def names(folder: str) -> list[str]:
+    """What a folder holds, sorted, without files that are still being written."""
+    try:
+        return sorted(name for name in os.listdir(folder) if not name.startswith(TEMPORARY_PREFIX))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def load_json(path: str) -> dict[str, Any]:
+    """A state file that gitmem wrote. One that is missing or damaged counts as empty."""
+    try:
+        value = json.loads(read(path) or b"{}")
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def save_json(path: str, value: dict[str, Any], *, durable: bool = True) -> None:
+    # Not escaped to ASCII, so that a purge can find text in state files as it does elsewhere.
+    text = json.dumps(value, ensure_ascii=False)
+    replace(path, text.encode("utf-8", "replace"), durable=durable, mode=0o600)
+
+
+def key(text: str) -> str:
+    """A short file name that stands for any text. hashlib is too slow to load in a hook."""
+    data = text.encode("utf-8", "replace")
+    return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"

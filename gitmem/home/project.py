@@ -1,0 +1,139 @@
+"""The home folder, and a project with its roots and settings: what every operation starts from."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from gitmem.errors import InvalidInput
+from gitmem.home import discovery, disk, settings
+from gitmem.home.roots import SCOPES, Root
+
+Path = str | os.PathLike[str]
+
+
+class Home(NamedTuple):
+    dir: str
+
+    @classmethod
+    def find(cls, given: "Path | Home | None" = None) -> "Home":
+        if isinstance(given, Home):
+            return given
+        chosen = given or os.environ.get("GITMEM_HOME") or os.environ.get("DSH_HOME") or "~/.dsh"
+        return cls(os.path.realpath(os.path.expanduser(chosen)))
+
+    def state(self, *parts: str) -> str:
+        """A place for what belongs to this machine alone."""
+        return os.path.join(self.dir, "gitmem", *parts)
+
+    def prepare(self) -> None:
+        """Create the state folder, closed to other users: it holds prompts and perhaps a key."""
+        os.makedirs(self.state(), mode=0o700, exist_ok=True)
+
+    @property
+    def config_path(self) -> str:
+        return self.state("config.toml")
+
+    def machine_id(self) -> str:
+        """A random name for this machine, by which `undo` knows the changes made here."""
+        from filelock import FileLock
+
+        path = self.state("machine.json")
+        if not disk.load_json(path).get("id"):
+            self.prepare()
+            with FileLock(self.state("machine.lock")):
+                if not disk.load_json(path).get("id"):
+                    disk.save_json(path, {"id": os.urandom(6).hex()})
+        return str(disk.load_json(path)["id"])
+
+    def known_projects(self) -> list["Project"]:
+        """The projects that were used with this home and are still there."""
+        folders = (
+            disk.load_json(self.state("projects", key, "project.json")).get("dir")
+            for key in disk.names(self.state("projects"))
+        )
+        found = (Project(folder, self) for folder in folders if folder and os.path.isdir(folder))
+        return sorted({project.dir: project for project in found}.values(), key=lambda p: p.dir)
+
+
+class Project:
+    """The project that holds `directory`. `overrides` are settings given by the harness."""
+
+    def __init__(
+        self,
+        directory: Path,
+        home: Path | Home | None = None,
+        overrides: Mapping[str, object] | None = None,
+    ) -> None:
+        self.home = Home.find(home)
+        self.overrides = dict(overrides or {})
+        start = os.path.realpath(os.path.expanduser(directory))
+        if not os.path.isdir(start):
+            raise InvalidInput(f"{start} is not a folder.", "Name the project's folder.")
+        self._global_dir = os.path.realpath(os.path.join(self.home.dir, "memory"))
+        self.dir = discovery.find_project(start, self._global_dir)
+        self.key = disk.key(self.dir)
+        own = os.path.realpath(discovery.root_dir(self.dir, "project"))
+        # Then `project` means `global`, and there is no archive.
+        self.is_global = self._global_dir in (self.dir, own)
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.dir) or self.dir
+
+    @property
+    def settings(self) -> settings.Settings:
+        """As they are now: a long-lived process sees a change at once."""
+        return settings.load(self.home.config_path, self.overrides, self.settings_path)
+
+    @property
+    def settings_path(self) -> str:
+        return self.state("settings.toml")
+
+    def state(self, *parts: str) -> str:
+        return self.home.state("projects", self.key, *parts)
+
+    def remember(self) -> None:
+        """Add this project to the known ones."""
+        if not os.path.exists(path := self.state("project.json")):
+            self.home.prepare()
+            disk.save_json(path, {"dir": self.dir})
+
+    def root(self, scope: str) -> Root:
+        if scope not in SCOPES:
+            raise InvalidInput(f"{scope!r} is not a scope here.", f"Use {', '.join(SCOPES)}.")
+        if scope == "global" or (scope == "project" and self.is_global):
+            return Root("global", self._global_dir, self.home.state("cache", "global"))
+        if self.is_global:
+            raise InvalidInput(
+                f"{self.dir} has no archive, since its memory is the global one.",
+                "Run this in a project's folder.",
+            )
+        plain = discovery.root_dir(self.dir, scope)
+        real = os.path.realpath(plain)
+        # A link that came with a clone could point at any folder of the user's.
+        if real != plain and not os.path.exists(os.path.join(real, ".git", "gitmem")):
+            raise InvalidInput(
+                f"{plain} is reached through a symbolic link to {real}, which is not a root.",
+                "Remove the link.",
+            )
+        return Root(scope, real, self.home.state("cache", f"{self.key}-{scope}"), self.dir)
+
+    def roots(self, scope: str | None = None) -> list[Root]:
+        """The roots that a scope names, `both` and `all` included; by default all in sight."""
+        if scope == "all":
+            projects = [self, *self.home.known_projects()]
+            found = [root for project in projects for root in project._usable(SCOPES)]
+        elif scope in (None, "both"):
+            found = self._usable(SCOPES[:2] if scope else SCOPES)
+        else:
+            found = [self.root(scope)]
+        return list({root.dir: root for root in found}.values())
+
+    def _usable(self, scopes: tuple[str, ...]) -> list[Root]:
+        found = []
+        for scope in scopes:
+            try:
+                found.append(self.root(scope))
+            except InvalidInput:
+                continue  # asking for it by name gives the reason
+        return found

@@ -1,0 +1,88 @@
+"""Slow work, kept on disk until the worker has done it. One file a job, oldest first."""
+
+import os
+import sys
+import time
+from typing import Any, NamedTuple
+
+from gitmem.home import disk, settings
+from gitmem.home.project import Home, Project
+
+
+class Job(NamedTuple):
+    path: str
+    kind: str
+    project: str
+    overrides: dict[str, Any]
+    payload: dict[str, Any]
+    runner: str  # "worker", or "dsh" for work that needs a model only DSH can reach
+    due: float
+    attempts: int = 0
+
+
+def enqueue(
+    project: Project,
+    kind: str,
+    payload: dict[str, Any] | None = None,
+    *,
+    key: str | None = None,
+    delay: float = 0.0,
+    runner: str = "worker",
+) -> None:
+    """Queue a job durably. It replaces a waiting one of the same kind, project and `key`."""
+    project.remember()
+    folder = project.home.state("queue")
+    identity = os.urandom(8).hex() if key is None else disk.key(f"{project.dir}\n{key}")
+    ending = f"-{kind}-{identity}.json"
+    name = f"{time.time_ns():020d}{ending}"
+    # A key given in the harness's settings stays out of the queue.
+    overrides = {
+        spelling: value
+        for spelling, value in settings.flatten(project.overrides)
+        if settings.known_key(spelling) != "llm.api_key"
+    }
+    path = os.path.join(folder, name)
+    save(Job(path, kind, project.dir, overrides, payload or {}, runner, time.time() + delay))
+    # The new job has a file of its own, so a worker that is finishing the old one cannot drop it.
+    if key is not None:
+        for older in disk.names(folder):
+            if older.endswith(ending) and older < name:
+                disk.remove(os.path.join(folder, older))
+
+
+def save(job: Job) -> None:
+    fields = job._asdict()
+    disk.save_json(fields.pop("path"), fields)
+
+
+def waiting(home: Home) -> list[Job]:
+    jobs = []
+    for name in disk.names(home.state("queue")):
+        path = home.state("queue", name)
+        fields = disk.load_json(path)
+        if fields.keys() >= set(Job._fields[1:]):
+            jobs.append(Job(path, *(fields[field] for field in Job._fields[1:])))
+    return jobs
+
+
+def is_empty(home: Home) -> bool:
+    return not disk.names(home.state("queue"))
+
+
+def wake(home: Home) -> None:
+    """Start the worker, detached. If one is running, the new one leaves at once."""
+    command = [sys.executable, "-P", "-Xutf8", "-m", "gitmem.worker", home.dir]
+    if sys.platform == "win32":
+        import subprocess
+
+        null = subprocess.DEVNULL
+        flags = subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP
+        subprocess.Popen(command, stdin=null, stdout=null, stderr=null, creationflags=flags)
+    else:
+        # Harnesses wait for whatever holds a hook's streams, and kill its descendants on a
+        # time-out. The shell is the middle of a double fork that is safe beside threads.
+        streams = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
+        shell = ["sh", "-c", '"$@" &', "sh", *command]
+        os.waitpid(
+            os.posix_spawn("/bin/sh", shell, os.environ, file_actions=streams, setsid=True), 0
+        )

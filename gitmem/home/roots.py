@@ -1,0 +1,106 @@
+"""A root as readers see it: a folder of Markdown, with no lock taken and no Git library loaded."""
+
+import os
+import stat
+from typing import NamedTuple
+
+from gitmem.errors import InvalidInput
+from gitmem.formats import names, text, topic
+from gitmem.home import disk
+
+SCOPES = ("global", "project", "archive")
+BRANCH = "refs/heads/main"
+# For indexes, daily logs and conversations, which grow; topics have a limit of their own.
+MAX_FILE_BYTES = 64 << 20
+
+
+class Root(NamedTuple):
+    scope: str
+    dir: str
+    cache_dir: str
+    owner: str = ""  # the project's folder; the global root has none
+
+    @property
+    def git_dir(self) -> str:
+        return os.path.join(self.dir, ".git")
+
+    @property
+    def pending_path(self) -> str:
+        return os.path.join(self.git_dir, "gitmem", "pending")
+
+    def head(self) -> str | None:
+        """The commit that the branch is at; None before the first write."""
+        if loose := disk.read(os.path.join(self.git_dir, BRANCH)):
+            return loose.decode("ascii", "replace").strip()
+        packed = disk.read(os.path.join(self.git_dir, "packed-refs")) or b""
+        for line in packed.decode("ascii", "replace").splitlines():
+            if line.endswith(" " + BRANCH):
+                return line.split()[0]
+        return None
+
+    def unfinished(self) -> bool:
+        """Whether a transaction is under way or was killed, so that files may lag the branch."""
+        return os.path.exists(self.pending_path)
+
+    def max_bytes(self, path: str) -> int:
+        is_topic = self.scope != "archive" and names.kind(path) in ("topic", "conflict")
+        return topic.MAX_BYTES if is_topic else MAX_FILE_BYTES
+
+    def scan(self) -> dict[str, os.stat_result]:
+        """Every `*.md` by its path. Links are listed, so that `read` can name them, not entered."""
+        found: dict[str, os.stat_result] = {}
+        folders = [""]
+        while folders:
+            prefix = folders.pop()
+            try:
+                entries = list(os.scandir(os.path.join(self.dir, prefix)))
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except PermissionError:
+                if not prefix:
+                    raise
+                continue
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    if entry.name != ".git":
+                        folders.append(f"{prefix}{entry.name}/")
+                elif entry.name.endswith(".md"):
+                    try:
+                        found[prefix + entry.name] = entry.stat(follow_symlinks=False)
+                    except FileNotFoundError:
+                        continue
+        return found
+
+    def locate(self, path: str) -> str:
+        """Where a file of this root lies on disk. Refuses a path that leaves it or has a link."""
+        if reason := names.unsafe(path):
+            raise InvalidInput(f"{path!r} cannot be used: {reason}.", "Rename it.")
+        place = self.dir
+        for part in path.split("/"):
+            place = os.path.join(place, part)
+            if os.path.islink(place):
+                raise InvalidInput(
+                    f"{path} is reached through a symbolic link, which gitmem does not follow.",
+                    "Put the file itself there.",
+                )
+        return place
+
+    def read(self, path: str) -> str | None:
+        """A file as it was typed, secrets included; None if there is none."""
+        place = self.locate(path)
+        try:
+            status = os.stat(place)
+            if stat.S_ISDIR(status.st_mode):
+                return None
+            if not stat.S_ISREG(status.st_mode):
+                raise InvalidInput(f"{path} is not a regular file.", "Move it away.")
+            if status.st_size > (limit := self.max_bytes(path)):
+                raise InvalidInput(f"{path} is over the limit of {limit >> 20} MiB.", "Split it.")
+            with open(place, "rb") as file:
+                return text.decode(file.read(), path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise InvalidInput(
+                f"{path} cannot be read: {error.strerror}.", "Check its name and permissions."
+            ) from error

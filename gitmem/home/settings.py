@@ -1,0 +1,142 @@
+"""The settings: their defaults and ranges, and how the layers that set them combine."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from gitmem.errors import InvalidInput
+from gitmem.formats import text
+from gitmem.home import disk
+
+Value = bool | int | str
+
+
+class Settings(NamedTuple):
+    enabled: bool = True
+    enable_entry_injection: bool = True
+    enable_relevance: bool = True
+    enable_capture: bool = True
+    enable_extraction: bool = True
+    enable_compaction: bool = True
+    max_relevant: int = 5
+    relevance_top_k: int = 8
+    relevance_budget_chars: int = 2000
+    budget_standard_tokens: int = 8000
+    budget_light_tokens: int = 1000
+    classifier: str = "rules"
+    classifier_timeout_ms: int = 3000
+    hook_timeout_ms: int = 2000
+    extraction_debounce_ms: int = 60000
+    extraction_lookback: int = 40
+    llm_provider: str = ""
+    llm_model: str = ""
+    llm_base_url: str = ""
+    llm_api_key: str = ""
+    llm_api_key_env: str = ""
+    llm_max_tokens: int = 1024
+    llm_timeout_ms: int = 60000
+    sync_auto: bool = False
+    sync_timeout_ms: int = 30000
+
+
+def _key(field: str) -> str:
+    return field.replace("_", ".", 1) if field.startswith(("llm_", "sync_", "budget_")) else field
+
+
+# The key as people write it, and the field that holds it.
+KEYS = {_key(field): field for field in Settings._fields}
+RANGES = {
+    "max_relevant": (1, 20),
+    "relevance_top_k": (1, 40),
+    "relevance_budget_chars": (200, None),
+    "extraction_debounce_ms": (0, None),
+    "extraction_lookback": (5, 200),
+}
+CHOICES = {
+    "classifier": ("rules", "inline", "resident"),
+    "llm.provider": ("", "harness", "openai"),
+}
+_SWITCH_WORDS = {"true": True, "yes": True, "on": True, "1": True}
+_SWITCH_WORDS |= {"false": False, "no": False, "off": False, "0": False}
+
+
+def _letters(key: str) -> str:
+    return "".join(filter(str.isalnum, key)).lower()
+
+
+_BY_LETTERS = {_letters(key): key for key in KEYS}
+
+
+def known_key(spelling: str) -> str | None:
+    """The key that a spelling means: `maxRelevant` and `MAX-RELEVANT` are `max_relevant`."""
+    return _BY_LETTERS.get(_letters(spelling))
+
+
+def check(key: str, value: object, where: str = "") -> Value:
+    """A setting's value in its own type, from TOML or from the command line."""
+    default = Settings._field_defaults[KEYS[key]]
+    word = str(value).strip().lower()
+    if isinstance(default, bool):
+        if word in _SWITCH_WORDS:
+            return _SWITCH_WORDS[word]
+        wanted = "true or false"
+    elif isinstance(default, int):
+        low, high = RANGES.get(key, (1, None))
+        if word.isdecimal() and len(word) < 13 and low <= int(word) <= (high or int(word)):
+            return int(word)
+        wanted = f"a whole number from {low}" + (f" to {high}" if high else " up")
+    elif key in CHOICES:
+        if word in CHOICES[key]:
+            return word
+        wanted = "one of " + ", ".join(choice or '""' for choice in CHOICES[key])
+    elif key == "llm.base_url" and word and not word.startswith(("http://", "https://")):
+        wanted = "an address that starts with http:// or https://"
+    elif isinstance(value, str):
+        return value.strip()
+    else:
+        wanted = "text in quotes"
+    raise InvalidInput(
+        f"{key}{where and ' in ' + where} must be {wanted}.", f"Run `gitmem config {key} VALUE`."
+    )
+
+
+def flatten(table: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
+    for name, value in table.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def read_file(path: str) -> dict[str, object]:
+    """What a settings file says, by dotted key, unchecked."""
+    data = disk.read(path)
+    return dict(flatten(_parse(data, path))) if data else {}
+
+
+@lru_cache(maxsize=8)
+def _parse(data: bytes, path: str) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(text.decode(data, path).removeprefix("\ufeff"))
+    except tomllib.TOMLDecodeError as error:
+        raise InvalidInput(f"{path} is not valid TOML: {error}.", "Mend that line.") from error
+
+
+def load(config_path: str, overrides: Mapping[str, object], project_path: str) -> Settings:
+    """Later layers win: `config.toml`, the harness's own row, the project's switches.
+
+    A bad value is an error rather than the default, which might record or send what the user
+    meant to keep back. An unknown key may be a newer version's, so only `status` names it.
+    """
+    fields: dict[str, Any] = {}
+    for where, layer in (
+        (config_path, read_file(config_path)),
+        ("the harness's settings", dict(flatten(overrides))),
+        (project_path, read_file(project_path)),
+    ):
+        for spelling, value in layer.items():
+            if key := known_key(spelling):
+                fields[KEYS[key]] = check(key, value, where)
+    return Settings(**fields)

@@ -1,0 +1,30 @@
+"""Real Git, as the judge of what gitmem wrote."""
+
+import subprocess
+from pathlib import Path
+
+FIXTURES = Path(__file__).parent / "fixtures"
+IDENTITY = ("-c", "user.name=Tester", "-c", "user.email=tester@example.com")
+
+
+def git(directory, *args, check=True):
+    done = subprocess.run(
+        ["git", "-C", str(directory), "-c", "core.quotePath=false", *IDENTITY, *map(str, args)],
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert not check or done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def assert_sound(root_dir):
+    git(root_dir, "fsck", "--strict")
+    assert git(root_dir, "--no-optional-locks", "status", "--porcelain") == ""
+
+
+def files(root_dir):
+    """A root's Markdown, by path."""
+    root = Path(root_dir)
+    return {
+        path.relative_to(root).as_posix(): path.read_bytes().decode() for path in root.rglob("*.md")
+    }
