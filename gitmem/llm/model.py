@@ -42,7 +42,39 @@ class Model(Protocol):
         ...
 
 
-def without_thinking(reply: str) -> str:
+def too_late() -> ModelError:
+    """The error for a missed deadline."""
+    return ModelError(
+        "The model did not answer in time.",
+        "If this keeps happening, choose a faster model or raise llm.timeout_ms.",
+    )
+
+
+def cut_reply() -> ModelError:
+    """The error for a reply that reached the output cap."""
+    return ModelError("The model's reply was cut off.", "Raise llm.max_tokens.")
+
+
+def final_text(reply: str) -> str:
+    """What a client returns for `reply`. An empty one is a failure, never "nothing to say"."""
+    if text := _without_thinking(reply):
+        return text
+    raise ModelError(
+        "The model's reply was empty.", "If it is a reasoning model, raise llm.max_tokens."
+    )
+
+
+def safe_detail(detail: str, *secrets: str) -> str:
+    """Another program's words, fit for an error: one short line with no secret in it."""
+    from gitmem.formats.redact import MARKER, redact
+
+    for secret in filter(None, secrets):
+        detail = detail.replace(secret, MARKER)
+    printable = "".join(c if c.isprintable() else " " for c in redact(detail).text[:200])
+    return " ".join(printable.split()).rstrip(".") or "no reason given"
+
+
+def _without_thinking(reply: str) -> str:
     """The reply without the reasoning that some models put before it."""
     reply = reply.strip()
     if reply.startswith("<think>"):
@@ -55,7 +87,7 @@ def without_thinking(reply: str) -> str:
 
 def parse_json(reply: str) -> dict[str, Any]:
     """The JSON object in a reply, which may be fenced or have a remark before or after it."""
-    text = without_thinking(reply)
+    text = _without_thinking(reply)
     # Only the first opening counts: a later one may be a part of an object that was cut.
     opening = re.search(r'\{\s*["}]|\[\s*[{"]', text)
     try:

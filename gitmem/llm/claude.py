@@ -1,0 +1,144 @@
+"""Claude Code's own model, through `claude -p`. Too slow to start for a user's turn."""
+
+import contextlib
+import json as jsonlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from gitmem.errors import ModelError
+from gitmem.llm.model import (
+    MAX_REPLY_BYTES,
+    NESTED,
+    Message,
+    cut_reply,
+    final_text,
+    safe_detail,
+    too_late,
+)
+
+# No hooks, MCP servers, project instructions or tools, and no transcript to be imported later.
+_ISOLATED = ("--safe-mode", "--tools", "", "--no-session-persistence")
+# These would make the child take itself for a part of the session that started the worker.
+_SESSION_VARIABLES = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PROJECT_DIR")
+_KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+
+
+class Claude:
+    """Runs `program` once for each reply, with the user's own login."""
+
+    def __init__(self, program: str, model: str = "") -> None:
+        self.name = model or "haiku"
+        self._program = program
+
+    def complete(
+        self,
+        system: str,
+        messages: Sequence[Message],
+        *,
+        max_tokens: int,
+        deadline: float,
+        json: bool = False,
+    ) -> str:
+        """See `Model.complete`."""
+        if os.environ.get(NESTED):
+            raise ModelError("gitmem will not start Claude Code from within its own model call.")
+        if json:
+            system += "\n\nAnswer with one JSON object and nothing else."
+        environment = {
+            **{name: value for name, value in os.environ.items() if name not in _SESSION_VARIABLES},
+            NESTED: "1",
+            "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(max_tokens),
+            "MAX_THINKING_TOKENS": "0",
+        }
+        # Files, not pipes or arguments: other users can read arguments, and a grandchild that
+        # keeps a pipe open would hold us past the deadline.
+        with tempfile.TemporaryDirectory(prefix="gitmem-", ignore_cleanup_errors=True) as name:
+            folder = Path(name)
+            (folder / "system").write_text(system, "utf-8", "replace")
+            (folder / "prompt").write_text(_prompt(messages), "utf-8", "replace")
+            self._run(folder, environment, deadline)
+            return _result(_read(folder / "output"), _read(folder / "errors"))
+
+    def _run(self, folder: Path, environment: dict[str, str], deadline: float) -> None:
+        command = [self._program, "-p", *_ISOLATED, "--output-format", "json"]
+        command += ["--system-prompt-file", str(folder / "system"), f"--model={self.name}"]
+        with (
+            open(folder / "prompt", "rb") as prompt,
+            open(folder / "output", "wb") as output,
+            open(folder / "errors", "wb") as errors,
+        ):
+            try:
+                process = subprocess.Popen(
+                    command,
+                    stdin=prompt,
+                    stdout=output,
+                    stderr=errors,
+                    cwd=folder,
+                    env=environment,
+                    start_new_session=True,
+                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                )
+            except OSError as error:
+                raise ModelError(
+                    f"Cannot start Claude Code: {error.strerror}.",
+                    "Put `claude` on PATH, or set llm.provider to openai.",
+                ) from None
+        try:
+            process.wait(max(deadline - time.monotonic(), 0))
+        except subprocess.TimeoutExpired:
+            raise too_late() from None
+        finally:
+            if process.returncode is None:
+                _kill(process)
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    if sys.platform == "win32":
+        process.kill()
+    else:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def _prompt(messages: Sequence[Message]) -> str:
+    """The conversation as one prompt. It is always tagged, so it cannot be a /command.
+
+    Claude Code attaches the file that an `@path` in a prompt names, tools or no tools. The
+    text comes from conversations, so a word joiner keeps each such `@` from being a mention.
+    """
+    text = "\n\n".join(f"<{role}>\n{content}\n</{role}>" for role, content in messages)
+    return text
+
+
+def _read(path: Path) -> str:
+    with open(path, "rb") as file:
+        return file.read(MAX_REPLY_BYTES).decode("utf-8", "replace")
+
+
+def _result(output: str, errors: str) -> str:
+    try:
+        answer = jsonlib.loads(output)
+    except ValueError:
+        answer = None
+    # With `verbose` in the user's settings, the result is the last of a list of events.
+    if isinstance(answer, list) and answer:
+        answer = answer[-1]
+    if not isinstance(answer, dict):
+        answer = {"is_error": True, "result": errors or output}
+    result = str(answer.get("result") or "")
+    if answer.get("stop_reason") == "max_tokens":
+        raise cut_reply()
+    if answer.get("is_error"):
+        detail = safe_detail(result, *(os.environ.get(name, "") for name in _KEY_VARIABLES))
+        raise ModelError(
+            f"Claude Code gave no answer: {detail}.",
+            "Check that it is up to date and that `claude -p hello` works.",
+        )
+    return final_text(result)
