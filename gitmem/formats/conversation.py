@@ -1,0 +1,226 @@
+"""A conversation in the archive: front matter, then exchanges whose every line is quoted.
+
+Quoting is what keeps a question or an answer from ever being read as the file's own structure.
+"""
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from gitmem.errors import InvalidInput
+from gitmem.formats import header, names
+from gitmem.formats.text import BOM, clip, one_line
+
+_KEYS = ("session", "harness", "titles")
+_PARTS = ("question", "answer", "annotation")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NAME_CHARS = "abcdefghijklmnopqrstuvwxyz0123456789-_"
+# What a text file cannot hold safely is written as a character reference: NUL, CR, a lone
+# surrogate, and the ampersand of anything that looks like one of these references.
+_REFERENCE = r"&(#(0|13|38|5[5-7][0-9]{3});)"
+
+
+class Exchange(NamedTuple):
+    """One question and its answer. The time is in Unix seconds, kept to the millisecond."""
+
+    id: str
+    time: float
+    question: str
+    answer: str
+    annotation: str = ""
+
+
+class Title(NamedTuple):
+    """A title that the conversation had, and from when."""
+
+    title: str
+    at: float
+
+
+class Conversation(NamedTuple):
+    """One session's exchanges, and its titles from oldest to newest."""
+
+    session: str
+    harness: str
+    titles: tuple[Title, ...] = ()
+    exchanges: tuple[Exchange, ...] = ()
+
+    @property
+    def title(self) -> str:
+        """The current title, or "" if there has been none."""
+        return self.titles[-1].title if self.titles else ""
+
+
+def parse(text: str) -> Conversation:
+    """Read a conversation. Text that `render` would not give back is refused, with its line."""
+    text = text.removeprefix(BOM).replace("\r\n", "\n")
+    top, *blocks = text.split("\n## ")
+    exchanges: list[Exchange] = []
+    try:
+        conversation = _described(top.split("\n"))
+    except ValueError as error:
+        raise _refusal(str(error)) from None
+    for block in blocks:
+        try:
+            exchanges.append(_exchange(block))
+        except ValueError as error:
+            line = "\n".join([top, *blocks[: len(exchanges)]]).count("\n") + 2
+            raise _refusal(f"the exchange at line {line} {error}") from None
+    return conversation._replace(exchanges=tuple(exchanges))
+
+
+def render(conversation: Conversation) -> str:
+    """The file's text."""
+    rows = ["---", f"session: {header.dump(conversation.session)}"]
+    rows.append(f"harness: {header.dump(conversation.harness)}")
+    if conversation.titles:
+        rows.append("titles:")
+    for title, at in conversation.titles:
+        rows.append(f"  - {header.dump({'at': _timestamp(at), 'title': title})}")
+    rows.append("---")
+    for exchange in conversation.exchanges:
+        plain = exchange.id and not exchange.id.lower().strip(_NAME_CHARS)
+        name = exchange.id if plain else header.dump(exchange.id)
+        rows += ["", f"## {_timestamp(exchange.time)} {name}"]
+        rows += ["", "### Question", "", _quoted(exchange.question)]
+        rows += ["", "### Answer", "", _quoted(exchange.answer)]
+        if exchange.annotation:
+            rows += ["", "### Annotation", "", _quoted(exchange.annotation)]
+    return "\n".join(rows) + "\n"
+
+
+def file_name(session: str) -> str:
+    """A name, with `.md`, that works on every system and that no other session gets."""
+    if len(session) <= 100 and not session.strip(_NAME_CHARS):
+        try:
+            return names.topic_path(session)
+        except InvalidInput:
+            pass
+    import hashlib
+
+    readable = "".join(char if char in _NAME_CHARS else "-" for char in session[:60].lower())
+    digest = hashlib.sha256(session.encode("utf-8", "surrogatepass")).hexdigest()
+    return f"{readable.strip('-') or 'session'}+{digest[:16]}.md"
+
+
+def path(session: str, time: float) -> str:
+    """Where a conversation that began at this time goes. Months are UTC, so machines agree."""
+    return f"{_timestamp(time)[:7]}/{file_name(session)}"
+
+
+def _described(rows: Sequence[str]) -> Conversation:
+    start, end = header.find(rows, _KEYS) or (0, None)
+    if end is None:
+        raise ValueError("it does not start with front matter between two --- lines")
+    for at, row in enumerate(rows):
+        if row.strip() and not start <= at <= end:
+            raise ValueError(f"line {at + 1} is outside any exchange")
+    inside = rows[start + 1 : end]
+    try:
+        keys = _as_written(inside)
+    except (ValueError, RecursionError):
+        keys = _as_edited(inside, start + 2)
+    session, harness, titles = keys.get("session"), keys.get("harness", ""), keys.get("titles")
+    if not isinstance(session, str) or not isinstance(harness, str):
+        raise ValueError("its front matter must give `session` and `harness` as text")
+    return Conversation(session, harness, tuple(map(_title, titles or ())))
+
+
+def _as_written(rows: Sequence[str]) -> dict[str, Any]:
+    """The header as `render` writes it, read without the cost of importing YAML."""
+    session, harness, *titles = rows
+    if titles[:1] not in ([], ["titles:"]):
+        raise ValueError
+    return {
+        "session": json.loads(session.removeprefix("session: ")),
+        "harness": json.loads(harness.removeprefix("harness: ")),
+        "titles": [json.loads(row.removeprefix("  - ")) for row in titles[1:]],
+    }
+
+
+def _as_edited(rows: Sequence[str], first_line: int) -> dict[str, Any]:
+    if header.too_large(rows):
+        raise ValueError(header.TOO_LARGE)
+    keys = header.load(rows, first_line)
+    said = json.dumps(keys)
+    for line, row in enumerate(rows, first_line):
+        comment = re.search(r"(^|\s)#", row)
+        if comment and not (comment[1] and " #" in said):
+            raise ValueError(f"line {line} has a comment, which would be lost")
+    if unknown := [key for key in keys if key not in _KEYS]:
+        raise ValueError(f"its front matter has the unknown key {clip(unknown[0], 40)!r}")
+    return keys
+
+
+def _title(item: object) -> Title:
+    match item:
+        case {"at": str(at), "title": str(title), **others} if not others:
+            return Title(title, _seconds(at, "a title "))
+    raise ValueError("each of its `titles` must have `at` and `title`, and nothing else")
+
+
+def _exchange(block: str) -> Exchange:
+    top, *parts = block.split("\n### ")
+    first, _, stray = top.partition("\n")
+    when, _, name = first.strip().partition(" ")
+    time, name = _seconds(when), name.strip()
+    if name.startswith('"'):
+        try:
+            name = json.loads(name)
+        except ValueError:
+            raise ValueError("has an id whose quotes do not match") from None
+    elif not name or " " in name:
+        raise ValueError("needs a heading of a time and an id")
+    if stray.strip():
+        raise ValueError(f"has text above its question: {clip(one_line(stray), 40)!r}")
+    said: dict[str, str] = {}
+    for part in parts:
+        label, _, quoted = part.partition("\n")
+        label = label.strip().lower()
+        if label not in _PARTS or label in said:
+            raise ValueError(f"has an extra heading, {clip(label, 40)!r}")
+        said[label] = _unquoted(quoted)
+    get = said.get
+    return Exchange(name, time, get("question", ""), get("answer", ""), get("annotation", ""))
+
+
+def _quoted(text: str) -> str:
+    if "&#" in text:
+        text = re.sub(_REFERENCE, r"&#38;\1", text)
+    text = text.replace("\r", "&#13;").replace("\0", "&#0;")
+    text = text.encode("utf-8", "xmlcharrefreplace").decode("utf-8")
+    return "\n".join([f"> {row}" if row else ">" for row in text.split("\n")])
+
+
+def _unquoted(quoted: str) -> str:
+    """A line that someone added without `>` is kept as part of the text."""
+    text = ("\n" + quoted.strip("\n")).replace("\n>", "\n").replace("\n ", "\n")[1:]
+    if "&#" in text:
+        text = re.sub(_REFERENCE, lambda found: chr(int(found[2])), text)
+    return text
+
+
+def _timestamp(seconds: float) -> str:
+    try:
+        moment = _EPOCH + timedelta(milliseconds=round(seconds * 1000))
+    except (OverflowError, ValueError):
+        raise InvalidInput(f"{seconds} is not a time.", "Give it in Unix seconds.") from None
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _seconds(timestamp: str, subject: str = "") -> float:
+    try:
+        moment = datetime.fromisoformat(timestamp)
+    except ValueError:
+        cause = f"{subject}has {clip(timestamp, 40)!r} for a time, not one like 2030-01-31T09:30Z"
+        raise ValueError(cause) from None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def _refusal(why: str) -> InvalidInput:
+    return InvalidInput(
+        f"The conversation cannot be read: {why}.",
+        "Mend it; notes of your own go under an exchange's '### Annotation'.",
+    )

@@ -1,0 +1,131 @@
+"""`MEMORY.md`: one pointer a topic, among whatever else a person wrote there."""
+
+import unicodedata
+from typing import NamedTuple
+
+from gitmem.formats import names, topic
+from gitmem.formats.text import bullet, clip, extend, lines, one_line, splice
+
+HEADING = "# Memory Index"
+MAX_CHARS = 150
+_MIN_TITLE = 20
+_ESCAPES = {ord(char): "\\" + char for char in "\\[]"}
+
+
+class Pointer(NamedTuple):
+    """One line of the index: `- [title](path) — summary`."""
+
+    title: str
+    path: str
+    summary: str
+
+
+def parse(text: str | None) -> list[Pointer]:
+    """The pointers in order, one a path. Of doubles the last counts, being the newest."""
+    found: dict[str, Pointer] = {}
+    for pointer in filter(None, map(parse_line, lines(text or ""))):
+        found.pop(names.fold(pointer.path), None)
+        found[names.fold(pointer.path)] = pointer
+    return list(found.values())
+
+
+def parse_line(line: str) -> Pointer | None:
+    """The pointer on this line: a list item that starts with a link to a topic."""
+    item = bullet(line) or ""
+    if not item.startswith("["):
+        return None
+    # Masking the escapes keeps every position, and leaves only brackets that count.
+    middle = item.replace("\\\\", "__").replace("\\]", "__").find("](")
+    link = _link(item[middle + 2 :]) if middle > 0 else None
+    if link is None:
+        return None
+    path = unicodedata.normalize("NFC", link[0].removeprefix("./"))
+    if not path.lower().endswith(".md") or names.unsafe(path) or names.kind(path) != "topic":
+        return None
+    parts = item[1:middle].split("\\\\")
+    title = "\\".join(part.replace("\\[", "[").replace("\\]", "]") for part in parts)
+    summary = link[1].strip()
+    for dash in ("——", "—", "–", "-- ", "- ", ":", "："):
+        if summary.startswith(dash):
+            return Pointer(title, path, summary[len(dash) :].lstrip())
+    return Pointer(title, path, summary)
+
+
+def render(pointer: Pointer) -> str:
+    """The pointer's line. The summary is cut to fit, then the title, and never the path."""
+    target = _target(pointer.path)
+    room = max(MAX_CHARS - len(f"- []({target})"), _MIN_TITLE)
+    title = clip(one_line(pointer.title), room)
+    while len(title.translate(_ESCAPES)) > room:
+        title = clip(title, len(title) - 1)
+    link = f"- [{title.translate(_ESCAPES)}]({target})"
+    summary = clip(one_line(pointer.summary), MAX_CHARS - len(f"{link} — "))
+    return f"{link} — {summary}" if summary.strip("…") else link
+
+
+def derive(path: str, topic_text: str, index_line: str | None = None) -> str:
+    """The line for a topic. `index_line` is a whole pointer, or only a summary, to use instead."""
+    parsed = topic.parse(topic_text, path)
+    given = one_line(index_line or "")
+    whole = parse_line(given) or parse_line(f"- {given}")
+    title, summary = (whole.title, whole.summary) if whole else ("", given.removeprefix("- "))
+    summary = summary or parsed.description or topic.summary(topic_text)
+    return render(Pointer(title or parsed.title, path, summary))
+
+
+def put(text: str | None, path: str, line: str) -> str:
+    """The index with this line as the topic's only pointer: in its place, else at the end."""
+    text = text or f"{HEADING}\n"
+    line = " ".join(line.splitlines())
+    places = _places(text, path)
+    if not places:
+        return extend(text, [line])
+    return splice(text, {at: [line] if at == places[-1] else [] for at in places})
+
+
+def remove(text: str | None, path: str) -> str:
+    """The index without any pointer to this topic."""
+    return splice(text or "", dict.fromkeys(_places(text or "", path), ()))
+
+
+def line_of(text: str | None, path: str) -> str | None:
+    """The line that points to this topic, as it is written."""
+    places = _places(text or "", path)
+    return lines(text or "")[places[-1]] if places else None
+
+
+def _places(text: str, path: str) -> list[int]:
+    key = names.fold(path)
+    return [
+        at
+        for at, line in enumerate(lines(text))
+        # The cheap test spares parsing thousands of lines at each write.
+        if ("%" in line or key in names.fold(line))
+        and (pointer := parse_line(line))
+        and names.fold(pointer.path) == key
+    ]
+
+
+def _link(rest: str) -> tuple[str, str] | None:
+    """A link's target and what follows the link, given what follows its `](`."""
+    if rest.startswith("<"):
+        target, closed, after = rest[1:].partition(">)")
+        return (target, after) if closed else None
+    # Targets with raw spaces and brackets are common, so the extension marks the end.
+    end = rest.replace(".MD)", ".md)").find(".md)") + 3
+    target = rest[:end].lstrip()
+    if end < 3 or "](" in target:
+        return None
+    if "%" in target:
+        from urllib.parse import unquote
+
+        target = unquote(target)
+    return target, rest[end + 1 :]
+
+
+def _target(path: str) -> str:
+    if not path.isprintable() or any(char in path for char in "<>\\") or "  " in path:
+        from urllib.parse import quote
+
+        return quote(path)
+    return f"<{path}>" if any(char in path for char in " ()%") else path

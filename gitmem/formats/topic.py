@@ -1,0 +1,223 @@
+"""A topic: any Markdown, with optional front matter. Edits touch only their own lines."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from gitmem.errors import InvalidInput
+from gitmem.formats import header
+from gitmem.formats.names import topic_name
+from gitmem.formats.text import (
+    bullet,
+    ended_lines,
+    extend,
+    heading,
+    is_rule,
+    lines,
+    one_line,
+    splice,
+)
+
+MAX_BYTES = 1024 * 1024
+KEYS = ("title", "description", "tags", "pinned")
+
+_YES = ("true", "yes", "y", "on", "1", "是")
+_NO = ("false", "no", "n", "off", "0", "否", "")
+
+
+class Topic(NamedTuple):
+    """What a topic says. With a `header_error`, the header is plain text and part of the body."""
+
+    title: str
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    pinned: bool = False
+    body: str = ""
+    header_error: str = ""
+
+
+def parse(text: str, name: str) -> Topic:
+    """Read a topic. Its title is the header's, else its heading, else the last part of `name`."""
+    rows, ended = lines(text), ended_lines(text)
+    span = header_span(rows)
+    try:
+        topic = _described(_keys(rows))
+        body = "".join(ended[: span.start] + ended[span.stop :]) if span else "".join(ended)
+        topic = topic._replace(body=body.lstrip("\r\n") if span else body)
+    except ValueError as error:
+        topic = Topic("", body="".join(ended), header_error=str(error))
+    title = topic.title or _heading(rows) or topic_name(name).rpartition("/")[2]
+    return topic._replace(title=one_line(title))
+
+
+def check(text: str, name: str) -> None:
+    """Refuse a topic that is past a size limit."""
+    if len(text) > MAX_BYTES or len(text.encode("utf-8", "replace")) > MAX_BYTES:
+        raise InvalidInput(f"{name} is larger than 1 MiB.", "Split it into several topics.")
+    rows = lines(text)
+    span = header_span(rows)
+    if span and header.too_large(rows[span.start + 1 : span.stop - 1]):
+        raise InvalidInput(f"In {name}, {header.TOO_LARGE}.", "Move the text below it.")
+
+
+def header_span(rows: Sequence[str]) -> range:
+    """The indexes of the front matter's lines with both `---`, whether or not it parses."""
+    start, end = header.find(rows, KEYS) or (0, None)
+    return range(0) if end is None else range(start, end + 1)
+
+
+def with_keys(text: str, *, tags: Iterable[str] | None = None, pinned: bool | None = None) -> str:
+    """Set the tags, the pin or both. None leaves a key alone; no tags or False removes it."""
+    try:
+        if tags is not None:
+            wanted = _tags(list(tags))
+            if wanted != _described(_keys(lines(text))).tags:
+                text = _with_key(text, "tags", f"[{', '.join(map(_tag, wanted))}]" * bool(wanted))
+        if pinned is not None and pinned != _described(_keys(lines(text))).pinned:
+            text = _with_key(text, "pinned", "true" if pinned else "")
+    except ValueError as error:
+        cause = f"Tags and pins cannot be set, because {error}."
+        raise InvalidInput(cause, "Mend the front matter first.") from None
+    return text
+
+
+def append(text: str | None, addition: str) -> str:
+    """The topic with `addition` on lines of its own at the end."""
+    return extend(text or "", lines(addition))
+
+
+def strike(text: str, line: str) -> str | None:
+    """Strike through each standing line that says `line`, list markers and spacing aside."""
+    wanted, rows = _said(line), lines(text)
+    span = header_span(rows)
+    struck = {
+        at: [_struck(row)]
+        for at, row in enumerate(rows)
+        if wanted and at not in span and _said(row) == wanted and not is_struck(row)
+    }
+    return splice(text, struck) if struck else None
+
+
+def is_struck(line: str) -> bool:
+    """Whether the whole of this line is struck through."""
+    words = _marked(line)[1]
+    inner = words[2:-2]
+    whole = words.startswith("~~") and words.endswith("~~") and inner[:1] not in ("", "~")
+    return whole and "~~" not in inner
+
+
+def standing(text: str) -> str:
+    """The text without its struck lines."""
+    if "~~" not in text:
+        return text
+    return splice(text, {at: [] for at, row in enumerate(lines(text)) if is_struck(row)})
+
+
+def summary(text: str) -> str:
+    """The first standing line of prose, else of code, else a heading below the title."""
+    fallback = ""
+    for at, (row, is_code) in enumerate(_content(lines(text))):
+        if is_code or heading(row)[0]:
+            fallback = fallback or (_said(row) if at or is_code else "")
+        elif words := _said(row.lstrip("> ")):
+            return words
+    return fallback
+
+
+def _keys(rows: Sequence[str]) -> dict[str, Any]:
+    found = header.find(rows, KEYS)
+    if found is None:
+        return {}
+    start, end = found
+    if end is None:
+        raise ValueError("the front matter has no closing --- line")
+    if header.too_large(rows[start + 1 : end]):
+        raise ValueError(header.TOO_LARGE)
+    return header.load(rows[start + 1 : end], start + 2)
+
+
+def _described(keys: dict[str, Any]) -> Topic:
+    title, description, tags, pinned = (
+        "" if keys.get(key) in (None, "~", "null") else keys[key] for key in KEYS
+    )
+    if not isinstance(title, str) or not isinstance(description, str):
+        raise ValueError("the front matter's title and description must be text; put quotes around")
+    if not isinstance(pinned, str) or pinned.lower() not in _YES + _NO:
+        raise ValueError("the front matter's `pinned` is neither true nor false")
+    if isinstance(tags, str):
+        tags = [tags]
+    if not isinstance(tags, list) or not all(isinstance(tag, str) for tag in tags):
+        raise ValueError("the front matter's `tags` is not a list of words")
+    return Topic(one_line(title), one_line(description), _tags(tags), pinned.lower() in _YES)
+
+
+def _tags(typed: list[str]) -> tuple[str, ...]:
+    tags = ",".join(typed).replace("，", ",").replace("、", ",").split(",")
+    return tuple(dict.fromkeys(filter(None, map(one_line, tags))))
+
+
+def _tag(tag: str) -> str:
+    """Quoted wherever another YAML reader could take it for something other than text."""
+    plain = tag[0].isalpha() and all(char.isalnum() or char in "-_/. " for char in tag)
+    return tag if plain and tag.lower() not in (*_YES, *_NO, "null") else header.dump(tag)
+
+
+def _with_key(text: str, key: str, value: str) -> str:
+    rows = lines(text)
+    span, new = header_span(rows), [f"{key}: {value}"] if value else []
+    if not span:
+        return splice(text, insert={0: ["---", *new, "---"]})
+    own, within = [], False
+    for at in span[1:-1]:
+        if rows[at].strip()[:1] not in ("", "#"):
+            within = header.key_of(rows[at]) == key or (within and rows[at][0] in " \t-]")
+            if within:
+                own.append(at)
+    dropped = span if not new and len(own) == len(span) - 2 else own
+    edited = splice(text, dict.fromkeys(dropped, ()), {own[0] if own else span[-1]: new})
+    before, after = _keys(rows), _keys(lines(edited))
+    if dropped is own and ((key in after) != bool(new) or before | {key: ""} != after | {key: ""}):
+        raise ValueError("the front matter does not have one key a line")
+    return edited
+
+
+def _content(rows: Sequence[str]) -> Iterator[tuple[str, bool]]:
+    """Each standing line that says something, and whether it is code."""
+    start, end = header.find(rows, KEYS) or (0, -1)
+    if end is None:
+        end = next((at for at in range(start + 1, len(rows)) if not header.key_of(rows[at])), None)
+        end = (end or len(rows)) - 1
+    is_code = in_comment = False
+    for row in (*rows[:start], *rows[end + 1 :]):
+        bare = row.strip()
+        if in_comment or (bare.startswith("<!--") and not is_code):
+            in_comment = "-->" not in bare
+        elif bare.startswith(("```", "~~~")):
+            is_code = not is_code
+        elif bare and not is_rule(row) and not is_struck(row.lstrip("> ")):
+            yield row, is_code
+
+
+def _heading(rows: Sequence[str]) -> str:
+    row, is_code = next(_content(rows), ("", False))
+    return "" if is_code else heading(row)[1]
+
+
+def _marked(line: str) -> tuple[str, str]:
+    """A line's indent with its list or heading marker, and its words."""
+    line = line.rstrip()
+    words = line.lstrip(" #").lstrip() if heading(line)[0] else bullet(line)
+    if words is None:
+        words = line.lstrip()
+    return line[: len(line) - len(words)], words
+
+
+def _said(line: str) -> str:
+    return one_line(_marked(line)[1])
+
+
+def _struck(line: str) -> str:
+    marker, words = _marked(line)
+    # A tilde at either end, or a pair inside, would close the strike or open a code block.
+    if "~~" in words or "~" in (words[0], words[-1]):
+        words = words.replace("~", "&#126;")
+    return f"{marker}~~{words}~~"
