@@ -88,7 +88,7 @@ class Request:
     @property
     def has_tools(self):
         """True for the agent's own requests, false for titles and gitmem's model calls."""
-        return bool(self.body.get("tools"))
+        return any(part.get("tools") for part in (self.body, *self.messages))
 
 
 def _anthropic(reply, tokens):

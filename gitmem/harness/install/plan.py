@@ -98,6 +98,8 @@ def apply(plan: Plan) -> None:
     for edit in plan.changes:
         if read(edit.path) != edit.old:
             raise Conflict(f"{edit.path} changed meanwhile.", "Run the command again.")
+        if edit.old is not None and not os.access(edit.path, os.W_OK):
+            raise InvalidInput(f"{edit.path} is read-only.", "Make it writable first.")
     for edit in plan.changes:
         try:
             _replace(edit.path, edit.new)
@@ -124,4 +126,6 @@ def _replace(path: Path, content: bytes | None) -> None:
             os.fsync(file.fileno())
         if target.exists():
             shutil.copymode(target, draft)
+        else:
+            draft.chmod(0o600)  # harnesses go on to keep logins in some of these files
         draft.replace(target)
