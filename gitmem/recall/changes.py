@@ -1,0 +1,138 @@
+"""What history has to tell a session: memories taken back since it got them, and what is new."""
+
+from gitmem.formats import names, topic
+from gitmem.formats.text import lines
+from gitmem.home.project import Project
+from gitmem.home.roots import Root
+from gitmem.recall import sources
+from gitmem.recall.items import label
+from gitmem.recall.state import Receipt, State, fragments, key
+from gitmem.search import index
+from gitmem.store.history import History
+
+# A line that goes in any other way was reworded or moved, and is not known to be untrue.
+_TAKING_BACK = {"revert", "restore", "forget", "purge", "profile"}
+_KEEPING = {"move", "dedupe"}
+_MAX_WAITING = 200
+_QUOTED_LINES = 3
+_NAMED_TOPICS = 3
+
+
+def withdrawn_exchanges(project: Project) -> set[str]:
+    """The ids of the exchanges that a reverted or forgotten fact came from."""
+    roots = (root for root in project.roots("both") if root.head())
+    return {exchange for root in roots for exchange in History(root).withdrawn_exchanges()}
+
+
+def note_retractions(project: Project, state: State) -> None:
+    """Add to `state` a line for each memory that it received and that has been taken back."""
+    moved = set()
+    for root in project.roots():
+        before, head = state.heads.get(root.scope), root.head()
+        # While a transaction is unfinished the files lag the branch, and would hide the change.
+        if head == before or root.unfinished():
+            continue
+        moved.add(root.scope)
+        held = [receipt for receipt in state.receipts.values() if receipt.scope == root.scope]
+        if held and root.scope != "archive":
+            state.retractions += _notes(project, root, before, held, state)
+        state.heads[root.scope] = head
+    exchanges = [receipt for receipt in state.receipts.values() if receipt.kind == "exchange"]
+    if exchanges and moved:
+        archive = project.root("archive")
+        withdrawn = withdrawn_exchanges(project) if moved != {"archive"} else set()
+        for receipt in exchanges:
+            gone = "archive" in moved and index.locate(archive, receipt.name) is None
+            if gone or receipt.name in withdrawn:
+                del state.receipts[key(*receipt[:3])]
+                state.retractions.append(f"past exchange {label(f'archive:{receipt.name}')}")
+    state.retractions = list(dict.fromkeys(state.retractions))[-_MAX_WAITING:]
+
+
+def _notes(
+    project: Project, root: Root, since: str | None, held: list[Receipt], state: State
+) -> list[str]:
+    ops: dict[str, set[str]] = {}
+    for commit in History(root).since(since):
+        for path in commit.paths:
+            ops.setdefault(path, set()).add(commit.op)
+    said = []
+    lost: dict[str, list[str]] = {}
+    index_text = sources.read(project, root, names.INDEX) or ""
+    for receipt in held:
+        if receipt.name not in ops or (text := sources.read(project, root, receipt.name)) == "":
+            continue
+        done, name = ops[receipt.name], key(*receipt[:3])
+        if text is None and receipt.kind not in ("profile", "daily"):
+            del state.receipts[name]
+            if done & _TAKING_BACK or not done & _KEEPING:
+                said.append(f"all of {_source(receipt)}")
+            continue
+        text = text or ""
+        missing = _missing(receipt.lines, index_text if receipt.kind == "pointer" else text)
+        struck = "\n".join(filter(topic.is_struck, lines(text)))
+        # A pointer's summary may be a line of its topic, which can be struck by itself.
+        untrue = [
+            line
+            for line in receipt.lines
+            if (line in missing and done & _TAKING_BACK)
+            or ((line in missing or receipt.kind == "pointer") and _among(line, receipt, struck))
+        ]
+        kept = tuple(line for line in receipt.lines if line not in missing and line not in untrue)
+        state.receipts[name] = receipt._replace(lines=kept)
+        if untrue:
+            quoted = [] if "purge" in done else [_words(line, receipt) for line in untrue]
+            lost.setdefault(_source(receipt), []).extend(quoted)
+    return said + [_line(source, list(dict.fromkeys(gone))) for source, gone in lost.items()]
+
+
+def _missing(shown: tuple[str, ...], text: str) -> set[str]:
+    """The shown lines that no longer stand in `text`. One that was cut need only be part of one."""
+    whole = set(fragments(topic.standing(text)))
+    joined = "\n".join(whole)
+    cut = {line for line in shown if line.endswith("…") and line[:-1] in joined}
+    return set(shown) - whole - cut
+
+
+def _among(line: str, receipt: Receipt, struck: str) -> bool:
+    words = _words(line, receipt)
+    return (words[:-1] if words.endswith("…") else f"~~{words}~~") in " ".join(struck.split())
+
+
+def _words(line: str, receipt: Receipt) -> str:
+    return line.partition(" — ")[2] or line if receipt.kind == "pointer" else line
+
+
+def _source(receipt: Receipt) -> str:
+    if receipt.kind == "profile":
+        return "the profile"
+    kind = "daily log" if receipt.kind == "daily" else f"{receipt.scope} topic"
+    return f"{kind} {label(names.topic_name(receipt.name))}"
+
+
+def _line(source: str, gone: list[str]) -> str:
+    if not gone:
+        return f"erased text in {source}"
+    more = f" and {len(gone) - _QUOTED_LINES} more lines" * (len(gone) > _QUOTED_LINES)
+    return f"in {source}: {', '.join(map(label, gone[:_QUOTED_LINES]))}{more}"
+
+
+def extracted_since(project: Project, heads: dict[str, str | None]) -> str:
+    """A line for the user on what was extracted after these heads, and still stands."""
+    learned: list[str] = []
+    for root in project.roots("both"):
+        if root.head() == heads.get(root.scope):
+            continue
+        for commit in History(root).since(heads.get(root.scope)):
+            if commit.op == "extract" and not commit.reverted:
+                paths = (path for path in commit.paths if names.kind(path) in ("topic", "profile"))
+                standing = (path for path in paths if sources.read(project, root, path))
+                learned += [label(names.topic_name(path)) for path in standing]
+    learned = list(dict.fromkeys(learned))
+    if not learned:
+        return ""
+    more = f" and {len(learned) - _NAMED_TOPICS} more" * (len(learned) > _NAMED_TOPICS)
+    return (
+        f"gitmem learned something since your last session: {', '.join(learned[:_NAMED_TOPICS])}"
+        f"{more}. Review it with `gitmem log --op extract`."
+    )

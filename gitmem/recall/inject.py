@@ -1,0 +1,157 @@
+"""What a session is given: the entry block once, and relevant memories at each prompt."""
+
+import time
+
+from gitmem.errors import GitmemError
+from gitmem.home import disk, failures, queue
+from gitmem.home.project import Project
+from gitmem.llm.choose import choose
+from gitmem.llm.model import Model
+from gitmem.recall import changes
+from gitmem.recall.budget import Limit, Window
+from gitmem.recall.classifier import Classifier
+from gitmem.recall.outcome import Miss, Recall, keep, last
+from gitmem.recall.state import State
+from gitmem.recall.turn import Turn
+
+__all__ = [
+    "Limit",
+    "Miss",
+    "Recall",
+    "Window",
+    "entry",
+    "injected",
+    "last",
+    "news",
+    "preview",
+    "relevant",
+    "reset",
+]
+
+_UNKNOWN_WINDOW = Window()
+# Kept back from the caller's deadline, for the rules to finish in when the model is late.
+_FALLBACK_SECONDS = 0.3
+
+
+def entry(project: Project, session: str, *, limit: Limit | None = None) -> str:
+    """The entry block; "" if this session has had it, or it is switched off."""
+    settings = project.settings
+    if not (settings.enabled and settings.enable_entry_injection):
+        return ""
+    state = State.load(project, session)
+    if state.had_entry:
+        return ""
+    from gitmem.recall.entry import compose
+
+    _catch_up(project, state)
+    text, pieces = compose(project, limit)
+    state.had_entry = bool(text)
+    for piece in pieces:
+        if piece.receipt:
+            state.receive(piece.receipt)
+            if piece.receipt.kind == "topic":
+                state.note_text(piece.text)
+    state.save(project, session)
+    return text
+
+
+def reset(project: Project, session: str) -> None:
+    """After a compaction or a clear: everything may be injected again."""
+    if project.settings.enabled:
+        old = State.load(project, session)
+        kept = {"side": old.side, "recent": old.recent, "counts": old.counts}
+        State({**kept, "compacted_at": time.time()}).save(project, session)
+
+
+def relevant(
+    project: Project,
+    session: str,
+    prompt: str,
+    *,
+    harness: str,
+    window: Window = _UNKNOWN_WINDOW,
+    limit: Limit | None = None,
+    hosted: Model | None = None,
+    deadline: float | None = None,
+) -> Recall:
+    """What this prompt gets. `deadline` is the `time.monotonic()` by which the caller needs it."""
+    if not project.settings.enabled:
+        return Recall(window=window)
+    state = State.load(project, session)
+    _catch_up(project, state)
+    turn = Turn(project, session, state, prompt, _classifier(project, harness, hosted, deadline))
+    recall = turn.run(window, limit)
+    if turn.selection.stale:
+        _queue_index(project)
+    state.count(
+        prompts=1, injections=bool(recall.hits), memories=len(recall.hits), tokens=recall.tokens
+    )
+    recall = recall._replace(session=session, counts=state.counts)
+    state.save(project, session)
+    keep(project, recall)
+    return recall
+
+
+def preview(project: Project, prompt: str) -> Recall:
+    """What a new session's first prompt would get as relevant. Keeps no state."""
+    if not project.settings.enabled:
+        return Recall()
+    turn = Turn(project, None, State(), prompt, _classifier(project, "", None, None))
+    return turn.run(_UNKNOWN_WINDOW, None)
+
+
+def injected(project: Project, session: str) -> list[str]:
+    """The texts that this session was lately given, oldest first."""
+    return State.load(project, session).recent
+
+
+def news(project: Project) -> str:
+    """A line for the user on what was extracted since this was last asked; "" if nothing."""
+    if not project.settings.enabled:
+        return ""
+    path = project.state("news.json")
+    heads = {root.scope: root.head() for root in project.roots("both")}
+    try:
+        before = disk.load_json(path)
+        if before == heads:
+            return ""
+        # A project's first session has no last one to count from.
+        line = changes.extracted_since(project, before) if before else ""
+        project.remember()
+        disk.save_json(path, heads, durable=False)
+    except (OSError, GitmemError) as error:
+        failures.record(project.home, "news", error)
+        return ""
+    return line
+
+
+def _catch_up(project: Project, state: State) -> None:
+    try:
+        changes.note_retractions(project, state)
+    except (OSError, GitmemError) as error:
+        failures.record(project.home, "retraction", error)
+
+
+def _classifier(
+    project: Project, harness: str, hosted: Model | None, deadline: float | None
+) -> Classifier | None:
+    settings = project.settings
+    if settings.classifier == "rules" or not settings.enable_relevance:
+        return None
+    until = time.monotonic() + settings.classifier_timeout_ms / 1000
+    if deadline is not None:
+        until = min(until, deadline - _FALLBACK_SECONDS)
+    try:
+        model = choose(settings, harness, background=False, hosted=hosted)
+    except GitmemError as error:
+        failures.record(project.home, "classifier", error)
+        return None
+    return model and Classifier(project, model, until)
+
+
+def _queue_index(project: Project) -> None:
+    try:
+        queue.enqueue(project, "index", key="index")
+        queue.wake(project.home)
+    except OSError as error:
+        failures.record(project.home, "queueing the index", error)

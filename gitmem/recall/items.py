@@ -1,0 +1,106 @@
+"""Hits as the model reads them, and how they share a budget."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from gitmem.formats.redact import redact
+from gitmem.formats.text import clip, one_line
+from gitmem.formats.topic import standing
+from gitmem.recall import frame
+from gitmem.recall.condense import Passage
+from gitmem.search.find import Hit
+
+# With less than this for each, it is better to show fewer.
+_MIN_CHARS = 80
+_TITLE_CHARS = 80
+_EARLIER_TITLES = 3
+
+
+class Item(NamedTuple):
+    """A hit ready to show. Each part is a prefix and its text."""
+
+    hit: Hit
+    heading: str
+    parts: tuple[tuple[str, Passage], ...]
+
+    @property
+    def longest(self) -> int:
+        return max(len(passage.text) for _, passage in self.parts)
+
+    def body(self, chars: int) -> str:
+        """The text, each part condensed to at most `chars`."""
+        return "\n".join(prefix + passage.within(chars) for prefix, passage in self.parts)
+
+    def summarised(self, summary: str, wanted: frozenset[str]) -> "Item":
+        return Item(self.hit, f"{self.heading}, summarised", (("", Passage(summary, wanted)),))
+
+
+def prepare(hit: Hit, wanted: frozenset[str], chars: int, now: float) -> Item:
+    """The item for a hit, at most `chars` long; `wanted` are the prompt's terms."""
+    texts = [("", standing(hit.excerpt))]
+    if hit.kind == "exchange":
+        texts = [("Note: ", hit.annotation), ("User: ", hit.question), ("Agent: ", hit.answer)]
+        texts = [(prefix, text) for prefix, text in texts if text.strip()] or [("", "")]
+    parts = []
+    # Shortest first, so that what one part does not need goes to the others.
+    for count, (prefix, text) in enumerate(sorted(texts, key=lambda part: len(part[1]))):
+        kept = Passage(redact(text).text, wanted).within(chars // (len(texts) - count))
+        parts.append((prefix, Passage(kept, wanted)))
+        chars -= len(kept)
+    order = [prefix for prefix, _ in texts]
+    parts.sort(key=lambda part: order.index(part[0]))
+    return Item(hit, _heading(hit, now), tuple(parts))
+
+
+def render(items: Sequence[Item], chars: int) -> list[str]:
+    """The items' blocks: notes by rank, then past exchanges, newest first."""
+    notes = [item for item in items if item.hit.kind != "exchange"]
+    exchanges = [item for item in items if item.hit.kind == "exchange"]
+    exchanges.sort(key=lambda item: -item.hit.time)
+    return [f"## {item.heading}\n{frame.quote(item.body(chars))}" for item in notes + exchanges]
+
+
+def share(items: Sequence[Item], fits: Callable[[list[str]], bool]) -> tuple[list[Item], int]:
+    """The items that fit, and the length for each. All get shorter before the last is dropped."""
+    kept = list(items)
+    while kept and not fits(render(kept, _MIN_CHARS)):
+        kept.pop()
+    low, high = _MIN_CHARS, max((item.longest for item in kept), default=0)
+    if not kept or fits(render(kept, high)):
+        return kept, high
+    while high - low > 8:
+        middle = (low + high) // 2
+        low, high = (middle, high) if fits(render(kept, middle)) else (low, middle)
+    return kept, low
+
+
+def label(text: str) -> str:
+    """A title or name in quotes, safe to stand on one of gitmem's own lines."""
+    return '"' + clip(one_line(redact(text).text), _TITLE_CHARS).replace('"', "'") + '"'
+
+
+def _heading(hit: Hit, now: float) -> str:
+    stamp = "%Y-%m-%d %H:%M" if hit.kind == "exchange" else "%Y-%m-%d"
+    when = f"{time.strftime(stamp, time.localtime(hit.time))}, {_age(now - hit.time)}"
+    if hit.kind == "daily":
+        return f"Daily log ({when})"
+    if hit.kind == "exchange":
+        *earlier, title = list(dict.fromkeys([*map(str, hit.titles)])) or [""]
+        where = f" in {label(title)}" if title else ""
+        if earlier:
+            where += f", earlier titled {' then '.join(map(label, earlier[-_EARLIER_TITLES:]))}"
+        return f"Past exchange {label(f'archive:{hit.id}')}{where} ({when})"
+    name = f"{hit.scope} topic {label(hit.id)}"
+    if hit.kind == "conflict":
+        return f"Unresolved conflict copy, which may be wrong: {name} ({when})"
+    titled = "" if hit.title.casefold() == hit.id.casefold() else f", titled {label(hit.title)}"
+    return f"{name[0].upper()}{name[1:]}{titled} ({when})"
+
+
+def _age(seconds: float) -> str:
+    days = int(seconds // 86400)
+    for unit, length in (("year", 365), ("month", 30), ("day", 1)):
+        if days >= 2 * length:
+            return f"{days // length} {unit}s ago"
+    return "a day ago" if days == 1 else "less than a day ago"

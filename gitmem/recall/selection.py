@@ -1,0 +1,84 @@
+"""Which memories a prompt gets: the search, less what the session has or must not get."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from gitmem.formats import names
+from gitmem.formats.topic import standing
+from gitmem.home.project import Project
+from gitmem.recall import changes, intent
+from gitmem.recall.state import Receipt, State, fragments, key
+from gitmem.search import find
+from gitmem.search.find import Hit
+from gitmem.search.terms import terms
+
+
+class Selection:
+    """Searches on behalf of one prompt. `session` is None for a preview."""
+
+    def __init__(self, project: Project, session: str | None, state: State, prompt: str) -> None:
+        self._project = project
+        self._session = session
+        self._state = state
+        self._prompt = prompt
+        self._roots = project.roots()
+        self.stale = False
+
+    def search(self, limit: int, keywords: Sequence[str], *, gate: bool = True) -> find.Relevant:
+        found = find.relevant(
+            self._roots,
+            self._prompt,
+            limit=limit,
+            keywords=keywords,
+            skip=lambda hit: self._barred(hit) or self._received(hit),
+            chars=self._project.settings.relevance_budget_chars,
+            gate=gate,
+            patient=self._session is None,
+        )
+        self.stale |= bool(found.stale)
+        return found
+
+    def brings_subject(self, hit: Hit) -> bool:
+        """Whether a follow-up matches `hit` strongly, by words that are new to the session."""
+        fresh = _words(hit.matched) - intent.subject_terms(self._state.subject)
+        return len(fresh) >= 2 or not fresh.isdisjoint(terms(hit.title))
+
+    def _barred(self, hit: Hit) -> bool:
+        if hit.kind == "conflict":
+            # A copy without its topic is an edit that met a `forget`.
+            files = self._project.root(hit.scope).scan()
+            return names.conflict_of(hit.path) not in files
+        if hit.kind != "exchange":
+            return False
+        in_sight = hit.session == self._session and hit.time >= self._state.compacted_at
+        return in_sight or hit.id in self._withdrawn
+
+    @cached_property
+    def _withdrawn(self) -> set[str]:
+        return changes.withdrawn_exchanges(self._project)
+
+    def _received(self, hit: Hit) -> bool:
+        now = receipt(hit, standing(hit.excerpt))
+        before = self._state.receipts.get(key(*now[:3]))
+        if before is None:
+            return False
+        shown = "\n".join(before.lines)
+        if hit.kind == "daily" or not before.version:
+            return all(line.rstrip("…") in shown for line in now.lines)
+        if before.version != hit.version:
+            return False
+        # Another part of a long topic is news, if the prompt asks what the shown part lacked.
+        asked = _words(hit.matched) - set(terms(f"{shown}\n{hit.title}\n{hit.id}"))
+        return not shown or asked.isdisjoint(terms(hit.excerpt))
+
+
+def receipt(hit: Hit, shown: str) -> Receipt:
+    """The record of having shown this text of a hit."""
+    if hit.kind == "exchange":
+        return Receipt(hit.scope, hit.kind, hit.id, hit.version)
+    return Receipt(hit.scope, hit.kind, hit.path, hit.version, fragments(shown))
+
+
+def _words(matched: Sequence[str]) -> set[str]:
+    """The terms that say something: a lone Chinese character says little."""
+    return {term for term in matched if len(term) > 1}

@@ -1,0 +1,92 @@
+"""What recall keeps about a session: what it has received, and what it is talking about."""
+
+from typing import Any, NamedTuple
+
+from gitmem.formats.text import bullet, heading, lines, one_line
+from gitmem.home import failures, sessions
+from gitmem.home.project import Project
+
+_PART = "recall"
+_MAX_RECEIPTS = 2000
+_MAX_RECEIPT_CHARS = 150_000
+_RECENT_TEXTS = 16
+_RECENT_CHARS = 3000
+
+
+class Receipt(NamedTuple):
+    """A memory that a session has received. `name` is its path, or an exchange's id."""
+
+    scope: str
+    kind: str  # a file's kind, "pointer" or "exchange"
+    name: str
+    version: str = ""  # the index's; the entry block reads files, and has none
+    lines: tuple[str, ...] = ()
+
+
+def key(scope: str, kind: str, name: str) -> str:
+    """What identifies a memory among a session's receipts."""
+    return f"{scope}:{kind}:{name}"
+
+
+class State:
+    """One session's state, bounded however long the session runs."""
+
+    def __init__(self, stored: dict[str, Any] | None = None) -> None:
+        stored = stored or {}
+        self.had_entry: bool = stored.get("had_entry", False)
+        self.compacted_at: float = stored.get("compacted_at", 0.0)
+        receipts = (Receipt(*row) for row in stored.get("receipts", ()))
+        self.receipts = {key(*receipt[:3]): receipt for receipt in receipts}
+        # Each root's head when the receipts were last known to hold.
+        self.heads: dict[str, str | None] = stored.get("heads", {})
+        self.retractions: list[str] = stored.get("retractions", [])
+        self.subject: list[str] = stored.get("subject", [])
+        self.side: list[list[str]] = stored.get("side", [])
+        self.recent: list[str] = stored.get("recent", [])
+        self.counts: dict[str, int] = stored.get("counts", {})
+
+    @classmethod
+    def load(cls, project: Project, session: str) -> "State":
+        """The session's state; a fresh one if it cannot be read."""
+        try:
+            return cls(sessions.load(project, session, _PART))
+        except (OSError, TypeError) as error:
+            failures.record(project.home, "session state", error)
+            return cls()
+
+    def save(self, project: Project, session: str) -> None:
+        """Keep the state if the disk allows; the prompt gets its memory either way."""
+        receipts = list(self.receipts.values())[-_MAX_RECEIPTS:]
+        room = _MAX_RECEIPT_CHARS
+        for at in reversed(range(len(receipts))):
+            room -= sum(map(len, receipts[at].lines))
+            if room < 0:
+                receipts[at] = receipts[at]._replace(lines=())
+        try:
+            sessions.save(project, session, _PART, {**vars(self), "receipts": receipts})
+        except OSError as error:
+            failures.record(project.home, "session state", error)
+
+    def receive(self, receipt: Receipt) -> None:
+        """Note that the session was shown a memory, or more lines of one."""
+        name = key(*receipt[:3])
+        before = self.receipts.pop(name, receipt)
+        lines = tuple(dict.fromkeys([*before.lines, *receipt.lines]))
+        self.receipts[name] = receipt._replace(lines=lines)
+
+    def note_text(self, text: str) -> None:
+        """Keep a text that was injected, so that an answer's echo of it can be recognised."""
+        self.recent = [*self.recent, text[:_RECENT_CHARS]][-_RECENT_TEXTS:]
+
+    def count(self, **amounts: int) -> None:
+        for name, amount in amounts.items():
+            self.counts[name] = self.counts.get(name, 0) + amount
+
+
+def fragments(text: str) -> tuple[str, ...]:
+    """A text's lines without markers or spacing. Each stretch of a cut line ends in "…"."""
+    found = []
+    for line in lines(text):
+        words = one_line(heading(line)[1] or bullet(line) or line)
+        found += [f"{part.strip()}…" for part in words.split("…")] if "…" in words else [words]
+    return tuple(part for part in found if any(map(str.isalnum, part)))

@@ -1,0 +1,177 @@
+"""One prompt, from its intent to the text that it gets."""
+
+import time
+from collections.abc import Sequence
+
+from gitmem.formats.private import without_private
+from gitmem.formats.redact import redact
+from gitmem.formats.text import clip
+from gitmem.home.project import Project
+from gitmem.recall import budget, frame, intent, items
+from gitmem.recall.budget import Limit, Window
+from gitmem.recall.classifier import Classifier
+from gitmem.recall.intent import Verdict
+from gitmem.recall.outcome import Miss, Recall
+from gitmem.recall.selection import Selection, receipt
+from gitmem.recall.state import State
+from gitmem.search.find import Hit
+from gitmem.search.terms import terms
+
+_PROMPT_CHARS = 1000
+_RETRACTIONS_A_PROMPT = 10
+_RETRACTED = "## Retracted since you received it; do not rely on it\n"
+
+
+class Turn:
+    """Works out what a prompt gets, and notes it in `state`. `session` is None for a preview."""
+
+    def __init__(
+        self,
+        project: Project,
+        session: str | None,
+        state: State,
+        prompt: str,
+        classifier: Classifier | None,
+    ) -> None:
+        self._settings = project.settings
+        self._state = state
+        self._classifier = classifier
+        self._request = without_private(frame.strip(prompt))
+        # Redacting comes before the last cut, which could leave half a secret unrecognisable.
+        self._prompt = clip(redact(self._request[: 8 * _PROMPT_CHARS]).text.strip(), _PROMPT_CHARS)
+        self.selection = Selection(project, session, state, self._request)
+
+    def run(self, window: Window, limit: Limit | None) -> Recall:
+        """The prompt's retractions and, unless relevance is off, its memories."""
+        retractions = self._retractions(limit)
+        notices = [_RETRACTED + frame.quote("\n".join(retractions))] if retractions else []
+        recall = Recall(retractions=retractions, prompt=self._prompt, window=window)
+        blocks: list[str] = []
+        if self._settings.enable_relevance:
+            recall, blocks = self._recall(recall, notices, limit)
+        text = _framed([*notices, *blocks]) if notices or blocks else ""
+        used = budget.tokens(text)
+        compact = self._settings.enable_compaction and budget.crowded(window, used * bool(blocks))
+        return recall._replace(text=text, tokens=used, compact=compact, time=time.time())
+
+    def _retractions(self, limit: Limit | None) -> tuple[str, ...]:
+        """Take the retractions that fit; the others wait for the next prompt."""
+        lines = self._state.retractions[:_RETRACTIONS_A_PROMPT]
+        while lines and not _within(_framed([_RETRACTED + frame.quote("\n".join(lines))]), limit):
+            lines.pop()
+        del self._state.retractions[: len(lines)]
+        return tuple(lines)
+
+    def _recall(
+        self, recall: Recall, notices: list[str], limit: Limit | None
+    ) -> tuple[Recall, list[str]]:
+        verdict, channel = self._classify()
+        verdict, hits, misses = self._choose(verdict)
+        self._state.subject = intent.subject_after(self._prompt, verdict, self._state.subject)
+        settings, allowed = self._settings, 0
+        if verdict.intent != "continue":
+            cap = (
+                settings.budget_light_tokens if verdict.single else settings.budget_standard_tokens
+            )
+            allowed = budget.allowance(recall.window, light=verdict.single, cap=cap)
+        blocks = self._show(hits, verdict, notices, allowed, limit)
+        misses = [*(Miss(hit, "no room in the budget") for hit in hits[len(blocks) :]), *misses]
+        recall = recall._replace(
+            hits=tuple(hits[: len(blocks)]),
+            rejected=tuple(misses),
+            verdict=verdict.intent,
+            reason=verdict.reason,
+            single=verdict.single,
+            channel=channel,
+            keywords=verdict.keywords,
+            budget=allowed,
+        )
+        return recall, blocks
+
+    def _classify(self) -> tuple[Verdict, str]:
+        """The verdict of the first channel that gives one, and that channel."""
+        model, state = self._classifier, self._state
+        if model and not intent.acknowledges(self._prompt):
+            verdict, channel = None, self._settings.classifier
+            if channel == "resident":
+                verdict = model.resident(self._prompt, state.side)
+            if verdict is None:
+                verdict, channel = model.inline(self._prompt, state.subject), "inline"
+            if verdict and verdict.intent == "continue" and not state.subject:
+                verdict = verdict._replace(intent="shift", reason="the first subject")
+            if verdict:
+                return verdict, channel
+        self._classifier = None
+        return intent.classify(self._request, state.subject), "rules"
+
+    def _choose(self, verdict: Verdict) -> tuple[Verdict, list[Hit], list[Miss]]:
+        """The hits to show and the near misses. They may overturn a `continue`."""
+        if intent.acknowledges(self._prompt):
+            return verdict, [], []
+        most = self._settings.max_relevant
+        if verdict.intent != "continue" and (picked := self._pick(verdict, most)):
+            return verdict, *picked
+        found = self.selection.search(most, verdict.keywords)
+        misses = [Miss(*miss) for miss in found.rejected]
+        if verdict.intent == "continue":
+            if not any(map(self.selection.brings_subject, found.hits)):
+                return verdict, [], [Miss(hit, "a follow-up") for hit in found.hits] + misses
+            verdict = verdict._replace(intent="shift", reason="a follow-up with a new subject")
+        return verdict, list(found.hits), misses
+
+    def _pick(self, verdict: Verdict, most: int) -> tuple[list[Hit], list[Miss]] | None:
+        """The model's choice, which takes the place of the gate; None if there is none."""
+        if self._classifier is None:
+            return None
+        top_k = self._settings.relevance_top_k
+        hits = self.selection.search(top_k, verdict.keywords, gate=False).hits
+        if not hits:
+            return [], []
+        picked = self._classifier.pick(self._prompt, [f"{h.title}\n{h.excerpt}" for h in hits])
+        if picked is None:
+            return None
+        chosen = [hits[at] for at in picked[:most]]
+        return chosen, [Miss(hit, "not picked by the model") for hit in hits if hit not in chosen]
+
+    def _show(
+        self,
+        hits: Sequence[Hit],
+        verdict: Verdict,
+        notices: list[str],
+        allowed: int,
+        limit: Limit | None,
+    ) -> list[str]:
+        """A block for each of the first hits that there is room for, noted as received."""
+        if not hits:
+            return []
+
+        def fits(blocks: list[str]) -> bool:
+            text = _framed([*notices, *blocks])
+            return budget.tokens(text) <= allowed and _within(text, limit)
+
+        wanted = frozenset([*terms(" ".join([self._prompt, *verdict.keywords]))])
+        now, most = time.time(), self._settings.relevance_budget_chars
+        whole = [items.prepare(hit, wanted | set(hit.matched), most, now) for hit in hits]
+        shown, chars = items.share(whole, fits)
+        long = [at for at, item in enumerate(shown) if item.longest > chars]
+        if long and self._classifier and not verdict.single:
+            texts = [shown[at].body(most) for at in long]
+            summaries = self._classifier.summarise(self._prompt, texts, chars) or []
+            for at, summary in zip(long, summaries, strict=False):
+                shown[at] = shown[at].summarised(summary, wanted)
+            shown, chars = items.share(shown, fits)
+        for item, original in zip(shown, whole, strict=False):
+            # A summary stands for the whole excerpt.
+            text = item.body(chars) if item is original else original.body(most)
+            self._state.receive(receipt(item.hit, text))
+            for _, passage in item.parts:
+                self._state.note_text(passage.within(chars))
+        return items.render(shown, chars)
+
+
+def _framed(blocks: Sequence[str]) -> str:
+    return frame.wrap("\n\n".join(blocks))
+
+
+def _within(text: str, limit: Limit | None) -> bool:
+    return limit is None or limit.measure(text) <= limit.size
