@@ -1,0 +1,122 @@
+"""Tries a harness's wiring by running the very commands that its settings hold."""
+
+import contextlib
+import json
+import os
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from gitmem.errors import GitmemError
+from gitmem.harness.hook import PROBE
+from gitmem.harness.install.plan import Finding
+
+_SECONDS = 30
+_HELLO = {
+    "protocolVersion": "2025-06-18",
+    "capabilities": {},
+    "clientInfo": {"name": "gitmem-doctor", "version": "1"},
+}
+
+
+class TrialFailed(GitmemError):
+    """A program did not give the answer that it was asked for."""
+
+
+def hooks(
+    title: str, harness: str, home: Path, lines: Mapping[str, str], events: Iterable[str]
+) -> Finding:
+    """Whether each of `events` has a shell line in `lines` that reaches the gitmem of `home`."""
+    mend = f"Run `gitmem install {harness}`."
+    if missing := [event for event in events if event not in lines]:
+        return Finding(title, f"There is no hook for {', '.join(missing)}.", mend)
+    for line in set(lines.values()):
+        try:
+            reached = _probe(line, harness)
+        except TrialFailed as error:
+            return Finding(title, f"The hook does not run: {error}", mend)
+        if Path(reached).resolve() != home.resolve():
+            return Finding(title, f"The hook uses the memory in {reached}, not {home}.", mend)
+    return Finding(title, "The hooks run.")
+
+
+def server(title: str, harness: str, entry: Any) -> Finding:
+    """Whether a harness's entry for our MCP server starts one that lists tools."""
+    mend = f"Run `gitmem install {harness}`."
+    if not isinstance(entry, dict) or "command" not in entry:
+        return Finding(title, "The MCP server is not set up.", mend)
+    try:
+        words = [entry["command"], *entry.get("args", [])]
+        tools = request(words, "notifications/initialized", "tools/list")["tools"]
+    except (TrialFailed, LookupError, TypeError) as error:
+        return Finding(title, f"The MCP server does not run: {error}", mend)
+    return Finding(title, f"The MCP server offers {len(tools)} tools.")
+
+
+def request(words: Sequence[str], ready: str, method: str, **params: Any) -> Any:
+    """Start a JSON-RPC server, greet it, send the `ready` notice, and return one call's result."""
+    with tempfile.TemporaryFile() as errors:
+        try:
+            process = subprocess.Popen(
+                words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors
+            )
+        except OSError as error:
+            raise TrialFailed(f"{words[0]}: {error.strerror}.") from error
+        timer = threading.Timer(_SECONDS, process.kill)
+        timer.start()
+        try:
+            with contextlib.suppress(OSError, ValueError, LookupError), process:
+                _send(process, id=1, method="initialize", params=_HELLO)
+                _result(process, 1)
+                _send(process, method=ready)
+                _send(process, id=2, method=method, params=params)
+                return _result(process, 2)
+        finally:
+            timer.cancel()
+        errors.seek(0)
+        raise _failure(errors.read())
+
+
+def _send(process: "subprocess.Popen[bytes]", **message: Any) -> None:
+    assert process.stdin
+    process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+    process.stdin.flush()
+
+
+def _result(process: "subprocess.Popen[bytes]", number: int) -> Any:
+    assert process.stdout
+    replies = {}
+    while number not in replies:
+        message = json.loads(process.stdout.readline())
+        replies[message.get("id")] = message
+    return replies[number]["result"]
+
+
+def _probe(line: str, harness: str) -> str:
+    """The home that a hook's shell line reports. A probe leaves no trace in it."""
+    if os.name == "nt" and harness != "codex":
+        shell = ["powershell", "-Command"] if harness == "gemini" else ["bash", "-c"]
+    else:
+        shell = []
+    try:
+        done = subprocess.run(
+            [*shell, line] if shell else line,
+            shell=not shell,
+            input=json.dumps({"hook_event_name": PROBE}).encode(),
+            capture_output=True,
+            timeout=_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise TrialFailed(f"{error}.") from error
+    try:
+        return str(json.loads(done.stdout)["home"])
+    except (ValueError, LookupError, TypeError):
+        raise _failure(done.stderr) from None
+
+
+def _failure(stderr: bytes) -> TrialFailed:
+    said = stderr.decode("utf-8", "replace").strip().splitlines()
+    return TrialFailed(f"{said[-1].rstrip('.')}." if said else "it gave no answer.")

@@ -1,0 +1,166 @@
+"""What Claude Code, Codex and Gemini CLI share: JSON settings, and the shape of a hook."""
+
+import codecs
+import contextlib
+import copy
+import json
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from gitmem.errors import InvalidInput
+from gitmem.harness.install import json_text
+from gitmem.harness.install.plan import Edit, command, read
+
+SERVER = "gitmem"
+"""The name of our MCP server in a harness's settings."""
+
+_Container = TypeVar("_Container", dict[str, Any], list[Any])
+
+
+class TextFile:
+    """A harness's settings file. Its byte-order mark, if it has one, is kept out of `text`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.old = read(path)
+        try:
+            self.text = (self.old or b"").decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise self.refusal("it is not UTF-8") from error
+
+    def refusal(self, why: object) -> InvalidInput:
+        """The error for a file that gitmem will not edit."""
+        return InvalidInput(f"Cannot use {self.path}: {why}.", "Mend it and try again.")
+
+    def becomes(self, text: str | None, what: str) -> Edit:
+        """The edit to `text`. None removes a file in which nothing of the user's is left."""
+        if text is None:
+            return Edit(self.path, self.old, None, what)
+        mark = codecs.BOM_UTF8 if (self.old or b"").startswith(codecs.BOM_UTF8) else b""
+        return Edit(self.path, self.old, mark + text.encode("utf-8"), what)
+
+
+class JsonFile(TextFile):
+    """A JSON settings file. Change `value`, then ask for the `edit`."""
+
+    def __init__(self, path: Path, *, comments: bool = False) -> None:
+        super().__init__(path)
+        self.text = self.text if self.text.strip() else "{}\n"
+        try:
+            self._parsed = json_text.loads(self.text) if comments else json.loads(self.text)
+        except json.JSONDecodeError as error:
+            raise self.refusal(f"line {error.lineno} is not valid JSON ({error.msg})") from error
+        if not isinstance(self._parsed, dict):
+            raise self.refusal("it does not hold a JSON object")
+        self.value: dict[str, Any] = copy.deepcopy(self._parsed)
+
+    def get(self, *keys: str) -> Any:
+        """The value under nested keys, or None."""
+        found: Any = self.value
+        for key in keys:
+            found = found.get(key) if isinstance(found, dict) else None
+        return found
+
+    def ensure(self, *keys: str, empty: _Container) -> _Container:
+        """The object or list under nested keys, put there if it is missing."""
+        parent = self.ensure(*keys[:-1], empty={}) if keys[:-1] else self.value
+        if parent.get(keys[-1]) is None:
+            parent[keys[-1]] = empty
+        found: _Container = parent[keys[-1]]
+        if not isinstance(found, type(empty)):
+            kind = "a list" if isinstance(empty, list) else "an object"
+            raise self.refusal(f'"{".".join(keys)}" is not {kind}')
+        return found
+
+    def drop(self, *keys: str) -> None:
+        """Remove a key or a list's item, and each container that this leaves empty."""
+        parent = self.get(*keys[:-1])
+        if not isinstance(parent, dict | list) or keys[-1] not in parent:
+            return
+        if isinstance(parent, list):
+            parent.remove(keys[-1])
+        else:
+            del parent[keys[-1]]
+        if not parent and keys[:-1]:
+            self.drop(*keys[:-1])
+
+    def edit(self, what: str) -> Edit:
+        """The edit that makes the file hold `value`."""
+        if self.value == self._parsed:
+            return Edit(self.path, self.old, self.old, what)
+        text = json_text.rewrite(self.text, self.value)
+        emptied = text.strip() == "{}" and not self.path.is_symlink()
+        return self.becomes(None if emptied else text, what)
+
+
+def server_entry(home: Path) -> dict[str, Any]:
+    """The keys with which a harness starts `gitmem mcp`."""
+    program, *args = command(home, "mcp")
+    return {"command": program, "args": args}
+
+
+def hook_command(home: Path, harness: str) -> str:
+    """The hook's shell line. It succeeds even without gitmem: a failure could block prompts."""
+    words = command(home, "hook", harness)
+    if os.name != "nt" or harness == "claude-code":
+        return f"{shlex.join(words)} || true"
+    if harness == "gemini":  # PowerShell
+        return "& " + " ".join("'" + word.replace("'", "''") + "'" for word in words) + "; exit 0"
+    return f"{subprocess.list2cmdline(words)} || exit 0"
+
+
+def put_hooks(file: JsonFile, harness: str, home: Path, timeouts: Mapping[str, int]) -> None:
+    """Give each event our hook. One that is there keeps its place, which Codex's approval names."""
+    for event, timeout in timeouts.items():
+        groups = file.ensure("hooks", event, empty=[])
+        entry = {"type": "command", "command": hook_command(home, harness)}
+        ours = [hook for _, hook in _ours(groups, harness)]
+        for hook in ours:
+            hook.update(entry)
+        if not ours:
+            groups.append({"hooks": [{**entry, "timeout": timeout}]})
+
+
+def drop_hooks(file: JsonFile, harness: str) -> None:
+    """Remove our hooks, and the groups and events that held nothing else."""
+    for event, groups in _events(file):
+        for group, hook in list(_ours(groups, harness)):
+            group["hooks"].remove(hook)
+            if not group["hooks"]:
+                groups.remove(group)
+            if not groups:
+                file.drop("hooks", event)
+
+
+def installed_hooks(file: JsonFile, harness: str) -> dict[str, str]:
+    """Our hook's shell line for each event that has one."""
+    return {
+        event: hook["command"]
+        for event, groups in _events(file)
+        for _, hook in _ours(groups, harness)
+    }
+
+
+def is_ours(line: object, harness: str) -> bool:
+    """Whether a hook's shell line is one that `hook_command` made, for any Python and home."""
+    pattern = rf"-m gitmem (--home .+ )?hook {harness}(\s*(\|\||;) (true|exit 0))?$"
+    return isinstance(line, str) and bool(re.search(pattern, line.replace("'", "")))
+
+
+def _events(file: JsonFile) -> list[tuple[str, list[Any]]]:
+    events = file.get("hooks")
+    if not isinstance(events, dict):
+        return []
+    return [(event, groups) for event, groups in events.items() if isinstance(groups, list)]
+
+
+def _ours(groups: list[Any], harness: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    for group in groups:
+        # An entry of another shape is the user's business.
+        with contextlib.suppress(AttributeError, KeyError, TypeError):
+            yield from [(group, h) for h in group["hooks"] if is_ours(h.get("command"), harness)]

@@ -1,0 +1,95 @@
+"""`gitmem mcp`: the tool table, served over stdio to any MCP client."""
+
+import asyncio
+import os
+from importlib.metadata import version
+from typing import Any
+
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from gitmem.errors import GitmemError
+from gitmem.harness import hook, tools
+from gitmem.home import failures
+from gitmem.home.project import Home, Project
+from gitmem.memory import Memory
+
+_HARNESSES = {
+    "claude-code": "claude-code",
+    "codex-mcp-client": "codex",
+    "gemini-cli-mcp-client": "gemini",
+}
+_Context = ServerRequestContext[Any]
+
+
+def serve(directory: str, home: Home) -> None:
+    """Serve the project that holds `directory` until stdin closes."""
+
+    async def call_tool(
+        context: _Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        # In a thread, so that a call that waits for a root's lock does not hold up the others.
+        return await asyncio.to_thread(_call, directory, home, context, params)
+
+    server: Server[Any] = Server(
+        "gitmem",
+        version=version("gitmem"),
+        instructions=tools.INSTRUCTIONS,
+        on_list_tools=_list_tools,
+        on_call_tool=call_tool,
+    )
+
+    async def run() -> None:
+        async with stdio_server() as (reader, writer):
+            await server.run(reader, writer, server.create_initialization_options())
+
+    asyncio.run(run())
+
+
+async def _list_tools(context: _Context, params: object) -> types.ListToolsResult:
+    return types.ListToolsResult(
+        tools=[
+            types.Tool(
+                name=tool.name,
+                description=tool.description,
+                input_schema=tool.parameters,
+                annotations=types.ToolAnnotations(
+                    read_only_hint=tool.read_only,
+                    destructive_hint=tool.destructive,
+                    open_world_hint=False,
+                ),
+            )
+            for tool in tools.TOOLS
+        ]
+    )
+
+
+def _call(
+    directory: str, home: Home, context: _Context, params: types.CallToolRequestParams
+) -> types.CallToolResult:
+    try:
+        memory = _memory(directory, home, context)
+        text, failed = tools.call(memory, params.name, params.arguments or {}), False
+    except Exception as error:
+        if not isinstance(error, GitmemError):
+            failures.record(home, params.name, error)
+        text, failed = failures.describe(error), True
+    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+
+
+def _memory(directory: str, home: Home, context: _Context) -> Memory:
+    """The memory for one call, whose commits name the caller as far as it is known."""
+    client = context.session.client_params
+    name = client.client_info.name if client else ""
+    harness = _HARNESSES.get(name, name)
+    meta: dict[str, Any] = dict(context.meta or {})
+    session, model = meta.get("sessionId"), None
+    if isinstance(turn := meta.get("x-codex-turn-metadata"), dict):
+        model = turn.get("model")
+    if harness == "claude-code" and (first := os.environ.get("CLAUDE_CODE_SESSION_ID")):
+        session = hook.current_session(Project(directory, home), first)
+    return Memory(
+        directory, home.dir, harness=harness, session=str(session or ""), model=str(model or "")
+    )
