@@ -15,6 +15,7 @@ _NOT_PASSWORDS = frozenset(
     scrypt argon2 argon2id pbkdf2 md5 sha1 sha256 sha-256 sha512 base64 utf-8 utf8 aes256
     aes-256 oauth2 mypassword yourpassword""".split()  # noqa: SIM905
 )
+_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 _KEY_QUALIFIERS = (
     "api", "access", "secret", "private", "app", "auth", "account", "client", "master",
     "signing", "encryption", "license", "subscription",
@@ -59,19 +60,16 @@ def is_assigned_secret(found: Assignment, *, password: bool) -> bool:
     flag = name.startswith("--")
     if not (found.sign or flag or not found.hint.isascii()) or not _names_secret(found, name):
         return False
-    if _is_code(found):
-        return False
     variable = found.after.endswith("=") and " " not in found.after and _is_upper_name(found, name)
+    if _is_code(found) and not (variable and value.isalnum() and value.islower()):
+        return False
     if password:
         return _is_password(found, name, literal=variable or (flag and found.sign == "="))
-    if " " in value:
+    if " " in value or re.match(r"\d{4}-\d\d-\d\d", value):
         return False
     if variable and found.hint == "secret" and len(value) >= 8:
         return True
     return len(value) >= 8 and _is_random(value)
-
-
-_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
 
 def _is_upper_name(found: Assignment, name: str) -> bool:
@@ -86,6 +84,9 @@ def _names_secret(found: Assignment, name: str) -> bool:
     if found.hint == "key":
         if qualifier.endswith(_KEY_QUALIFIERS):
             return True
+        # In a Chinese sentence, the English word "key" means an API key.
+        if not name and not (qualifier[-1:] + found.sign).isascii():
+            return len(found.value) >= 20 and not qualifier.endswith(("缓存", "幂等", "分区"))
         plain = ("public", "pub", "cache", "primary", "sort", "partition", "idempotency", "gpg")
         long_enough = len(found.value) >= 20 and not qualifier.endswith(plain)
         return long_enough and name.endswith("_") and name.isupper()
@@ -118,7 +119,7 @@ def _is_password(found: Assignment, name: str, *, literal: bool) -> bool:
 
 def _is_placeholder(value: str) -> bool:
     lower = value.lower()
-    if lower in _NOT_PASSWORDS or any(part in lower for part in _PLACEHOLDER_PARTS):
+    if lower.rstrip("?") in _NOT_PASSWORDS or any(part in lower for part in _PLACEHOLDER_PARTS):
         return True
     return bool(re.match(r"[<{\[(]|\$(?:[A-Z_][A-Z_\d]*|[a-z_]+|\d)\b|\$env:|%\w+%$", value))
 
@@ -133,9 +134,10 @@ def _is_code(found: Assignment) -> bool:
     if found.quoted:
         return False
     call = r"[&*!@]?[A-Za-z_][\w.:]*(?:[(\[<]|->|\?\.)"
-    attribute = r"[&*!@:]?[A-Za-z_]\w*(?:(?:\.|::)[A-Za-z_]\w*)+!?$"
-    variable = r"[&*]?(?:[A-Za-z_]*(?i:pass|pwd|secret|token|key)[A-Za-z_]*\d?|\w*_\d?)$"
-    if re.match(f"{call}|{variable}", value):
+    attribute = r"[&*!@:]?[A-Za-z_]\w*(?:(?:\.|::)[A-Za-z_]\w*)+(?<!\d{4})!?$"
+    variable = r"[&*]?(?:[A-Za-z_]*(?i:pass|pwd|secret|token|key)[A-Za-z_]*\d?|[a-z_]+_\d)$"
+    key_type = r"[\w.]*(?:Private|Public|Secret|Signing)Key\w*$"
+    if re.match(f"{call}|{variable}|{key_type}", value):
         return True
     return bool(re.match(attribute, value)) and not any(
         len(part) >= 16 and _is_random(part) for part in value.split(".")

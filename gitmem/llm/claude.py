@@ -55,6 +55,8 @@ class Claude:
             NESTED: "1",
             "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(max_tokens),
             "MAX_THINKING_TOKENS": "0",
+            # Even without tools, an @path in a conversation would get that file read and sent.
+            "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
         }
         # Files, not pipes or arguments: other users can read arguments, and a grandchild that
         # keeps a pipe open would hold us past the deadline.
@@ -108,13 +110,8 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
 
 
 def _prompt(messages: Sequence[Message]) -> str:
-    """The conversation as one prompt. It is always tagged, so it cannot be a /command.
-
-    Claude Code attaches the file that an `@path` in a prompt names, tools or no tools. The
-    text comes from conversations, so a word joiner keeps each such `@` from being a mention.
-    """
-    text = "\n\n".join(f"<{role}>\n{content}\n</{role}>" for role, content in messages)
-    return text
+    """The conversation as one prompt. It is always tagged, so it cannot be a /command."""
+    return "\n\n".join(f"<{role}>\n{content}\n</{role}>" for role, content in messages)
 
 
 def _read(path: Path) -> str:

@@ -1,5 +1,6 @@
 """A model behind any OpenAI-compatible chat endpoint."""
 
+import base64
 import contextlib
 import ipaddress
 import json as jsonlib
@@ -69,6 +70,9 @@ class Endpoint:
         options = _thinking_off(url)
         if json:
             options["response_format"] = {"type": "json_object"}
+            # llama.cpp lets the model write prose unless there is a schema too.
+            if _is_loopback(url.host):
+                options["response_format"]["schema"] = {"type": "object"}
 
         # httpx times each read, not the whole, and cannot time a name lookup at all. So the
         # work runs in a thread that can be left behind, and that stops at its next step.
@@ -181,7 +185,9 @@ class Endpoint:
 
     def _safe(self, detail: str) -> str:
         url = self._url()
-        return safe_detail(detail, self._key, url.password or url.username, *url.params.values())
+        basic = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
+        in_url = (basic, url.password or url.username) if url.userinfo else ()
+        return safe_detail(detail, self._key, *in_url, *url.params.values())
 
 
 def _client(url: httpx.URL, key: str) -> httpx.Client:
@@ -259,9 +265,8 @@ def _out_of_credit(response: _Response) -> bool:
 
 
 def _may_pass(response: _Response) -> bool:
-    return (response.status in (408, 429) or response.status >= 500) and not _out_of_credit(
-        response
-    )
+    busy = response.status in (408, 429) or response.status >= 500
+    return busy and not _out_of_credit(response)
 
 
 def _reason(text: str) -> str:

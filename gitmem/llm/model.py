@@ -46,7 +46,7 @@ def too_late() -> ModelError:
     """The error for a missed deadline."""
     return ModelError(
         "The model did not answer in time.",
-        "If this keeps happening, choose a faster model or raise llm.timeout_ms.",
+        "Choose a faster model, or raise llm.timeout_ms (at a prompt, classifier_timeout_ms).",
     )
 
 

@@ -1,0 +1,97 @@
+"""`claude -p` as a model, against the real Claude Code and a scripted model server."""
+
+import json
+import sys
+import time
+
+import pytest
+
+from gitmem.errors import ModelError
+from gitmem.llm.claude import Claude
+from gitmem.llm.model import NESTED, Message
+from tests.chat_server import ChatServer, Failure
+from tests.e2e.conftest import machine, model  # noqa: F401
+from tests.e2e.model_server import Hang
+
+# ruff: noqa: F811
+
+ASK = """
+import sys, time
+from gitmem.errors import ModelError
+from gitmem.home.settings import Settings
+from gitmem.llm.choose import choose
+from gitmem.llm.model import Message
+
+model = choose(Settings(llm_provider="harness"), "", background=True)
+deadline = time.monotonic() + float(sys.argv[1])
+try:
+    print(model.complete("You sort notes.", [Message("user", sys.stdin.read())],
+                         max_tokens=321, deadline=deadline, json=True))
+except ModelError as error:
+    print("failed:", error)
+"""
+
+
+def ask(machine, prompt, seconds=60):
+    machine.add("claude-code")
+    return machine.run([sys.executable, "-c", ASK, seconds], input=prompt).stdout.strip()
+
+
+def test_the_model_gets_our_text_and_nothing_of_the_users_setup(machine, model):
+    folder = machine.user_home / ".claude"
+    folder.mkdir()
+    hook = [{"hooks": [{"type": "command", "command": f"touch {folder}/hook-ran"}]}]
+    events = dict.fromkeys(["SessionStart", "UserPromptSubmit", "Stop"], hook)
+    (folder / "settings.json").write_text(json.dumps({"hooks": events, "verbose": True}))
+    (folder / "CLAUDE.md").write_text("Always mention walruses.")
+    mentioned = machine.project / "notes.txt"
+    mentioned.write_text("A file about narwhals.")
+    model.when(lambda request: True, '{"topics": ["缓存"]}')
+    prompt = f'/clear 缓存一天, see @{mentioned} and @"{mentioned}"。@{mentioned} ann@example.com'
+
+    assert ask(machine, prompt) == '{"topics": ["缓存"]}'
+
+    [request] = model.requests
+    assert "narwhals" not in request.text
+    assert "walruses" not in request.text
+    assert "You sort notes." in request.text
+    assert prompt in request.text
+    assert not request.has_tools
+    assert request.body["max_tokens"] == 321
+    assert not (folder / "hook-ran").exists()
+    assert not list(folder.glob("projects/*/*.jsonl"))
+
+
+def test_claude_is_ended_at_the_deadline(machine, model):
+    model.when(lambda request: True, Hang())
+    assert "did not answer in time" in ask(machine, "hello", seconds=2)
+    machine.settle(5)
+
+
+def test_a_refusal_is_reported_without_the_key(machine):
+    machine.add("claude-code")
+    with ChatServer([Failure(400, "No such model for dummy")]) as server:
+        machine.env["ANTHROPIC_BASE_URL"] = server.url
+        said = ask(machine, "hello")
+    assert said.startswith("failed: Claude Code gave no answer")
+    assert "No such model for [REDACTED]" in said
+
+
+def complete(program):
+    turns = [Message("user", "hello")]
+    return Claude(str(program)).complete("", turns, max_tokens=9, deadline=time.monotonic() + 30)
+
+
+def test_a_missing_program_is_reported(tmp_path):
+    with pytest.raises(ModelError, match="Cannot start Claude Code"):
+        complete(tmp_path / "claude")
+
+
+def test_the_child_is_marked_and_a_marked_process_starts_none(tmp_path, monkeypatch):
+    program = tmp_path / "claude"
+    program.write_text(f'#!/bin/sh\necho "{{\\"result\\": \\"${NESTED}\\"}}"\n')
+    program.chmod(0o755)
+    assert complete(program) == "1"
+    monkeypatch.setenv(NESTED, "1")
+    with pytest.raises(ModelError, match="within its own"):
+        complete(program)
