@@ -1,4 +1,7 @@
-"""What gitmem does at each step of a session, the same in every harness."""
+"""What gitmem does at each step of a session, the same in every harness.
+
+Recall and capture are imported where they are used, since a hook pays for each module it loads.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,7 +41,9 @@ class Context(NamedTuple):
 
 def start_session(session: Session) -> str:
     """Start the background work that is due. Returns a notice for the user, often empty."""
-    project = session.project
+    from gitmem.recall import inject
+
+    project, notice = session.project, ""
     with _aside(session, "session start"):
         if _enabled(session):
             project.remember()
@@ -46,7 +51,8 @@ def start_session(session: Session) -> str:
                 queue.enqueue(project, "sync", key="sync")
         if not queue.is_empty(project.home):
             queue.wake(project.home)
-    return ""
+        notice = inject.news(project)
+    return notice
 
 
 def entry(session: Session, limit: Limit | None = None) -> str:

@@ -35,16 +35,20 @@ class _Deadline:
 
     def __init__(self, home: Home, where: str) -> None:
         self.seconds = Settings().hook_timeout_ms / 1000
-        self.started = time.monotonic()
+        self._started = time.monotonic()
         self._last_word = _thread.allocate_lock()
         _thread.start_new_thread(self._watch, (home, where))
+
+    @property
+    def at(self) -> float:
+        return self._started + self.seconds
 
     def disarm(self) -> None:
         """Called before the output is written, so that it is never cut short."""
         self._last_word.acquire()
 
     def _watch(self, home: Home, where: str) -> None:
-        while time.monotonic() < self.started + self.seconds:
+        while time.monotonic() < self.at:
             time.sleep(0.02)
         self._last_word.acquire()
         try:
@@ -117,10 +121,9 @@ def _handle(session: Session, event: Event, deadline: _Deadline) -> dict[str, An
         notice = events.start_session(session)
         context = _start(session, event)
     elif event.step == "prompt":
-        model_deadline = deadline.started + settings.classifier_timeout_ms / 1000
         if settings.classifier != "rules":
             deadline.seconds += settings.classifier_timeout_ms / 1000
-        context = _prompt(session, event, model_deadline)
+        context = _prompt(session, event, deadline.at)
     else:
         deadline.seconds = max(deadline.seconds, _TURN_END_SECONDS)
         (_answer if event.step == "answer" else _end)(session, event)

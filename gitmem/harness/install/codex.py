@@ -3,14 +3,11 @@
 import os
 import shutil
 from pathlib import Path
-from typing import Any
-
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
 
 from gitmem.harness.install import trial, wiring
-from gitmem.harness.install.plan import Edit, Finding, Plan
-from gitmem.harness.install.wiring import SERVER, JsonFile, TextFile
+from gitmem.harness.install.codex_config import CodexConfig
+from gitmem.harness.install.plan import Finding, Plan
+from gitmem.harness.install.wiring import JsonFile
 
 TITLE = "Codex"
 _NAME = "codex"
@@ -19,33 +16,11 @@ _APPROVE = "Start `codex` and approve gitmem's hooks (or type /hooks). Until the
 # By default Codex starts the first turn without a server that takes over a second to load.
 _GRACE = "mcp_optional_startup_grace_ms"
 _GRACE_MS = 10_000
-_GRACE_LINE = f"{_GRACE} = {_GRACE_MS} # added by gitmem\n"
-# Codex hides the environment from servers, and a write may start a sync or a model call.
-_PASSED_ON = ["SSH_AUTH_SOCK", "XDG_CONFIG_HOME"]
-
-
-class _Config(TextFile):
-    """config.toml, edited with plain line ends and saved with its own."""
-
-    def __init__(self) -> None:
-        super().__init__(_folder() / "config.toml")
-        self._crlf = self.text.count("\r\n") == self.text.count("\n") > 0
-        self.text = self.text.replace("\r\n", "\n") if self._crlf else self.text
-        try:
-            self.document: Any = tomlkit.parse(self.text)
-        except TOMLKitError as error:
-            raise self.refusal(f"it is not valid TOML ({error})") from error
-        servers = self.document.get("mcp_servers", {})
-        if not isinstance(servers, dict) or not isinstance(servers.get(SERVER, {}), dict):
-            raise self.refusal('"mcp_servers" is not a table of tables')
-        self.server: Any = servers.get(SERVER)
-
-    def edit(self, text: str) -> Edit:
-        if text == self.text:
-            return Edit(self.path, self.old, self.old, "MCP server")
-        if not text.strip() and not self.path.is_symlink():
-            return self.becomes(None, "MCP server")
-        return self.becomes(text.replace("\n", "\r\n") if self._crlf else text, "MCP server")
+_SERVER_DEFAULTS = {
+    # Codex hides the environment from servers, and a write may start a sync.
+    "env_vars": ["SSH_AUTH_SOCK", "XDG_CONFIG_HOME"],
+    "default_tools_approval_mode": "approve",
+}
 
 
 def present(home: Path) -> bool:
@@ -55,51 +30,33 @@ def present(home: Path) -> bool:
 
 def install(home: Path) -> Plan:
     """Plan the hooks and a server whose tools need no approval."""
-    hooks, config = _hooks(), _Config()
+    hooks, config = _hooks(), _config()
     wiring.put_hooks(hooks, _NAME, home, _TIMEOUTS)
-    entry = wiring.server_entry(home)
-    if config.server is None:
-        servers = config.document.setdefault("mcp_servers", tomlkit.table(is_super_table=True))
-        servers[SERVER] = entry | {
-            "env_vars": _PASSED_ON,
-            "default_tools_approval_mode": "approve",
-        }
-    else:
-        config.server.update({k: v for k, v in entry.items() if config.server.get(k) != v})
-    text = tomlkit.dumps(config.document)
+    config.put_server(_SERVER_DEFAULTS | (config.server or {}) | wiring.server_entry(home))
     edit = hooks.edit("hooks")
     notes = [_APPROVE] if edit.old != edit.new else []
-    grace = config.document.get(_GRACE)
-    if grace is None:
-        text = _with_grace(text)
-    elif isinstance(grace, int) and 0 < grace < _GRACE_MS // 2:
+    grace = config.default(_GRACE, _GRACE_MS)
+    if isinstance(grace, int) and 0 < grace < _GRACE_MS // 2:
         notes.append(f"Raise {_GRACE} in {config.path}, or a first turn may lack the tools.")
-    return Plan([edit, config.edit(text)], notes)
+    return Plan([edit, config.edit("MCP server")], notes)
 
 
 def uninstall(home: Path) -> Plan:
     """Plan the removal of our entries."""
-    hooks, config = _hooks(), _Config()
+    hooks, config = _hooks(), _config()
     wiring.drop_hooks(hooks, _NAME)
-    text = config.text
-    if config.server is not None:
-        del config.document["mcp_servers"][SERVER]
-        text = tomlkit.dumps(config.document)
-        # The blank line that set our table apart goes with it.
-        if text.endswith("\n\n") and not config.text.endswith("\n\n"):
-            text = text[:-1]
+    config.drop_ours()
     edit = hooks.edit("hooks")
     moved = edit.old != edit.new and hooks.get("hooks")
     notes = ["Codex may ask you to approve your other hooks again."] if moved else []
-    return Plan([edit, config.edit(text.replace(_GRACE_LINE, ""))], notes)
+    return Plan([edit, config.edit("MCP server")], notes)
 
 
 def check(home: Path) -> list[Finding]:
     """Run the installed hook and server, and ask Codex whether the hooks are approved."""
-    server = _Config().server
     return [
         trial.hooks(TITLE, _NAME, home, wiring.installed_hooks(_hooks(), _NAME), _TIMEOUTS),
-        trial.server(TITLE, _NAME, server and server.unwrap()),
+        trial.server(TITLE, _NAME, _config().server),
         _approval(),
     ]
 
@@ -112,10 +69,8 @@ def _hooks() -> JsonFile:
     return JsonFile(_folder() / "hooks.json")
 
 
-def _with_grace(text: str) -> str:
-    """A top-level key goes above all else, but for a schema line, which must stay first."""
-    first, end, rest = text.partition("\n")
-    return first + end + _GRACE_LINE + rest if first.startswith("#:") else _GRACE_LINE + text
+def _config() -> CodexConfig:
+    return CodexConfig(_folder() / "config.toml")
 
 
 def _approval() -> Finding:

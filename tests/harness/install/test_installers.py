@@ -1,0 +1,207 @@
+"""The installers of Claude Code, Codex and Gemini CLI, on files as people keep them."""
+
+import codecs
+import json
+import os
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from gitmem.errors import Conflict, InvalidInput
+from gitmem.harness.install import claude_code, codex, gemini, json_text
+from gitmem.harness.install.plan import apply
+
+THEIR_HOOKS = '"hooks": {\n    "SessionStart": [{"hooks": [{"command": "echo 你好"}]}]\n  }'
+FILES = {
+    claude_code: {
+        ".claude/settings.json": f'{{\n  {THEIR_HOOKS},\n  "permissions": {{"allow": ["a"]}}\n}}',
+        ".claude.json": '{\n  "cost": 0.10,\n  "mcpServers": {\n    "db": {"url": "db"}\n  }\n}\n',
+    },
+    codex: {
+        ".codex/hooks.json": f"{{\n  {THEIR_HOOKS}\n}}\n",
+        ".codex/config.toml": (
+            '# mine\nmodel = "m" # fast\n\n[mcp_servers.db]\ncommand = "db"\n\n'
+            '# trusted\n[projects."/a"]\ntrust_level = "trusted"\n'
+        ),
+    },
+    gemini: {".gemini/settings.json": f"{{\n  // mine\n  {THEIR_HOOKS} /* end */\n}}\n"},
+}
+each = pytest.mark.parametrize("installer", FILES, ids=lambda module: module.TITLE)
+
+
+@pytest.fixture(autouse=True)
+def no_harness_on_path(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path / "nothing"))
+
+
+def put(name, data):
+    path = Path.home() / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(data if isinstance(data, bytes) else data.encode())
+    return path
+
+
+def snapshot():
+    return {path: path.read_bytes() for path in Path.home().rglob("*") if path.is_file()}
+
+
+def hook_line(installer):
+    settings = json_text.loads((Path.home() / next(iter(FILES[installer]))).read_text("utf-8-sig"))
+    return settings["hooks"]["SessionStart"][-1]["hooks"][0]["command"]
+
+
+def problems(installer, home):
+    return [finding.detail for finding in installer.check(home) if finding.mend]
+
+
+@each
+@pytest.mark.parametrize("windows", [False, True], ids=["plain", "bom-crlf"])
+def test_install_only_adds_and_uninstall_restores_every_byte(installer, windows, home):
+    for name, text in FILES[installer].items():
+        put(name, codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode() if windows else text)
+    before = snapshot()
+
+    apply(installer.install(home))
+    for path, data in snapshot().items():
+        assert b"gitmem" in data
+        remaining = iter(data)
+        assert all(byte in remaining for byte in before[path])
+        assert data.count(b"\r\n") == (data.count(b"\n") if windows else 0)
+    assert not installer.install(home).changes
+
+    apply(installer.uninstall(home))
+    assert snapshot() == before
+    assert not installer.uninstall(home).changes
+
+
+@each
+def test_files_that_install_made_are_removed_again(installer, home):
+    assert not installer.present(home)
+    apply(installer.install(home))
+    assert installer.present(home)
+    apply(installer.uninstall(home))
+    assert snapshot() == {}
+
+
+@each
+def test_a_new_home_replaces_our_entries_in_place(installer, home):
+    apply(installer.install(Path.home() / ".dsh"))
+    assert "--home" not in hook_line(installer)
+    apply(installer.install(home / "it's 记忆"))
+    moved = snapshot()
+    apply(installer.uninstall(home))
+    apply(installer.install(home / "it's 记忆"))
+    assert snapshot() == moved
+
+
+def test_a_linked_dotfile_stays_a_link_and_keeps_its_mode(home):
+    target = put("dotfiles/gemini.json", "{}\n")
+    target.chmod(0o640)
+    link = Path.home() / ".gemini/settings.json"
+    link.parent.mkdir()
+    link.symlink_to(target)
+    apply(gemini.install(home))
+    assert "gitmem" in json.loads(target.read_text())["mcpServers"]
+    apply(gemini.uninstall(home))
+    assert link.is_symlink()
+    assert (target.read_text(), target.stat().st_mode & 0o777) == ("{}\n", 0o640)
+
+
+@pytest.mark.parametrize(
+    ("installer", "name", "data", "cause"),
+    [
+        (claude_code, ".claude.json", '{\n"a": 1,\n}', "line 3 is not valid JSON"),
+        (claude_code, ".claude/settings.json", "[]", "not hold a JSON object"),
+        (claude_code, ".claude/settings.json", '{"hooks": {"Stop": 1}}', '"hooks.Stop" is not a'),
+        (gemini, ".gemini/settings.json", "/* a\nb */ {]", "line 2 is not valid JSON"),
+        (gemini, ".gemini/settings.json", "{}".encode("utf-16"), "not UTF-8"),
+        (codex, ".codex/config.toml", "model = ", "not valid TOML"),
+        (codex, ".codex/config.toml", "mcp_servers = 1", "not a table"),
+    ],
+)
+def test_a_file_that_cannot_be_parsed_is_refused(installer, name, data, cause, home):
+    path = put(name, data)
+    with pytest.raises(InvalidInput, match=cause) as refusal:
+        installer.install(home)
+    assert str(path) in str(refusal.value)
+
+
+def test_a_file_that_changed_since_the_plan_is_not_overwritten(home):
+    plan = claude_code.install(home)
+    path = put(".claude.json", '{"login": 1}')
+    with pytest.raises(Conflict):
+        apply(plan)
+    assert snapshot() == {path: b'{"login": 1}'}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'model = "m"',
+        '#:schema https://example.com/s.json\nmodel = "m"\n',
+        'mcp_servers = { db = { command = "db" } }\n',
+        'mcp_servers.db.command = "db"\nmodel = "m"\n\n[tui]\na = 1\n',
+        '[mcp_servers]\ndb = { command = "db" }\n',
+        '[mcp_servers.a]\ncommand = "a"\n[tui]\na = 1\n[mcp_servers.b]\ncommand = "b"\n',
+        "mcp_optional_startup_grace_ms = 20000\n",
+    ],
+)
+def test_every_way_to_write_codex_s_config_keeps_its_meaning(text, home):
+    path, before = put(".codex/config.toml", text), tomllib.loads(text)
+    apply(codex.install(home))
+    after = tomllib.loads(path.read_text())
+    assert after["mcp_servers"].pop("gitmem")["command"] == sys.executable
+    assert after == {"mcp_optional_startup_grace_ms": 10_000, "mcp_servers": {}} | before
+    assert path.read_text().startswith("#:") == text.startswith("#:")
+    apply(codex.uninstall(home))
+    assert tomllib.loads(path.read_text()) == before
+
+
+def test_what_was_written_after_our_table_survives_uninstall(home):
+    apply(codex.install(home))
+    path = Path.home() / ".codex/config.toml"
+    later = '# trusted\n[projects."/a"]\ntrust_level = "trusted"\n'
+    path.write_text(f'{path.read_text()}\n[mcp_servers.gitmem.env]\nA = "1"\n\n{later}')
+    apply(codex.install(home / "moved"))
+    assert tomllib.loads(path.read_text())["mcp_servers"]["gitmem"]["env"] == {"A": "1"}
+    apply(codex.uninstall(home))
+    assert path.read_text().lstrip() == later
+
+
+def test_each_harness_s_own_variable_moves_its_files(home, tmp_path, monkeypatch):
+    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path / "elsewhere"))
+    paths = [edit.path for installer in FILES for edit in installer.install(home).changes]
+    assert len(paths) == 5
+    assert all(path.is_relative_to(tmp_path / "elsewhere") for path in paths)
+
+
+def test_steps_left_to_the_user_are_named(home):
+    assert "approve" in codex.install(home).notes[0]
+    assert "autoMemoryEnabled" in claude_code.install(home).notes[0]
+    put(".claude/settings.json", '{"autoMemoryEnabled": false}')
+    assert not claude_code.install(home).notes
+
+
+def test_the_check_runs_the_commands_even_beside_a_project_s_json_py(home, tmp_path, monkeypatch):
+    home = home / "it's $记忆"
+    apply(claude_code.install(home))
+    for name in ("json.py", "gitmem.py"):
+        (tmp_path / name).write_text("raise SystemExit(2)")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", ".")
+    assert problems(claude_code, home) == []
+
+
+@each
+def test_without_gitmem_prompts_go_through_and_the_check_says_why(installer, home, monkeypatch):
+    monkeypatch.setattr(sys, "executable", str(home / "deleted" / "python"))
+    apply(installer.install(home))
+    done = subprocess.run(hook_line(installer), shell=True, capture_output=True, env=os.environ)
+    assert (done.returncode, done.stdout) == (0, b"")
+    found = problems(installer, home)
+    assert len(found) == 2
+    assert all("deleted/python" in problem for problem in found)
