@@ -53,8 +53,9 @@ def load(rows: Sequence[str], first_line: int) -> dict[str, Any]:
 
     Every scalar stays a string, so `no` and `1.10` mean what they say.
     """
-    import frontmatter
+
     import yaml
+    from frontmatter.default_handlers import YAMLHandler
 
     source = "\n".join(rows) + "\n"
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -69,7 +70,7 @@ def load(rows: Sequence[str], first_line: int) -> dict[str, Any]:
                 raise ValueError(f"the front matter is nested more than {_MAX_DEPTH} deep")
             if aliases > _MAX_ALIASES:
                 raise ValueError(f"the front matter has more than {_MAX_ALIASES} YAML aliases")
-        values = frontmatter.YAMLHandler().load(source, Loader=loader) or {}
+        values = YAMLHandler().load(source, Loader=loader) or {}
     except (yaml.YAMLError, UnicodeError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {first_line + mark.line}" if mark else ""

@@ -1,6 +1,7 @@
 """`MEMORY.md`: one pointer a topic, among whatever else a person wrote there."""
 
 import unicodedata
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from gitmem.formats import names, topic
@@ -92,6 +93,40 @@ def line_of(text: str | None, path: str) -> str | None:
     """The line that points to this topic, as it is written."""
     places = _places(text or "", path)
     return lines(text or "")[places[-1]] if places else None
+
+
+def by_path(text: str | None) -> dict[str, str]:
+    """Each pointer's line as it is written, by the path it gives. Of doubles the last counts."""
+    return {pointer.path: line for line in lines(text or "") if (pointer := parse_line(line))}
+
+
+def assign(text: str | None, wanted: Mapping[str, str | None]) -> str:
+    """The index with these topics' pointers set, or for None removed, in one pass.
+
+    Names that differ only by case share one place, which goes to the one that has a pointer.
+    """
+    text = text or f"{HEADING}\n"
+    rows = lines(text)
+    pending = {names.fold(path): line for path, line in sorted(wanted.items()) if line}
+    keys = set(map(names.fold, wanted))
+    replace = {}
+    for at in reversed(range(len(rows))):
+        if (pointer := parse_line(rows[at])) and (key := names.fold(pointer.path)) in keys:
+            replace[at] = [pending.pop(key)] if key in pending else []
+    return splice(text, replace, {len(rows): list(pending.values())})
+
+
+def refresh(line: str, old_text: str, new_text: str) -> str:
+    """The pointer with whatever it took from a topic's old text taken from the new one instead."""
+    pointer = parse_line(line)
+    if pointer is None:
+        return line
+    old, new = (derive(pointer.path, text) for text in (old_text, new_text))
+    if line == old:
+        return new
+    if line == derive(pointer.path, old_text, pointer.summary):
+        return derive(pointer.path, new_text, pointer.summary)
+    return line
 
 
 def _places(text: str, path: str) -> list[int]:

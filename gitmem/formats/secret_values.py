@@ -54,22 +54,20 @@ def is_credential(value: str, kind: str) -> bool:
 def is_assigned_secret(found: Assignment, *, password: bool) -> bool:
     """Whether the value is a secret. A `password` may be short and plain; a token may not."""
     value = found.value
-    if len(value) < 4 or not value.isascii() or _is_placeholder(value):
+    if len(value) < (4 if password else 8) or not value.isascii():
         return False
     name = found.before[len(found.before.rstrip(_NAME_CHARACTERS)) :]
     flag = name.startswith("--")
     if not (found.sign or flag or not found.hint.isascii()) or not _names_secret(found, name):
         return False
     variable = found.after.endswith("=") and " " not in found.after and _is_upper_name(found, name)
-    if _is_code(found) and not (variable and value.isalnum() and value.islower()):
-        return False
     if password:
-        return _is_password(found, name, literal=variable or (flag and found.sign == "="))
-    if " " in value or re.match(r"\d{4}-\d\d-\d\d", value):
+        likely = _is_password(found, name, literal=variable or (flag and found.sign == "="))
+    else:
+        likely = " " not in value and ((variable and found.hint == "secret") or _is_random(value))
+    if not likely or _is_placeholder(value):
         return False
-    if variable and found.hint == "secret" and len(value) >= 8:
-        return True
-    return len(value) >= 8 and _is_random(value)
+    return (variable and value.isalnum() and value.islower()) or not _is_code(found)
 
 
 def _is_upper_name(found: Assignment, name: str) -> bool:
@@ -125,11 +123,11 @@ def _is_placeholder(value: str) -> bool:
 
 
 def _is_code(found: Assignment) -> bool:
-    """Whether the value is an expression, a path or the name of a variable."""
+    """Whether the value is an expression, a path, a version, a date or a variable's name."""
     value = found.value
-    if re.match(r"[,;)\]}=-]|[+.] ?[\w$.]+ ?[+.]$|(?:~|\.\.?|/[a-z]+)/|[A-Z]:\\", value):
+    if re.match(r"[,;)\]}=-]|[+.] ?[\w$.]+ ?[+.]$|(?:~|\.\.?|/[A-Z]?[a-z]+)/|[A-Z]:\\", value):
         return True
-    if re.fullmatch(r"[A-Z]+\d?(?:_[A-Z]+\d?)+", value):
+    if re.fullmatch(r"[A-Z]+\d?(?:_[A-Z]+\d?)+|\d+(?:\.\d+){2,}|\d{4}-\d\d-\d\d\S*", value):
         return True
     if found.quoted:
         return False

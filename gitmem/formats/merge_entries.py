@@ -1,0 +1,198 @@
+"""The merges that go by item: the index, the profile, daily logs and conversations."""
+
+from collections.abc import Callable, Hashable, Sequence
+from datetime import UTC, datetime
+
+from gitmem.errors import InvalidInput
+from gitmem.formats import conversation, daily, names, pointers, profile
+from gitmem.formats.conversation import Conversation, Exchange
+from gitmem.formats.merge_lists import Mode, Overlapping, joined, merge_list, pick
+from gitmem.formats.merge_topics import merge_lines
+from gitmem.formats.text import heading, lines, splice
+
+# An item is its key and its lines. Where both sides add at one place the keys set the order, so
+# their first part puts entries before a new heading, which would otherwise seem to own them.
+Item = tuple[tuple[str, ...], list[str]]
+_ENTRY, _OTHER = "entry", "other"
+
+
+def merge_index(base: str | None, ours: str | None, theirs: str | None, mode: Mode) -> str:
+    """By pointer. Making each pointer follow its topic is left to the caller."""
+
+    def items(rows: list[str]) -> list[Item]:
+        found = {at: pointers.parse_line(row) for at, row in enumerate(rows)}
+        spans = {range(at, at + 1): (names.fold(p.path),) for at, p in found.items() if p}
+        return _items(rows, spans)
+
+    return _merge_items(base, ours, theirs, items, _title(base), mode)
+
+
+def merge_daily(base: str | None, ours: str | None, theirs: str | None, mode: Mode) -> str:
+    """By entry."""
+
+    def items(rows: list[str]) -> list[Item]:
+        spans = daily.spans(rows)
+        return _items(rows, {span: (daily.entry(rows[span.start : span.stop]),) for span in spans})
+
+    return _merge_items(base, ours, theirs, items, _title(base), mode)
+
+
+def merge_profile(
+    base: str | None, ours: str | None, theirs: str | None, mode: Mode, now: float | None = None
+) -> str:
+    """By bullet within each section. A revert that changes anything raises the version."""
+    old, mine, yours = map(profile.parse, (base, ours, theirs))
+    text = _merge_items(base, ours, theirs, _profile_items, profile.BLANK, mode)
+    for section in profile.SECTIONS:
+        sides = [list(dict.fromkeys(each.sections[section])) for each in (old, mine, yours)]
+        wanted = [
+            sides[1][i] if i is not None else sides[2][j or 0]
+            for _, i, j in merge_list(sides[0], sides[1], sides[2], mode)
+        ]
+        found = profile.layout(lines(text))
+        present = list(dict.fromkeys(said for _, said in found.bullets[section]))
+        if present != wanted or (wanted and found.placeholders[section]):
+            text = profile.with_bullets(text, section, wanted)
+        elif all(sides[1:]) and not wanted and section in found.headings:
+            empty = [] if found.placeholders[section] else [profile.EMPTY]
+            text = splice(text, insert={found.headings[section] + 1: empty})
+    version, updated = max(mine.version, yours.version), max(mine.updated, yours.updated, key=_when)
+    if not mode.reverting:
+        is_new = _bullets(profile.parse(text)) not in (_bullets(mine), _bullets(yours))
+        return profile.stamped(text, version + is_new, updated)
+    if ours is not None and profile.stamped(text, mine.version, mine.updated) == ours:
+        return ours
+    updated = updated if now is None else profile.timestamp(now)
+    return profile.stamped(text, max(version, old.version) + 1, updated)
+
+
+def merge_conversation(base: str | None, ours: str | None, theirs: str | None, mode: Mode) -> str:
+    """By exchange. Raises Overlapping if a text does not parse."""
+    try:
+        parsed = [None if t is None else conversation.parse(t) for t in (base, ours, theirs)]
+    except InvalidInput as error:
+        raise Overlapping([str(error)]) from None
+    # A missing file has no exchanges, but does not take the titles from those that stay.
+    missing = parsed[0]._replace(exchanges=()) if parsed[0] else Conversation("", "")
+    old, mine, yours = (each or missing for each in parsed)
+    titles = [
+        mine.titles[i] if i is not None else yours.titles[j or 0]
+        for _, i, j in merge_list(old.titles, mine.titles, yours.titles, mode)
+    ]
+    if tuple(titles) not in (mine.titles, yours.titles):
+        titles.sort(key=lambda title: (title.at, title.title))
+    merged = Conversation(
+        pick(old.session, mine.session, yours.session),
+        pick(old.harness, mine.harness, yours.harness),
+        tuple(titles),
+        _merge_exchanges(old.exchanges, mine.exchanges, yours.exchanges, mode),
+    )
+    return conversation.render(merged)
+
+
+def _merge_exchanges(
+    base: Sequence[Exchange], ours: Sequence[Exchange], theirs: Sequence[Exchange], mode: Mode
+) -> tuple[Exchange, ...]:
+    keys = [[exchange.id for exchange in side] for side in (base, ours, theirs)]
+    places = merge_list(keys[0], keys[1], keys[2], mode)
+    merged = []
+    for origin, i, j in places:
+        if i is None or j is None:
+            merged.append(ours[i] if i is not None else theirs[j or 0])
+        else:
+            old = None if origin is None else base[origin]
+            merged.append(_merge_exchange(old, ours[i], theirs[j], mode))
+    if mode.reverting and mode.prefer != "theirs":
+        untouched, left = set(base), {exchange.id for exchange in merged}
+        edited = [each for each in ours if each.id not in left and each not in untouched]
+        if edited and not mode.prefer:
+            raise Overlapping([f"exchange {exchange.id}" for exchange in edited])
+        merged += edited
+    if any(i is None for _, i, _ in places) and any(j is None for _, _, j in places):
+        merged.sort(key=lambda exchange: exchange.time)
+    return tuple(merged)
+
+
+def _merge_exchange(
+    base: Exchange | None, ours: Exchange, theirs: Exchange, mode: Mode
+) -> Exchange:
+    if ours in (base, theirs) or theirs == base:
+        return ours if theirs == base else theirs
+    texts = []
+    for sides in zip(base[2:] if base else ("", "", ""), ours[2:], theirs[2:], strict=True):
+        old, mine, yours = (text.split("\n") if text else [] for text in sides)
+        try:
+            texts.append("\n".join(merge_lines(old, mine, yours, mode)))
+        except Overlapping:
+            if mode.reverting:
+                raise
+            texts.append("\n\n".join(sorted(filter(None, sides[1:]))))
+    return Exchange(ours.id, pick(base.time if base else None, ours.time, theirs.time), *texts)
+
+
+def _merge_items(
+    base: str | None,
+    ours: str | None,
+    theirs: str | None,
+    items: Callable[[list[str]], list[Item]],
+    blank: str,
+    mode: Mode,
+) -> str:
+    """A side that lacks the file counts as `blank`, so that what stays keeps its heading."""
+    texts = (base or "", *(blank if side is None else side for side in (ours, theirs)))
+    old, mine, yours = sides = [items(lines(text)) for text in texts]
+    keys: list[list[Hashable]] = [[key for key, _ in side] for side in sides]
+    rows: list[str] = []
+    for origin, i, j in merge_list(keys[0], keys[1], keys[2], mode):
+        if i is None or j is None:
+            rows += mine[i][1] if i is not None else yours[j or 0][1]
+        else:
+            before = None if origin is None else old[origin][1]
+            rows += pick(before, mine[i][1], yours[j][1], mode.preferred if mode.prefer else min)
+    return joined(rows, base, ours, theirs)
+
+
+def _items(rows: list[str], entries: dict[range, tuple[str, ...]]) -> list[Item]:
+    """The entries, and each other line as an item that is known by its text."""
+    starts = {span.start: span for span in entries}
+    items: list[Item] = []
+    at, under = 0, ""
+    while at < len(rows):
+        span = starts.get(at, range(at, at + 1))
+        under = rows[at][:200] if heading(rows[at])[0] else under
+        # A blank line belongs to its heading, or two sides' unrelated ones would count as one.
+        other = (_OTHER, rows[at].strip(), "" if rows[at].strip() else under)
+        items.append(((_ENTRY, *entries[span]) if at in starts else other, rows[at : span.stop]))
+        at = span.stop
+    return items
+
+
+def _profile_items(rows: list[str]) -> list[Item]:
+    found = profile.layout(rows)
+    entries: dict[range, tuple[str, ...]] = {}
+    entries |= {range(at, at + 1): (label,) for label, (at, _) in found.stamps.items()}
+    entries |= {range(at, at + 1): (section,) for section, at in found.headings.items()}
+    for section in profile.SECTIONS:
+        entries |= {span: (section, said) for span, said in found.bullets[section]}
+        entries |= {range(at, at + 1): (section, "") for at in found.placeholders[section]}
+    return _items(rows, entries)
+
+
+def _title(text: str | None) -> str:
+    """A file's first heading, with the blank line below it."""
+    rows = lines(text or "")[:2]
+    if not rows or not heading(rows[0])[0]:
+        return ""
+    return rows[0] + ("\n\n" if rows[1:] == [""] else "\n")
+
+
+def _bullets(parsed: profile.Profile) -> set[tuple[str, str]]:
+    return {(section, said) for section, bullets in parsed.sections.items() for said in bullets}
+
+
+def _when(updated: str) -> tuple[float, str]:
+    try:
+        moment = datetime.fromisoformat(updated)
+    except ValueError:
+        return float("-inf"), updated
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp(), updated

@@ -1,0 +1,162 @@
+"""Three-way merges of single values and of lists whose items each have an identity."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from rapidfuzz.distance import Indel
+
+from gitmem.formats.text import BOM, line_end, lines
+
+T = TypeVar("T")
+
+# An exact alignment takes a bit of memory for each pair of items.
+_MAX_PAIRS = 10**8
+_MAX_SPLITS = 12
+
+
+@dataclass(frozen=True)
+class Mode:
+    """Whether this is a revert, and which side, if any, wins an overlap."""
+
+    reverting: bool = False
+    prefer: Literal["ours", "theirs"] | None = None
+
+    def preferred(self, ours: T, theirs: T) -> T:
+        """The winning side's value. Only for a mode that prefers one."""
+        return ours if self.prefer == "ours" else theirs
+
+
+class Overlapping(Exception):
+    """Both sides changed these lines, in ways that do not combine."""
+
+    def __init__(self, rows: Sequence[str]) -> None:
+        self.lines = [row for row in rows if row.strip()]
+
+
+def pick(base: T | None, ours: T, theirs: T, settle: Callable[[Any, Any], T] = min) -> T:
+    """The value of the side that changed it; `settle` decides if both did."""
+    if ours in (base, theirs):
+        return theirs
+    return ours if theirs == base else settle(ours, theirs)
+
+
+def align(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
+    """The index pairs, ascending, of the items that the two lists have in common."""
+    numbers: dict[Hashable, int] = {}
+    left, right = ([numbers.setdefault(item, len(numbers)) for item in side] for side in (old, new))
+    return _align(left, right, _MAX_SPLITS)
+
+
+def merge_list(
+    base: Sequence[Hashable], ours: Sequence[Hashable], theirs: Sequence[Hashable], mode: Mode
+) -> list[tuple[int | None, int | None, int | None]]:
+    """Merge lists of keys: both sides' additions stay, shared ones once, and a deletion wins.
+
+    Gives each item that is left, in order, as its indexes in base, ours and theirs.
+    """
+    mine, yours = _identities(base, ours), _identities(base, theirs)
+    orders = [[item for item in side if item in mine and item in yours] for side in (mine, yours)]
+    # A side that reordered the list sets the order.
+    shared = min(orders, key=lambda order: (_in_base_order(order), repr(order)))
+    added_ours, added_theirs = _additions(mine, yours), _additions(yours, mine)
+    merged: list[Hashable] = []
+    for anchor in (None, *shared):
+        runs = [added_theirs.get(anchor, []), added_ours.get(anchor, [])]
+        # What a revert brings back is older than anything added since.
+        if all(runs) and not mode.reverting:
+            runs.sort(key=repr)
+        merged += ([] if anchor is None else [anchor]) + runs[0] + runs[1]
+    return [
+        (item if isinstance(item, int) else None, mine.get(item), yours.get(item))
+        for item in merged
+    ]
+
+
+def joined(rows: Sequence[str], base: str | None, ours: str | None, theirs: str | None) -> str:
+    """Merged lines as a text, with the byte-order mark and line ends that the sides settle on."""
+
+    def settled(trait: Callable[[str], T], sides: list[str]) -> T:
+        return pick(trait(base) if base else None, trait(sides[0]), trait(sides[-1]))
+
+    sides = [side for side in (ours, theirs) if side]
+    if not rows or not sides:
+        return "".join(f"{row}\n" for row in rows)
+    end = settled(line_end, [side for side in sides if "\n" in side] or sides)
+    ending = [side for side in sides if lines(side)[-1:] == [rows[-1]]]
+    unended = ending and settled(lambda text: not text.endswith("\n"), ending)
+    mark = BOM if settled(lambda text: text.startswith(BOM), sides) else ""
+    return mark + end.join(rows) + ("" if unended else end)
+
+
+def _align(old: list[int], new: list[int], splits: int) -> list[tuple[int, int]]:
+    # Items that only one list has cannot match, and leaving them out often leaves little to do.
+    common = set(old) & set(new)
+    at_old, at_new = ([at for at, item in enumerate(s) if item in common] for s in (old, new))
+    left, right = [old[at] for at in at_old], [new[at] for at in at_new]
+    head = _same_start(left, right)
+    tail = _same_start(left[head:][::-1], right[head:][::-1])
+    middle = _align_middle(left[head : len(left) - tail], right[head : len(right) - tail], splits)
+    pairs = [(at, at) for at in range(head)] + [(head + i, head + j) for i, j in middle]
+    pairs += [(at, at) for at in range(-tail, 0)]
+    return [(at_old[i], at_new[j]) for i, j in pairs]
+
+
+def _align_middle(old: list[int], new: list[int], splits: int) -> list[tuple[int, int]]:
+    if len(old) * len(new) <= _MAX_PAIRS:
+        return [
+            (block.src_start + at, block.dest_start + at)
+            for block in Indel.opcodes(old, new)
+            if block.tag == "equal"
+            for at in range(block.src_end - block.src_start)
+        ]
+    in_old, in_new = Counter(old), Counter(new)
+    unique = [item for item in old if in_old[item] == in_new[item] == 1]
+    if not unique or not splits:
+        # One large change is always a true account; at worst it overlaps.
+        return []
+    i, j = old.index(unique[len(unique) // 2]), new.index(unique[len(unique) // 2])
+    after = _align(old[i:], new[j:], splits - 1)
+    return _align(old[:i], new[:j], splits - 1) + [(i + a, j + b) for a, b in after]
+
+
+def _same_start(old: list[int], new: list[int]) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differing, min(len(old), len(new)))
+
+
+def _identities(base: Sequence[Hashable], side: Sequence[Hashable]) -> dict[Hashable, int]:
+    """Each item's index, by identity: its index in base, or for a new one its key and a count."""
+    matched = {at: origin for origin, at in align(base, side)}
+    moved: dict[Hashable, list[int]] = {}
+    for origin in sorted(set(range(len(base))) - set(matched.values()), reverse=True):
+        moved.setdefault(base[origin], []).append(origin)
+    seen: Counter[Hashable] = Counter()
+    found: dict[Hashable, int] = {}
+    for at, key in enumerate(side):
+        if at in matched:
+            found[matched[at]] = at
+        elif moved.get(key):
+            found[moved[key].pop()] = at
+        else:
+            seen[key] += 1
+            found[key, seen[key]] = at
+    return found
+
+
+def _in_base_order(order: Sequence[Hashable]) -> bool:
+    old = [item for item in order if isinstance(item, int)]
+    return old == sorted(old)
+
+
+def _additions(side: dict[Hashable, int], other: dict[Hashable, int]) -> dict[Any, list[Hashable]]:
+    """What only this side added, under the shared item that it follows (None at the start)."""
+    added: dict[Hashable, list[Hashable]] = {}
+    anchor: Hashable = None
+    for item in side:
+        if item in other:
+            anchor = item
+        elif not isinstance(item, int):
+            added.setdefault(anchor, []).append(item)
+    return added

@@ -1,0 +1,196 @@
+"""The merge of a topic: by line, with its front matter apart."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gitmem.formats import header, topic
+from gitmem.formats.merge_lists import Mode, Overlapping, align, joined
+from gitmem.formats.text import heading, lines
+
+
+@dataclass(frozen=True)
+class _Hunk:
+    """One side's change: the base's lines from `start` to `stop` become `new`."""
+
+    start: int
+    stop: int
+    new: list[str]
+    is_ours: bool
+
+
+def merge_topic(base: str | None, ours: str | None, theirs: str | None, mode: Mode) -> str:
+    """Merge a topic's texts, a missing one counting as empty. Raises Overlapping."""
+    heads, bodies = zip(*(_split(text) for text in (base, ours, theirs)), strict=True)
+    rows = _merge_head(heads[0], heads[1], heads[2], mode)
+    rows += merge_lines(bodies[0], bodies[1], bodies[2], mode)
+    text = joined(rows, base, ours, theirs)
+    if len(text.encode("utf-8")) > topic.MAX_BYTES and text not in (ours, theirs):
+        if not mode.prefer:
+            raise Overlapping(["(together they are larger than 1 MiB)"])
+        return mode.preferred(ours, theirs) or ""
+    return text
+
+
+def merge_lines(base: list[str], ours: list[str], theirs: list[str], mode: Mode) -> list[str]:
+    """Merge by line. Raises Overlapping, unless the mode prefers a side."""
+    if ours in (base, theirs) or theirs == base:
+        return list(ours if theirs == base else theirs)
+    hunks = [*_hunks(base, ours, True), *_hunks(base, theirs, False)]
+    merged: list[str] = []
+    overlaps: list[str] = []
+    done, last = 0, []
+    for cluster in _clusters(sorted(hunks, key=lambda hunk: (hunk.start, hunk.stop))):
+        start, stop = cluster[0].start, max(hunk.stop for hunk in cluster)
+        mine, yours = (_applied(base, start, stop, cluster, side) for side in (True, False))
+        new = _combined(cluster, mine, yours, mode)
+        if new is None and mode.prefer:
+            new = mode.preferred(mine, yours)
+        elif new is None:
+            overlaps += [row for row in mine if row.strip()] or base[start:stop] or yours
+            new = mine
+        # Both sides added these lines, one of them as the end of a larger change.
+        if not (new and start == stop == done and last[-len(new) :] == new):
+            merged += base[done:start] + new
+        done, last = stop, new
+    merged += base[done:]
+    for mover, deleter, name in ((ours, theirs, "theirs"), (theirs, ours, "ours")):
+        returned = _moved_and_deleted(base, mover, deleter).intersection(merged)
+        if mode.prefer == name:
+            merged = [row for row in merged if row not in returned]
+        elif not mode.prefer and not overlaps:
+            overlaps = [row for row in mover if row in returned]
+    if overlaps:
+        raise Overlapping(overlaps)
+    return merged
+
+
+def _split(text: str | None) -> tuple[list[str], list[str]]:
+    """The front matter's lines, and the body's. A header below a title goes with the body."""
+    rows = lines(text or "")
+    span = topic.header_span(rows)
+    stop = 0 if any(row.strip() for row in rows[: span.start]) else span.stop
+    return rows[:stop], rows[stop:]
+
+
+def _merge_head(base: list[str], ours: list[str], theirs: list[str], mode: Mode) -> list[str]:
+    if ours in (base, theirs) or theirs == base:
+        return list(ours if theirs == base else theirs)
+    if mode.reverting or mode.prefer:
+        inner = [head[topic.header_span(head).start + 1 : -1] for head in (base, ours, theirs)]
+        rows = merge_lines(inner[0], inner[1], inner[2], mode)
+        keys = [header.key_of(row) for row in rows if row[:1].isalnum() and header.key_of(row)]
+        head = ["---", *rows, "---"] if rows else []
+        if len(keys) == len(set(keys)) and not topic.parse("\n".join(head), "").header_error:
+            return head
+    if not mode.prefer:
+        raise Overlapping([row for row in ours if row not in base] or base)
+    return list(mode.preferred(ours, theirs))
+
+
+def _hunks(base: list[str], side: list[str], is_ours: bool) -> Iterator[_Hunk]:
+    start = at = 0
+    for stop, kept in [*align(base, side), (len(base), len(side))]:
+        if stop > start or kept > at:
+            yield _Hunk(start, stop, side[at:kept], is_ours)
+        start, at = stop + 1, kept + 1
+
+
+def _clusters(hunks: list[_Hunk]) -> Iterator[list[_Hunk]]:
+    """Hunks that share a line, or add at one place, together. Adjacent ones stay apart."""
+    cluster: list[_Hunk] = []
+    stop = 0
+    for hunk in hunks:
+        if cluster and hunk.start >= stop and not cluster[0].start == hunk.stop == stop:
+            yield cluster
+            cluster = []
+        cluster.append(hunk)
+        stop = max(stop, hunk.stop)
+    if cluster:
+        yield cluster
+
+
+def _applied(base: list[str], start: int, stop: int, hunks: list[_Hunk], ours: bool) -> list[str]:
+    rows: list[str] = []
+    for hunk in hunks:
+        if hunk.is_ours == ours:
+            rows += base[start : hunk.start] + hunk.new
+            start = hunk.stop
+    return rows + base[start:stop]
+
+
+def _combined(
+    cluster: list[_Hunk], ours: list[str], theirs: list[str], mode: Mode
+) -> list[str] | None:
+    """What a cluster's lines become, or None if its changes overlap."""
+    if len(cluster) == 1 or ours == theirs:
+        return ours if cluster[0].is_ours else theirs
+    if all(hunk.start == hunk.stop for hunk in cluster):
+        return _both(ours, theirs, mode)
+    if all(hunk.start == hunk.stop or not hunk.new for hunk in cluster):
+        return [row for hunk in cluster for row in hunk.new]
+    if len({(hunk.start, hunk.stop) for hunk in cluster}) == 1:
+        # The same edit on both sides, with lines added beside it on one.
+        short, long = sorted((ours, theirs), key=len)
+        if any(map(str.strip, short)) and short in (long[: len(short)], long[-len(short) :]):
+            return long
+    return None
+
+
+def _both(ours: list[str], theirs: list[str], mode: Mode) -> list[str]:
+    """Two additions at one place, with what they share given once."""
+    first, second = map(_pieces, (theirs, ours) if mode.reverting else sorted((ours, theirs)))
+    said = [[at for at, (_, rows) in enumerate(s) if _says(rows)] for s in (first, second)]
+    pairs = align([first[at] for at in said[0]], [second[at] for at in said[1]])
+    repeats = Counter(first[at] for at in said[0])
+    repeats.subtract(first[said[0][i]] for i, _ in pairs)
+    merged: list[str] = []
+    i = j = 0
+    for stop_i, stop_j in [*((said[0][a], said[1][b]) for a, b in pairs), (None, None)]:
+        one, other = [row for _, rows in first[i:stop_i] for row in rows], []
+        for piece in second[j:stop_j]:
+            repeats[piece] -= 1
+            other += piece[1] if repeats[piece] < 0 else ()
+        if one == other or not _has_text(one) or not _has_text(other):
+            merged += max(one, other, key=lambda rows: (_has_text(rows), len(rows)))
+        else:
+            merged += one + other
+        if stop_i is not None and stop_j is not None:
+            merged += first[stop_i][1]
+            i, j = stop_i + 1, stop_j + 1
+    return merged
+
+
+def _pieces(rows: list[str]) -> list[tuple[str, tuple[str, ...]]]:
+    """Each line or code block, with its heading: under another heading it says something else."""
+    pieces = []
+    above: dict[int, str] = {}
+    at = 0
+    while at < len(rows):
+        stop, fence = at + 1, rows[at].lstrip()[:3]
+        if fence in ("```", "~~~"):
+            closing = (n + 1 for n in range(stop, len(rows)) if rows[n].lstrip()[:3] == fence)
+            stop = next(closing, len(rows))
+        elif (level := heading(rows[at])[0]) > 1:
+            above = {n: row for n, row in above.items() if n < level} | {level: rows[at][:200]}
+        pieces.append(("\n".join(above.values()), tuple(rows[at:stop])))
+        at = stop
+    return pieces
+
+
+def _moved_and_deleted(base: list[str], mover: list[str], deleter: list[str]) -> set[str]:
+    """Lines that one side deleted and the other still has, but no more often than before."""
+    before, after, kept = Counter(base), Counter(mover), set(deleter)
+    return {
+        row
+        for row, count in before.items()
+        if row not in kept and 0 < after[row] <= count and _says([row])
+    }
+
+
+def _says(rows: Sequence[str]) -> bool:
+    return any(char.isalnum() for row in rows for char in row)
+
+
+def _has_text(rows: Sequence[str]) -> bool:
+    return any(map(str.strip, rows))
