@@ -15,6 +15,8 @@ MARKER = "[REDACTED]"
 # Brackets would start a list in YAML, so front matter gets the bare word.
 _HEADER_MARKER = "REDACTED"
 
+_BLOCK = 256 * 1024
+
 _Span = tuple[int, int, str]
 
 # Kind, prefixes, and what follows the prefix.
@@ -43,23 +45,28 @@ _KEYS = (
     ("private key", ("AGE-SECRET-KEY-1",), r"[A-Z0-9]{50,}"),
 )
 
-# Kind, lower-case hints, and a pattern that starts at the hint. Group 1 is the secret.
-_ARGUMENT = r"""["']?([!#-&(-\[^_a-~]+)"""
+# One character of a value without quotes. It stops where Markdown, a query or a list goes on.
+_BARE = r"(?:(?!\]\(|&\w{1,40}=|</|<br)[!#-&(-+\--:<-\[\]-_a-~])"
+_ARGUMENT = rf"""["']?({_BARE}+)(?<![.:)\]}}])"""
 _CREDENTIAL = r"([\w.~+/-]*[\w~+/]=*)"
+
+# Kind, lower-case hint, and a pattern that starts at the hint. Group 1 is the secret.
 _CONTEXTS = (
-    ("password", ("://",), r"://[\w.%+@-]{0,128}:(?!\d+[,;|])([!$-.0-;=@-~]{1,256})@[\w\[$<{]"),
-    ("password", ("mysql",), r"mysql\w{0,8} [^\n|;&]{0,200}?(?<= )(?-i:-p)" + _ARGUMENT),
-    ("password", ("sshpass ",), r"sshpass -p ?" + _ARGUMENT),
-    ("password", ("redis-cli ",), r"redis-cli [^\n|;&]{0,200}?(?<= )-a " + _ARGUMENT),
-    ("password", ("curl ",), r"""curl [^\n|;]{0,300}?(?<= )(?:-u|--user) ["']?[\w.@-]{1,99}:"""
+    ("password", "://", r"://[\w.%+@-]{0,128}:(?!\d+[,;|])([!$-.0-;=@-~]{1,256})@[\w\[$<{]"),
+    ("password", "mysql", r"mysql\w{0,8} [^\n|;&]{0,200}?(?<= )(?-i:-p)" + _ARGUMENT),
+    ("password", "sshpass ", r"sshpass -p ?" + _ARGUMENT),
+    ("password", "redis-cli ", r"redis-cli [^\n|;&]{0,200}?(?<= )-a " + _ARGUMENT),
+    ("password", "curl ", r"""curl [^\n|;]{0,300}?(?<= )(?:-u|--user) ["']?[\w.@-]{1,99}:"""
      + _ARGUMENT),
-    ("token", ("bearer ",), r"bearer +" + _CREDENTIAL),
-    ("header", ("authorization",), r"""authorization[\\"'\]]{0,3} ?[:=,] ?[\\"']{0,2}"""
+    ("token", "bearer ", r"bearer +" + _CREDENTIAL),
+    ("header", "authorization", r"""authorization[\\"'\]]{0,3} ?[:=,] ?[\\"']{0,2}"""
      r"(?:basic|bearer|token) +" + _CREDENTIAL),
-    ("token", ("hooks.slack.com/",), r"hooks\.slack\.com/\w{1,20}/([\w/]{20,})"),
-    ("token", ("/bot/v2/hook/",), r"/bot/v2/hook/([\w-]{20,})"),
-    ("token", ("/webhook/send?key=",), r"/webhook/send\?key=([\w-]{20,})"),
+    ("token", "hooks.slack.com/", r"hooks\.slack\.com/\w{1,20}/([\w/]{20,})"),
+    ("token", "/bot/v2/hook/", r"/bot/v2/hook/([\w-]{20,})"),
+    ("token", "/webhook/send?key=", r"/webhook/send\?key=([\w-]{20,})"),
 )  # fmt: skip
+# These hints are common, so their patterns also wait for a second one on the line.
+_ALSO_NEEDED = {"://": "@", "mysql": " -p", "curl ": "-u"}
 
 _PASSWORD_NAMES = ("pass", "pwd", "密码", "密碼", "口令", "パスワード", "비밀번호")
 _TOKEN_NAMES = (
@@ -77,15 +84,20 @@ _TOKEN_NAMES = (
 
 # What stands between the hint in a name and the value.
 _ASSIGNS = r"""(?xi)
-    (?:word|wd|phrase|code)? (?:[_-]?(?:\d{1,2}|base|value|prod|dev|test|staging|live))?
+    (?:word|wd|phrase|code)? (?:[_-]?\d\d?|[_-](?:base|value|prod|dev|test|staging|live))?
     (?: [\\"'`*\]]{0,3} [ \t]{0,40}
-        (?P<sign> :\ ?str\ ?= | := | => | =(?!=) | :(?!:) | ： | ＝ | >(?=[^<\n]{1,200}</)
-          | (?:[就都还]?是|(?:[设改]|设置|修改|重置)?[为為成]|は|는|(?<=\ )is(?=[ :]))\ ?[:：]? )
-        (?:\*\*(?=\ ))? [ \t　]{0,40}
+        (?P<sign> :\ ?str\ ?= | := | => | =(?!=) | :(?!:) | >(?=[^<\n]{1,200}</)
+          | (?<=\ )is(?:\ ?:|(?=\ )) %s )
+        (?:\*\*(?=\ ))? [ \t]{0,40}
       | [ ] )
-    (?:[bru](?=["']))? (?P<quote> \\?["'`]{1,3} | [“‘「] )?
+    (?:[bru](?=["']))? (?P<quote> \\?["'`]{1,3} %s )?
 """
-_BARE = r"(?:(?!\]\(|&\w{1,40}=|</|<br)[!#-&(-+\--:<-\[\]-_a-~])"
+# Sets of wide characters are slow to compile, so ASCII text gets a pattern without them.
+_ASSIGNS_ASCII = _ASSIGNS % ("", "")
+_ASSIGNS_WIDE = _ASSIGNS % (
+    r"| (?:：|＝|(?:[就都还]?是|(?:设置?|修?改|重置)?[为為成]|は|는)\ ?[:：]?)\u3000?",
+    "| [“‘「]",
+)
 _CLOSERS = {"“": "”", "‘": "’", "「": "」"}
 
 # Between the lines of a key: quoting, indentation, escaped line ends, joined string literals.
@@ -135,10 +147,20 @@ def _header_end(text: str) -> int:
 
 
 def _secrets(text: str) -> Iterator[_Span]:
+    yield from _private_keys(text)
+    # No other secret spans lines, and lowering a large text at once takes many times its size.
+    offset = 0
+    while offset < len(text):
+        block = text[offset : text.find("\n", offset + _BLOCK) + 1 or len(text)]
+        for start, end, kind in _within_lines(block):
+            yield offset + start, offset + end, kind
+        offset += len(block)
+
+
+def _within_lines(text: str) -> Iterator[_Span]:
     # U+0130 is the one letter whose lower case is longer, which would shift every position.
     lower = text.replace("İ", "I").lower()
     yield from _keys(text)
-    yield from _private_keys(text)
     yield from _in_context(text, lower)
     for name in _PASSWORD_NAMES + _TOKEN_NAMES:
         yield from _assigned(text, lower, name)
@@ -181,17 +203,17 @@ def _private_keys(text: str) -> Iterator[_Span]:
 
 def _in_context(text: str, lower: str) -> Iterator[_Span]:
     """Secrets in URLs, headers and well-known commands."""
-    for kind, hints, pattern in _CONTEXTS:
-        for hint in hints:
-            end = 0
-            while (at := lower.find(hint, end)) >= 0:
-                end = at + len(hint)
-                if hint == "://" and "@" not in text[at : at + 400]:
-                    continue
-                if match := _compiled("(?i)" + pattern).match(text, at):
-                    end = match.end(1)
-                    if secret_values.is_credential(match[1], kind):
-                        yield *match.span(1), "token" if kind == "header" else kind
+    for kind, hint, pattern in _CONTEXTS:
+        end = 0
+        while (at := lower.find(hint, end)) >= 0:
+            end = at + len(hint)
+            line = text[at : at + 400].partition("\n")[0]
+            if _ALSO_NEEDED.get(hint, "") not in line:
+                continue
+            if match := _compiled("(?i)" + pattern).match(text, at):
+                end = match.end(1)
+                if secret_values.is_credential(match[1], kind):
+                    yield *match.span(1), "token" if kind == "header" else kind
 
 
 def _assigned(text: str, lower: str, hint: str) -> Iterator[_Span]:
@@ -200,7 +222,11 @@ def _assigned(text: str, lower: str, hint: str) -> Iterator[_Span]:
     end = 0
     while (at := lower.find(hint, end)) >= 0:
         end = at + len(hint)
-        if not (match := _compiled(_ASSIGNS).match(text, end)):
+        following = text[end : end + 24]
+        if _is_prose(following):
+            continue
+        pattern = _ASSIGNS_ASCII if following.isascii() else _ASSIGNS_WIDE
+        if not (match := _compiled(pattern).match(text, end)):
             continue
         start, quote = match.end(), match["quote"] or ""
         # Judge by the first characters, so that a long run of non-secrets is not read twice.
@@ -216,8 +242,17 @@ def _assigned(text: str, lower: str, hint: str) -> Iterator[_Span]:
             rest=text[start + len(value) : start + len(value) + 3],
         )
         if secret_values.is_assigned_secret(assignment, password=kind == "password"):
-            end = start + len(_value(text, start, quote, len(text)))
+            # A long quoted value may turn out to be unclosed: then what was judged goes.
+            end = start + max(len(value), len(_value(text, start, quote, len(text) + 1)))
             yield start, end, kind
+
+
+def _is_prose(following: str) -> bool:
+    """Whether the text after a name rules out a value. Most do, and this needs no pattern."""
+    if not following.startswith(" "):
+        return following[:1] in "s.,;)\r\n"
+    word = following.removeprefix(" is ").lstrip(" ").partition(" ")[0].rstrip(".,")
+    return word.isascii() and word.isalpha() and word.islower()
 
 
 def _value(text: str, start: int, quote: str, limit: int) -> str:
@@ -226,6 +261,8 @@ def _value(text: str, start: int, quote: str, limit: int) -> str:
         escape = "" if quote[0] == "\\" else r"|\\[^\r\n]"
         pattern = rf"(?:(?!\]\()[^{closer}\\\r\n]{escape})*+"
         match = _compiled(pattern).match(text, start, limit)
-        return match[0] if match else ""
+        # A quote that is never closed must not take the rest of its line.
+        if match and (match.end() == limit or text.startswith((closer, quote), match.end())):
+            return match[0]
     match = _compiled(_BARE + "*+").match(text, start, limit)
     return match[0].rstrip(".:?)]}>*|") if match else ""

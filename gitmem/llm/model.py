@@ -68,8 +68,10 @@ def safe_detail(detail: str, *secrets: str) -> str:
     """Another program's words, fit for an error: one short line with no secret in it."""
     from gitmem.formats.redact import MARKER, redact
 
-    for secret in filter(None, secrets):
-        detail = detail.replace(secret, MARKER)
+    for secret in secrets:
+        # Local servers are given keys such as "x", and replacing those would garble the words.
+        if len(secret) > 3:
+            detail = detail.replace(secret, MARKER)
     printable = "".join(c if c.isprintable() else " " for c in redact(detail).text[:200])
     return " ".join(printable.split()).rstrip(".") or "no reason given"
 

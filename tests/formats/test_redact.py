@@ -11,6 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gitmem.formats import conversation, pointers
+from gitmem.formats.conversation import Conversation, Exchange, Title
 from gitmem.formats.redact import MARKER, redact
 
 ALNUM = string.ascii_letters + string.digits
@@ -210,6 +212,7 @@ def test_a_cut_key_does_not_swallow_the_text_before_a_later_end_line():
         "密码是必填项。密钥：见 1Password。密码：bcrypt 哈希。密码为 8-20 位。密钥是 RSA-2048。",
         '"password": "Enter your password"\ninput("Password: ") + suffix("x")',
         'PASSWORD_FIELD = "password"\n"password": "string?"\nurl = "?password="+pw+"&a"',
+        "PWD: '/Users/ann'\nOID_DIGEST_KEY = '1.2.840.113549.1.9.4'",
         "PWD=/home/ann/shop\nprivate_key: ~/.ssh/id_ed25519\nmysql -u root -p shop",
         "secret: my-app-tls-v2\ntoken: 2026-12-25T10:00:00Z\npassword:\n  hunter22",
         f"A key file starts with {armour('BEGIN')} and ends with {armour('END')}.",
@@ -218,6 +221,32 @@ def test_a_cut_key_does_not_swallow_the_text_before_a_later_end_line():
 )
 def test_code_and_prose_stay(text):
     assert redact(text) == (text, ())
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        KEYS["openai"] + " works",
+        'password="hunter22',
+        "password=`hunter22",
+        "密码是“hunter22",
+        "\n".join([armour("BEGIN"), *BODY]),
+    ],
+)
+def test_a_conversation_and_a_pointer_still_parse(said):
+    title = Title(said.replace("\n", " "), 1.0)
+    exchanges = (Exchange("a", 2.0, said, said), Exchange("b", 3.0, "next", "one"))
+    text = redact(conversation.render(Conversation("s", "dsh", (title,), exchanges))).text
+    first, second = conversation.parse(text).exchanges
+    assert (first.question, first.answer) == (redact(said).text,) * 2
+    assert second == exchanges[1]
+    assert "hunter22" not in text
+    [pointer] = pointers.parse(redact(f"- [{title.title}](db.md) — about it").text)
+    assert (pointer.path, pointer.summary) == ("db.md", "about it")
+
+
+def test_secrets_are_found_all_through_a_large_text():
+    assert_redacted(("缓存 " * 300 + "password=§\n") * 700, PASSWORD)
 
 
 def test_kinds_are_named_once_in_order():
@@ -232,9 +261,12 @@ def test_kinds_are_named_once_in_order():
     [
         "title: § is the key",
         "tags: [a, use §, b]",
+        "tags: ['mysql -p', mysql -p, mysql -phunter22]",
         "tags: [password=hunter22, b]",
         "db: {password: hunter22, x: y}",
         "title: 'password=''hunter22'' §'",
+        'title: "password=`hunter22"',
+        "title: 'password=\"hunter22'",
         "title: " + json.dumps('password="hunter22" §'),
         "pem: |\n  " + "\n  ".join([armour("BEGIN"), *BODY]),
     ],
@@ -281,7 +313,7 @@ def test_redaction_is_idempotent_and_keeps_the_lines(text):
 def test_clean_text_compiles_next_to_nothing():
     code = (
         "from gitmem.formats import redact as r\n"
-        "r.redact('Cache pages for a day. 缓存一天。The task-list is at https://example.com')\n"
+        "r.redact('The key is the URL; tokens expire. 缓存一天。The task-list is at https://example.com')\n"
         "print(r._compiled.cache_info().currsize)"
     )
     assert int(subprocess.check_output([sys.executable, "-c", code])) <= 1
