@@ -1,0 +1,179 @@
+"""The days that a query names, in English or Chinese, by the user's local calendar."""
+
+import re
+from datetime import date, datetime, timedelta
+
+Span = tuple[float, float]
+_Days = tuple[date, date]
+
+# A date without a year may be in any of this many years.
+YEARS_BACK = 10
+
+_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {
+    name: number
+    for number, full in enumerate(_NAMES.split(), 1)
+    for name in (full, full[:3], full[:4] if number == 9 else full)
+}
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_NUMERALS = "一二三四五六七八九"
+_COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_UNITS = {"天": "day", "周": "week", "星期": "week", "礼拜": "week", "月": "month", "年": "year"}
+_LENGTHS = {"day": 1, "week": 7, "month": 30, "year": 365}
+_NAMED = {
+    "day before yesterday": ("day", 2),
+    "yesterday": ("day", 1),
+    "last night": ("day", 1),
+    "today": ("day", 0),
+    "this morning": ("day", 0),
+    "大前天": ("day", 3),
+    "前天": ("day", 2),
+    "昨天": ("day", 1),
+    "昨日": ("day", 1),
+    "昨晚": ("day", 1),
+    "今天": ("day", 0),
+    "今早": ("day", 0),
+    "去年": ("year", 1),
+    "今年": ("year", 0),
+}
+_N = "([0-9]{1,2}|[一二三四五六七八九十两]{1,3})"
+_DAY = r"([0-9]{1,2})(?:st|nd|rd|th)?"
+_YEAR = r"((?:19|20)[0-9]{2})"
+
+
+def spans(text: str, now: float) -> tuple[list[Span], str]:
+    """The spans of time that `text` names, and the text without the words that name them."""
+    today = date.fromtimestamp(now)
+    lowered = text.lower()
+    if len(lowered) != len(text):
+        text = lowered
+    for read in (_numeric, _chinese, _english, _relative):
+        if found := read(lowered, today):
+            days, (start, end) = found
+            return [(midnight(a), midnight(b)) for a, b in days], f"{text[:start]} {text[end:]}"
+    return [], text
+
+
+def midnight(day: date) -> float:
+    """When a local day begins."""
+    return datetime(day.year, day.month, day.day).timestamp()
+
+
+# Each reader first checks for a sign of its own, since compiling a pattern is most of the cost.
+_Found = tuple[list[_Days], tuple[int, int]] | None
+
+
+def _numeric(text: str, today: date) -> _Found:
+    if "20" not in text:
+        return None
+    pattern = r"(?<![0-9./-])(20[0-9]{2})[-/.]([0-9]{1,2})(?:[-/.]([0-9]{1,2}))?(?![0-9])"
+    match = re.search(pattern, text)
+    days = match and _calendar(today, match[1], int(match[2]), int(match[3] or 0))
+    return (days, match.span()) if match and days else None
+
+
+def _chinese(text: str, today: date) -> _Found:
+    if "月" not in text:
+        return None
+    match = re.search(rf"(?:([0-9]{{4}}|去|今) ?年 ?)?{_N} ?月份? ?(?:{_N} ?[日号])?", text)
+    if not match:
+        return None
+    year = {"去": str(today.year - 1), "今": str(today.year)}.get(match[1], match[1])
+    days = _calendar(today, year, _number(match[2]), _number(match[3] or "0"))
+    return (days, match.span()) if days else None
+
+
+def _english(text: str, today: date) -> _Found:
+    present = set(re.findall(r"\w+", text))
+    if names := "|".join(sorted(present & _MONTHS.keys())):
+        pattern = rf"\b(?:(in|during|last) )?(?:{_DAY} (?:of )?)?({names})\b\.?(?: {_DAY}\b)?"
+        for match in re.finditer(rf"{pattern}(?:,? ?{_YEAR}\b)?", text):
+            cue, before, month, after, year = match.groups()
+            days = _calendar(today, year, _MONTHS[month], int(before or after or 0))
+            if days and (cue or before or after or year):
+                return days, match.span()
+    if "in 20" in text and (year := re.search(r"\bin (20[0-9]{2})\b", text)):
+        return [(date(int(year[1]), 1, 1), date(int(year[1]) + 1, 1, 1))], year.span()
+    for weekday, name in enumerate(_WEEKDAYS):
+        if name in present and (named := re.search(rf"\b(?:last|on) {name}\b", text)):
+            return [_back(today, "day", (today.weekday() - weekday - 1) % 7 + 1)], named.span()
+    return None
+
+
+def _relative(text: str, today: date) -> _Found:
+    for phrase, (unit, count) in _NAMED.items():
+        if (at := text.find(phrase)) >= 0:
+            return [_back(today, unit, count)], (at, at + len(phrase))
+    if any(unit in text for unit in _LENGTHS):
+        pattern = r"\b(?:(last|past|this) )?(?:(\w{1,5}) )?(day|week|month|year)s?\b( ago)?"
+        for match in re.finditer(pattern, text):
+            which, word, unit, ago = match.groups()
+            if word in ("last", "past", "this"):
+                which, word = word, None
+            count = _number(word) if word else 0
+            if ago and count:
+                return [_back(today, unit, count)], match.span()
+            if which and (count or (which == "past" and not word)):
+                return [_lately(today, unit, count or 1)], match.span()
+            if which and not word:
+                return [_back(today, unit, int(which == "last"))], match.span()
+    if any(unit in text for unit in _UNITS):
+        units = "个?(天|周|星期|礼拜|月|年)"
+        if hit := re.search(
+            f"(上上|上|这|本)(?!天){units}([一二三四五六日](?![下些起共直]))?", text
+        ):
+            first, last = _back(today, _UNITS[hit[2]], hit[1].count("上"))
+            if hit[3] and _UNITS[hit[2]] == "week":
+                first += timedelta("一二三四五六日".index(hit[3]))
+                last = first + timedelta(1)
+            return [(first, last)], hit.span()
+        if hit := re.search(f"(最近|过去|近|这)? ?{_N} ?{units}(以?前)?", text):
+            if hit[4]:
+                return [_back(today, _UNITS[hit[3]], _number(hit[2]))], hit.span()
+            if hit[1]:
+                return [_lately(today, _UNITS[hit[3]], _number(hit[2]))], hit.span()
+    return None
+
+
+def _calendar(today: date, year: str | None, month: int, day: int) -> list[_Days]:
+    """A day, or with day 0 a month, in each year that it may mean."""
+    found = []
+    for number in [int(year)] if year else range(today.year, today.year - YEARS_BACK, -1):
+        try:
+            first = date(number, month, day or 1)
+        except ValueError:
+            continue
+        if 1971 <= number <= 2999:
+            found.append((first, first + timedelta(1) if day else _month(first, 1)))
+    return found
+
+
+def _back(today: date, unit: str, count: int) -> _Days:
+    """The calendar day, week, month or year that lies `count` before the present one."""
+    count = min(count, 50) if unit == "year" else count
+    if unit == "year":
+        return date(today.year - count, 1, 1), date(today.year - count + 1, 1, 1)
+    if unit == "month":
+        return _month(today, -count), _month(today, 1 - count)
+    first = today - timedelta(count if unit == "day" else today.weekday() + 7 * count)
+    return first, first + timedelta(_LENGTHS[unit])
+
+
+def _lately(today: date, unit: str, count: int) -> _Days:
+    return today - timedelta(min(_LENGTHS[unit] * count, 365 * 50)), today + timedelta(1)
+
+
+def _month(day: date, later: int) -> date:
+    year, month = divmod(day.year * 12 + day.month - 1 + later, 12)
+    return date(year, month + 1, 1)
+
+
+def _number(word: str) -> int:
+    """A count below 100 in digits, English or Chinese; 0 for any other word."""
+    if word.isascii():
+        if word.isdigit():
+            return int(word) if len(word) < 3 else 0
+        return _COUNTS.index(word) + 1 if word in _COUNTS else {"a": 1, "few": 3}.get(word, 0)
+    tens, ten, ones = word.replace("两", "二").rpartition("十")
+    value = _NUMERALS.find(ones) + 1 if len(ones) == 1 else 0
+    return value + 10 * (_NUMERALS.find(tens) + 1) if ten else value

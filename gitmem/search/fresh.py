@@ -1,0 +1,123 @@
+"""Opening indexes: each is first compared with its root, and brought up to date if there is time."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from gitmem.errors import Busy
+from gitmem.home import cache
+from gitmem.home.roots import Root
+from gitmem.search.tables import FILE_NAME, SCHEMA, Damaged, Index
+
+T = TypeVar("T")
+
+# What a user's turn will index by itself, and how long it waits for another writer.
+INLINE_FILES = 100
+INLINE_BYTES = 512 << 10
+_INLINE_WAIT = 0.05
+_PATIENT_WAIT = 600.0
+
+# An archive of more files than this is searched for hand edits once in a while: see `_due`.
+_SMALL_ARCHIVE = 64
+_SECONDS_PER_FILE = 0.002
+_scanned: dict[str, float] = {}
+
+
+def using(
+    roots: Sequence[Root], work: Callable[[list[Index], list[Root]], T], *, patient: bool = True
+) -> T:
+    """Call `work` with the indexes of the roots that exist, and the roots whose index is stale."""
+
+    def enter(opened: list[Index], stale: list[Root], rest: Sequence[Root]) -> T:
+        if not rest:
+            return work(opened, stale)
+        root = rest[0]
+
+        def within(db: sqlite3.Connection) -> T:
+            behind = _catch_up(db, root, patient)
+            db.execute("BEGIN")
+            index = Index(root, db, behind or frozenset())
+            try:
+                return enter([*opened, index], stale + [root] * (behind is not None), rest[1:])
+            except Damaged as damaged:
+                if damaged.db is not db:
+                    raise
+                raise damaged.error from None
+
+        try:
+            wait = _PATIENT_WAIT if patient else _INLINE_WAIT
+            return cache.use(os.path.join(root.cache_dir, FILE_NAME), SCHEMA, within, wait=wait)
+        except Busy:
+            if patient:
+                raise
+            return enter(opened, [*stale, root], rest[1:])
+
+    return enter([], [], [root for root in dict.fromkeys(roots) if os.path.isdir(root.dir)])
+
+
+def look_again(root: Root) -> None:
+    """Make the next patient use of this root's index compare every file."""
+    _scanned.pop(root.dir, None)
+
+
+def _catch_up(db: sqlite3.Connection, root: Root, patient: bool) -> frozenset[str] | None:
+    """None once the index is current; otherwise the files in which it is behind."""
+    # In this order: if no transaction is under way after the head is read, the files have it all.
+    head = root.head() or ""
+    settled = not root.unfinished()
+    state = dict(db.execute("SELECT name, value FROM state"))
+    at_head = settled and state.get("head") == head
+    if root.scope == "archive" and at_head and head and not (patient and _due(root, state)):
+        return None
+    now = time.time_ns()
+    found = {path: status for path, status in root.scan().items() if storable(path)}
+    _scanned[root.dir] = time.monotonic()
+    stamps = {path: _stamp(status) for path, status in found.items()}
+    known = dict(db.execute("SELECT path, stamp FROM files"))
+    if stamps == known and at_head:
+        return None
+    paths = {path for path, _ in stamps.items() ^ known.items()}
+    size = sum(found[path].st_size for path in paths if path in found)
+    if not patient and (len(paths) > INLINE_FILES or size > INLINE_BYTES):
+        return frozenset(paths)
+    from gitmem.search.update import update
+
+    changed = {
+        path: (stamps[path] if status and _settled(status, now) else 0, status)
+        for path, status in ((path, found.get(path)) for path in paths)
+    }
+    try:
+        update(db, root, changed, head if settled else None)
+    except sqlite3.OperationalError as error:
+        if patient or error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+            raise
+        return frozenset(paths)
+    return None
+
+
+def _due(root: Root, state: dict[str, int]) -> bool:
+    """Whether to look for hand edits. A new process always does; later searches share the cost."""
+    files, last = state.get("files", 0), _scanned.get(root.dir)
+    return (
+        last is None
+        or files <= _SMALL_ARCHIVE
+        or time.monotonic() - last > files * _SECONDS_PER_FILE
+    )
+
+
+def _stamp(status: os.stat_result) -> int:
+    # Unlike that of text, the hash of numbers is the same in every process.
+    return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
+
+
+def _settled(status: os.stat_result, now: int) -> bool:
+    """Whether the file system's clock has ticked since, so that another edit changes the stamp."""
+    tick = 20_000_000 if status.st_ctime_ns % 10_000_000 else 2_000_000_000
+    return all(abs(now - moment) > tick for moment in (status.st_mtime_ns, status.st_ctime_ns))
+
+
+def storable(path: str) -> bool:
+    """Whether a file's name is valid Unicode, as SQLite needs."""
+    return path.isascii() or path.encode("utf-8", "replace").decode("utf-8") == path

@@ -1,0 +1,136 @@
+"""What a root's index can tell without a query: listings, counts and files that cannot be read."""
+
+import json
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from gitmem.home.roots import Root
+from gitmem.search import fresh, hits
+from gitmem.search.hits import Hit
+from gitmem.search.tables import SHIFT, Index
+
+T = TypeVar("T")
+_FOREVER = 1e18
+_EXCERPT_CHARS = 240
+
+
+class Listed(NamedTuple):
+    """A topic in a listing. The description is its header's, else its first line of prose."""
+
+    path: str
+    title: str
+    description: str
+    tags: tuple[str, ...]
+    pinned: bool
+    time: float
+    size: int
+
+
+class Counts(NamedTuple):
+    """How much a root holds. `daily` counts entries; `conversations` includes unreadable ones."""
+
+    topics: int = 0
+    daily: int = 0
+    conflicts: int = 0
+    exchanges: int = 0
+    conversations: int = 0
+
+
+def refresh(root: Root) -> None:
+    """Bring the index up to date with every file, however long that takes."""
+    fresh.look_again(root)
+    _ask(root, lambda index: None, None)
+
+
+def topics(
+    root: Root, patient: bool = True, *, offset: int = 0, limit: int | None = None
+) -> list[Listed]:
+    """The topics, newest first. Unless `patient`, those that are not indexed yet are left out."""
+
+    def read(index: Index) -> list[Listed]:
+        rows = index.rows(
+            "SELECT path, about, files.time, size FROM"
+            " (SELECT id, time, key FROM items WHERE kind = 'topic'"
+            "  ORDER BY time DESC, key DESC LIMIT ? OFFSET ?) AS page"
+            " JOIN files ON files.id = page.id >> ? ORDER BY page.time DESC, key DESC",
+            -1 if limit is None else limit,
+            offset,
+            SHIFT,
+        )
+        abouts = json.loads(f"[{','.join(row[1] for row in rows)}]")
+        return [
+            Listed(path, it["title"], it["description"], tuple(it["tags"]), it["pinned"], *rest)
+            for (path, _, *rest), it in zip(rows, abouts, strict=True)
+            if path not in index.behind
+        ]
+
+    return _ask(root, read, [], patient)
+
+
+def exchanges(
+    root: Root,
+    *,
+    since: float | None = None,
+    until: float | None = None,
+    offset: int = 0,
+    limit: int | None = None,
+) -> list[Hit]:
+    """The exchanges from `since` to `until`, both included, newest first."""
+
+    def read(index: Index) -> list[Hit]:
+        rows = index.rows(
+            "SELECT id FROM items WHERE kind = 'exchange' AND time BETWEEN ? AND ?"
+            " ORDER BY time DESC, key DESC LIMIT ? OFFSET ?",
+            -_FOREVER if since is None else since,
+            _FOREVER if until is None else until,
+            -1 if limit is None else limit,
+            offset,
+        )
+        return [hits.load(index, item, _EXCERPT_CHARS) for (item,) in rows]
+
+    return _ask(root, read, [])
+
+
+def locate(root: Root, exchange_id: str, patient: bool = True) -> str | None:
+    """The path of the conversation that holds an exchange."""
+
+    def read(index: Index) -> str | None:
+        [(path,)] = index.rows(
+            "SELECT min(path) FROM items INDEXED BY item_keys"
+            " JOIN files ON files.id = items.id >> ? WHERE key = ? AND kind = 'exchange'",
+            SHIFT,
+            exchange_id.encode("utf-8", "replace").decode("utf-8"),
+        )
+        return str(path) if path else None
+
+    return _ask(root, read, None, patient)
+
+
+def counts(root: Root, patient: bool = True) -> Counts:
+    """How much the root holds."""
+
+    def read(index: Index) -> Counts:
+        state = dict(index.rows("SELECT name, value FROM state"))
+        files = state.get("files", 0) if root.scope == "archive" else 0
+        kinds = ("topic", "daily", "conflict", "exchange")
+        return Counts._make([*(state.get(kind, 0) for kind in kinds), files])
+
+    return _ask(root, read, Counts(), patient)
+
+
+def problems(root: Root) -> dict[str, str]:
+    """Why each file that cannot be read, or whose header cannot, is left out in whole or part."""
+    fresh.look_again(root)
+    sql = "SELECT path, problem FROM files WHERE problem != ''"
+    found: dict[str, str] = _ask(root, lambda index: dict(index.rows(sql)), {})
+    for path in root.scan():
+        if not fresh.storable(path):
+            name = path.encode("utf-8", "replace").decode("utf-8")
+            found[name] = f"The name of {name} is not UTF-8. Rename it."
+    return dict(sorted(found.items()))
+
+
+def _ask(root: Root, read: Callable[[Index], T], absent: T, patient: bool = True) -> T:
+    return fresh.using(
+        [root], lambda opened, _: read(opened[0]) if opened else absent, patient=patient
+    )

@@ -1,0 +1,119 @@
+"""What a root's file contributes to the index: its items, redacted, and their passages."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from datetime import date
+from typing import NamedTuple
+
+from gitmem.formats import daily, names, topic
+from gitmem.formats.redact import redact
+from gitmem.formats.text import lines
+from gitmem.search.dates import midnight
+
+# A longer text is indexed in parts, so that ranking and excerpts cost the same for any item.
+PASSAGE_CHARS = 3000
+_GAP = "\n\n"
+
+
+class Item(NamedTuple):
+    """One thing that a search can find."""
+
+    kind: str
+    key: str
+    label: str  # says what the item is about: searched with each of its passages
+    text: str
+    struck: str = ""
+    time: float | None = None  # None for a note, whose time is its file's
+    cuts: tuple[int, ...] = ()  # the lengths of an exchange's question and answer
+
+    @property
+    def version(self) -> str:
+        said = f"{self.label if self.time is None else self.cuts}\0{self.text}".encode()
+        return f"{zlib.crc32(said):08x}{len(said):x}"
+
+
+class Contents(NamedTuple):
+    """A file's items, what else is shown about it (as JSON), and what is wrong with it."""
+
+    items: list[Item]
+    about: str = "{}"
+    problem: str = ""
+
+
+def contents(scope: str, path: str, text: str) -> Contents:
+    """Read one file. Raises InvalidInput if none of it can be used."""
+    if scope == "archive":
+        return _conversation(text)
+    kind, name = names.kind(path), names.topic_name(path)
+    text = redact(text).text
+    if kind == "daily":
+        entries = [Item(kind, name, "", entry) for entry in daily.entries(text)]
+        return Contents(entries, json.dumps({"title": name}))
+    if kind == "index":
+        return Contents([])
+    note = topic.parse(text, path)
+    title, description = _clean(note.title), _clean(note.description)
+    tags = [_clean(tag) for tag in note.tags]
+    subject = names.topic_name(names.conflict_of(path) or path)
+    label = " ".join(dict.fromkeys([subject, title, description, *tags]))
+    struck = "\n".join(filter(topic.is_struck, lines(note.body))) if "~~" in text else ""
+    standing = "\n".join(lines(topic.standing(note.body))).strip("\n")
+    summary = description or topic.summary(text)[:200]
+    about = {"title": title, "description": summary, "tags": tags, "pinned": note.pinned}
+    problem = _clean(note.header_error and f"The header of {path} is ignored: {note.header_error}.")
+    item = Item(kind, name, label, standing or description, struck)
+    return Contents([item], json.dumps(about), problem)
+
+
+def _conversation(text: str) -> Contents:
+    from gitmem.formats import conversation
+
+    talk = conversation.parse(text)
+    titles = [_clean(title) for title, _ in talk.titles]
+    items: list[Item] = []
+    for exchange in talk.exchanges:
+        parts = [*map(_clean, (exchange.question, exchange.answer, exchange.annotation))]
+        # On every exchange a title would make them all match; ranking spreads it from the first.
+        label = "" if items else " ".join(dict.fromkeys(titles))
+        key, cuts = _storable(exchange.id), (len(parts[0]), len(parts[1]))
+        items.append(Item("exchange", key, label, _GAP.join(parts), "", exchange.time, cuts))
+    about = {"titles": titles, "session": talk.session, "harness": talk.harness}
+    return Contents(items, json.dumps(about | {"title": titles[-1] if titles else ""}))
+
+
+def exchange_parts(text: str, question: int, answer: int) -> tuple[str, str, str]:
+    """The question, answer and annotation in an exchange's text, given its `cuts`."""
+    rest = text[question + len(_GAP) :]
+    return text[:question], rest[:answer], rest[answer + len(_GAP) :]
+
+
+def passages(text: str) -> Iterator[tuple[int, int]]:
+    """Where each passage starts and stops: at a paragraph if one is near, else at a line or word."""
+    start = 0
+    while len(text) - start > PASSAGE_CHARS:
+        low, high = start + PASSAGE_CHARS // 2, start + PASSAGE_CHARS
+        marks = (text.rfind(mark, low, high) for mark in ("\n#", "\n\n", "\n", "。", " "))
+        stop = next((at + 1 for at in marks if at >= 0), high)
+        yield start, stop
+        start = stop
+    yield start, len(text)
+
+
+def note_time(path: str, changed: float) -> float:
+    """When a note was last changed; for a daily log, the nearest moment of its own day."""
+    if names.kind(path) != "daily":
+        return changed
+    try:
+        start = midnight(date.fromisoformat(names.topic_name(path)))
+    except (ValueError, OverflowError, OSError):
+        return changed
+    return min(max(changed, start), start + 23 * 3600 - 1)
+
+
+def _clean(text: str) -> str:
+    return _storable(redact(text).text) if text else ""
+
+
+def _storable(text: str) -> str:
+    return text if text.isascii() else text.encode("utf-8", "replace").decode("utf-8")

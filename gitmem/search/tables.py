@@ -1,0 +1,59 @@
+"""The index's SQLite tables, and an open index."""
+
+import sqlite3
+from typing import Any, NamedTuple
+
+from gitmem.home.roots import Root
+
+FILE_NAME = "search.db"
+
+# A passage's id is its file's id, shifted, plus its place in the file. So a list of passage ids
+# alone tells which are neighbours and which share a file. An item has its first passage's id.
+SHIFT = 24
+
+# Any change to this text rebuilds every index: raise the number when terms or items change.
+SCHEMA = """
+-- terms 1
+CREATE TABLE IF NOT EXISTS state (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS files (
+    id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp INTEGER, size INTEGER, modified REAL,
+    time REAL, blobs TEXT, about TEXT, problem TEXT
+);
+CREATE INDEX IF NOT EXISTS file_stamps ON files (path, stamp);
+CREATE INDEX IF NOT EXISTS file_problems ON files (path) WHERE problem != '';
+CREATE TABLE IF NOT EXISTS items (
+    id INTEGER PRIMARY KEY, kind TEXT, key TEXT, time REAL, version TEXT, passages INTEGER,
+    question INTEGER, answer INTEGER, label TEXT, struck TEXT, text TEXT
+);
+CREATE INDEX IF NOT EXISTS item_times ON items (kind, time, key);
+CREATE INDEX IF NOT EXISTS item_keys ON items (key);
+CREATE TABLE IF NOT EXISTS passages (
+    id INTEGER PRIMARY KEY, item INTEGER, struck INTEGER, start INTEGER, stop INTEGER,
+    length INTEGER, label TEXT, terms TEXT
+);
+CREATE TABLE IF NOT EXISTS terms (term TEXT PRIMARY KEY, passages INTEGER) WITHOUT ROWID;
+CREATE VIRTUAL TABLE IF NOT EXISTS postings
+    USING fts5 (terms, content = '', columnsize = 0, tokenize = 'ascii');
+CREATE VIRTUAL TABLE IF NOT EXISTS occurrences USING fts5vocab (postings, 'instance')
+"""
+
+
+class Index(NamedTuple):
+    """A root's index, open on one snapshot."""
+
+    root: Root
+    db: sqlite3.Connection
+    behind: frozenset[str]  # the files that have changed since, whose items must not be shown
+
+    def rows(self, sql: str, *arguments: object) -> list[Any]:
+        try:
+            return self.db.execute(sql, arguments).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise Damaged(self.db, error) from error
+
+
+class Damaged(Exception):
+    """Carries an error past the other open indexes, so that only the one at fault is rebuilt."""
+
+    def __init__(self, db: sqlite3.Connection, error: sqlite3.DatabaseError) -> None:
+        self.db, self.error = db, error

@@ -1,0 +1,65 @@
+"""Text to index terms: stemmed words, the parts of identifiers, and CJK characters and pairs."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import groupby
+
+import Stemmer
+
+from gitmem.search.words import IRREGULAR, STOP, STOP_CHARACTERS
+
+# Longer runs are hashes or encoded data; their start is enough to find them.
+MAX_TERM = 40
+
+
+def terms(text: str) -> list[str]:
+    """The terms of a text, in order and with repeats."""
+    found: list[str] = []
+    for word in words(text):
+        found += cjk_terms(word) if is_cjk(word[0]) else word_terms(word)
+    return found
+
+
+def words(text: str) -> Iterator[str]:
+    """Words and runs of CJK characters, without accents or full-width forms. Case is kept."""
+    if not text.isascii():
+        bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+        text = unicodedata.normalize("NFC", bare)
+    for word in re.findall(r"\w+", text):
+        if word.isascii() or is_cjk(min(word)):
+            yield word
+        else:
+            yield from ("".join(run) for _, run in groupby(word, is_cjk))
+
+
+def is_cjk(character: str) -> bool:
+    """Whether a letter is Chinese, Japanese or Korean. Later scripts are rare enough to go along."""
+    return character >= "\u2e80"
+
+
+def cjk_terms(run: str) -> list[str]:
+    """Every pair of neighbours, then every character that means something alone."""
+    return [*map(str.__add__, run, run[1:]), *(c for c in run if c not in STOP_CHARACTERS)]
+
+
+@lru_cache(maxsize=50_000)
+def word_terms(word: str) -> tuple[str, ...]:
+    """A word's stem, then its parts' if it is an identifier. `a_b`, `aB` and `ab` share the first."""
+    whole = word.replace("_", "").casefold()
+    if not whole or whole in STOP:
+        return ()
+    parts = []
+    if word.isascii() and not (word.isalpha() and word[1:].islower()):
+        parts = re.findall(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]|[0-9]+", word)
+    if not 1 < len(parts) <= 8:
+        return (_stem(whole),)
+    lowered = (part.lower() for part in parts if len(part) > 1)
+    return _stem(whole), *(_stem(part) for part in lowered if part not in STOP)
+
+
+def _stem(word: str) -> str:
+    # A stemmer cannot be shared between threads, and one without a cache costs little to make.
+    stem: str = Stemmer.Stemmer("english", 0).stemWord(IRREGULAR.get(word, word)[:MAX_TERM])
+    return stem

@@ -1,0 +1,189 @@
+"""Writing the index: files go in a batch at a time, and only what differs is touched."""
+
+import os
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+from gitmem.errors import InvalidInput
+from gitmem.formats.redact import redact
+from gitmem.home.roots import Root
+from gitmem.search import items
+from gitmem.search.items import Contents, Item
+from gitmem.search.tables import SHIFT
+from gitmem.search.terms import terms
+
+# Bounds memory, and the work that a kill can lose.
+_BATCH_BYTES = 4 << 20
+_FILE_SPAN = (1 << SHIFT) - 1
+
+
+def update(
+    db: sqlite3.Connection,
+    root: Root,
+    changed: Mapping[str, tuple[int, os.stat_result | None]],
+    head: str | None,
+) -> None:
+    """Index these files, each given with its stamp, and note that the index is current at `head`."""
+    paths = sorted(changed, reverse=True)
+    while paths:
+        with _Batch(db, root).writing() as batch:
+            while paths and batch.size < _BATCH_BYTES:
+                path = paths.pop()
+                batch.put(path, *changed[path])
+            db.execute("DELETE FROM state WHERE name = 'head'")
+    # History may have to catch up first, which must not hold the index.
+    committed = _committed(root) if root.scope != "archive" else None
+    with _Batch(db, root).writing():
+        if committed is not None:
+            _date_notes(db, committed)
+        db.execute("REPLACE INTO state VALUES ('head', ?)", (head,))
+
+
+def _committed(root: Root) -> dict[str, tuple[str, float]]:
+    """Each committed file's blob id, and when it last changed."""
+    if not root.head():
+        return {}
+    from gitmem.store.history import History
+
+    return {path: ("", when) for path, when in History(root).changed_at().items()}
+
+
+def _date_notes(db: sqlite3.Connection, committed: Mapping[str, tuple[str, float]]) -> None:
+    rows = db.execute("SELECT id, path, blobs, modified, time FROM files").fetchall()
+    for file, path, blobs, modified, known in rows:
+        blob, changed = committed.get(path, ("-", 0.0))
+        when = items.note_time(path, changed if blob in blobs else modified)
+        if when != known:
+            db.execute("UPDATE files SET time = ? WHERE id = ?", (when, file))
+            db.execute("UPDATE items SET time = ? WHERE id BETWEEN ? AND ?", (when, *_span(file)))
+
+
+def _span(file: int) -> tuple[int, int]:
+    return file << SHIFT, (file << SHIFT) + _FILE_SPAN
+
+
+def _blob_ids(text: str) -> str:
+    """The ids that a note has in Git if it is not edited: as typed, or with secrets redacted."""
+    import hashlib
+
+    forms = {form.encode() for form in (text, redact(text).text)}
+    return " ".join(sorted(hashlib.sha1(b"blob %d\0%b" % (len(f), f)).hexdigest() for f in forms))
+
+
+class _Batch:
+    def __init__(self, db: sqlite3.Connection, root: Root) -> None:
+        self.size = 0
+        self._db, self._root = db, root
+        self._totals: Counter[str] = Counter()
+        self._gained: Counter[str] = Counter()
+        self._lost: Counter[str] = Counter()
+
+    @contextmanager
+    def writing(self) -> Iterator["_Batch"]:
+        db = self._db
+        db.execute("BEGIN IMMEDIATE")
+        with db:
+            yield self
+            self._gained.subtract(self._lost)
+            db.executemany(
+                "INSERT INTO terms VALUES (?1, ?2) "
+                "ON CONFLICT (term) DO UPDATE SET passages = passages + ?2",
+                sorted(row for row in self._gained.items() if row[1]),
+            )
+            db.executemany("DELETE FROM terms WHERE term = ? AND passages = 0", zip(self._lost))
+            db.executemany(
+                "INSERT INTO state VALUES (?1, ?2) "
+                "ON CONFLICT (name) DO UPDATE SET value = value + ?2",
+                self._totals.items(),
+            )
+
+    def put(self, path: str, stamp: int, status: os.stat_result | None) -> None:
+        """Make the index hold what the file says now, which may be newer than `status`."""
+        db, root = self._db, self._root
+        row = db.execute("SELECT id, stamp, blobs, time FROM files WHERE path = ?", (path,))
+        file, known, old_blobs, when = row.fetchone() or (None, 0, "", None)
+        if stamp and stamp == known:
+            return
+        size, modified = (status.st_size, status.st_mtime) if status else (0, time.time())
+        self.size += size
+        blobs = ""
+        try:
+            if (text := root.read(path)) is None:
+                if file is not None:
+                    self._fill(file, [], 0.0)
+                    db.execute("DELETE FROM files WHERE id = ?", (file,))
+                    self._totals["files"] -= 1
+                return
+            if root.scope != "archive" and (blobs := _blob_ids(text)) == old_blobs:
+                sql = "UPDATE files SET stamp = ?, modified = ? WHERE id = ?"
+                db.execute(sql, (stamp, modified, file))
+                return
+            found = items.contents(root.scope, path, text)
+        except InvalidInput as error:
+            found = Contents([], problem=redact(str(error)).text)
+        when = items.note_time(path, modified)
+        self._totals["files"] += file is None
+        values = (file, path, stamp, size, modified, when, blobs, found.about, found.problem)
+        added = db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+        self._fill(added.lastrowid or 0, found.items, when)
+
+    def _fill(self, file: int, wanted: Iterable[Item], when: float) -> None:
+        """Keep the items that are as they were, from the file's start; replace the rest."""
+        at, last = _span(file)
+        sql = "SELECT kind, key, label, struck, version, time, passages FROM items WHERE id = ?"
+        same = True
+        for item in wanted:
+            if same:
+                old = self._db.execute(sql, (at,)).fetchone()
+                new = (item.kind, item.key, item.label, item.struck, item.version)
+                if old and old[:5] == new and item.time in (None, old[5]):
+                    if item.time is None:
+                        self._db.execute("UPDATE items SET time = ? WHERE id = ?", (when, at))
+                    at += old[6]
+                    continue
+                same = False
+                self._remove(at, last)
+            at += self._add(at, item, when)
+        if same:
+            self._remove(at, last)
+
+    def _add(self, first: int, item: Item, when: float) -> int:
+        label = terms(item.label)
+        parts = [(0, *span) for span in items.passages(item.text)]
+        parts += [(1, *span) for span in items.passages(item.struck) if item.struck]
+        for at, (struck, start, stop) in enumerate(parts, first):
+            named = [] if struck else label
+            body = terms((item.struck if struck else item.text)[start:stop])
+            length = len(named) + len(body)
+            texts = " ".join(named), " ".join(body)
+            values = (at, first, struck, start, stop, length, *texts)
+            self._db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
+            sql = "INSERT INTO postings (rowid, terms) VALUES (?, ?)"
+            self._db.execute(sql, (at, " ".join(texts)))
+            self._gained.update({*named, *body})
+            self._totals.update(passages=1, length=length)
+        head = (first, item.kind, item.key, when if item.time is None else item.time, item.version)
+        self._db.execute(
+            "INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*head, len(parts), *(item.cuts or (0, 0)), item.label, item.struck, item.text),
+        )
+        self._totals[item.kind] += 1
+        return len(parts)
+
+    def _remove(self, *span: int) -> None:
+        db = self._db
+        kinds = db.execute("SELECT kind FROM items WHERE id BETWEEN ? AND ?", span).fetchall()
+        if not kinds:
+            return
+        self._totals.subtract(kind for (kind,) in kinds)
+        sql = "SELECT id, length, label || ' ' || terms FROM passages WHERE id BETWEEN ? AND ?"
+        for passage, length, said in db.execute(sql, span):
+            sql = "INSERT INTO postings (postings, rowid, terms) VALUES ('delete', ?, ?)"
+            db.execute(sql, (passage, said))
+            self._lost.update(set(said.split()))
+            self._totals.subtract(passages=1, length=length)
+        db.execute("DELETE FROM passages WHERE id BETWEEN ? AND ?", span)
+        db.execute("DELETE FROM items WHERE id BETWEEN ? AND ?", span)
