@@ -43,7 +43,7 @@ def start_session(session: Session) -> str:
     """Start the background work that is due. Returns a notice for the user, often empty."""
     from gitmem.recall import inject
 
-    project, notice = session.project, ""
+    project = session.project
     with _aside(session, "session start"):
         if _enabled(session):
             project.remember()
@@ -51,8 +51,8 @@ def start_session(session: Session) -> str:
                 queue.enqueue(project, "sync", key="sync")
         if not queue.is_empty(project.home):
             queue.wake(project.home)
-        notice = inject.news(project)
-    return notice
+        return inject.news(project)
+    return ""
 
 
 def entry(session: Session, limit: Limit | None = None) -> str:
