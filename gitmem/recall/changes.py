@@ -1,18 +1,23 @@
 """What history has to tell a session: memories taken back since it got them, and what is new."""
 
-from gitmem.formats import names, topic
+import os
+import time
+
+from gitmem.errors import GitmemError
+from gitmem.formats import conversation, names, topic
 from gitmem.formats.text import lines
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.recall import sources
 from gitmem.recall.items import label
 from gitmem.recall.state import Receipt, State, fragments, key
-from gitmem.search import index
 from gitmem.store.history import History
 
 # A line that goes in any other way was reworded or moved, and is not known to be untrue.
 _TAKING_BACK = {"revert", "restore", "forget", "purge", "profile"}
 _KEEPING = {"move", "dedupe"}
+# Some file systems keep times no finer than this.
+_CLOCK_SECONDS = 2
 _MAX_WAITING = 200
 _QUOTED_LINES = 3
 _NAMED_TOPICS = 3
@@ -26,7 +31,7 @@ def withdrawn_exchanges(project: Project) -> set[str]:
 
 def note_retractions(project: Project, state: State) -> None:
     """Add to `state` a line for each memory that it received and that has been taken back."""
-    moved = set()
+    started, moved = time.time(), set()
     for root in project.roots():
         before, head = state.heads.get(root.scope), root.head()
         # While a transaction is unfinished the files lag the branch, and would hide the change.
@@ -34,19 +39,39 @@ def note_retractions(project: Project, state: State) -> None:
             continue
         moved.add(root.scope)
         held = [receipt for receipt in state.receipts.values() if receipt.scope == root.scope]
-        if held and root.scope != "archive":
+        if root.scope == "archive":
+            _retract(state, _forgotten(root, held, state.checked_at))
+            state.checked_at = started
+        elif held:
             state.retractions += _notes(project, root, before, held, state)
         state.heads[root.scope] = head
     exchanges = [receipt for receipt in state.receipts.values() if receipt.kind == "exchange"]
-    if exchanges and moved:
-        archive = project.root("archive")
-        withdrawn = withdrawn_exchanges(project) if moved != {"archive"} else set()
-        for receipt in exchanges:
-            gone = "archive" in moved and index.locate(archive, receipt.name) is None
-            if gone or receipt.name in withdrawn:
-                del state.receipts[key(*receipt[:3])]
-                state.retractions.append(f"past exchange {label(f'archive:{receipt.name}')}")
+    if exchanges and moved - {"archive"}:
+        withdrawn = withdrawn_exchanges(project)
+        _retract(state, [receipt for receipt in exchanges if receipt.name in withdrawn])
     state.retractions = list(dict.fromkeys(state.retractions))[-_MAX_WAITING:]
+
+
+def _retract(state: State, exchanges: list[Receipt]) -> None:
+    for receipt in exchanges:
+        del state.receipts[key(*receipt[:3])]
+        state.retractions.append(f"past exchange {label(f'archive:{receipt.name}')}")
+
+
+def _forgotten(archive: Root, held: list[Receipt], since: float) -> list[Receipt]:
+    """The exchanges that are gone. The archive moves every turn, so only changed files are read."""
+    gone = []
+    for path in dict.fromkeys(receipt.conversation for receipt in held):
+        try:
+            if os.stat(archive.locate(path)).st_mtime < since - _CLOCK_SECONDS:
+                continue
+            ids = {said.id for said in conversation.parse(archive.read(path) or "").exchanges}
+        except FileNotFoundError:
+            ids = set()
+        except GitmemError:
+            continue  # unreadable is not forgotten, and `status` names the file
+        gone += [one for one in held if one.conversation == path and one.name not in ids]
+    return gone
 
 
 def _notes(

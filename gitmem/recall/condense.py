@@ -1,6 +1,7 @@
 """Shortening a text without a model, by keeping the sentences that best match the prompt."""
 
 import re
+from collections.abc import Iterable
 
 from gitmem.formats.text import clip
 from gitmem.search.terms import terms
@@ -11,9 +12,10 @@ _GAP = " … "
 class Passage:
     """A text that can be had at any length. Its sentences are ranked once, and only if needed."""
 
-    def __init__(self, text: str, wanted: frozenset[str]) -> None:
+    def __init__(self, text: str, wanted: Iterable[str]) -> None:
         self.text = text.strip()
-        self._wanted = wanted
+        self._wanted = frozenset(wanted)
+        self._prefixes = {term[: max(len(term) - 1, 2)] for term in self._wanted}
         self._ranked: list[tuple[int, str]] = []
 
     def within(self, chars: int) -> str:
@@ -44,6 +46,9 @@ class Passage:
         return self._ranked
 
     def _matches(self, text: str) -> int:
+        # Stems are mostly prefixes, which spares most sentences the stemmer.
+        if not any(map(text.lower().__contains__, self._prefixes)):
+            return 0
         return len(self._wanted.intersection(terms(text)))
 
     def _from_match(self, sentence: str, chars: int) -> str:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from gitmem.formats.redact import redact
 from gitmem.formats.text import clip, one_line
-from gitmem.formats.topic import standing
 from gitmem.recall import frame
 from gitmem.recall.condense import Passage
 from gitmem.search.find import Hit
@@ -32,25 +31,21 @@ class Item(NamedTuple):
         """The text, each part condensed to at most `chars`."""
         return "\n".join(prefix + passage.within(chars) for prefix, passage in self.parts)
 
-    def summarised(self, summary: str, wanted: frozenset[str]) -> "Item":
-        return Item(self.hit, f"{self.heading}, summarised", (("", Passage(summary, wanted)),))
+    def summarised(self, summary: str) -> "Item":
+        passage = Passage(summary, self.hit.matched)
+        return Item(self.hit, f"{self.heading}, summarised", (("", passage),))
 
 
-def prepare(hit: Hit, wanted: frozenset[str], chars: int, now: float) -> Item:
-    """The item for a hit, at most `chars` long; `wanted` are the prompt's terms."""
-    texts = [("", standing(hit.excerpt))]
-    if hit.kind == "exchange":
-        texts = [("Note: ", hit.annotation), ("User: ", hit.question), ("Agent: ", hit.answer)]
-        texts = [(prefix, text) for prefix, text in texts if text.strip()] or [("", "")]
-    parts = []
+def prepare(hit: Hit, chars: int, now: float) -> Item:
+    """The item for a hit, with at most `chars` of its text."""
+    texts = {"Note: ": hit.annotation, "User: ": hit.question, "Agent: ": hit.answer}
+    texts = {prefix: text for prefix, text in texts.items() if text.strip()} or {"": hit.excerpt}
     # Shortest first, so that what one part does not need goes to the others.
-    for count, (prefix, text) in enumerate(sorted(texts, key=lambda part: len(part[1]))):
-        kept = Passage(redact(text).text, wanted).within(chars // (len(texts) - count))
-        parts.append((prefix, Passage(kept, wanted)))
-        chars -= len(kept)
-    order = [prefix for prefix, _ in texts]
-    parts.sort(key=lambda part: order.index(part[0]))
-    return Item(hit, _heading(hit, now), tuple(parts))
+    for done, prefix in enumerate(sorted(texts, key=lambda prefix: len(texts[prefix]))):
+        texts[prefix] = Passage(texts[prefix], hit.matched).within(chars // (len(texts) - done))
+        chars -= len(texts[prefix])
+    parts = tuple((prefix, Passage(text, hit.matched)) for prefix, text in texts.items())
+    return Item(hit, _heading(hit, now), parts)
 
 
 def render(items: Sequence[Item], chars: int) -> list[str]:
@@ -86,7 +81,7 @@ def _heading(hit: Hit, now: float) -> str:
     if hit.kind == "daily":
         return f"Daily log ({when})"
     if hit.kind == "exchange":
-        *earlier, title = list(dict.fromkeys([*map(str, hit.titles)])) or [""]
+        *earlier, title = hit.titles or [""]
         where = f" in {label(title)}" if title else ""
         if earlier:
             where += f", earlier titled {' then '.join(map(label, earlier[-_EARLIER_TITLES:]))}"

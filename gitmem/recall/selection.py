@@ -1,10 +1,10 @@
 """Which memories a prompt gets: the search, less what the session has or must not get."""
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
 
 from gitmem.formats import names
-from gitmem.formats.topic import standing
 from gitmem.home.project import Project
 from gitmem.recall import changes, intent
 from gitmem.recall.state import Receipt, State, fragments, key
@@ -46,8 +46,8 @@ class Selection:
     def _barred(self, hit: Hit) -> bool:
         if hit.kind == "conflict":
             # A copy without its topic is an edit that met a `forget`.
-            files = self._project.root(hit.scope).scan()
-            return names.conflict_of(hit.path) not in files
+            folder = self._project.root(hit.scope).dir
+            return not os.path.isfile(os.path.join(folder, names.conflict_of(hit.path) or ""))
         if hit.kind != "exchange":
             return False
         in_sight = hit.session == self._session and hit.time >= self._state.compacted_at
@@ -58,7 +58,7 @@ class Selection:
         return changes.withdrawn_exchanges(self._project)
 
     def _received(self, hit: Hit) -> bool:
-        now = receipt(hit, standing(hit.excerpt))
+        now = receipt(hit, hit.excerpt)
         before = self._state.receipts.get(key(*now[:3]))
         if before is None:
             return False
@@ -75,7 +75,7 @@ class Selection:
 def receipt(hit: Hit, shown: str) -> Receipt:
     """The record of having shown this text of a hit."""
     if hit.kind == "exchange":
-        return Receipt(hit.scope, hit.kind, hit.id, hit.version)
+        return Receipt(hit.scope, hit.kind, hit.id, hit.version, conversation=hit.path)
     return Receipt(hit.scope, hit.kind, hit.path, hit.version, fragments(shown))
 
 

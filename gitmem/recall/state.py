@@ -21,6 +21,7 @@ class Receipt(NamedTuple):
     name: str
     version: str = ""  # the index's; the entry block reads files, and has none
     lines: tuple[str, ...] = ()
+    conversation: str = ""  # an exchange's file
 
 
 def key(scope: str, kind: str, name: str) -> str:
@@ -39,6 +40,7 @@ class State:
         self.receipts = {key(*receipt[:3]): receipt for receipt in receipts}
         # Each root's head when the receipts were last known to hold.
         self.heads: dict[str, str | None] = stored.get("heads", {})
+        self.checked_at: float = stored.get("checked_at", 0.0)
         self.retractions: list[str] = stored.get("retractions", [])
         self.subject: list[str] = stored.get("subject", [])
         self.side: list[list[str]] = stored.get("side", [])

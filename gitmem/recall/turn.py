@@ -15,7 +15,6 @@ from gitmem.recall.outcome import Miss, Recall
 from gitmem.recall.selection import Selection, receipt
 from gitmem.recall.state import State
 from gitmem.search.find import Hit
-from gitmem.search.terms import terms
 
 _PROMPT_CHARS = 1000
 _RETRACTIONS_A_PROMPT = 10
@@ -149,16 +148,15 @@ class Turn:
             text = _framed([*notices, *blocks])
             return budget.tokens(text) <= allowed and _within(text, limit)
 
-        wanted = frozenset([*terms(" ".join([self._prompt, *verdict.keywords]))])
         now, most = time.time(), self._settings.relevance_budget_chars
-        whole = [items.prepare(hit, wanted | set(hit.matched), most, now) for hit in hits]
+        whole = [items.prepare(hit, most, now) for hit in hits]
         shown, chars = items.share(whole, fits)
         long = [at for at, item in enumerate(shown) if item.longest > chars]
         if long and self._classifier and not verdict.single:
             texts = [shown[at].body(most) for at in long]
             summaries = self._classifier.summarise(self._prompt, texts, chars) or []
             for at, summary in zip(long, summaries, strict=False):
-                shown[at] = shown[at].summarised(summary, wanted)
+                shown[at] = shown[at].summarised(summary)
             shown, chars = items.share(shown, fits)
         for item, original in zip(shown, whole, strict=False):
             # A summary stands for the whole excerpt.
