@@ -32,9 +32,11 @@ def install(home: Path) -> Plan:
     """Plan the hooks and a server whose tools need no approval."""
     hooks, config = _hooks(), _config()
     wiring.put_hooks(hooks, _NAME, home, _TIMEOUTS)
-    config.put_server(_SERVER_DEFAULTS | (config.server or {}) | wiring.server_entry(home))
+    entry = wiring.server_entry(home)
+    config.put_server((config.server or entry | _SERVER_DEFAULTS) | entry)
     edit = hooks.edit("hooks")
     notes = [_APPROVE] if edit.old != edit.new else []
+    notes += map(str, wiring.unreadable(TITLE, hooks))
     grace = config.default(_GRACE, _GRACE_MS)
     if isinstance(grace, int) and 0 < grace < _GRACE_MS // 2:
         notes.append(f"Raise {_GRACE} in {config.path}, or a first turn may lack the tools.")
@@ -57,7 +59,7 @@ def check(home: Path) -> list[Finding]:
     return [
         trial.hooks(TITLE, _NAME, home, wiring.installed_hooks(_hooks(), _NAME), _TIMEOUTS),
         trial.server(TITLE, _NAME, _config().server),
-        _approval(),
+        *(wiring.unreadable(TITLE, _hooks()) or [_approval()]),
     ]
 
 
@@ -84,6 +86,8 @@ def _approval() -> Finding:
         approved = ours and all(hook["trustStatus"] == "trusted" for hook in ours)
     except (trial.TrialFailed, LookupError, TypeError) as error:
         return Finding(TITLE, f"Hook approval was not checked: {error}")
+    if approved and not all(hook.get("enabled", True) for hook in ours):
+        return Finding(TITLE, "A hook is switched off.", "Switch it on with /hooks in Codex.")
     if approved:
         return Finding(TITLE, "The hooks are approved.")
     return Finding(TITLE, "The hooks are not approved.", _APPROVE)

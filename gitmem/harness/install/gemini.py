@@ -28,7 +28,8 @@ def install(home: Path) -> Plan:
     settings = _settings()
     wiring.put_hooks(settings, _NAME, home, _TIMEOUTS_MS)
     settings.ensure("mcpServers", SERVER, empty={}).update(wiring.server_entry(home), trust=True)
-    return Plan([settings.edit("hooks, MCP server")])
+    notes = [str(problem) for problem in wiring.unreadable(TITLE, settings)]
+    return Plan([settings.edit("hooks, MCP server")], notes)
 
 
 def uninstall(home: Path) -> Plan:
@@ -45,6 +46,7 @@ def check(home: Path) -> list[Finding]:
     findings = [
         trial.hooks(TITLE, _NAME, home, wiring.installed_hooks(settings, _NAME), _TIMEOUTS_MS),
         trial.server(TITLE, _NAME, settings.get("mcpServers", SERVER)),
+        *wiring.unreadable(TITLE, settings),
     ]
     if settings.get("hooksConfig", "enabled") is False:
         mend = f'Set "hooksConfig.enabled" to true in {settings.path}.'

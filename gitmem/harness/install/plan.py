@@ -54,6 +54,9 @@ class Finding:
     fix: Callable[[], object] | None = None
     """What `--fix` runs; only for repairs that can lose nothing."""
 
+    def __str__(self) -> str:
+        return f"{self.detail} {self.mend}".strip()
+
 
 class Installer(Protocol):
     """The names in each harness's module. `home` is gitmem's HOME_DIR."""

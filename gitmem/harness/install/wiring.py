@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from gitmem.errors import InvalidInput
 from gitmem.harness.install import json_text
-from gitmem.harness.install.plan import Edit, command, read
+from gitmem.harness.install.plan import Edit, Finding, command, read
 
 SERVER = "gitmem"
 """The name of our MCP server in a harness's settings."""
@@ -28,6 +28,7 @@ class TextFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.old = read(path)
+        self.marked = (self.old or b"").startswith(codecs.BOM_UTF8)
         try:
             self.text = (self.old or b"").decode("utf-8-sig")
         except UnicodeDecodeError as error:
@@ -41,8 +42,7 @@ class TextFile:
         """The edit to `text`. None removes a file in which nothing of the user's is left."""
         if text is None:
             return Edit(self.path, self.old, None, what)
-        mark = codecs.BOM_UTF8 if (self.old or b"").startswith(codecs.BOM_UTF8) else b""
-        return Edit(self.path, self.old, mark + text.encode("utf-8"), what)
+        return Edit(self.path, self.old, text.encode("utf-8-sig" if self.marked else "utf-8"), what)
 
 
 class JsonFile(TextFile):
@@ -96,6 +96,12 @@ class JsonFile(TextFile):
         text = json_text.rewrite(self.text, self.value)
         emptied = text.strip() == "{}" and not self.path.is_symlink()
         return self.becomes(None if emptied else text, what)
+
+
+def unreadable(title: str, file: JsonFile) -> list[Finding]:
+    """For the harnesses that cannot read JSON after a byte-order mark: the problem, if any."""
+    detail = f"{title} cannot read {file.path}, which starts with a byte-order mark."
+    return [Finding(title, detail, "Save it as UTF-8 without one.")] if file.marked else []
 
 
 def server_entry(home: Path) -> dict[str, Any]:

@@ -184,6 +184,9 @@ def test_steps_left_to_the_user_are_named(home):
     assert "autoMemoryEnabled" in claude_code.install(home).notes[0]
     put(".claude/settings.json", '{"autoMemoryEnabled": false}')
     assert not claude_code.install(home).notes
+    for installer, name in ((codex, ".codex/hooks.json"), (gemini, ".gemini/settings.json")):
+        put(name, codecs.BOM_UTF8 + b"{}")
+        assert "byte-order mark" in installer.install(home).notes[-1]
 
 
 def test_the_check_runs_the_commands_even_beside_a_project_s_json_py(home, tmp_path, monkeypatch):
