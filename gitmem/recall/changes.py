@@ -2,15 +2,15 @@
 
 import os
 import time
+from collections.abc import Sequence
 
 from gitmem.errors import GitmemError
 from gitmem.formats import conversation, names, topic
-from gitmem.formats.text import lines
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.recall import sources
 from gitmem.recall.items import label
-from gitmem.recall.state import Receipt, State, fragments, key
+from gitmem.recall.state import Receipt, State, fragments, is_struck_in, key
 from gitmem.store.history import History
 
 # A line that goes in any other way was reworded or moved, and is not known to be untrue.
@@ -78,7 +78,7 @@ def _notes(
     project: Project, root: Root, since: str | None, held: list[Receipt], state: State
 ) -> list[str]:
     ops: dict[str, set[str]] = {}
-    for commit in History(root).since(since):
+    for commit in History(root).log(after=since):
         for path in commit.paths:
             ops.setdefault(path, set()).add(commit.op)
     said = []
@@ -95,13 +95,14 @@ def _notes(
             continue
         text = text or ""
         missing = _missing(receipt.lines, index_text if receipt.kind == "pointer" else text)
-        struck = "\n".join(filter(topic.is_struck, lines(text)))
+        is_pointer = receipt.kind == "pointer"
         # A pointer's summary may be a line of its topic, which can be struck by itself.
+        suspects = [line for line in receipt.lines if line in missing or is_pointer]
         untrue = [
             line
-            for line in receipt.lines
+            for line in suspects
             if (line in missing and done & _TAKING_BACK)
-            or ((line in missing or receipt.kind == "pointer") and _among(line, receipt, struck))
+            or is_struck_in(_words(line, receipt), text)
         ]
         kept = tuple(line for line in receipt.lines if line not in missing and line not in untrue)
         state.receipts[name] = receipt._replace(lines=kept)
@@ -111,17 +112,12 @@ def _notes(
     return said + [_line(source, list(dict.fromkeys(gone))) for source, gone in lost.items()]
 
 
-def _missing(shown: tuple[str, ...], text: str) -> set[str]:
+def _missing(shown: Sequence[str], text: str) -> set[str]:
     """The shown lines that no longer stand in `text`. One that was cut need only be part of one."""
     whole = set(fragments(topic.standing(text)))
     joined = "\n".join(whole)
     cut = {line for line in shown if line.endswith("…") and line[:-1] in joined}
     return set(shown) - whole - cut
-
-
-def _among(line: str, receipt: Receipt, struck: str) -> bool:
-    words = _words(line, receipt)
-    return (words[:-1] if words.endswith("…") else f"~~{words}~~") in " ".join(struck.split())
 
 
 def _words(line: str, receipt: Receipt) -> str:
@@ -148,8 +144,10 @@ def extracted_since(project: Project, heads: dict[str, str | None]) -> str:
     for root in project.roots("both"):
         if root.head() == heads.get(root.scope):
             continue
-        for commit in History(root).since(heads.get(root.scope)):
-            if commit.op == "extract" and not commit.reverted:
+        history = History(root)
+        reverted = history.reverted()
+        for commit in history.log(ops=["extract"], after=heads.get(root.scope)):
+            if commit.change not in reverted:
                 paths = (path for path in commit.paths if names.kind(path) in ("topic", "profile"))
                 standing = (path for path in paths if sources.read(project, root, path))
                 learned += [label(names.topic_name(path)) for path in standing]

@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
+from gitmem.errors import GitmemError
 from gitmem.formats import daily, names, pointers, profile, topic
 from gitmem.formats.redact import redact
 from gitmem.formats.text import clip, lines, one_line
@@ -11,7 +13,7 @@ from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.recall import frame, sources
 from gitmem.recall.budget import Limit
-from gitmem.recall.state import Receipt, fragments
+from gitmem.recall.state import Receipt, fragments, is_struck_in
 from gitmem.search import index
 
 HOW_TO_SAVE = (
@@ -116,7 +118,9 @@ def _render(sections: list[Section], shown: list[list[int]]) -> str:
 def _sections(project: Project) -> list[Section]:
     """The sections, most useful first."""
     roots = project.roots("both")
-    pinned, indexes, log = [], [], []
+    pinned: list[Piece] = []
+    log: list[Piece] = []
+    indexes = []
     for root in reversed(roots):
         files = {path: status.st_mtime for path, status in root.scan().items()}
         listed = {entry.path: entry for entry in index.topics(root, patient=False)} if files else {}
@@ -177,17 +181,28 @@ def _index(
     parsed = [pointers.parse_line(row) for row in rows]
     targets = [pointer and paths.get(names.fold(pointer.path)) for pointer in parsed]
     last = {path: at for at, path in enumerate(targets)}
+    newest = set(sorted(times, key=times.__getitem__)[-2 * MAX_LINES :])
     for at, (row, pointer, path) in enumerate(zip(rows, parsed, targets, strict=True)):
         said = clip(row.rstrip(), _LINE_CHARS)
-        if path and last[path] == at:
-            receipt = Receipt(root.scope, "pointer", path, lines=fragments(said))
-            yield Piece(times[path], "", said, receipt)
-        elif not pointer and said and said != pointers.HEADING:
-            yield Piece(0.0, "", said, None)
+        if not pointer:
+            if said and said != pointers.HEADING:
+                yield Piece(0.0, "", said, None)
+        elif path and last[path] == at:
+            if path in newest and _repeats_struck(root, path, pointer.summary):
+                del last[path]
+            else:
+                receipt = Receipt(root.scope, "pointer", path, lines=fragments(said))
+                yield Piece(times[path], "", said, receipt)
     for path, pointer in derived.items():
         if path not in last:
             said = redact(pointers.render(pointer)).text
             yield Piece(times[path], "", said, Receipt(root.scope, "pointer", path))
+
+
+def _repeats_struck(root: Root, path: str, summary: str) -> bool:
+    with suppress(GitmemError):
+        return is_struck_in(summary, root.read(path) or "")
+    return False
 
 
 def _log(project: Project, root: Root, paths: list[str]) -> Iterator[Piece]:

@@ -146,7 +146,7 @@ def _classifier(
     except GitmemError as error:
         failures.record(project.home, "classifier", error)
         return None
-    return model and Classifier(project, model, until)
+    return Classifier(project, model, until) if model else None
 
 
 def _queue_index(project: Project) -> None:

@@ -1,10 +1,8 @@
 """Which memories a prompt gets: the search, less what the session has or must not get."""
 
-import os
 from collections.abc import Sequence
 from functools import cached_property
 
-from gitmem.formats import names
 from gitmem.home.project import Project
 from gitmem.recall import changes, intent
 from gitmem.recall.state import Receipt, State, fragments, key
@@ -44,10 +42,6 @@ class Selection:
         return len(fresh) >= 2 or not fresh.isdisjoint(terms(hit.title))
 
     def _barred(self, hit: Hit) -> bool:
-        if hit.kind == "conflict":
-            # A copy without its topic is an edit that met a `forget`.
-            folder = self._project.root(hit.scope).dir
-            return not os.path.isfile(os.path.join(folder, names.conflict_of(hit.path) or ""))
         if hit.kind != "exchange":
             return False
         in_sight = hit.session == self._session and hit.time >= self._state.compacted_at

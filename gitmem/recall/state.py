@@ -1,8 +1,10 @@
 """What recall keeps about a session: what it has received, and what it is talking about."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from gitmem.formats.text import bullet, heading, lines, one_line
+from gitmem.formats.topic import is_struck
 from gitmem.home import failures, sessions
 from gitmem.home.project import Project
 
@@ -20,7 +22,7 @@ class Receipt(NamedTuple):
     kind: str  # a file's kind, "pointer" or "exchange"
     name: str
     version: str = ""  # the index's; the entry block reads files, and has none
-    lines: tuple[str, ...] = ()
+    lines: Sequence[str] = ()
     conversation: str = ""  # an exchange's file
 
 
@@ -83,6 +85,14 @@ class State:
     def count(self, **amounts: int) -> None:
         for name, amount in amounts.items():
             self.counts[name] = self.counts.get(name, 0) + amount
+
+
+def is_struck_in(fragment: str, text: str) -> bool:
+    """Whether `text` has struck through the line that `fragment` is, or was cut from."""
+    if "~~" not in text:
+        return False
+    struck = one_line(" ".join(filter(is_struck, lines(text))))
+    return (fragment[:-1] if fragment.endswith("…") else f"~~{fragment}~~") in struck
 
 
 def fragments(text: str) -> tuple[str, ...]:
