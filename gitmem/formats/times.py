@@ -1,0 +1,76 @@
+"""Dates as people type them, and times as gitmem prints them. All in the user's time zone."""
+
+import re
+from datetime import date, datetime, time, timedelta
+
+from dateutil import parser
+
+from gitmem.errors import InvalidInput
+
+When = str | float | date | datetime
+_DAYS_BACK = {"today": 0, "今天": 0, "yesterday": 1, "昨天": 1, "前天": 2}
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800, "mo": 2592000, "y": 31536000}
+_CHINESE_UNITS = {"秒": "s", "分钟": "m", "小时": "h", "天": "d", "周": "w", "月": "mo", "年": "y"}
+_AGO = re.compile(
+    r"(\d{1,4}|last|an?|上)[ .]*个?"
+    r"(mo(?=nth|$)|[smhdwy]|秒|分钟|小时|天|周|月|年(?=前))"
+    r"(?:ec(?:ond)?|in(?:ute)?|our|ay|eek|nth|ear)?s?[ .]*(?:ago|前)?"
+)
+
+
+def span(when: When) -> tuple[float, float]:
+    """The first and last moment that `when` stands for: a day has two, a time one."""
+    if isinstance(when, datetime):
+        return when.timestamp(), when.timestamp()
+    if isinstance(when, date):
+        return span(datetime.combine(when, time.min))[0], span(datetime.combine(when, time.max))[1]
+    if not isinstance(when, str):
+        return when, when
+    said = when.strip().lower()
+    if said in _DAYS_BACK:
+        return span(date.today() - timedelta(days=_DAYS_BACK[said]))
+    if said in ("now", "现在"):
+        return span(datetime.now())
+    if ago := _AGO.fullmatch(said):
+        count = int(ago[1]) if ago[1].isdecimal() else 1
+        return span(
+            datetime.now().timestamp() - count * _SECONDS[_CHINESE_UNITS.get(ago[2], ago[2])]
+        )
+    return _calendar(when)
+
+
+def start(when: When | None) -> float | None:
+    return None if when is None else span(when)[0]
+
+
+def end(when: When | None) -> float | None:
+    return None if when is None else span(when)[1]
+
+
+def iso(moment: float) -> str:
+    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
+
+
+def _calendar(when: str) -> tuple[float, float]:
+    spelled = re.sub(r"\s*[年月]\s*", "-", when[:100]).replace("日", " ").strip(" -")
+    year = date.today().year
+    try:
+        if spelled.isdecimal() and len(spelled) not in (4, 8):
+            raise ValueError(when)
+        # What is left unsaid takes its least value at the start and its greatest at the end.
+        first = parser.parse(spelled, default=datetime(year, 1, 1))
+        last = parser.parse(spelled, default=datetime(year, 12, 31, 23, 59, 59, 999999))
+        if first.hour == last.hour:
+            last = first
+        day_first = parser.parse(spelled, default=datetime(year, 1, 1), dayfirst=True)
+        found = first.timestamp(), last.timestamp()
+    except (ValueError, OverflowError, OSError) as error:
+        raise InvalidInput(
+            f"{when[:100]!r} is not a date.", "Write 2026-09-01, yesterday or 3 days ago."
+        ) from error
+    if day_first != first and "月" not in when and not re.match(r"\d{4}", spelled):
+        raise InvalidInput(
+            f"{when!r} could be {first:%Y-%m-%d} or {day_first:%Y-%m-%d}.",
+            "Write the one you mean.",
+        )
+    return found

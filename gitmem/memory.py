@@ -1,0 +1,443 @@
+"""The Memory facade: what the command line, the tools and the web page all call.
+
+Modules that only one method needs are imported there, so that each command loads little.
+"""
+
+import builtins
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from gitmem.errors import InvalidInput
+from gitmem.formats import names, profile, times
+from gitmem.formats.times import When
+from gitmem.home import config
+from gitmem.home.project import Home, Path, Project
+from gitmem.home.roots import Root
+from gitmem.home.settings import Value
+from gitmem.recall import inject, outcome
+from gitmem.search import find, index
+from gitmem.search.hits import Hit
+from gitmem.store import bullets, message, reading, revert, timeline, topics
+from gitmem.store.draft import Change, Diff
+from gitmem.store.history import Commit
+
+if TYPE_CHECKING:
+    from gitmem.learn.dedupe import Dedupe
+    from gitmem.learn.extraction import Extraction
+    from gitmem.learn.importing import Imported
+    from gitmem.status import Status
+    from gitmem.store.blame import Line
+    from gitmem.store.purge import Purge
+    from gitmem.store.sync import Synced
+
+Progress = Callable[[str], None] | None
+List = builtins.list  # within the class, `list` is a method
+EXCHANGE = "archive:"
+
+
+@dataclass(frozen=True)
+class Topic:
+    """A topic in a listing."""
+
+    scope: str
+    id: str
+    title: str
+    description: str
+    tags: tuple[str, ...]
+    pinned: bool
+    time: float
+
+
+class Memory:
+    """A project's memory and the user's global one. Times are Unix seconds.
+
+    `harness`, `session` and `model` are named in the commits; `settings` override `config.toml`.
+    Where a method that finds a topic is given no scope, the project's comes before the global.
+    """
+
+    def __init__(
+        self,
+        project_dir: Path = ".",
+        home: Path | Home | None = None,
+        *,
+        harness: str = "",
+        session: str = "",
+        model: str = "",
+        settings: Mapping[str, object] | None = None,
+    ) -> None:
+        self.project = Project(project_dir, home, settings)
+        self._actor = message.Actor(self.project, harness, session, model)
+
+    def write(
+        self,
+        topic: str,
+        content: str | None = None,
+        scope: str | None = None,
+        *,
+        index_line: str | None = None,
+        append: bool = False,
+        tags: Iterable[str] | None = None,
+        pinned: bool | None = None,
+        expect: str | None = None,
+    ) -> Change:
+        """Save a topic, by default in the project. For an exchange, `content` corrects the answer.
+
+        With `expect`, raises Conflict unless that is the topic's text ("" for a new one).
+        """
+        if exchange := _exchange(topic, scope):
+            if append and content is not None:
+                content = f"{self.exchange(exchange).answer}\n{content}"
+            return self.correct(exchange, answer=content)
+        return topics.write(
+            self._actor,
+            self.project.root(scope or "project"),
+            topic,
+            content,
+            index_line=index_line,
+            append=append,
+            tags=tags,
+            pinned=pinned,
+            expect=expect,
+        )
+
+    def read(self, topic: str, scope: str | None = None, *, at: When | None = None) -> str:
+        """A topic's text, now or at a revision or date. `MEMORY` is the index."""
+        if exchange := _exchange(topic, scope):
+            from gitmem.learn import archive
+
+            return archive.text(self.project, exchange, at)
+        roots = self._notes(scope)
+        return reading.read(
+            roots[:1] if names.file_path(topic) == names.INDEX else roots, topic, at
+        )
+
+    def list(self, scope: str | None = None) -> List[Topic]:
+        """The topics, each root's newest first."""
+        return [
+            Topic(root.scope, names.topic_name(found.path), *found[1:6])
+            for root in self._notes(scope)
+            for found in index.topics(root)
+        ]
+
+    def forget(self, topic: str, scope: str | None = None, *, dry_run: bool = False) -> Change:
+        """Remove a topic or an exchange. It stays in history; `purge` erases it."""
+        if exchange := _exchange(topic, scope):
+            return self.forget_exchanges([exchange], dry_run=dry_run)
+        return topics.forget(
+            self._actor, self.project.root(scope or "project"), topic, dry_run=dry_run
+        )
+
+    def move(
+        self,
+        topic: str,
+        name: str | None = None,
+        scope: str | None = None,
+        *,
+        to: str | None = None,
+        dry_run: bool = False,
+    ) -> Change:
+        """Give a topic a new `name`, or take it `to` the other scope."""
+        if "archive" in (scope, to) or topic.startswith(EXCHANGE):
+            raise InvalidInput("Only topics can be moved.", "Use the scopes global and project.")
+        source = self._holder(topic, scope)
+        target = self.project.root(to) if to else source
+        return topics.move(self._actor, source, topic, target, name, dry_run=dry_run)
+
+    def daily(self, line: str) -> Change:
+        """Add an entry to the project's log for today."""
+        return bullets.add_daily(self._actor, self.project.root("project"), line)
+
+    def profile(self, *, at: When | None = None) -> profile.Profile:
+        """The user's profile, now or at a revision or date."""
+        root = self.project.root("global")
+        if at is None and root.read(names.PROFILE) is None:
+            return profile.parse(None)
+        return profile.parse(reading.read([root], names.PROFILE, at))
+
+    def update_profile(
+        self,
+        section: str | None = None,
+        *,
+        add: str | Sequence[str] = (),
+        remove: str | Sequence[str] = (),
+        lines: str | Sequence[str] | None = None,
+        expect: Sequence[str] | None = None,
+    ) -> Change:
+        """Add or remove lines, or with `lines` replace the section, if it still is `expect`."""
+        return bullets.change_profile(
+            self._actor,
+            section,
+            add=_many(add),
+            remove=_many(remove),
+            lines=None if lines is None else _many(lines),
+            expect=expect,
+        )
+
+    def search(
+        self,
+        query: str,
+        scope: str | None = None,
+        limit: int = 10,
+        *,
+        since: When | None = None,
+        until: When | None = None,
+    ) -> List[Hit]:
+        """The best matches. Scopes are also `both` (global and project) and `all` (every project)."""
+        if limit < 1:
+            raise InvalidInput("The limit is below 1.", "Ask for at least one result.")
+        roots = self.project.roots(scope)
+        return find.search(
+            roots, query, limit=limit, since=times.start(since), until=times.end(until)
+        )
+
+    def recall(self, prompt: str) -> outcome.Recall:
+        """What a new session's first prompt would get as relevant, and why."""
+        return inject.preview(self.project, prompt)
+
+    def why(self, prompt: str | None = None) -> outcome.Recall | None:
+        """What this prompt would get, or what the project's last one got."""
+        return outcome.last(self.project) if prompt is None else self.recall(prompt)
+
+    def log(
+        self,
+        topic: str | None = None,
+        scope: str | None = None,
+        *,
+        op: str | Sequence[str] | None = None,
+        session: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        limit: int | None = None,
+    ) -> List[Commit]:
+        """Commits, newest first: global and project in one timeline, the archive's on request."""
+        ops = [each.lower() for each in _many(op or ())]
+        if unknown := set(ops) - set(message.OPS):
+            raise InvalidInput(
+                f"{unknown.pop()!r} is no operation.", f"Use {', '.join(message.OPS)}."
+            )
+        roots = self.project.roots(scope or (None if "capture" in ops else "both"))
+        path = None
+        if topic is not None:
+            root, path = self._file(topic, scope)
+            roots = [root] if root.scope == "archive" else roots
+        since, until = times.start(since), times.end(until)
+        return timeline.log(
+            roots, limit, path=path, ops=ops, session=session, since=since, until=until
+        )
+
+    def show(self, rev: str, scope: str | None = None, *, limit: int | None = None) -> Change:
+        """A commit, with what it changed in at most `limit` files."""
+        commit = timeline.find(self.project.roots(scope), rev)
+        return Change(
+            (commit,), tuple(timeline.diffs_of(self.project.root(commit.scope), commit, limit))
+        )
+
+    def diff(
+        self,
+        old: When | None = None,
+        new: When | None = None,
+        scope: str | None = None,
+        *,
+        since: When | None = None,
+    ) -> List[Diff]:
+        """What changed from a revision or date to another, or to the last commit.
+
+        With no point in time, the edits made outside gitmem that are not yet committed.
+        """
+        roots = self.project.roots(scope or "both")
+        return timeline.diff(roots, self.project.roots(scope), old, new, times.start(since))
+
+    def blame(self, topic: str, scope: str | None = None) -> List["Line"]:
+        """For each line, the commit that wrote it and the exchange that it was extracted from."""
+        from gitmem.store.blame import blame
+
+        self.read(topic, scope)
+        return blame(*self._file(topic, scope))
+
+    def undo(self, *, force: bool = False, dry_run: bool = False) -> Change:
+        """Revert the newest standing change made from this project on this machine."""
+        return revert.undo(self._actor, force=force, dry_run=dry_run)
+
+    def revert(
+        self,
+        *revs: str,
+        session: str | None = None,
+        scope: str | None = None,
+        force: bool = False,
+        dry_run: bool = False,
+    ) -> Change:
+        """Take back commits, or all of a session's. `force` drops later edits that overlap."""
+        if bool(revs) == (session is not None):
+            raise InvalidInput("Name either revisions or a session.", "See `gitmem log`.")
+        if session is not None:
+            return revert.revert_session(self._actor, session, force=force, dry_run=dry_run)
+        targets = [timeline.find(self.project.roots(scope), rev) for rev in revs]
+        return revert.revert(self._actor, targets, force=force, dry_run=dry_run)
+
+    def restore(
+        self, topic: str | None = None, scope: str | None = None, *, at: When, dry_run: bool = False
+    ) -> Change:
+        """Make a topic, or a whole root, what it was at a revision or date."""
+        then = timeline.moment(self.project.roots(scope), at)
+        if topic is None:
+            root = self.project.root(
+                scope or (then.scope if isinstance(then, Commit) else "project")
+            )
+            return revert.restore(self._actor, root, None, then, dry_run=dry_run)
+        if _exchange(topic, scope):
+            raise InvalidInput(
+                "An exchange cannot be restored alone.", "Revert the commit instead."
+            )
+        return revert.restore(self._actor, self._holder(topic, scope), topic, then, dry_run=dry_run)
+
+    def exchange(self, exchange_id: str) -> Hit:
+        """A past question and its answer."""
+        from gitmem.learn import archive
+
+        return archive.read(self.project, exchange_id.removeprefix(EXCHANGE))
+
+    def add_exchange(
+        self, question: str, answer: str, *, time: When | None = None, title: str = ""
+    ) -> Change:
+        from gitmem.learn import archive
+
+        return archive.add(self._actor, question, answer, times.start(time), title)
+
+    def correct(
+        self,
+        exchange_id: str,
+        *,
+        question: str | None = None,
+        answer: str | None = None,
+        annotation: str | None = None,
+    ) -> Change:
+        """Change the given parts of an exchange."""
+        from gitmem.learn import archive
+
+        exchange_id = exchange_id.removeprefix(EXCHANGE)
+        return archive.correct(self._actor, exchange_id, question, answer, annotation)
+
+    def forget_exchanges(self, exchange_ids: Iterable[str], *, dry_run: bool = False) -> Change:
+        from gitmem.learn import archive
+
+        ids = [each.removeprefix(EXCHANGE) for each in exchange_ids]
+        return archive.forget(self._actor, ids, dry_run=dry_run)
+
+    def import_(
+        self,
+        path: Path,
+        scope: str | None = None,
+        *,
+        dry_run: bool = False,
+        progress: Progress = None,
+    ) -> "Imported":
+        """Take in an older plugin's file or export, a folder of notes, or transcripts."""
+        from gitmem.learn.importing import import_path
+
+        return import_path(self._actor, os.fspath(path), scope, dry_run=dry_run, progress=progress)
+
+    def export(
+        self,
+        query: str | None = None,
+        scope: str | None = None,
+        *,
+        since: When | None = None,
+        until: When | None = None,
+    ) -> dict[str, Any]:
+        """The archive in dsh-memory-db's export format."""
+        from gitmem.learn.export import export
+
+        return export(self.project, scope, query, times.start(since), times.end(until))
+
+    def extract(self, session: str | None = None, *, dry_run: bool = False) -> "Extraction":
+        """Have the model learn from the turns that it has not yet read."""
+        from gitmem.learn.extraction import extract
+
+        return extract(self._actor, session, dry_run=dry_run)
+
+    def dedupe(self, scope: str | None = None, *, dry_run: bool = False) -> "Dedupe":
+        """Join duplicates and mend pointers."""
+        from gitmem.learn.dedupe import dedupe
+
+        return dedupe(self._actor, scope, dry_run=dry_run)
+
+    def sync(
+        self,
+        url: str | None = None,
+        scope: str | None = None,
+        *,
+        pull: bool = True,
+        push: bool = True,
+        branch: str | None = None,
+        progress: Progress = None,
+    ) -> List["Synced"]:
+        """Exchange changes with the remotes. A `url` is remembered."""
+        from gitmem.store.sync import sync
+
+        return sync(self._actor, url, scope, pull=pull, push=push, branch=branch, progress=progress)
+
+    def resolve(
+        self, topic: str, scope: str | None = None, *, keep: str = "both", dry_run: bool = False
+    ) -> Change:
+        """Settle a topic's conflict copies: keep `current`, `copy` or `both`."""
+        from gitmem.store import conflicts
+
+        root = conflicts.holder(self.project.roots(scope), topic)
+        return conflicts.resolve(self._actor, root, topic, keep, dry_run=dry_run)
+
+    def purge(
+        self,
+        topic: str | None = None,
+        scope: str | None = None,
+        *,
+        text: str | None = None,
+        dry_run: bool = False,
+    ) -> "Purge":
+        """Erase a topic, an exchange or a text from all history. It cannot be undone."""
+        from gitmem.store.purge import purge
+
+        return purge(self._actor, topic, text, scope, dry_run=dry_run)
+
+    def status(self) -> "Status":
+        from gitmem.status import status
+
+        return status(self.project)
+
+    def config(self) -> dict[str, Value]:
+        """The settings in force. A key is shown only as being set."""
+        return config.shown(self.project)
+
+    def configure(self, key: str, value: object, scope: str = "global") -> None:
+        """Change a setting for every project, or with scope `project` for this one. None unsets."""
+        config.change(self.project, key, value, scope)
+
+    def enable(self, scope: str = "project") -> None:
+        """Switch memory on for this project, or with scope `global` by default."""
+        self.configure("enabled", True, scope)
+
+    def disable(self, scope: str = "project") -> None:
+        """Stop recording and injecting for this project, or with scope `global` by default."""
+        self.configure("enabled", False, scope)
+
+    def _notes(self, scope: str | None) -> List[Root]:
+        roots = reversed(self.project.roots(scope or "both"))
+        return [root for root in roots if root.scope != "archive"]
+
+    def _holder(self, topic: str, scope: str | None) -> Root:
+        return reading.holder(self._notes(scope), topic)
+
+    def _file(self, topic: str, scope: str | None) -> tuple[Root, str]:
+        if exchange := _exchange(topic, scope):
+            return self.project.root("archive"), self.exchange(exchange).path
+        return self._holder(topic, scope), names.file_path(topic)
+
+
+def _exchange(topic: str, scope: str | None) -> str | None:
+    is_exchange = topic.startswith(EXCHANGE) or scope == "archive"
+    return topic.removeprefix(EXCHANGE) or "?" if is_exchange else None
+
+
+def _many(given: str | Sequence[str]) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given

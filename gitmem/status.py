@@ -1,0 +1,120 @@
+"""The state of a project's memory, with everything that a person should know of and could mend."""
+
+import os
+from dataclasses import dataclass
+
+from gitmem.errors import GitmemError
+from gitmem.formats import names
+from gitmem.home import config, failures, queue
+from gitmem.home.project import Project
+from gitmem.home.roots import SCOPES, Root
+from gitmem.recall import outcome
+from gitmem.search import index
+from gitmem.store import remotes, repository, timeline
+from gitmem.store.history import Commit, History
+
+
+@dataclass(frozen=True)
+class RootStatus:
+    scope: str
+    path: str
+    exists: bool = False
+    topics: int = 0
+    daily: int = 0
+    exchanges: int = 0
+    bytes: int = 0
+    last: Commit | None = None
+    edited: tuple[str, ...] = ()  # outside gitmem; the next write commits them
+    conflicts: tuple[str, ...] = ()
+    problems: tuple[str, ...] = ()
+    sync: remotes.SyncState | None = None
+
+
+@dataclass(frozen=True)
+class Status:
+    project: str
+    home: str
+    enabled: bool
+    capture: bool
+    model: str
+    classifier: str
+    roots: tuple[RootStatus, ...]
+    queued: dict[str, int]  # jobs, by kind
+    problems: tuple[str, ...]
+    failures: tuple[failures.Failure, ...]
+    last_prompt: outcome.Recall | None
+
+
+def status(project: Project) -> Status:
+    problems = []
+    try:
+        settings = project.settings
+        problems += [
+            f"{project.home.config_path} sets {key!r}, which is no setting. Correct or remove it."
+            for key in config.unknown_keys(project)
+        ]
+    except GitmemError as error:
+        settings = None
+        problems.append(str(error))
+    roots = []
+    for scope in ("global",) if project.is_global else SCOPES:
+        try:
+            roots.append(_root(project, project.root(scope)))
+        except (GitmemError, OSError) as error:
+            problems.append(failures.describe(error))
+    queued: dict[str, int] = {}
+    for job in queue.waiting(project.home):
+        queued[job.kind] = queued.get(job.kind, 0) + 1
+    return Status(
+        project.dir,
+        project.home.dir,
+        bool(settings and settings.enabled),
+        bool(settings and settings.enabled and settings.enable_capture and not project.is_global),
+        f"{settings.llm_provider} {settings.llm_model}".strip() if settings else "",
+        settings.classifier if settings else "",
+        tuple(roots),
+        queued,
+        tuple(problems),
+        tuple(failures.recent(project.home)),
+        outcome.last(project),
+    )
+
+
+def _root(project: Project, root: Root) -> RootStatus:
+    if not os.path.isdir(root.dir):
+        return RootStatus(root.scope, root.dir)
+    files = root.scan()
+    problems = index.problems(root)
+    edited: tuple[str, ...] = ()
+    try:
+        repository.check_writable(root)
+        diffs, worktree = timeline.uncommitted(root)
+        edited = tuple(diff.path for diff in diffs)
+        problems |= worktree.unreadable
+        problems |= {
+            path: f"{path} holds a secret ({', '.join(kinds)}), which is kept out of Git and "
+            "prompts. Take it out of the file."
+            for path, kinds in worktree.secrets.items()
+        }
+    except GitmemError as error:
+        problems[""] = str(error)
+    if root.unfinished():
+        problems[".git"] = "A write is unfinished. The next write or `gitmem flush` finishes it."
+    counts = index.counts(root)
+    return RootStatus(
+        root.scope,
+        root.dir,
+        True,
+        counts.topics,
+        counts.daily,
+        counts.exchanges,
+        sum(file.st_size for file in files.values()),
+        next(iter(History(root).log(limit=1)), None),
+        edited,
+        tuple(sorted(names.topic_name(path) for path in files if names.conflict_of(path))),
+        tuple(
+            why if path in why or path == ".git" else f"{path}: {why}"
+            for path, why in problems.items()
+        ),
+        remotes.state(project, root),
+    )

@@ -1,0 +1,171 @@
+"""A change while it is being made, and the account of it afterwards."""
+
+import difflib
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+from gitmem.errors import InvalidInput
+from gitmem.formats import names, text
+from gitmem.formats.redact import redact
+from gitmem.home.roots import Root
+from gitmem.store.history import Commit
+from gitmem.store.message import Trailer
+
+
+@dataclass(frozen=True)
+class Diff:
+    scope: str
+    path: str
+    before: str | None
+    after: str | None
+
+    @property
+    def patch(self) -> str:
+        """As a unified diff."""
+        old, new = (
+            re.findall(r"[^\n]*\n|[^\n]+", side or "") for side in (self.before, self.after)
+        )
+        lines = difflib.unified_diff(
+            old,
+            new,
+            "/dev/null" if self.before is None else f"a/{self.path}",
+            "/dev/null" if self.after is None else f"b/{self.path}",
+        )
+        return "".join(line if line.endswith("\n") else line + "\n" for line in lines)
+
+
+@dataclass(frozen=True)
+class Change:
+    """What one operation did, or in a dry run would do: at most one commit in each root."""
+
+    commits: tuple[Commit, ...] = ()
+    diffs: tuple[Diff, ...] = ()
+    redacted: tuple[str, ...] = ()  # the kinds of secret that were taken out
+    warnings: tuple[str, ...] = ()
+    reverted: tuple[Commit, ...] = ()
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.diffs or self.commits)
+
+    @classmethod
+    def joined(cls, parts: Iterable["Change"]) -> "Change":
+        parts = list(parts)
+        return cls(
+            *(
+                tuple(dict.fromkeys(item for part in parts for item in getattr(part, field.name)))
+                for field in fields(cls)
+            )
+        )
+
+
+class Draft:
+    """A root's files as a change sees them: what was committed, with its own writes on top."""
+
+    def __init__(
+        self,
+        root: Root,
+        committed: Collection[str],
+        read: Callable[[str], str | None],
+        unreadable: Mapping[str, str],
+    ) -> None:
+        self.root = root
+        self.subject = ""  # what follows "op: "; it names topics, never their text
+        self.trailers: list[Trailer] = []
+        self.undoable = True  # False for what the user did not ask for, which `undo` passes over
+        self.warnings: list[str] = []
+        self.redacted: list[str] = []
+        self.changes: dict[str, str | None] = {}
+        self._committed = committed
+        self._read = read
+        self._unreadable = unreadable
+        self._before: dict[str, str | None] = {}
+
+    def paths(self) -> list[str]:
+        """The Markdown files."""
+        every = (*self._committed, *(path for path in self.changes if path not in self._committed))
+        return [path for path in every if path.endswith(".md") and self.has(path)]
+
+    def has(self, path: str) -> bool:
+        return self.changes[path] is not None if path in self.changes else path in self._committed
+
+    def read(self, path: str) -> str | None:
+        if path in self.changes:
+            return self.changes[path]
+        return self._read(path) if path in self._committed else None
+
+    def write(self, path: str, content: str) -> str:
+        """Set a file, and return its text as it will be stored: without secrets."""
+        limit = self.root.max_bytes(path)
+        if len(content) > limit or len(text.encode(content, path)) > limit:
+            raise InvalidInput(f"{path} would pass the limit of {limit >> 20} MiB.", "Split it.")
+        if not self.has(path):
+            self._claim(path)
+        stored = self.redact(content)
+        self._set(path, stored)
+        return stored
+
+    def delete(self, path: str) -> None:
+        self._set(path, None)
+        self.__dict__.pop("_folded", None)
+
+    def apply(self, files: Mapping[str, str | None]) -> None:
+        """Write many files, and delete those given as None."""
+        for path in [path for path, content in files.items() if content is None]:
+            self.delete(path)
+        for path, content in files.items():
+            if content is not None:
+                self.write(path, content)
+
+    def redact(self, content: str) -> str:
+        """For text that is about to be shortened, after which a secret would not be recognised."""
+        clean = redact(content)
+        self.redacted += clean.kinds
+        return clean.text
+
+    def keep_date(self, path: str, time: float) -> None:
+        self.trailers.append(("Date", f"{int(time)} {path}"))
+
+    def change(self) -> Change:
+        diffs = (
+            Diff(self.root.scope, path, self._before[path], after)
+            for path, after in self.changes.items()
+            if path.endswith(".md")
+        )
+        return Change((), tuple(diffs), tuple(dict.fromkeys(self.redacted)), tuple(self.warnings))
+
+    def _set(self, path: str, content: str | None) -> None:
+        if path in self._unreadable:
+            raise InvalidInput(self._unreadable[path])
+        if path not in self._before:
+            self._before[path] = self.read(path)
+        if content == self._before[path]:
+            self.changes.pop(path, None)
+        else:
+            self.changes[path] = content
+
+    def _claim(self, path: str) -> None:
+        """A new name must not be one that Windows or macOS would take for an existing one."""
+        self.root.locate(path)
+        spellings = _with_folders(path)
+        for spelling in spellings:
+            other = self._folded.get(names.fold(spelling.rstrip("/")), spelling)
+            if other != spelling:
+                same_kind = other.endswith("/") == spelling.endswith("/")
+                how = "differs only by case from" if same_kind else "has the same name as"
+                raise InvalidInput(
+                    f"{spelling} {how} {other}.", "Use the existing name, or another one."
+                )
+        self._folded.update((names.fold(spelling.rstrip("/")), spelling) for spelling in spellings)
+
+    @cached_property
+    def _folded(self) -> dict[str, str]:
+        paths = [*self.paths(), *self._unreadable]
+        folders = {folder for path in paths if "/" in path for folder in _with_folders(path)[:-1]}
+        return {names.fold(spelling.rstrip("/")): spelling for spelling in (*folders, *paths)}
+
+
+def _with_folders(path: str) -> list[str]:
+    return [path[: end + 1] for end, char in enumerate(path) if char == "/"] + [path]

@@ -1,0 +1,315 @@
+"""A root's history, from a cache: walking Git for one path would take seconds.
+
+While the cache is at the branch's head, nothing here loads dulwich.
+"""
+
+import json
+import os
+import sqlite3
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from gitmem.formats import names, profile
+from gitmem.home import cache, disk
+from gitmem.home.roots import Root
+from gitmem.store import message
+
+if TYPE_CHECKING:
+    from dulwich.objects import Commit as GitCommit
+
+T = TypeVar("T")
+Blobs = Mapping[str, tuple[str | None, str | None]]  # path: its blob before and after
+
+# `rank` is the commit's time, raised to its parents', so that no clock puts a child first.
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS head (id TEXT);
+CREATE TABLE IF NOT EXISTS commits (
+    seq INTEGER PRIMARY KEY, rank INTEGER, id TEXT UNIQUE, op TEXT, time INTEGER, subject TEXT,
+    change TEXT, author TEXT, harness TEXT, session TEXT, model TEXT, origin TEXT,
+    reverts TEXT, parents TEXT);
+CREATE INDEX IF NOT EXISTS by_rank ON commits (rank);
+CREATE INDEX IF NOT EXISTS by_change ON commits (change);
+CREATE INDEX IF NOT EXISTS by_op ON commits (op, rank);
+CREATE TABLE IF NOT EXISTS paths (
+    seq INTEGER, path TEXT, old TEXT, new TEXT, time INTEGER, PRIMARY KEY (seq, path)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS by_path ON paths (path);
+CREATE INDEX IF NOT EXISTS deletions ON paths (seq) WHERE new IS NULL;
+CREATE TABLE IF NOT EXISTS sources (seq INTEGER, exchange TEXT, line TEXT, path TEXT);
+CREATE INDEX IF NOT EXISTS sources_by_seq ON sources (seq);
+CREATE INDEX IF NOT EXISTS sources_by_path ON sources (path)
+"""
+_NEWEST_FIRST = "ORDER BY c.rank DESC, c.seq DESC"
+
+
+class Commit(NamedTuple):
+    id: str
+    scope: str
+    op: str
+    time: float
+    subject: str
+    paths: tuple[str, ...]
+    change: str  # for a commit made with plain Git, its own id
+    author: str
+    harness: str
+    session: str
+    model: str
+    origin: str
+    reverts: tuple[str, ...]
+    parents: tuple[str, ...]
+    reverted: bool = False  # taken back, by a revert that still stands
+
+
+class Version(NamedTuple):
+    """A file as one commit left it; `blob` is None where the commit deleted it."""
+
+    commit: str
+    time: float
+    previous: str | None
+    blob: str | None
+
+
+class Record(NamedTuple):
+    """What the cache keeps of a commit."""
+
+    bare: Commit
+    blobs: Blobs
+    trailers: list[message.Trailer]
+
+    def commit(self, scope: str) -> Commit:
+        return self.bare._replace(scope=scope)
+
+
+def describe(commit: "GitCommit", blobs: Blobs) -> Record:
+    subject, trailers = message.parse(commit.message.decode("utf-8", "replace"))
+    said = dict(trailers)
+    reverts = tuple(value for key, value in trailers if key == "Reverts")
+    parents = tuple(parent.decode() for parent in commit.parents)
+    blobs = {path: blobs[path] for path in blobs if path.endswith(".md") and _is_text(path)}
+    bare = Commit(
+        commit.id.decode(),
+        "",
+        said.get("Op") or ("revert" if reverts else "merge" if len(parents) > 1 else "edit"),
+        commit.author_time,
+        subject,
+        tuple(sorted(blobs)),
+        said.get("Change") or commit.id.decode(),
+        commit.author.decode("utf-8", "replace"),
+        said.get("Harness", ""),
+        said.get("Session", ""),
+        said.get("Model", ""),
+        said.get("Origin", ""),
+        reverts,
+        parents,
+    )
+    return Record(bare, blobs, trailers)
+
+
+class History:
+    def __init__(self, root: Root) -> None:
+        self.root = root
+        self.path = os.path.join(root.cache_dir, "history.sqlite")
+
+    def log(
+        self,
+        *,
+        path: str | None = None,
+        ops: Sequence[str] = (),
+        session: str | None = None,
+        change: str | None = None,
+        prefix: str | None = None,
+        origin: str | None = None,
+        since: float | None = None,
+        until: float | None = None,
+        limit: int | None = None,
+    ) -> list[Commit]:
+        """Commits, newest first. `prefix` starts a commit's id, and `origin` an origin."""
+        tests = {
+            "c.seq IN (SELECT seq FROM paths WHERE path = ?)": path,
+            "c.op = ?": ops[0] if len(ops) == 1 else None,
+            "c.op IN (SELECT value FROM json_each(?))": json.dumps(ops) if ops else None,
+            "c.session = ?": session,
+            "c.change = ?": change,
+            "c.id >= ?": prefix,
+            "c.id < ? || 'g'": prefix,
+            "instr(c.origin, ?) = 1": origin,
+            "c.rank >= ? AND c.time >= ?": since,
+            "c.time <= ?": until,
+        }
+        return self._commits(
+            {test: value for test, value in tests.items() if value is not None}, limit
+        )
+
+    def versions(self, path: str) -> list[Version]:
+        """Each change to one file, newest first."""
+        rows = self.query(
+            "SELECT c.id, p.time, p.old, p.new FROM paths p JOIN commits c USING (seq) "
+            f"WHERE p.path = ? {_NEWEST_FIRST}",
+            path,
+        )
+        return [Version(*row) for row in rows]
+
+    def changed_at(self, paths: Sequence[str] | None = None) -> dict[str, float]:
+        """When each committed file, or each of `paths`, was last changed."""
+        return {path: time for path, _, time in self._latest(None, paths)}
+
+    def blobs(self) -> dict[str, str]:
+        """The blob of each committed file."""
+        return {path: blob for path, blob, _ in self._latest(None, None)}
+
+    def since(self, head: str | None) -> list[Commit]:
+        """What the root has gained since it was at `head`: everything, if that is not known."""
+        return self._commits({"c.seq > coalesce((SELECT seq FROM commits WHERE id = ?), 0)": head})
+
+    def files_at(self, time: float) -> dict[str, str]:
+        """The blob that each file had at a moment."""
+        return {path: blob for path, blob, _ in self._latest(time, None)}
+
+    def reverted(self) -> set[str]:
+        """The ids of changes that are taken back by a revert which itself still stands."""
+        found: set[str] = set()
+        for change, reverts in self.query(
+            f"SELECT change, reverts FROM commits c WHERE op = 'revert' {_NEWEST_FIRST}"
+        ):
+            if change not in found:
+                found.update(reverts.split())
+        return found
+
+    def sources(self, commit: str) -> list[tuple[str, str, str]]:
+        """The exchange, the line's key and the path of each line that an extraction added."""
+        return self.query(
+            "SELECT exchange, line, path FROM sources JOIN commits USING (seq) WHERE id = ?", commit
+        )
+
+    def withdrawn_exchanges(self) -> set[str]:
+        """Exchanges that gave a fact which has since been reverted or forgotten."""
+        if not self.query("SELECT 1 FROM sources LIMIT 1"):
+            return set()
+        rows = self.query(
+            """WITH reverted AS (SELECT value FROM json_each(?))
+            SELECT exchange, NULL FROM commits CROSS JOIN sources USING (seq)
+                WHERE change IN reverted
+            UNION SELECT s.exchange, NULL FROM paths p INDEXED BY deletions
+                CROSS JOIN sources s ON s.path = p.path AND s.seq < p.seq
+                CROSS JOIN commits c ON c.seq = p.seq
+                WHERE p.new IS NULL AND c.op IN ('forget', 'edit', 'restore')
+                AND c.change NOT IN reverted
+            UNION SELECT exchange, line FROM sources WHERE path = ?""",
+            json.dumps(list(self.reverted())),
+            names.PROFILE,
+        )
+        kept: set[str] = set()
+        if any(line for _, line in rows):
+            sections = profile.parse(self.root.read(names.PROFILE)).sections
+            kept = {disk.key(bullet) for bullets in sections.values() for bullet in bullets}
+        return {exchange for exchange, line in rows if line not in kept}
+
+    def query(self, sql: str, *values: object) -> list[Any]:
+        if self.root.head() is None:
+            return []
+        return self._current(lambda db: db.execute(sql, values).fetchall())
+
+    def note(self, record: Record) -> None:
+        """Add the commit that was just made, if the cache is at its only parent."""
+
+        def add(db: sqlite3.Connection) -> None:
+            db.execute("PRAGMA synchronous = OFF")
+            db.execute("BEGIN IMMEDIATE")
+            if record.bare.parents == tuple(row[0] for row in db.execute("SELECT id FROM head")):
+                _insert(db, record)
+                _set_head(db, record.bare.id)
+            db.execute("COMMIT")
+
+        cache.use(self.path, _SCHEMA, add, wait=0.1)
+
+    def _latest(self, time: float | None, paths: Sequence[str] | None) -> list[Any]:
+        chosen = "1" if paths is None else "p.path IN (SELECT value FROM json_each(?2))"
+        rows = self.query(
+            "SELECT p.path, p.new, p.time, max(c.rank * 16777216 + c.seq) "
+            "FROM paths p JOIN commits c USING (seq) "
+            f"WHERE (?1 IS NULL OR p.time <= ?1) AND {chosen} GROUP BY p.path",
+            time,
+            *([] if paths is None else [json.dumps(list(paths))]),
+        )
+        return [row[:3] for row in rows if row[1]]
+
+    def _commits(self, tests: Mapping[str, object], limit: int | None = None) -> list[Commit]:
+        rows = self.query(
+            "SELECT c.*, (SELECT json_group_array(path) FROM paths WHERE seq = c.seq) "
+            f"FROM commits c WHERE {' AND '.join(tests) or 1} {_NEWEST_FIRST} LIMIT ?",
+            *(value for test, value in tests.items() for _ in range(test.count("?"))),
+            -1 if limit is None else limit,
+        )
+        reverted = self.reverted() if rows else set()
+        return [self._commit(row, reverted) for row in rows]
+
+    def _commit(self, row: Sequence[Any], reverted: set[str]) -> Commit:
+        _, _, commit_id, op, time, subject, *who, reverts, parents, paths = row
+        lists = tuple(reverts.split()), tuple(parents.split())
+        changed = tuple(json.loads(paths))
+        fields = (commit_id, self.root.scope, op, time, subject, changed, *who, *lists)
+        return Commit._make((*fields, who[0] in reverted))
+
+    def _current(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        def caught_up(db: sqlite3.Connection) -> T:
+            if db.execute("SELECT id FROM head").fetchone() != (self.root.head(),):
+                db.execute("BEGIN IMMEDIATE")
+                self._catch_up(db)
+                db.execute("COMMIT")
+            return work(db)
+
+        return cache.use(self.path, _SCHEMA, caught_up)
+
+    def _catch_up(self, db: sqlite3.Connection) -> None:
+        from gitmem.store.walk import records_after
+
+        def known(commit: str) -> bool:
+            return bool(db.execute("SELECT 1 FROM commits WHERE id = ?", (commit,)).fetchone())
+
+        head, cached = self.root.head(), db.execute("SELECT id FROM head").fetchone()
+        if head is None or cached == (head,):
+            return
+        reached = False
+        for record in records_after(self.root, head, known):
+            reached = reached or (cached is not None and cached[0] in record.bare.parents)
+            _insert(db, record)
+        if cached and not reached:  # the branch was rewound or rewritten
+            for table in ("head", "commits", "paths", "sources"):
+                db.execute(f"DELETE FROM {table}")
+            self._catch_up(db)
+        else:
+            _set_head(db, head)
+
+
+def _set_head(db: sqlite3.Connection, head: str) -> None:
+    db.execute("INSERT OR REPLACE INTO head (rowid, id) VALUES (1, ?)", (head,))
+
+
+def _insert(db: sqlite3.Connection, record: Record) -> None:
+    def of(column: str, commit_id: str, default: Any) -> Any:
+        row = db.execute(f"SELECT {column} FROM commits WHERE id = ?", (commit_id,)).fetchone()
+        return row[0] if row else default
+
+    commit = record.bare
+    rank = max([commit.time, *(of("rank", parent, 0) for parent in commit.parents)])
+    # Plain `git revert` names a commit, where gitmem names a change.
+    reverts = " ".join(of("change", target, target) for target in commit.reverts)
+    seq = db.execute(
+        "INSERT INTO commits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (rank, commit.id, *commit[2:5], *commit[6:12], reverts, " ".join(commit.parents)),
+    ).lastrowid
+    dates = {}
+    for key, value in record.trailers:
+        if key == "Date" and (date := value.partition(" "))[0].isdecimal():
+            dates[date[2]] = min(int(date[0][:12]), commit.time)
+        elif key == "Exchange" and len(source := value.split(" ", 2)) == 3:
+            db.execute("INSERT INTO sources VALUES (?, ?, ?, ?)", (seq, *source))
+    db.executemany(
+        "INSERT INTO paths VALUES (?, ?, ?, ?, ?)",
+        ((seq, path, *blobs, dates.get(path, commit.time)) for path, blobs in record.blobs.items()),
+    )
+
+
+def _is_text(path: str) -> bool:
+    """Plain Git can commit a name that is not UTF-8, which SQLite would refuse."""
+    return path.encode("utf-8", "replace").decode() == path

@@ -1,0 +1,68 @@
+"""A commit's message: a subject, then trailers that say what kind of change it is and whose."""
+
+import os
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gitmem.formats.redact import redact
+from gitmem.formats.text import clip, one_line
+from gitmem.home.project import Project
+
+OPS = (
+    *("write", "daily", "forget", "profile", "extract", "capture", "edit"),
+    *("import", "revert", "restore", "move", "dedupe", "merge", "purge"),
+)
+_PREFIX = "Gitmem-"
+_PLAIN_REVERT = "This reverts commit "
+# A key without the prefix, and its value. Besides those that the functions here write:
+#   Reverts   <change id>
+#   Date      <Unix seconds> <path>: the date that an adopted or imported note keeps
+#   Exchange  <exchange id> <disk.key of the line> <path>: where an extracted line came from
+Trailer = tuple[str, str]
+
+
+class Actor(NamedTuple):
+    """On whose behalf a change is made."""
+
+    project: Project
+    harness: str = ""
+    session: str = ""
+    model: str = ""
+
+    def origin(self) -> str:
+        return f"{self.project.home.machine_id()}/{self.project.key}"
+
+    def trailers(self) -> list[Trailer]:
+        known = (("Harness", self.harness), ("Session", self.session), ("Model", self.model))
+        return [(key, clip(value, 200)) for key, value in known if value]
+
+
+def new_change_id() -> str:
+    """Random after a time prefix, which orders changes to two roots within Git's one second."""
+    return f"{time.time_ns() // 1000:013x}{os.urandom(6).hex()[1:]}"
+
+
+def render(subject: str, trailers: Iterable[Trailer]) -> str:
+    lines = [f"{_PREFIX}{key}: {_flat(value)}\n" for key, value in trailers]
+    return f"{clip(redact(_flat(subject)).text, 250)}\n\n{''.join(lines)}"
+
+
+def parse(message: str) -> tuple[str, list[Trailer]]:
+    """The subject and trailers. What plain `git revert` wrote counts as a `Reverts` trailer."""
+    subject, *body = message.split("\n")
+    trailers = []
+    for line in body:
+        key, colon, value = line.partition(": ")
+        if colon and key.startswith(_PREFIX):
+            trailers.append((key.removeprefix(_PREFIX), value.strip()))
+        elif line.startswith(_PLAIN_REVERT):
+            trailers.append(("Reverts", line.removeprefix(_PLAIN_REVERT)[:40]))
+    return subject.strip(), trailers
+
+
+def _flat(value: str) -> str:
+    """Text that cannot start a trailer of its own, or drive the terminal that shows it."""
+    if value.isprintable():
+        return value
+    return one_line("".join(char if char.isprintable() else " " for char in value))

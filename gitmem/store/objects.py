@@ -1,0 +1,223 @@
+"""A root's Git objects. No `Repo` is opened, so no Git setting or variable has a say here."""
+
+import os
+import stat
+import time
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import cast
+
+from dulwich.config import ConfigFile, StackedConfig
+from dulwich.diff_tree import tree_changes
+from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatException
+from dulwich.object_store import DiskObjectStore
+from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
+
+from gitmem.errors import StoreError
+from gitmem.formats import text
+from gitmem.home import disk
+from gitmem.home.roots import Root
+
+FILE_MODE = 0o100644
+# Past this many objects, one pack is quicker to write and sync than a file for each.
+_MOST_LOOSE = 64
+Entry = tuple[int, str]  # a mode and an object's id
+
+
+def changed_paths(root: Root, old: str | None, new: str | None) -> list[str]:
+    """The files that differ between two commits. Raises StoreError if one is gone."""
+    with opened(root) as objects:
+        return list(objects.changes(old, new))
+
+
+@contextmanager
+def opened(root: Root) -> Iterator["Objects"]:
+    store = DiskObjectStore(os.path.join(root.git_dir, "objects"), fsync_object_files=True)
+    try:
+        yield Objects(root, store)
+    finally:
+        store.close()
+
+
+class Objects:
+    """Ids are hexadecimal text; None as a commit is the empty history before the first."""
+
+    def __init__(self, root: Root, store: DiskObjectStore) -> None:
+        self.root = root
+        self.store = store
+        self._new: dict[str, ShaFile] = {}
+
+    def __getitem__(self, object_id: str) -> ShaFile:
+        try:
+            return self._new.get(object_id) or self._load(object_id)
+        except (
+            *(KeyError, ValueError, AssertionError, zlib.error),
+            *(ApplyDeltaError, ChecksumMismatch, FileFormatException),
+        ) as error:
+            raise StoreError(
+                f"Object {object_id} of {self.root.dir} is missing or damaged.",
+                "Run `git fsck` there, or restore it from a remote.",
+            ) from error
+
+    def _load(self, object_id: str) -> ShaFile:
+        try:
+            return self.store[ObjectID(object_id.encode())]
+        except (KeyError, FileNotFoundError):
+            # A repack beside this reader may have moved it.
+            self.store.close()
+            return self.store[ObjectID(object_id.encode())]
+
+    def commit(self, commit_id: str) -> Commit:
+        return cast(Commit, self[commit_id])
+
+    def parents(self, commit_id: str) -> list[str]:
+        return [parent.decode() for parent in self.commit(commit_id).parents]
+
+    def ancestors(self, commit_id: str | None) -> Iterator[str]:
+        """A commit and all before it, nearest first."""
+        found = [commit_id] if commit_id else []
+        seen = set(found)
+        for current in found:
+            yield current
+            fresh = [parent for parent in self.parents(current) if parent not in seen]
+            seen.update(fresh)
+            found += fresh
+
+    def data(self, blob: str) -> bytes:
+        return self[blob].as_raw_string()
+
+    def text(self, blob: str | None, path: str) -> str | None:
+        return None if blob is None else text.decode(self.data(blob), path)
+
+    def entries(self, commit_id: str | None) -> dict[str, Entry]:
+        """Everything that a commit holds, by path."""
+        found: dict[str, Entry] = {}
+        trees = [("", self.commit(commit_id).tree.decode())] if commit_id else []
+        for prefix, tree_id in trees:
+            tree = cast(Tree, self[tree_id])
+            for name in tree:
+                mode, entry = tree[name]
+                if mode == stat.S_IFDIR:
+                    trees.append((f"{prefix}{_name(name)}/", entry.decode()))
+                else:
+                    found[prefix + _name(name)] = (mode, entry.decode())
+        return found
+
+    def files(self, commit_id: str | None) -> dict[str, str]:
+        """The blob of each regular file in a commit: no links and no submodules."""
+        entries = self.entries(commit_id).items()
+        return {path: blob for path, (mode, blob) in entries if stat.S_ISREG(mode)}
+
+    def changes(self, old: str | None, new: str | None) -> dict[str, tuple[str | None, str | None]]:
+        """The blobs before and after, of each regular file that differs between two commits."""
+        trees = [self.commit(commit).tree if commit else None for commit in (old, new)]
+        found = {}
+        for change in tree_changes(self.store, *trees, change_type_same=True):
+            sides = (change.old, change.new)
+            before, after = (
+                side.sha.decode() if side and stat.S_ISREG(side.mode) else None for side in sides
+            )
+            if before != after:
+                found[_name(next(side.path for side in sides if side))] = (before, after)
+        return found
+
+    def add(self, new: ShaFile) -> str:
+        """Keep an object in memory until `save`."""
+        self._new[new.id.decode()] = new
+        return new.id.decode()
+
+    def add_blob(self, data: bytes) -> str:
+        return self.add(Blob.from_string(data))
+
+    def add_tree(self, base: str | None, changes: Mapping[str, str | None]) -> str | None:
+        """The tree `base` with these paths set to blobs or removed; None if nothing is left."""
+        tree = (
+            cast(Tree, self[base].copy() if base in self._new else self[base]) if base else Tree()
+        )
+        nested: dict[str, dict[str, str | None]] = {}
+        for path, blob in changes.items():
+            folder, slash, rest = path.partition("/")
+            if slash:
+                nested.setdefault(folder, {})[rest] = blob
+            else:
+                _put(tree, path, FILE_MODE, blob)
+        for folder, inner in nested.items():
+            name = _raw(folder)
+            is_folder = name in tree and tree[name][0] == stat.S_IFDIR
+            subtree = self.add_tree(tree[name][1].decode() if is_folder else None, inner)
+            if subtree or is_folder:
+                _put(tree, folder, stat.S_IFDIR, subtree)
+        return self.add(tree) if len(tree) else None
+
+    def add_commit(
+        self, parents: Sequence[str], changes: Mapping[str, str | None], message: str
+    ) -> str:
+        """A commit, by the user and now, of the first parent's files with these changes."""
+        base = self.commit(parents[0]).tree.decode() if parents else None
+        commit = Commit()
+        commit.tree = ObjectID((self.add_tree(base, changes) or self.add(Tree())).encode())
+        commit.parents = [ObjectID(parent.encode()) for parent in parents]
+        commit.author = commit.committer = _identity(self.root)
+        commit.author_time = commit.commit_time = int(time.time())
+        commit.author_timezone = commit.commit_timezone = time.localtime().tm_gmtoff // 60 * 60
+        commit.message = message.encode("utf-8", "replace")
+        return self.add(commit)
+
+    def save(self) -> None:
+        """Make the added objects durable. Call it with the root's lock held."""
+        new, self._new = list(self._new.values()), {}
+        folder = os.path.join(self.root.git_dir, "objects")
+        if len(new) > _MOST_LOOSE:
+            packs = os.path.join(folder, "pack")
+            disk.make_folder(packs)
+            # dulwich's own lock, left by a kill, would refuse the same pack for ever.
+            for name in disk.names(packs):
+                if name.endswith(".idx.lock"):
+                    disk.remove(os.path.join(packs, name))
+            self.store.add_objects([(item, None) for item in new])
+            disk.sync_folder(packs)
+            return
+        for item in new:
+            path = os.path.join(folder, item.id[:2].decode(), item.id[2:].decode())
+            try:
+                os.utime(path)  # already there; fresh again, so that `git gc` keeps it
+            except OSError:
+                self._save_loose(path, item.as_legacy_object(compression_level=1))
+
+    def _save_loose(self, path: str, data: bytes) -> None:
+        scratch = os.path.dirname(self.root.pending_path)
+        # `git gc` removes empty object folders, perhaps the one just made.
+        with suppress(FileNotFoundError):
+            return disk.replace(path, data, via=scratch, mode=0o444)
+        return disk.replace(path, data, via=scratch, mode=0o444)
+
+
+def _put(tree: Tree, name: str, mode: int, object_id: str | None) -> None:
+    if object_id:
+        tree[_raw(name)] = (mode, ObjectID(object_id.encode()))
+    elif _raw(name) in tree:
+        del tree[_raw(name)]
+
+
+def _name(raw: bytes) -> str:
+    return raw.decode("utf-8", "surrogateescape")
+
+
+def _raw(name: str) -> bytes:
+    return name.encode("utf-8", "surrogateescape")
+
+
+def _identity(root: Root) -> bytes:
+    """The user's Git identity. Settings that are missing or broken must not stop a write."""
+    said = {b"name": b"gitmem", b"email": b"gitmem@localhost"}
+    configs: list[ConfigFile] = []
+    with suppress(OSError, ValueError):
+        configs += StackedConfig.default_backends()
+        configs.insert(0, ConfigFile.from_path(os.path.join(root.git_dir, "config")))
+    for field in said:
+        given = os.fsencode(os.environ.get(f"GIT_AUTHOR_{field.decode().upper()}", ""))
+        with suppress(KeyError):
+            given = given or StackedConfig(configs).get((b"user",), field)
+        said[field] = given.translate(None, b"<>\n\r\0").strip() or said[field]
+    return b"%s <%s>" % (said[b"name"], said[b"email"])

@@ -1,0 +1,41 @@
+"""Reading a topic, now or as it was. Takes no lock, and never shows a secret."""
+
+from collections.abc import Sequence
+
+from gitmem.errors import NotFound
+from gitmem.formats import names, times
+from gitmem.formats.redact import redact
+from gitmem.home.roots import Root
+from gitmem.store import timeline, topics
+from gitmem.store.history import History
+
+
+def read(roots: Sequence[Root], name: str, at: times.When | None = None) -> str:
+    """From the first of `roots` that has it."""
+    path = names.file_path(name)
+    known: list[str] = []
+    for root in roots:
+        if at is None and (typed := root.read(path)) is not None:
+            return redact(typed).text
+    then = None if at is None else timeline.moment(roots, at)
+    for root in roots:
+        files = dict.fromkeys(root.scan(), "") if then is None else timeline.files_at(root, then)
+        if found := topics.existing(name, files):
+            if then is not None:
+                return timeline.text_of(root, files[found], found)
+            return redact(root.read(found) or "").text
+        known += files
+    if path == names.INDEX:
+        return ""
+    if any(History(root).versions(path) for root in roots):
+        state = "is not there any more" if at is None else "did not exist then"
+        raise NotFound(f"{name!r} {state}.", "`gitmem log` on it shows its versions.")
+    raise topics.missing(name, " or ".join(root.scope for root in roots), known)
+
+
+def holder(roots: Sequence[Root], name: str) -> Root:
+    """The first of `roots` that has this topic, or else had it; else the first."""
+    path = names.file_path(name)
+    now = (root for root in roots if topics.existing(name, root.scan()))
+    before = (root for root in roots if History(root).versions(path))
+    return next(now, None) or next(before, roots[0])

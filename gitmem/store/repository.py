@@ -1,0 +1,124 @@
+"""A root as a Git repository: making it, its own tracked files, and whether it can be written."""
+
+import os
+import shutil
+import tomllib
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from gitmem.errors import StoreError
+from gitmem.home import discovery, disk
+from gitmem.home.roots import BRANCH, Root
+
+FORMAT = 1
+MARKER = ".gitmem"
+_CONFIG = b"""[core]
+\trepositoryformatversion = 0
+\tbare = false
+\tfilemode = false
+\tautocrlf = false
+\tquotepath = false
+\tprecomposeunicode = true
+"""
+_IGNORE = "*\n!*/\n!*.md\n!/.gitmem\n!/.gitattributes\n!/.gitignore\n"
+_LEFT_HALFWAY = {
+    "MERGE_HEAD": "merge",
+    "REVERT_HEAD": "revert",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+}
+
+
+def render_marker(scope: str, purges: Sequence[str] = ()) -> str:
+    ids = ", ".join(f'"{purge}"' for purge in purges)
+    return f'format = {FORMAT}\nscope = "{scope}"\npurges = [{ids}]\n'
+
+
+def parse_marker(data: bytes, where: str) -> dict[str, Any]:
+    """What a `.gitmem` says. Refuses a format that this version might damage."""
+    try:
+        marker = tomllib.loads(data.decode("utf-8-sig"))
+        newer = marker["format"] > FORMAT
+    except (ValueError, KeyError, TypeError) as error:
+        raise StoreError(
+            f"{MARKER} in {where} cannot be read.", f"Restore it with `git checkout {MARKER}`."
+        ) from error
+    if newer:
+        raise StoreError(
+            f"{where} has format {marker['format']}, and this gitmem writes format {FORMAT}.",
+            "Upgrade gitmem.",
+        )
+    return marker
+
+
+def own_files(scope: str) -> dict[str, str]:
+    """What every root tracks beside its Markdown."""
+    return {MARKER: render_marker(scope), ".gitattributes": "* -text\n", ".gitignore": _IGNORE}
+
+
+def exists(root: Root) -> bool:
+    return os.path.exists(os.path.join(root.git_dir, "HEAD"))
+
+
+def create(root: Root) -> None:
+    """Finish making the repository. HEAD comes last: with it, Git takes the folder for one."""
+    hide(root)
+    for folder in ("objects/pack", "objects/info", "refs/heads", "refs/tags"):
+        disk.make_folder(os.path.join(root.git_dir, *folder.split("/")))
+    disk.replace(os.path.join(root.git_dir, "config"), _CONFIG)
+    disk.replace(os.path.join(root.git_dir, "HEAD"), f"ref: {BRANCH}\n".encode())
+
+
+def hide(root: Root) -> None:
+    """Keep a root out of the `git status` of the checkout around it."""
+    top = discovery.top_level(os.path.dirname(root.dir))
+    if top is None:
+        return
+    relative = os.path.relpath(root.dir, top).replace(os.sep, "/")
+    escaped = "".join(f"\\{char}" if char in "*?[\\" else char for char in relative)
+    line = os.fsencode(f"/{escaped}/")
+    path = os.path.join(discovery.common_dir(top), "info", "exclude")
+    # A checkout whose Git folder cannot be written can still have memory.
+    with suppress(OSError):
+        before = disk.read(path) or b"\n"
+        if line not in before.splitlines():
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with open(path, "ab") as file:
+                file.write((b"" if before.endswith(b"\n") else b"\n") + line + b"\n")
+
+
+def check_writable(root: Root) -> None:
+    """Raise StoreError, with the command that mends it, for a root that must not be written."""
+    if marker := disk.read(os.path.join(root.dir, MARKER)):
+        parse_marker(marker, root.dir)
+    if os.path.lexists(root.git_dir) and (
+        os.path.islink(root.git_dir) or not os.path.isdir(root.git_dir)
+    ):
+        raise StoreError(
+            f"{root.git_dir} is a link to another repository.", "Make the root a plain clone."
+        )
+    if not exists(root):
+        return
+    for name, command in _LEFT_HALFWAY.items():
+        if os.path.exists(os.path.join(root.git_dir, name)):
+            raise refusal(root, f"is in the middle of a {command}", f"{command} --abort")
+    head = os.fsdecode(disk.read(os.path.join(root.git_dir, "HEAD")) or b"").strip()
+    if not head.startswith("ref: "):
+        raise refusal(root, "has a detached HEAD", "switch main")
+    if head != f"ref: {BRANCH}":
+        mend = "switch main" if root.head() else "branch -m main"
+        raise refusal(root, f"is on branch {head.removeprefix('ref: refs/heads/')}", mend)
+
+
+def refusal(root: Root, state: str, git_command: str) -> StoreError:
+    return StoreError(f"{root.dir} {state}.", f'Run `git -C "{root.dir}" {git_command}`.')
+
+
+def clear_scratch(root: Root) -> None:
+    """Delete the temporary files of a writer that was killed. Call it with the lock held."""
+    with os.scandir(os.path.dirname(root.pending_path)) as entries:
+        for entry in entries:
+            if entry.name.startswith(disk.TEMPORARY_PREFIX):
+                (shutil.rmtree if entry.is_dir() else os.unlink)(entry.path)

@@ -1,0 +1,143 @@
+"""Reading history across roots: one timeline, revisions and dates, old versions, diffs."""
+
+import heapq
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+from gitmem.errors import InvalidInput, NotFound
+from gitmem.formats import names, times
+from gitmem.formats.redact import redact
+from gitmem.home.roots import Root
+from gitmem.store import objects, repository
+from gitmem.store.draft import Diff
+from gitmem.store.history import Blobs, Commit, History
+from gitmem.store.worktree import Worktree
+
+_HEAD = re.compile(r"head(?:~(\d{1,9})|([~^]*))", re.IGNORECASE)
+_HEX = re.compile(r"[0-9a-f]{4,40}", re.IGNORECASE)
+
+
+def log(roots: Iterable[Root], limit: int | None = None, **filters: Any) -> list[Commit]:
+    """The commits of several roots as one list, newest first. See `History.log` for filters."""
+    return interleave((History(root).log(limit=limit, **filters) for root in roots), limit)
+
+
+def interleave(each: Iterable[list[Commit]], limit: int | None) -> list[Commit]:
+    merged = heapq.merge(*each, key=lambda commit: (commit.time, commit.change), reverse=True)
+    return list(islice(merged, limit))
+
+
+def find(roots: Sequence[Root], rev: str) -> Commit:
+    """The commit that an id or its start, a change's id, or `HEAD~n` of the timeline names."""
+    rev = rev.strip()
+    found: list[Commit] = []
+    if back := _HEAD.fullmatch(rev):
+        steps = int(back[1]) if back[1] else len(back[2])
+        # As in the timeline, captures are left out unless the archive alone is asked about.
+        notes = [root for root in roots if root.scope != "archive"] or roots
+        found = log(notes, limit=steps + 1)[steps:]
+    elif _HEX.fullmatch(rev):
+        found = log(roots, limit=2, prefix=rev.lower()) or log(roots, limit=1, change=rev.lower())
+    if len(found) > 1:
+        raise InvalidInput(f"{rev} starts more than one commit's id.", "Give more of it.")
+    if not found:
+        raise NotFound(f"There is no commit {rev[:60]!r}.", "Run `gitmem log` to see them.")
+    return found[0]
+
+
+def moment(roots: Sequence[Root], at: times.When) -> Commit | float:
+    """What `--at` means: a commit, or the end of a date."""
+    if isinstance(at, str) and (_HEAD.fullmatch(at.strip()) or _HEX.fullmatch(at.strip())):
+        try:
+            return find(roots, at)
+        except NotFound:
+            if not (at.isdecimal() and len(at) in (4, 8) and at.startswith("20")):
+                raise
+    return times.span(at)[1]
+
+
+def files_at(root: Root, at: Commit | float) -> dict[str, str]:
+    """The blob of each Markdown file as the root stood then."""
+    if not isinstance(at, Commit):
+        return History(root).files_at(at)
+    commit: Commit | None = at
+    if at.scope != root.scope:
+        earlier = History(root).log(until=at.time, limit=1000)
+        commit = next((c for c in earlier if (c.time, c.change) <= (at.time, at.change)), None)
+    if commit is None:
+        return {}
+    with objects.opened(root) as store:
+        return {path: blob for path, blob in store.files(commit.id).items() if path.endswith(".md")}
+
+
+def text_of(root: Root, blob: str, path: str) -> str:
+    with objects.opened(root) as store:
+        return _shown(store, blob, path) or ""
+
+
+def diffs_of(root: Root, commit: Commit, limit: int | None = None) -> list[Diff]:
+    """What a commit changed from its first parent, in at most `limit` files."""
+    with objects.opened(root) as store:
+        blobs = store.changes(commit.parents[0] if commit.parents else None, commit.id)
+        return _diffs(store, blobs, limit)
+
+
+def diff(
+    roots: Sequence[Root],
+    searched: Sequence[Root],
+    old: times.When | None,
+    new: times.When | None,
+    since: float | None,
+) -> list[Diff]:
+    """How `roots` changed between two points, which are looked for in `searched`."""
+    if old is not None and since is not None:
+        raise InvalidInput("Both a revision and a date to start from are given.", "Give one.")
+    if old is not None:
+        start = moment(searched, old)
+    elif since is not None:
+        start = since - 0.001
+    else:
+        return [diff for root in roots for diff in uncommitted(root)[0]]
+    end = float("inf") if new is None else moment(searched, new)
+    found = []
+    for root in roots:
+        before, after = files_at(root, start), files_at(root, end)
+        paths = (path for path in {*before, *after} if before.get(path) != after.get(path))
+        with objects.opened(root) as store:
+            found += _diffs(store, {path: (before.get(path), after.get(path)) for path in paths})
+    return found
+
+
+def uncommitted(root: Root) -> tuple[list[Diff], Worktree]:
+    """Edits made outside gitmem that the next write will commit, and what else was seen."""
+    worktree = Worktree(root)
+    with objects.opened(root) as store:
+        entries = store.entries(root.head() if repository.exists(root) else None)
+        edits = worktree.edits(entries)
+        if root.unfinished():
+            edits = {}  # files that lag the branch are not edits
+        diffs = [
+            Diff(root.scope, path, _shown(store, entries.get(path, (0, None))[1], path), after)
+            for path, after in sorted(edits.items())
+            if path.endswith(".md")
+        ]
+    return diffs, worktree
+
+
+def _diffs(store: objects.Objects, blobs: Blobs, limit: int | None = None) -> list[Diff]:
+    paths = sorted((p for p in blobs if p.endswith(".md")), key=lambda p: (p == names.INDEX, p))
+    return [
+        Diff(store.root.scope, path, *(_shown(store, blob, path) for blob in blobs[path]))
+        for path in paths[:limit]
+    ]
+
+
+def _shown(store: objects.Objects, blob: str | None, path: str) -> str | None:
+    """Plain Git can commit anything, so this may be a secret, or no text at all."""
+    try:
+        content = store.text(blob, path)
+    except InvalidInput:
+        return "(not text)\n"
+    return content and redact(content).text

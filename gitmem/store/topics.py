@@ -1,0 +1,186 @@
+"""Changes to topics, each of which keeps the topic's pointer in step."""
+
+import unicodedata
+from collections.abc import Collection, Iterable
+
+from rapidfuzz import fuzz, process
+
+from gitmem.errors import Conflict, InvalidInput, NotFound
+from gitmem.formats import names, pointers, text, topic
+from gitmem.formats.redact import redact
+from gitmem.home.roots import Root
+from gitmem.store import message
+from gitmem.store.draft import Change, Draft
+from gitmem.store.message import Actor
+from gitmem.store.transaction import preview, transact
+
+
+def existing(name: str, paths: Collection[str]) -> str | None:
+    """The file that a name means. One that came from macOS may be spelled in decomposed form."""
+    path = names.file_path(name)
+    spellings = (path, unicodedata.normalize("NFD", path), f"{names.topic_name(name)}.md")
+    return next((spelling for spelling in spellings if spelling in paths), None)
+
+
+def missing(name: str, scope: str, paths: Iterable[str]) -> NotFound:
+    known = [names.topic_name(path) for path in paths if path != names.INDEX]
+    asked = names.topic_name(name)[: names.MAX_BYTES]
+    near = process.extractOne(
+        asked, known, scorer=fuzz.WRatio, processor=names.fold, score_cutoff=70
+    )
+    return NotFound(
+        f"There is no topic {asked!r} in {scope} memory.",
+        f"Did you mean {near[0]!r}?" if near else "Run `gitmem list` to see them.",
+    )
+
+
+def put_topic(draft: Draft, path: str, content: str, index_line: str | None = None) -> None:
+    """Write a topic and its pointer. One that a person worded stays, unless another is given."""
+    topic.check(content, path)
+    before = draft.read(path)
+    stored = draft.write(path, content)
+    if error := topic.parse(stored, path).header_error:
+        draft.warnings.append(f"The header of {path} is kept as plain text, because {error}.")
+    if names.kind(path) != "topic":
+        return
+    index = draft.read(names.INDEX)
+    line = pointers.line_of(index, path)
+    if index_line or line is None or before is None:
+        line = pointers.derive(path, stored, index_line and draft.redact(index_line))
+    else:
+        line = pointers.refresh(line, before, stored)
+    draft.write(names.INDEX, pointers.put(index, path, line))
+
+
+def remove_topic(draft: Draft, path: str) -> None:
+    draft.delete(path)
+    if (index := draft.read(names.INDEX)) is not None:
+        draft.write(names.INDEX, pointers.remove(index, path))
+
+
+def write(
+    actor: Actor,
+    root: Root,
+    name: str,
+    content: str | None,
+    *,
+    index_line: str | None = None,
+    append: bool = False,
+    tags: Iterable[str] | None = None,
+    pinned: bool | None = None,
+    expect: str | None = None,
+) -> Change:
+    """Without `content` only the tags, the pin or the pointer change."""
+    wanted_tags = None if tags is None else [tags] if isinstance(tags, str) else list(tags)
+    if content is not None:
+        text.encode(content[: topic.MAX_BYTES + 1], name)
+        topic.check(content, name)
+        if not content.strip():
+            raise InvalidInput(f"The text for {name!r} is empty.", "To remove a topic, forget it.")
+
+    def edit(draft: Draft) -> None:
+        path = _writable(draft, name)
+        before = draft.read(path)
+        if expect is not None and expect != (before or ""):
+            raise Conflict(f"{path} was changed meanwhile.", "Look at it again, then save.")
+        if content is None and before is None:
+            raise missing(name, root.scope, draft.paths())
+        after = content or before or ""
+        if append and content and before is not None:
+            after = topic.append(before, content)
+        if wanted_tags is not None or pinned is not None:
+            after = topic.with_keys(after, tags=wanted_tags, pinned=pinned)
+        # A summary that was given for the old text says nothing true of one that replaces it.
+        replaced = before is not None and content is not None and not append
+        outdated = replaced and not _extends(before or "", after, path)
+        if outdated and not index_line and names.kind(path) == "topic":
+            put_topic(draft, path, after, pointers.derive(path, draft.redact(after)))
+        else:
+            put_topic(draft, path, after, index_line)
+        draft.subject = names.topic_name(path)
+
+    return transact(root, actor, "write", edit)
+
+
+def forget(actor: Actor, root: Root, name: str, *, dry_run: bool = False) -> Change:
+    def edit(draft: Draft) -> None:
+        path = _found(draft, name)
+        if names.kind(path) in ("index", "profile"):
+            raise _reserved(path)
+        remove_topic(draft, path)
+        draft.subject = names.topic_name(path)
+
+    return transact(root, actor, "forget", edit, dry_run=dry_run)
+
+
+def move(
+    actor: Actor, source: Root, name: str, target: Root, new_name: str | None, *, dry_run: bool
+) -> Change:
+    """Rename a topic, or take it to another root."""
+    now = preview(source)
+    old = _found(now, name)
+    if names.kind(old) in ("index", "profile", "daily"):
+        raise _reserved(old)
+    new = _new_path(new_name or old)
+    content = now.read(old) or ""
+    where = "" if source == target else f"{target.scope}:"
+    subject = f"{names.topic_name(old)} → {where}{names.topic_name(new)}"
+    line = pointers.line_of(now.read(names.INDEX), old)
+    if source == target and old == new:
+        raise InvalidInput(f"{name!r} is already there.", "Give a new name or the other scope.")
+
+    def arrive(draft: Draft) -> None:
+        # The same text under the new name is a move that was killed between its two roots.
+        if draft.has(new) and draft.read(new) != content:
+            raise InvalidInput(f"{target.scope} memory already has {new}.", "Choose another name.")
+        put_topic(draft, new, content, line)
+        draft.subject = subject
+
+    def leave(draft: Draft) -> None:
+        if draft.read(old) != content:
+            raise Conflict(f"{old} was changed meanwhile, so it stays.", "Move it again.")
+        remove_topic(draft, old)
+        draft.subject = subject
+
+    def both(draft: Draft) -> None:
+        leave(draft)
+        arrive(draft)
+
+    # Arriving first means that a kill leaves the topic in both roots, never in neither.
+    steps = [(source, both)] if source == target else [(target, arrive), (source, leave)]
+    change_id = message.new_change_id()
+    return Change.joined(
+        transact(root, actor, "move", step, change_id=change_id, dry_run=dry_run)
+        for root, step in steps
+    )
+
+
+def _extends(before: str, after: str, path: str) -> bool:
+    old, new = (set(text.lines(topic.parse(side, path).body)) for side in (before, after))
+    return old <= new
+
+
+def _found(draft: Draft, name: str) -> str:
+    if path := existing(name, set(draft.paths())):
+        return path
+    draft.root.read(names.file_path(name))  # names the cause, if the file is there but unreadable
+    raise missing(name, draft.root.scope, draft.paths())
+
+
+def _writable(draft: Draft, name: str) -> str:
+    """An adopted topic keeps a name that a new one could not have."""
+    path = existing(name, set(draft.paths()))
+    return path if path and names.kind(path) == "topic" else _new_path(name)
+
+
+def _new_path(name: str) -> str:
+    path = names.topic_path(name)
+    if redact(path).kinds:
+        raise InvalidInput("The topic's name looks like a secret.", "Choose another name.")
+    return path
+
+
+def _reserved(path: str) -> InvalidInput:
+    return InvalidInput(
+        f"{path} is not a topic.", "Edit the file, or for the profile run `gitmem profile`."
+    )

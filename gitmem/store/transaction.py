@@ -1,0 +1,272 @@
+"""The one way to write.
+
+    lock the root and Git's index → finish what a killed writer left → commit outside edits
+    → make the change → save its objects → note old and new commit as pending
+    → move the branch (the commit point) → update the files and the index → clear pending
+
+Until the branch moves nothing has happened; after it, any later writer can finish the rest.
+"""
+
+import os
+import stat
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+
+from gitmem.errors import Busy, GitmemError, InvalidInput, StoreError
+from gitmem.formats import names
+from gitmem.formats.redact import redact
+from gitmem.home import disk
+from gitmem.home.roots import BRANCH, Root
+from gitmem.store import followup, history, locks, message, objects, repository
+from gitmem.store.draft import Change, Draft
+from gitmem.store.message import Actor
+from gitmem.store.worktree import Worktree
+
+_OLD_PROFILE = "profile.md.bak"
+
+
+class BranchMoved(Busy):
+    """Plain Git moved the branch under a transaction, which changed nothing."""
+
+
+def transact(
+    root: Root,
+    actor: Actor,
+    op: str,
+    edit: Callable[[Draft], object],
+    *,
+    change_id: str | None = None,
+    dry_run: bool = False,
+) -> Change:
+    """Commit what `edit` does to a draft. It may be run more than once.
+
+    With the `change_id` of a change that this root already has, nothing is done again.
+    """
+    if dry_run or not repository.exists(root):
+        # A change that fails or does nothing must not create a root.
+        draft = preview(root)
+        edit(draft)
+        if dry_run or not draft.changes:
+            return draft.change()
+        del draft
+    tries = 5
+    while True:
+        try:
+            with begin(root, actor, undoable_edits=op != "revert") as transaction:
+                if change_id and (done := history.History(root).log(change=change_id)):
+                    return Change(commits=tuple(done))
+                draft = transaction.draft()
+                edit(draft)
+                change = transaction.commit(draft, op, change_id=change_id)
+            break
+        except BranchMoved:
+            if not (tries := tries - 1):
+                raise
+    if change.commits:
+        followup.schedule(root, actor.project)
+    return replace(change, warnings=(*change.warnings, *transaction.warnings))
+
+
+def preview(root: Root) -> Draft:
+    """A draft of the files as they are now. It takes no lock and cannot be committed."""
+
+    def read(path: str) -> str | None:
+        typed = root.read(path)
+        return typed and redact(typed).text
+
+    return Draft(root, root.scan(), read, {})
+
+
+@contextmanager
+def begin(root: Root, actor: Actor, *, undoable_edits: bool = True) -> Iterator["Transaction"]:
+    """Hold a root, created if need be, with every outside edit committed."""
+    try:
+        repository.check_writable(root)
+        actor.project.remember()
+        with ExitStack() as stack:
+            stack.enter_context(locks.root_lock(root))
+            repository.clear_scratch(root)
+            if not repository.exists(root):
+                repository.create(root)
+            locks.take_git_lock(root, "index.lock")
+            stack.callback(_release, root)
+            repository.check_writable(root)  # Git may have been at work while we waited
+            transaction = Transaction(root, actor, stack.enter_context(objects.opened(root)))
+            transaction.recover()
+            transaction.commit_edits(undoable=undoable_edits)
+            yield transaction
+    except OSError as error:
+        raise StoreError(
+            f"{error.filename or root.dir} cannot be written: {error.strerror or error}.",
+            "Check the disk's space and the folder's permissions.",
+        ) from error
+
+
+def _release(root: Root) -> None:
+    # While files lag the branch, a plain `git commit` would delete what was just committed.
+    with suppress(OSError):
+        locks.release_git_lock(root, f"{BRANCH}.lock")
+        if not root.unfinished():
+            locks.release_git_lock(root, "index.lock")
+
+
+class Transaction:
+    def __init__(self, root: Root, actor: Actor, store: objects.Objects) -> None:
+        self.root = root
+        self.actor = actor
+        self.objects = store
+        self.head = root.head()
+        self.entries = store.entries(self.head)
+        self.worktree = Worktree(root)
+        self.warnings: list[str] = []
+
+    def recover(self) -> None:
+        if not self.root.unfinished():
+            return
+        pending = disk.load_json(self.root.pending_path)
+        old, new = pending.get("old"), pending.get("new")
+        if self.head != old and new in self.objects.ancestors(self.head):
+            self._finish(self.objects.changes(old, new))
+        else:
+            disk.remove(self.root.pending_path)
+
+    def commit_edits(self, *, undoable: bool) -> None:
+        edits = self.worktree.edits(self.entries)
+        self.warnings += [
+            f"{path} holds a secret, which is kept out of Git. Take it out of the file."
+            for path in self.worktree.secrets
+            if path in edits
+        ]
+        if edits and (self.head is None or repository.MARKER not in self.entries):
+            self._adopt(edits)
+        elif edits:
+            subject = listing([names.topic_name(path) for path in edits])
+            # A person made these, not the agent whose write found them.
+            self._commit(edits, "edit", subject, self._origin() if undoable else [])
+        self.worktree.restore_own_files(self.objects, self.entries)
+        self._drop_old_profile()
+
+    def draft(self) -> Draft:
+        files = {path: blob for path, (mode, blob) in self.entries.items() if stat.S_ISREG(mode)}
+        return Draft(
+            self.root,
+            files,
+            lambda path: self.objects.text(files[path], path),
+            self.worktree.unreadable,
+        )
+
+    def commit(
+        self, draft: Draft, op: str, *, change_id: str | None = None, merging: Sequence[str] = ()
+    ) -> Change:
+        """Commit a draft. `merging` gives further parents, and makes a commit even if empty."""
+        if not draft.changes and not merging:
+            self.worktree.write_index(self.entries)
+            return draft.change()
+        origin = self._origin() if draft.undoable else []
+        trailers = [*self.actor.trailers(), *origin, *draft.trailers]
+        commit = self._commit(draft.changes, op, draft.subject, trailers, change_id, merging)
+        return replace(draft.change(), commits=(commit,))
+
+    def advance(self, new: str) -> None:
+        """Move the branch to a commit whose objects were added or fetched; the files follow."""
+        self.objects.save()
+        self._move(new, self.objects.entries(new), self.objects.changes(self.head, new))
+
+    def _origin(self) -> list[message.Trailer]:
+        return [("Origin", self.actor.origin())]
+
+    def _commit(
+        self,
+        files: Mapping[str, str | None],
+        op: str,
+        subject: str,
+        trailers: Sequence[message.Trailer],
+        change_id: str | None = None,
+        merging: Sequence[str] = (),
+    ) -> history.Commit:
+        own = repository.own_files(self.root.scope)
+        files = {path: own[path] for path in own if path not in self.entries} | dict(files)
+        blobs = {
+            path: None if content is None else self.objects.add_blob(content.encode())
+            for path, content in files.items()
+        }
+        changes = {path: (self.entries.get(path, (0, None))[1], blobs[path]) for path in blobs}
+        trailers = [("Op", op), ("Change", change_id or message.new_change_id()), *trailers]
+        parents = [*filter(None, [self.head]), *merging]
+        new = self.objects.add_commit(parents, blobs, message.render(f"{op}: {subject}", trailers))
+        record = history.describe(self.objects.commit(new), changes)
+        self.objects.save()
+        entries = {path: entry for path, entry in self.entries.items() if path not in blobs}
+        entries |= {path: (objects.FILE_MODE, blob) for path, blob in blobs.items() if blob}
+        self._move(new, entries, changes)
+        # Noted now, so that the next hook need not load dulwich to learn of it.
+        with suppress(GitmemError):
+            history.History(self.root).note(record)
+        return record.commit(self.root.scope)
+
+    def _move(self, new: str, entries: dict[str, objects.Entry], changes: history.Blobs) -> None:
+        if self.root.unfinished():
+            raise StoreError(self.warnings[-1])
+        locks.take_git_lock(self.root, f"{BRANCH}.lock")
+        if self.root.head() != self.head:
+            raise BranchMoved(f"Git keeps changing {self.root.dir}.", "Try again.")
+        scratch = os.path.dirname(self.root.pending_path)
+        try:
+            disk.save_json(self.root.pending_path, {"old": self.head, "new": new})
+            disk.replace(os.path.join(self.root.git_dir, BRANCH), f"{new}\n".encode(), via=scratch)
+            self.head, self.entries = new, entries
+            locks.release_git_lock(self.root, f"{BRANCH}.lock")
+            self._finish(changes)
+        except OSError as error:
+            if self.head != new and self.root.head() != new:
+                disk.remove(self.root.pending_path)
+                raise
+            self.head, self.entries = new, entries
+            self.warnings.append(
+                f"A change was committed, but the files in {self.root.dir} could not follow: "
+                f"{error.strerror}. The next write or `gitmem flush` finishes them."
+            )
+
+    def _finish(self, changes: history.Blobs) -> None:
+        self.worktree.follow(self.objects, changes)
+        self.worktree.write_index(self.entries)
+        disk.remove(self.root.pending_path)
+
+    def _adopt(self, edits: dict[str, str | None]) -> None:
+        """Commit a folder that was filled before gitmem came, each file with its own date."""
+        repository.hide(self.root)
+        previous = self._old_profile()
+        if previous is not None and names.PROFILE in edits and self.head is None:
+            written = int(os.stat(os.path.join(self.root.dir, _OLD_PROFILE)).st_mtime)
+            # Without a marker this commit is no root yet, so a kill after it resumes here.
+            blobs = {names.PROFILE: self.objects.add_blob(previous.encode())}
+            trailers = [("Op", "import"), ("Change", message.new_change_id())]
+            trailers.append(("Date", f"{written} {names.PROFILE}"))
+            said = message.render("import: the profile's previous version", trailers)
+            first = self.objects.add_commit([], blobs, said)
+            self.objects.save()
+            self._move(first, self.objects.entries(first), {})
+        times = self.worktree.times
+        dates = [("Date", f"{int(times[path])} {path}") for path in edits if path in times]
+        self._commit(edits, "import", "adopt the existing files", dates)
+
+    def _old_profile(self) -> str | None:
+        with suppress(InvalidInput):
+            typed = self.root.read(_OLD_PROFILE)
+            return typed and redact(typed).text
+        return None
+
+    def _drop_old_profile(self) -> None:
+        """Once it is in history, and only then."""
+        if (previous := self._old_profile()) is not None and self.head:
+            blob = names.blob_id(previous)
+            versions = history.History(self.root).versions(names.PROFILE)
+            if any(version.blob == blob for version in versions):
+                disk.remove(os.path.join(self.root.dir, _OLD_PROFILE))
+
+
+def listing(items: Sequence[str], most: int = 3) -> str:
+    """A few names for a commit's subject."""
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more

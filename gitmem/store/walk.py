@@ -1,0 +1,34 @@
+"""Reading from Git the commits that the history cache lacks."""
+
+from collections.abc import Callable, Iterator
+
+from gitmem.home.roots import Root
+from gitmem.store import history, objects
+
+
+def oldest_first(store: objects.Objects, head: str, known: Callable[[str], bool]) -> list[str]:
+    """The commits from `head` back to known ones, each after its parents."""
+    order: list[str] = []
+    seen: set[str] = set()
+    stack = [(head, False)]
+    while stack:
+        commit, parents_done = stack.pop()
+        if parents_done:
+            order.append(commit)
+        elif commit not in seen and not known(commit):
+            seen.add(commit)
+            stack.append((commit, True))
+            stack += [(parent, False) for parent in reversed(store.parents(commit))]
+    return order
+
+
+def records_after(root: Root, head: str, known: Callable[[str], bool]) -> Iterator[history.Record]:
+    with objects.opened(root) as store:
+        for commit in oldest_first(store, head, known):
+            first, *others = [*store.parents(commit)] or [None]
+            blobs = store.changes(first, commit)
+            # As in `git log`, a merge changes only what it took from neither side.
+            for other in others:
+                differing = store.changes(other, commit)
+                blobs = {path: blobs[path] for path in blobs if path in differing}
+            yield history.describe(store.commit(commit), blobs)
