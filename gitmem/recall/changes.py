@@ -9,7 +9,7 @@ from gitmem.formats import conversation, names, topic
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.recall import sources
-from gitmem.recall.items import label
+from gitmem.recall.items import label, named
 from gitmem.recall.state import Receipt, State, fragments, is_struck_in, key
 from gitmem.store.history import History
 
@@ -75,10 +75,10 @@ def _forgotten(archive: Root, held: list[Receipt], since: float) -> list[Receipt
 
 
 def _notes(
-    project: Project, root: Root, since: str | None, held: list[Receipt], state: State
+    project: Project, root: Root, head: str | None, held: list[Receipt], state: State
 ) -> list[str]:
     ops: dict[str, set[str]] = {}
-    for commit in History(root).log(after=since):
+    for commit in History(root).since(head):
         for path in commit.paths:
             ops.setdefault(path, set()).add(commit.op)
     said = []
@@ -128,7 +128,7 @@ def _source(receipt: Receipt) -> str:
     if receipt.kind == "profile":
         return "the profile"
     kind = "daily log" if receipt.kind == "daily" else f"{receipt.scope} topic"
-    return f"{kind} {label(names.topic_name(receipt.name))}"
+    return f"{kind} {named(names.topic_name(receipt.name))}"
 
 
 def _line(source: str, gone: list[str]) -> str:
@@ -146,11 +146,11 @@ def extracted_since(project: Project, heads: dict[str, str | None]) -> str:
             continue
         history = History(root)
         reverted = history.reverted()
-        for commit in history.log(ops=["extract"], after=heads.get(root.scope)):
-            if commit.change not in reverted:
+        for commit in history.since(heads.get(root.scope)):
+            if commit.op == "extract" and commit.change not in reverted:
                 paths = (path for path in commit.paths if names.kind(path) in ("topic", "profile"))
                 standing = (path for path in paths if sources.read(project, root, path))
-                learned += [label(names.topic_name(path)) for path in standing]
+                learned += [named(names.topic_name(path)) for path in standing]
     learned = list(dict.fromkeys(learned))
     if not learned:
         return ""

@@ -13,6 +13,7 @@ from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.recall import frame, sources
 from gitmem.recall.budget import Limit
+from gitmem.recall.items import named
 from gitmem.recall.state import Receipt, fragments, is_struck_in
 from gitmem.search import index
 
@@ -167,9 +168,9 @@ def _pinned(project: Project, root: Root, path: str, changed: float, *, known: b
     rows = lines(text)
     header = topic.header_span(rows)
     body = "\n".join([*rows[: header.start], *rows[header.stop :]]).strip()
-    name = one_line(redact(names.topic_name(path)).text)
+    name = named(names.topic_name(path))
     receipt = Receipt(root.scope, "topic", path, lines=fragments(body))
-    return [Piece(changed, f'{root.scope} topic "{name}"', body, receipt)] if body else []
+    return [Piece(changed, f"{root.scope} topic {name}", body, receipt)] if body else []
 
 
 def _index(

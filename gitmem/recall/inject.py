@@ -1,18 +1,20 @@
 """What a session is given: the entry block once, and relevant memories at each prompt."""
 
 import time
+from typing import TYPE_CHECKING
 
 from gitmem.errors import GitmemError
 from gitmem.home import disk, failures, queue
 from gitmem.home.project import Project
-from gitmem.llm.choose import choose
-from gitmem.llm.model import Model
 from gitmem.recall import changes
 from gitmem.recall.budget import Limit, Window
-from gitmem.recall.classifier import Classifier
 from gitmem.recall.outcome import Miss, Recall, keep, last
 from gitmem.recall.state import State
 from gitmem.recall.turn import Turn
+
+if TYPE_CHECKING:
+    from gitmem.llm.model import Model
+    from gitmem.recall.classifier import Classifier
 
 __all__ = [
     "Limit",
@@ -71,7 +73,7 @@ def relevant(
     harness: str,
     window: Window = _UNKNOWN_WINDOW,
     limit: Limit | None = None,
-    hosted: Model | None = None,
+    hosted: "Model | None" = None,
     deadline: float | None = None,
 ) -> Recall:
     """What this prompt gets. `deadline` is the `time.monotonic()` by which the caller needs it."""
@@ -133,11 +135,14 @@ def _catch_up(project: Project, state: State) -> None:
 
 
 def _classifier(
-    project: Project, harness: str, hosted: Model | None, deadline: float | None
-) -> Classifier | None:
+    project: Project, harness: str, hosted: "Model | None", deadline: float | None
+) -> "Classifier | None":
     settings = project.settings
     if settings.classifier == "rules" or not settings.enable_relevance:
         return None
+    from gitmem.llm.choose import choose
+    from gitmem.recall.classifier import Classifier
+
     until = time.monotonic() + settings.classifier_timeout_ms / 1000
     if deadline is not None:
         until = min(until, deadline - _FALLBACK_SECONDS)

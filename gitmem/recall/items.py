@@ -71,8 +71,13 @@ def share(items: Sequence[Item], fits: Callable[[list[str]], bool]) -> tuple[lis
 
 
 def label(text: str) -> str:
-    """A title or name in quotes, safe to stand on one of gitmem's own lines."""
-    return '"' + clip(one_line(redact(text).text), _TITLE_CHARS).replace('"', "'") + '"'
+    """Redacted text in quotes, safe to stand on one of gitmem's own lines."""
+    return '"' + clip(one_line(text), _TITLE_CHARS).replace('"', "'") + '"'
+
+
+def named(name: str) -> str:
+    """A file's name as a label: whole, so that it can be looked up, and not redacted before."""
+    return '"' + one_line(redact(name).text).replace('"', "'") + '"'
 
 
 def _heading(hit: Hit, now: float) -> str:
@@ -86,7 +91,7 @@ def _heading(hit: Hit, now: float) -> str:
         if earlier:
             where += f", earlier titled {' then '.join(map(label, earlier[-_EARLIER_TITLES:]))}"
         return f"Past exchange {label(f'archive:{hit.id}')}{where} ({when})"
-    name = f"{hit.scope} topic {label(hit.id)}"
+    name = f"{hit.scope} topic {named(hit.id)}"
     if hit.kind == "conflict":
         return f"Unresolved conflict copy, which may be wrong: {name} ({when})"
     titled = "" if hit.title.casefold() == hit.id.casefold() else f", titled {label(hit.title)}"

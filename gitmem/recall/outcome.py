@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-from gitmem.formats.redact import redact
 from gitmem.formats.text import clip
 from gitmem.home import disk, failures
 from gitmem.home.project import Project
@@ -70,5 +69,5 @@ def last(project: Project) -> Recall | None:
 def _brief(hit: Hit) -> dict[str, Any]:
     fields = hit._asdict()
     for name in ("excerpt", "question", "answer", "annotation"):
-        fields[name] = clip(redact(fields[name][: 10 * _KEPT_CHARS]).text, _KEPT_CHARS)
+        fields[name] = clip(fields[name], _KEPT_CHARS)
     return fields

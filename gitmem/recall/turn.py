@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
@@ -9,12 +10,14 @@ from gitmem.formats.text import clip
 from gitmem.home.project import Project
 from gitmem.recall import budget, frame, intent, items
 from gitmem.recall.budget import Limit, Window
-from gitmem.recall.classifier import Classifier
 from gitmem.recall.intent import Verdict
 from gitmem.recall.outcome import Miss, Recall
 from gitmem.recall.selection import Selection, receipt
 from gitmem.recall.state import State
 from gitmem.search.find import Hit
+
+if TYPE_CHECKING:
+    from gitmem.recall.classifier import Classifier
 
 _PROMPT_CHARS = 1000
 _RETRACTIONS_A_PROMPT = 10
@@ -30,7 +33,7 @@ class Turn:
         session: str | None,
         state: State,
         prompt: str,
-        classifier: Classifier | None,
+        classifier: "Classifier | None",
     ) -> None:
         self._settings = project.settings
         self._state = state
