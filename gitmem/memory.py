@@ -184,7 +184,7 @@ class Memory:
         since: When | None = None,
         until: When | None = None,
     ) -> List[Hit]:
-        """The best matches. Scopes are also `both` (global and project) and `all` (every project)."""
+        """The best matches. Other scopes: `both` (global and project), `all` (every project)."""
         if limit < 1:
             raise InvalidInput("The limit is below 1.", "Ask for at least one result.")
         roots = self.project.roots(scope)

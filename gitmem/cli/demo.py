@@ -1,0 +1,51 @@
+"""A short tour, on real repositories in a temporary home."""
+
+import os
+import shlex
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+
+from gitmem.cli import output
+from gitmem.cli.options import command
+from gitmem.memory import Memory
+
+_NOTES = {
+    "caching": "Product pages are cached in Redis, and the keys expire after 30 minutes.",
+    "发布流程": "先在预发环境跑数据库迁移，再打标签。周五不发布。",
+    "queue": "Background jobs run on RabbitMQ.",
+}
+_PROMPTS = ("When do the Redis cache keys expire?", "周五可以发布吗？", "Rename this variable")
+
+
+@command("demo")
+def demo() -> None:
+    """See writes, recall, the log and an undo, in a temporary home."""
+    with tempfile.TemporaryDirectory(prefix="gitmem-demo-", ignore_cleanup_errors=True) as folder:
+        # A checkout of its own, so that no project around the temporary folder is taken for it.
+        os.makedirs(os.path.join(folder, "shop", ".git"))
+        steps = list(_tour(Memory(os.path.join(folder, "shop"), os.path.join(folder, "home"))))
+    lines = []
+    for step in steps:
+        lines += [output.style(step["step"], "bold"), *(f"  {line}" for line in step["lines"]), ""]
+    lines.append("That home is gone again. `gitmem install` sets up your own harnesses.")
+    output.show({"steps": steps}, lines)
+
+
+def _tour(memory: Memory) -> Iterator[dict[str, Any]]:
+    report = output.report()
+
+    def step(said: str, lines: Any) -> dict[str, Any]:
+        return {"step": said, "lines": list(lines)}
+
+    for name, content in _NOTES.items():
+        yield step(
+            f"$ gitmem write {name} {shlex.quote(content)}",
+            report.change(memory.write(name, content)),
+        )
+    for prompt in _PROMPTS:
+        given = memory.recall(prompt).text.splitlines() or ["nothing, since no memory is relevant"]
+        yield step(f"A new session asks: {prompt} The agent is given:", given)
+    yield step("$ gitmem undo", report.change(memory.undo()))
+    yield step("$ gitmem show", report.diffs(memory.show("HEAD").diffs))
+    yield step("$ gitmem log", map(report.commit, memory.log()))

@@ -1,0 +1,105 @@
+"""Commands that show history and take changes back."""
+
+import click
+
+from gitmem.cli import options, output
+from gitmem.cli.options import command, memory
+from gitmem.home.roots import SCOPES
+from gitmem.store.message import OPS
+
+_force = click.option("--force", is_flag=True, help="Drop later edits of the same lines.")
+_rev_scope = options.scope("Look for revisions only in this root.")
+
+
+@command("log caching", "log --op extract --since yesterday")
+@options.topic(required=False)
+@options.scope("Default: global and project in one timeline.", *SCOPES, "both")
+@click.option(
+    "--op",
+    metavar="OP",
+    multiple=True,
+    type=click.Choice(OPS, case_sensitive=False),
+    help=f"Only these: {', '.join(OPS)}.",
+)
+@click.option("--session", metavar="S", help="Only this session's.")
+@options.period
+@click.option("--limit", "-n", type=click.IntRange(1), help="At most this many.")
+def log(
+    topic: str | None,
+    scope: str | None,
+    op: tuple[str, ...],
+    session: str | None,
+    since: str | None,
+    until: str | None,
+    limit: int | None,
+) -> None:
+    """List the commits, newest first."""
+    commits = memory().log(
+        topic, scope, op=op, session=session, since=since, until=until, limit=limit
+    )
+    output.show({"commits": commits}, map(output.report().commit, commits))
+    if not commits and not output.wants_json():
+        output.note("No commits match.")
+
+
+@command("show 3f6c1a5", "show HEAD~1")
+@click.argument("rev", default="HEAD")
+@_rev_scope
+def show(rev: str, scope: str | None) -> None:
+    """Show a commit and its diff."""
+    change = memory().show(rev, scope)
+    output.show(
+        {**change.commits[0]._asdict(), "diffs": change.diffs}, output.report().shown(change)
+    )
+
+
+@command("diff --since yesterday", "diff 3f6c1a5 HEAD")
+@click.argument("old", required=False)
+@click.argument("new", required=False)
+@options.scope("Default: global and project.", *SCOPES, "both")
+@click.option("--since", metavar="DATE", help="What has changed from this date on.")
+def diff(old: str | None, new: str | None, scope: str | None, since: str | None) -> None:
+    """Show what changed between two revisions or dates.
+
+    With none, shows the edits made outside gitmem that are not yet committed.
+    """
+    diffs = memory().diff(old, new, scope, since=since)
+    output.show({"diffs": diffs}, output.report().diffs(diffs))
+    if not diffs and not output.wants_json():
+        hint = "No edits wait to be committed. For history, try `gitmem diff --since yesterday`."
+        output.note("Nothing changed." if old or since else hint)
+
+
+@command("undo", "undo --dry-run")
+@_force
+@options.dry_run
+def undo(force: bool, dry_run: bool) -> None:
+    """Take back the latest change made here; repeat to go further."""
+    output.changed(memory().undo(force=force, dry_run=dry_run))
+
+
+@command("revert 3f6c1a5", "revert --session 9b2e47d8 --dry-run")
+@click.argument("revs", metavar="[REV]...", nargs=-1)
+@click.option("--session", metavar="S", help="All that this session wrote or gave rise to.")
+@_rev_scope
+@_force
+@options.dry_run
+def revert(
+    revs: tuple[str, ...], session: str | None, scope: str | None, force: bool, dry_run: bool
+) -> None:
+    """Take back any change, and keep what came after it."""
+    if bool(revs) == (session is not None):
+        raise click.UsageError("Give either REV or --session.")
+    output.changed(
+        memory().revert(*revs, session=session, scope=scope, force=force, dry_run=dry_run)
+    )
+
+
+@command("restore caching --at 2026-09-01", "restore --at 3f6c1a5 --dry-run")
+@options.topic(required=False)
+@click.option("--at", metavar="REV|DATE", required=True, help="When to go back to.")
+@options.scope("Default: where the topic or the revision is, else project.")
+@options.dry_run
+def restore(topic: str | None, at: str, scope: str | None, dry_run: bool) -> None:
+    """Make a topic, or a whole root, what it once was."""
+    output.changed(memory().restore(topic, scope, at=at, dry_run=dry_run))

@@ -1,0 +1,179 @@
+"""Commands that save, read and find notes."""
+
+import sys
+
+import click
+
+from gitmem.cli import options, output
+from gitmem.cli.options import command, memory
+from gitmem.errors import InvalidInput
+from gitmem.formats import text as formats_text
+from gitmem.formats.profile import section_name
+from gitmem.formats.topic import MAX_BYTES
+from gitmem.home.roots import SCOPES
+from gitmem.memory import Topic
+
+NOTES = SCOPES[:2]
+# A note often starts with "- ", which is no option.
+_TEXT_MAY_START_WITH_A_DASH = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+
+
+def _text(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    if value and value.startswith("--") and value[2:3].isalpha() and len(value.split()) == 1:
+        raise click.NoSuchOption(value)
+    return value
+
+
+@command(
+    "write caching 'Redis keys expire after 30 minutes.' --tag redis",
+    "write style --scope global --pin < style.md",
+    context_settings=_TEXT_MAY_START_WITH_A_DASH,
+)
+@click.argument("topic", callback=_text)
+@click.argument("text", required=False, callback=_text)
+@options.scope("Where to save it. Default: project.")
+@click.option("--index-line", metavar="LINE", help="The pointer in MEMORY.md, or its summary.")
+@click.option("--append", is_flag=True, help="Add to the topic instead of replacing it.")
+@click.option("--tag", "tags", multiple=True, help="Set the tags; repeat for more.")
+@click.option("--pin/--unpin", "pinned", default=None, help="Show it at each session's start.")
+def write(
+    topic: str,
+    text: str | None,
+    scope: str | None,
+    index_line: str | None,
+    append: bool,
+    tags: tuple[str, ...],
+    pinned: bool | None,
+) -> None:
+    """Save a topic, from TEXT or standard input.
+
+    With no text, --tag, --pin and --index-line change an existing topic.
+    """
+    only_marks = bool(tags or index_line or pinned is not None)
+    if text in (None, "-") and not (only_marks and sys.stdin.isatty()):
+        if sys.stdin.isatty():
+            output.note("Type the text, then Ctrl-D on a line of its own.")
+        data = sys.stdin.buffer.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise InvalidInput("The text is over a topic's limit of 1 MiB.", "Split it.")
+        text = None if only_marks and not data else formats_text.decode(data, "The input")
+    change = memory().write(
+        topic, text, scope, index_line=index_line, append=append, tags=tags or None, pinned=pinned
+    )
+    output.changed(change)
+
+
+@command("read caching", "read caching --at yesterday", "read MEMORY --scope global")
+@options.topic()
+@options.scope("Where to look. Default: project, then global.")
+@click.option("--at", metavar="REV|DATE", help="As it was then.")
+def read(topic: str, scope: str | None, at: str | None) -> None:
+    """Print a topic, a day's log, the index or an exchange."""
+    content = memory().read(topic, scope, at=at)
+    if output.wants_json() or sys.stdout.isatty():
+        output.show({"topic": topic, "content": content}, formats_text.lines(content))
+    else:
+        click.echo(content.encode(), nl=False)
+
+
+@command("list --scope global", name="list")
+@options.scope("Only this root. Default: both.", *NOTES, "both")
+def list_(scope: str | None) -> None:
+    """List the topics, newest first."""
+    topics, report = memory().list(scope), output.report()
+
+    def line(topic: Topic) -> str:
+        marks = [report.when(topic.time), *["pinned"] * topic.pinned, *topic.tags]
+        summary = formats_text.clip(topic.description, 70)
+        return (
+            f"{output.style(f'{topic.scope:7}', 'cyan')} {output.style(topic.id, 'bold')}"
+            f"{summary and ' — ' + summary} {output.style('(' + ', '.join(marks) + ')', 'dim')}"
+        )
+
+    output.show({"topics": topics}, map(line, topics))
+    if not topics and not output.wants_json():
+        output.note("No topics yet. `gitmem write TOPIC TEXT` saves one.")
+
+
+@command("forget caching", "forget archive:3f6c1a527d0e")
+@options.topic()
+@options.scope("Where it is. Default: project.")
+@options.dry_run
+def forget(topic: str, scope: str | None, dry_run: bool) -> None:
+    """Remove a topic or an exchange. History keeps it."""
+    output.changed(
+        memory().forget(topic, scope, dry_run=dry_run),
+        "It stays in history: `gitmem undo` brings it back, `gitmem purge` erases it.",
+    )
+
+
+@command("move caching infra/caching", "move style --to global")
+@options.topic()
+@click.argument("name", required=False)
+@options.scope("Where it is; without NAME or --to, where it goes.", *NOTES)
+@click.option("--to", type=click.Choice(NOTES, case_sensitive=False), help="Where it goes.")
+@options.dry_run
+def move(topic: str, name: str | None, scope: str | None, to: str | None, dry_run: bool) -> None:
+    """Rename a topic, or take it to the other scope."""
+    if name is None and to is None:
+        if scope is None:
+            raise click.UsageError("Give a new NAME, or --to global.")
+        scope, to = None, scope
+    output.changed(memory().move(topic, name, scope, to=to, dry_run=dry_run))
+
+
+@command("daily 'Moved the queue to PostgreSQL.'", context_settings=_TEXT_MAY_START_WITH_A_DASH)
+@click.argument("line", callback=_text)
+def daily(line: str) -> None:
+    """Add a line to today's log for this project."""
+    output.changed(memory().daily(line))
+
+
+@command("profile", "profile --section work --add 'Maintains the billing service'")
+@click.option("--section", metavar="S", help="work, personal, focus or recent.")
+@click.option("--add", metavar="LINE", multiple=True, help="Add a line to the section.")
+@click.option("--remove", metavar="LINE", multiple=True, help="Remove a line.")
+@click.option("--at", metavar="REV|DATE", help="Show it as it was then.")
+def profile(section: str | None, add: tuple[str], remove: tuple[str], at: str | None) -> None:
+    """Show or change what is known about you."""
+    if add and not section:
+        raise click.UsageError("--add needs --section.")
+    if at and (add or remove):
+        raise click.UsageError("--at only shows; leave it out to change the profile.")
+    store, report = memory(), output.report()
+    change = store.update_profile(section, add=add, remove=remove) if add or remove else None
+    found = store.profile(at=at)
+    if section and not change:
+        name = section_name(section)
+        found = found._replace(sections={name: found.sections[name]})
+    sections = [{"section": name, "lines": lines} for name, lines in found.sections.items()]
+    lines = [*(report.change(change) if change else ()), *report.profile(found)]
+    output.show({"version": found.version, "sections": sections}, lines)
+    if change:
+        output.say(report.cautions(change), err=True)
+
+
+@command("search 缓存 --since 'last week'", "search 'redis timeout' --scope all")
+@click.argument("query", nargs=-1, required=True)
+@options.scope("Default: all that this project sees. all: every project.", *SCOPES, "both", "all")
+@click.option("--limit", "-n", type=click.IntRange(1), default=10, help="At most this many.")
+@options.period
+def search(
+    query: tuple[str, ...], scope: str | None, limit: int, since: str | None, until: str | None
+) -> None:
+    """Search topics, daily logs and past conversations."""
+    store = memory()
+    hits = store.search(" ".join(query), scope, limit, since=since, until=until)
+    fields = ("scope", "id", "title", "excerpt", "score", "kind", "time", "project")
+    results = [{field: getattr(hit, field) for field in fields} for hit in hits]
+    output.show({"results": results}, output.report().hits(hits, store.project.dir))
+    if not hits and not output.wants_json():
+        output.note("No memory matches.")
+
+
+@command("why", "why 'How long do cache keys live?'")
+@click.argument("prompt", required=False)
+def why(prompt: str | None) -> None:
+    """Explain what the last prompt got, or what PROMPT would."""
+    recall = memory().why(prompt)
+    output.show(recall or {}, output.report().why(recall))

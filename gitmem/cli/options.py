@@ -1,0 +1,66 @@
+"""What commands share: the `--json` flag, an example in the help, common options, the facade."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from gitmem.errors import GitmemError
+from gitmem.home.roots import SCOPES
+
+if TYPE_CHECKING:
+    from gitmem.memory import Memory
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def command(*examples: str, name: str | None = None, **more: Any) -> Callable[[F], click.Command]:
+    """A command that takes `--json`. Each example is what follows `gitmem`."""
+    lines = "\n".join(f"  gitmem {example}" for example in examples)
+
+    def remember(context: click.Context, _: click.Parameter, value: bool) -> None:
+        context.meta["json"] = value
+
+    def decorate(function: F) -> click.Command:
+        made = click.command(name, epilog=f"\b\nExample:\n{lines}", **more)(function)
+        flag = click.option(
+            "--json", is_flag=True, expose_value=False, callback=remember, help="Print JSON."
+        )
+        return flag(made)
+
+    return decorate
+
+
+def memory() -> "Memory":
+    """The facade, for the `-C` and `--home` that were given."""
+    from gitmem.memory import Memory
+
+    given = click.get_current_context().find_root().params
+    return Memory(given["directory"], given["home"])
+
+
+def scope(help: str, *choices: str) -> Callable[[F], F]:
+    kind = click.Choice(choices or SCOPES, case_sensitive=False)
+    return click.option("--scope", type=kind, help=help)
+
+
+def topic(*, required: bool = True) -> Callable[[F], F]:
+    return click.argument("topic", required=required, shell_complete=_topics)
+
+
+def period(function: F) -> F:
+    since = click.option("--since", metavar="DATE", help="From 2026-09-01, yesterday, 3 days ago…")
+    until = click.option("--until", metavar="DATE", help="Up to and including this date.")
+    return since(until(function))
+
+
+dry_run = click.option("--dry-run", is_flag=True, help="Show the diff and change nothing.")
+yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+
+
+def _topics(context: click.Context, _: click.Parameter, start: str) -> list[str]:
+    try:
+        with context:
+            return [found.id for found in memory().list() if found.id.startswith(start)]
+    except GitmemError:
+        return []

@@ -1,0 +1,174 @@
+"""Results as lines of text, the same for agents and for people. A terminal passes its `style`."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from gitmem.formats import times
+from gitmem.formats.profile import ALIASES, Profile
+from gitmem.formats.text import clip, one_line
+from gitmem.recall.outcome import Recall
+from gitmem.search.hits import Hit
+from gitmem.store.draft import Change, Diff
+from gitmem.store.history import Commit
+
+if TYPE_CHECKING:
+    from gitmem.status import RootStatus, Status
+
+Lines = Iterator[str]
+_UNITS = (("year", 31536000), ("month", 2592000), ("day", 86400), ("hour", 3600), ("minute", 60))
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+def name_of(hit: Hit) -> str:
+    """What `read` takes."""
+    return f"archive:{hit.id}" if hit.kind == "exchange" else hit.id
+
+
+class Report:
+    """With a `style`, which colours a text, times are relative as well."""
+
+    def __init__(self, style: Callable[[str, str], str] | None = None) -> None:
+        self._relative = style is not None
+        self.style = style or (lambda text, colour: text)
+
+    def when(self, moment: float) -> str:
+        if not self._relative:
+            return times.iso(moment)
+        age = time.time() - moment
+        steps = (f"{count(int(age // size), unit)} ago" for unit, size in _UNITS if age >= size)
+        return next(steps, "just now")
+
+    def commit(self, commit: Commit) -> str:
+        source = ", ".join(filter(None, (commit.harness, commit.model)))
+        notes = [self.when(commit.time), source, "reverted" * commit.reverted]
+        said = self.style(f"({', '.join(filter(None, notes))})", "dim")
+        scope = self.style(f"{commit.scope:7}", "cyan")
+        return f"{self.style(commit.id[:7], 'yellow')} {scope} {commit.subject} {said}"
+
+    def shown(self, change: Change) -> Lines:
+        for commit in change.commits:
+            yield self.commit(commit)
+            for label in ("id", "author", "change", "session"):
+                if value := getattr(commit, label):
+                    yield self.style(f"{label + ':':9}{value}", "dim")
+        yield ""
+        yield from self.diffs(change.diffs)
+
+    def diffs(self, diffs: Iterable[Diff]) -> Lines:
+        for diff in diffs:
+            yield self.style(f"diff {diff.scope} {diff.path}", "bold")
+            for number, line in enumerate(diff.patch.split("\n")[:-1]):
+                colour = "bold" if number < 2 else _DIFF_COLOURS.get(line[0])
+                yield self.style(line, colour) if colour else line
+
+    def change(self, change: Change) -> Lines:
+        """What was committed or, in a dry run, would be."""
+        for commit in change.reverted:
+            yield f"{'Reverted' if change.commits else 'Would revert'} {self.commit(commit)}"
+        if change.commits:
+            yield from map(self.commit, change.commits)
+        elif change.diffs:
+            yield from self.diffs(change.diffs)
+            yield self.style("Dry run: nothing was changed.", "dim")
+        else:
+            yield "Nothing changed."
+
+    def cautions(self, change: Change) -> Lines:
+        if change.redacted:
+            yield f"Secrets were redacted before saving: {', '.join(change.redacted)}."
+        yield from change.warnings
+
+    def hits(self, hits: Iterable[Hit], project: str = "") -> Lines:
+        for hit in hits:
+            where = f", in {hit.project}" if project and hit.project not in ("", project) else ""
+            title = f" — {hit.title}" if hit.title != hit.id else ""
+            said = self.style(f"({self.when(hit.time)}{where})", "dim")
+            name = self.style(name_of(hit), "bold")
+            yield f"{self.style(f'{hit.scope:7}', 'cyan')} {name}{title} {said}"
+            yield f"        {one_line(hit.excerpt)}"
+
+    def profile(self, profile: Profile) -> Lines:
+        yield self.style(f"Profile, version {profile.version}", "bold")
+        for alias, section in ALIASES.items():
+            if section in profile.sections:
+                yield self.style(f"{section} ({alias})", "cyan")
+                yield from [f"- {line}" for line in profile.sections[section]] or ["(empty)"]
+
+    def why(self, recall: Recall | None) -> Lines:
+        if recall is None:
+            yield "No prompt has been seen in this project yet. Try `gitmem why PROMPT`."
+            return
+        yield f"Prompt:  {clip(one_line(recall.prompt), 200)}"
+        yield from self._verdict(recall)
+        for heading, found in (
+            ("Injected:", [(hit, "") for hit in recall.hits]),
+            ("Left out:", list(recall.rejected)),
+        ):
+            if found or heading == "Injected:":
+                yield self.style(heading, "bold") + " nothing" * (not found)
+            for hit, reason in found:
+                matched = f"score {hit.score:.2f}, matched {' '.join(hit.matched[:8]) or 'a date'}"
+                because = self.style(f"({'; '.join(filter(None, (reason, matched)))})", "dim")
+                yield f"  {hit.scope} {name_of(hit)} {because}"
+        yield from (f"Retracted: {line}" for line in recall.retractions)
+
+    def status(self, status: "Status") -> Lines:
+        recorded = "recorded" if status.capture else "not recorded"
+        state = self.style("on", "green") if status.enabled else self.style("off", "red")
+        yield f"Project: {status.project}"
+        yield f"Memory:  {state}; conversations are {recorded}"
+        yield f"Model:   {status.model or 'none'}; classifier {status.classifier or 'unknown'}"
+        for root in status.roots:
+            yield ""
+            yield from self._root(root)
+        if recall := status.last_prompt:
+            yield ""
+            yield self.style(f"Last prompt ({self.when(recall.time)})", "bold")
+            yield from self._verdict(recall)
+        if status.queued or status.problems or status.failures:
+            yield ""
+        if status.queued:
+            jobs = ", ".join(f"{number} {kind}" for kind, number in status.queued.items())
+            yield f"Queued: {jobs}. `gitmem flush` does them now."
+        yield from (self.style(f"Problem: {problem}", "red") for problem in status.problems)
+        for failure in status.failures:
+            heading = self.style(f"Failed: {failure.where} ({self.when(failure.time)}):", "red")
+            yield f"{heading} {failure.message}"
+
+    def _verdict(self, recall: Recall) -> Lines:
+        reason = f": {recall.reason}" if recall.reason else ""
+        yield f"Verdict: {recall.verdict} (channel {recall.channel}){reason}"
+        if recall.keywords:
+            yield f"Keywords: {', '.join(recall.keywords)}"
+        size = f"{recall.window.size:,}" if recall.window.size else "unknown"
+        window = f"window {size}, {recall.window.used:,} used"
+        yield f"Budget:  {recall.tokens:,} of {recall.budget:,} tokens; {window}"
+        if recall.counts:
+            yield "Session: " + ", ".join(f"{n:,} {what}" for what, n in recall.counts.items())
+
+    def _root(self, root: "RootStatus") -> Lines:
+        yield f"{self.style(root.scope, 'bold')}  {root.path}"
+        if not root.exists:
+            yield "  empty; the first write creates it"
+            return
+        held = count(root.topics, "topic") + f", {count(root.daily, 'log line')}" * bool(root.daily)
+        held = count(root.exchanges, "exchange") if root.scope == "archive" else held
+        yield f"  {held}, {root.bytes / 1024:,.0f} KiB"
+        if root.last:
+            yield f"  last: {root.last.subject} ({self.when(root.last.time)})"
+        if sync := root.sync:
+            last = f"last sync {self.when(sync.synced_at)}" if sync.synced_at else "never synced"
+            yield f"  {sync.url} ({sync.branch}): {sync.ahead} ahead, {sync.behind} behind, {last}"
+        else:
+            yield self.style("  not synced", "dim")
+        if root.edited:
+            more = f" and {len(root.edited) - 20} more" * (len(root.edited) > 20)
+            yield f"  not committed until the next write: {', '.join(root.edited[:20])}{more}"
+        for copy in root.conflicts:
+            yield self.style(f"  conflict copy {copy}; `gitmem resolve` settles it", "yellow")
+        yield from (self.style(f"  {problem}", "red") for problem in root.problems)
