@@ -1,0 +1,170 @@
+"""A turn on its way to the archive: paired, filtered and queued. The worker commits it.
+
+Only filtered text is ever written, to the queue or to the session's state.
+"""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from gitmem.home import disk, queue, sessions
+from gitmem.home.project import Project
+from gitmem.learn import filters, switches
+
+_PART = "capture"
+_OPEN_TURNS = 4
+_ENDED_TURNS = 32
+_TITLES = 32
+# Codex reports a session's end a minute late, when it may have been resumed.
+_LATE_END_SECONDS = 120
+
+Titles = Iterable[tuple[str, float]]
+
+
+class Turn(NamedTuple):
+    """A finished turn of a person's session."""
+
+    harness: str
+    session: str
+    turn: str  # the harness's own id or number for it
+    question: str = ""  # if empty, what `note_prompt` was given for this turn
+    answer: str = ""
+    title: str = ""
+    title_history: Sequence[tuple[str, float]] = ()  # each title and its time, where known
+    model: str = ""
+    fetched: Sequence[str] = ()  # the text of web pages that the answer may echo
+
+
+def exchange_id(session: str, turn: str) -> str:
+    """The same wherever the turn comes from, so that it is stored once."""
+    return disk.key(f"{session}\n{turn}")
+
+
+def note_prompt(project: Project, session: str, turn: str, prompt: str) -> None:
+    """Keep a prompt until its turn ends. Several in one turn make one question."""
+    if not _wanted(project) or not (prompt := filters.clean(prompt)):
+        return
+    state = sessions.load(project, session, _PART)
+    prompts = state.get("prompts", {})
+    before = prompts.pop(turn, {}).get("text", "")
+    if before and f"\n{before}".endswith(f"\n{prompt}"):  # the hook is registered twice
+        return
+    joined = filters.clean(f"{before}\n{prompt}") if before else prompt
+    prompts[turn] = {"text": joined, "at": time.time()}
+    sessions.save(project, session, _PART, state | {"prompts": _last(prompts, _OPEN_TURNS)})
+
+
+def end_turn(project: Project, turn: Turn) -> None:
+    """Queue the turn for the archive and for extraction. One without a question is dropped."""
+    if not _wanted(project):
+        return
+    state = sessions.load(project, turn.session, _PART)
+    prompts, ended = state.get("prompts", {}), state.get("ended", {})
+    question = filters.clean(turn.question) or prompts.get(turn.turn, {}).get("text", "")
+    answer = _answer(project, turn)
+    name = exchange_id(turn.session, turn.turn or f"{question}\n{answer}")
+    if not answer or not (question or name in ended) or ended.get(name) == disk.key(answer):
+        return
+    titles = _titles(state, turn.title, turn.title_history)
+    job = {"harness": turn.harness, "session": turn.session, "model": turn.model, "titles": titles}
+    # Another hook can make the agent go on, and then the turn ends again with a later answer.
+    exchange = {"id": name, "time": time.time(), "question": question, "answer": answer}
+    try:
+        _queue(project, job | {"exchange": exchange, "replaces": ended.get(name, "")})
+        if name not in ended:
+            from gitmem.learn import schedule
+
+            title = titles[-1][0] if titles else ""
+            filtered = Turn(*turn[:3], question, answer, title, titles, turn.model)
+            schedule.note_turn(project, filtered, name)
+        order = list(prompts)
+        later = order[order.index(turn.turn) + 1 :] if turn.turn in prompts else order
+        state = {
+            "prompts": {key: prompts[key] for key in later},
+            "ended": _last(ended | {name: disk.key(answer)}, _ENDED_TURNS),
+            "titles": titles,
+        }
+        sessions.save(project, turn.session, _PART, state)
+    finally:
+        _wake(project)
+
+
+def retitle(project: Project, session: str, title: str = "", history: Titles = ()) -> None:
+    """Record the session's title, or its titles with their times, outside a turn's end."""
+    if not _wanted(project):
+        return
+    state = sessions.load(project, session, _PART)
+    titles = _titles(state, title, history)
+    if titles != _titles(state, "", ()):
+        sessions.save(project, session, _PART, state | {"titles": titles})
+        # During its first turn a session has no conversation yet, and that turn brings the titles.
+        if state.get("ended") or _has_archive(project):
+            _queue(project, {"session": session, "titles": titles})
+            _wake(project)
+
+
+def end_session(project: Project, session: str) -> None:
+    """Drop the prompts that were never answered, and stop waiting for more to extract from."""
+    if not _wanted(project):
+        return
+    from gitmem.learn import schedule
+
+    state = sessions.load(project, session, _PART)
+    if prompts := state.get("prompts"):
+        since = time.time() - _LATE_END_SECONDS
+        recent = {turn: prompt for turn, prompt in prompts.items() if prompt["at"] > since}
+        sessions.save(project, session, _PART, state | {"prompts": recent})
+    schedule.end_session(project, session)
+    _wake(project)
+
+
+def joined_titles(*histories: Titles) -> list[tuple[str, float]]:
+    """One history out of several, oldest first, with an entry for each change."""
+    joined: list[tuple[str, float]] = []
+    every = dict.fromkeys((title, round(at, 3)) for history in histories for title, at in history)
+    for title, at in sorted(every, key=lambda entry: entry[1]):
+        if title and not (joined and joined[-1][0] == title):
+            joined.append((title, at))
+    return joined
+
+
+def _wanted(project: Project) -> bool:
+    switches.carry_over(project)
+    settings = project.settings
+    archived = settings.enable_capture and not project.is_global
+    return settings.enabled and (
+        archived or bool(settings.enable_extraction and settings.llm_provider)
+    )
+
+
+def _has_archive(project: Project) -> bool:
+    return not project.is_global and project.root("archive").head() is not None
+
+
+def _answer(project: Project, turn: Turn) -> str:
+    # Not through recall.inject, which would load the search code into the turn-end hook.
+    from gitmem.recall.state import State
+
+    memories = State.load(project, turn.session).recent
+    return filters.without_echoes(filters.clean(turn.answer), memories, turn.fetched)
+
+
+def _titles(state: dict[str, Any], title: str, history: Titles) -> list[tuple[str, float]]:
+    given = [(filters.clean_title(text), at) for text, at in history]
+    known = joined_titles(state.get("titles", ()), given)
+    latest = max([time.time(), *(at for _, at in known)])
+    return joined_titles(known, [(filters.clean_title(title), latest)])[-_TITLES:]
+
+
+def _queue(project: Project, job: dict[str, Any]) -> None:
+    if project.settings.enable_capture and not project.is_global:
+        queue.enqueue(project, "capture", job)
+
+
+def _wake(project: Project) -> None:
+    if not queue.is_empty(project.home):
+        queue.wake(project.home)
+
+
+def _last(entries: dict[str, Any], count: int) -> dict[str, Any]:
+    return dict(list(entries.items())[-count:])

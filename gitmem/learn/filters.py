@@ -1,0 +1,93 @@
+"""What is kept out of a conversation before any of it is written down or sent to a model."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from gitmem.formats.private import without_private
+from gitmem.formats.redact import redact
+from gitmem.formats.text import clip, one_line
+from gitmem.recall import frame
+
+MAX_BYTES = 64 << 10
+CUT = "\n\n[cut: over 64 KiB]"
+FROM_MEMORY = "[repeated from memory]"
+FROM_PAGE = "[quoted from a web page]"
+
+_MAX_TITLE_CHARS = 200
+# Far beyond what is kept, so that a secret that straddles the cut is still seen whole.
+_SCANNED_CHARS = 8 * MAX_BYTES
+_MAX_SOURCE_CHARS = 256 << 10
+# In UTF-8, so that ten Chinese characters count as much as thirty letters.
+_MIN_ECHO_BYTES = 30
+_MARKS = " \t\r\n>#*-+•\"'`“”‘’「」.!?;:。！？；：…"
+_SENTENCE = r"[^\n]*?(?:[.!?](?=\s)|[。！？]|$)\s*"
+_LINK = r"https?://[!#-&*-;=?-Z\\^_a-~]+(?<![.,;:!?*])"
+
+
+def clean(text: str) -> str:
+    """A question or an answer without injected memory, private spans or secrets, cut to size."""
+    text = without_private(frame.strip(text)).strip()
+    kept = redact(storable(text[:_SCANNED_CHARS])).text
+    data = kept.encode()
+    if len(data) <= MAX_BYTES and len(text) <= _SCANNED_CHARS:
+        return kept
+    return data[: MAX_BYTES - len(CUT)].decode("utf-8", "ignore") + CUT
+
+
+def clean_title(title: str) -> str:
+    """A title is often the first prompt, so it can hold whatever a prompt can."""
+    return clip(one_line(clean(title)), _MAX_TITLE_CHARS)
+
+
+def storable(text: str) -> str:
+    """A harness that cuts text by UTF-16 units can leave half a character."""
+    return text.encode("utf-8", "replace").decode().replace("\0", "")
+
+
+def without_echoes(answer: str, memories: Sequence[str], pages: Sequence[str]) -> str:
+    """A clean answer, with a mark for each passage that only repeats a memory or a page."""
+    for sources, mark in ((memories, FROM_MEMORY), (pages, FROM_PAGE)):
+        if sources:
+            share = _MAX_SOURCE_CHARS // len(sources)
+            answer = _marked(answer, "\n".join(source[:share] for source in sources), mark)
+    return answer
+
+
+def _marked(answer: str, source: str, mark: str) -> str:
+    """Whole sentences go, never a mere path or phrase that the answer shares with the source."""
+    flat = " ".join(source.split())
+    kept, run = [], ""
+    for sentence in [*_sentences(answer), None]:
+        core = _core(sentence or "")
+        if sentence is not None and (core in flat if core else run and "```" not in sentence):
+            run += sentence
+        else:
+            kept += [_in_place_of(run, mark) if _is_passage(run) else run, sentence or ""]
+            run = ""
+    answer = "".join(kept)
+    # What remains is a sentence of the source inside one of the answer's own.
+    for core in sorted({*map(_core, _sentences(source))}, key=lambda core: (-len(core), core)):
+        if core in answer and _is_passage(core):
+            answer = answer.replace(core, _in_place_of(core, mark))
+    return answer
+
+
+def _sentences(text: str) -> Iterator[str]:
+    return filter(None, re.findall(_SENTENCE, text, re.MULTILINE))
+
+
+def _core(sentence: str) -> str:
+    return " ".join(sentence.split()).strip(_MARKS)
+
+
+def _is_passage(text: str) -> bool:
+    if len(text.encode("utf-8", "replace")) < _MIN_ECHO_BYTES:
+        return False
+    words = _core(re.sub(_LINK, "", text))
+    is_one_name = words.isascii() and " " not in words
+    return len(words.encode("utf-8", "replace")) >= _MIN_ECHO_BYTES and not is_one_name
+
+
+def _in_place_of(passage: str, mark: str) -> str:
+    links = dict.fromkeys(re.findall(_LINK, passage))
+    return " ".join([mark, *links]) + passage[len(passage.rstrip()) :]

@@ -1,0 +1,181 @@
+"""Reads dsh-memory-db's switches and turns them into gitmem's `enabled` setting.
+
+They are copied to the home's state when first found, so that a project which is opened only
+after that plugin is gone still stays out. Wherever two switches disagree, off wins.
+"""
+
+import json
+import os
+from collections.abc import Callable
+from typing import Any
+
+from gitmem.errors import InvalidInput
+from gitmem.formats import text
+from gitmem.home import disk, settings
+from gitmem.home.project import Project
+
+_COPY = "memory-db-switches.json"
+_APPLIED = "switches-applied"
+_OFF = "gitmem is off in this project, as dsh-memory-db was. `gitmem enable` switches it on."
+_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def apply(project: Project) -> str:
+    """Set `enabled` as the old switches had it, unless the user has. Returns a notice or ""."""
+    if os.path.exists(project.state(_APPLIED)):
+        return ""
+    chosen = _is_set(project.settings_path)
+    try:
+        found = disk.load_json(project.home.state(_COPY)) or _take_over(project)
+        value = None if chosen else _value_for(project, found)
+    except InvalidInput:
+        if chosen:
+            return ""
+        raise
+    if value is not None:
+        _set(project, value, "project")
+    if not found and value is None:
+        return ""
+    disk.replace(project.state(_APPLIED), b"")
+    return "" if chosen or project.settings.enabled else _OFF
+
+
+def _take_over(project: Project) -> dict[str, Any]:
+    """The default and each workspace's switch, by path; empty if that plugin was never used."""
+    dsh_home = os.path.expanduser(os.environ.get("DSH_HOME") or "~/.dsh")
+    defaults: list[bool] = []
+    paths: dict[str, bool | None] = {}
+    used = False
+    for folder in dict.fromkeys([project.home.dir, os.path.realpath(dsh_home)]):
+        for name, read in (("settings.yaml", _in_yaml), ("dsh-memory-db-switches.json", _in_json)):
+            if (switches := _load(os.path.join(folder, name), read)) is None:
+                continue
+            used, (default, by_id) = True, switches
+            defaults += [] if default is None else [default]
+            for path, value in _by_path(folder, by_id):
+                paths[path] = _both(paths.get(path), value)
+    if not used:
+        return {}
+    if not (defaults and all(defaults)) and not _is_set(project.home.config_path):
+        _set(project, False, "global")
+    found = {"default": all(defaults) if defaults else None, "paths": paths}
+    project.home.prepare()
+    disk.save_json(project.home.state(_COPY), found)
+    return found
+
+
+def _value_for(project: Project, found: dict[str, Any]) -> bool | None:
+    """The project's own switch; None if it follows the default."""
+    paths = found.get("paths", {})
+    # That plugin's project was the innermost workspace. gitmem's may hold several of them.
+    around = sorted((path for path in paths if _holds(path, project.dir)), key=len)[-1:]
+    inside = [
+        path
+        for path in paths
+        if _holds(project.dir, path)
+        and os.path.isdir(path)
+        and Project(path, project.home).dir == project.dir
+    ]
+    value = None
+    for path in (*around, *inside):
+        value = _both(value, paths[path])
+    if value is None and found.get("default") is None:
+        # The plugin stopped keeping this one current, so it counts only where nothing else does.
+        stale = os.path.join(project.dir, ".dsh", "memory-db", "config.json")
+        value = _load(stale, lambda said: _switch(_json(said).get("enabled")))
+        # It lies in the project, where it may have come with a clone: it can only switch off.
+        return False if value is False else None
+    return value
+
+
+def _by_path(folder: str, by_id: dict[str, bool | None]) -> list[tuple[str, bool | None]]:
+    def read(said: str) -> list[tuple[str, bool | None]]:
+        workspaces = _json(said)["tables"]["workspaces"]
+        return [(_normal(it["path"]), by_id.get(key)) for key, it in workspaces.items()]
+
+    path = os.path.join(folder, "storages", "workspace.json")
+    if False in by_id.values() and not os.path.exists(path):
+        raise _unreadable(path, "it is missing")
+    return (_load(path, read) if by_id else None) or []
+
+
+def _in_yaml(said: str) -> tuple[bool | None, dict[str, bool | None]] | None:
+    if "memory-db" not in said:
+        return None
+    import yaml
+
+    try:
+        # This loader builds only text, lists and tables, whatever tags DSH's other settings have.
+        section = (yaml.load(said, yaml.BaseLoader) or {}).get("memory-db")
+    except yaml.YAMLError as error:
+        raise ValueError("it is not valid YAML") from error
+    return None if section is None else _switches(section or {})
+
+
+def _in_json(said: str) -> tuple[bool | None, dict[str, bool | None]]:
+    switches = _json(said)
+    return _switches(switches.get("memory-db", switches))
+
+
+def _switches(section: Any) -> tuple[bool | None, dict[str, bool | None]]:
+    by_id = {key: _switch(value) for key, value in (section.get("projects") or {}).items()}
+    return _switch(section.get("defaultEnabled")), by_id
+
+
+def _switch(value: object) -> bool | None:
+    word = str(value).strip().lower()
+    if word not in (*_WORDS, "none", "null", "~", ""):
+        raise ValueError(f"{text.clip(word, 20)!r} is neither true nor false")
+    return _WORDS.get(word)
+
+
+def _json(said: str) -> Any:
+    try:
+        return json.loads(said)
+    except ValueError:
+        raise ValueError("it is not valid JSON") from None
+
+
+def _load(path: str, read: Callable[[str], Any]) -> Any:
+    try:
+        data = disk.read(path)
+        return None if data is None else read(data.decode("utf-8-sig"))
+    except OSError as error:
+        raise _unreadable(path, str(error.strerror)) from error
+    except UnicodeDecodeError as error:
+        raise _unreadable(path, "it is not UTF-8") from error
+    except ValueError as error:
+        raise _unreadable(path, str(error)) from error
+    except (AttributeError, LookupError, TypeError) as error:
+        raise _unreadable(path, "it is not laid out as expected") from error
+
+
+def _unreadable(path: str, why: str) -> InvalidInput:
+    return InvalidInput(
+        f"Nothing is recorded or injected, since dsh-memory-db's switches need {path} and {why}.",
+        "Mend the file, or run `gitmem enable` in the project.",
+    )
+
+
+def _both(first: bool | None, second: bool | None) -> bool | None:
+    return second if first is None else first if second is None else first and second
+
+
+def _normal(path: str) -> str:
+    # A path of another system would otherwise be taken as relative to the working directory.
+    return os.path.realpath(path) if os.path.isabs(path) else path
+
+
+def _holds(outer: str, inner: str) -> bool:
+    outer, inner = (os.path.join(os.path.normcase(path), "") for path in (outer, inner))
+    return inner.startswith(outer)
+
+
+def _is_set(path: str) -> bool:
+    return "enabled" in map(settings.known_key, settings.read_file(path))
+
+
+def _set(project: Project, value: bool, scope: str) -> None:
+    from gitmem.home import config
+
+    config.change(project, "enabled", value, scope)

@@ -1,0 +1,50 @@
+"""What a project takes over from dsh-memory-db, once: whether it is on, and its `memory.json`."""
+
+import os
+
+from gitmem.home import disk, queue
+from gitmem.home.project import Project
+
+_SETTLED = "carried-over"
+
+
+def carry_over(project: Project) -> str:
+    """Call before anything is captured or injected. Returns a notice for the user, often empty.
+
+    Raises InvalidInput while that plugin's switches cannot be read, since the project may be one
+    that was left out.
+    """
+    if os.path.exists(project.state(_SETTLED)):
+        return ""
+    from gitmem.learn import old_switches
+
+    notice = old_switches.apply(project)
+    if awaits_import(project):
+        settings = project.settings
+        if not (settings.enabled and settings.enable_capture):
+            return notice
+        queue.enqueue(project, "import", key="import")
+        queue.wake(project.home)
+    project.home.prepare()
+    disk.replace(project.state(_SETTLED), b"", durable=False)
+    return notice
+
+
+def memory_json(project: Project) -> str:
+    """Where dsh-memory-db kept this project's exchanges."""
+    return os.path.join(project.dir, ".dsh", "memory-db", "memory.json")
+
+
+def awaits_import(project: Project) -> bool:
+    """Whether the project has a `memory.json` that job `import` has not taken yet."""
+    present = not project.is_global and os.path.isfile(memory_json(project))
+    return present and not os.path.exists(_imported(project))
+
+
+def note_imported(project: Project) -> None:
+    """From now on the project's `memory.json` is read only on request."""
+    disk.replace(_imported(project), b"")
+
+
+def _imported(project: Project) -> str:
+    return project.state("imported")
