@@ -8,7 +8,8 @@ def main() -> None:
     if sys.getfilesystemencoding() != "utf-8":
         # Topic names are UTF-8 in Git, so they must be on disk too, whatever the locale.
         words = [word.encode("utf-8", "surrogateescape") for word in sys.argv[1:]]
-        os.execv(sys.executable, [sys.executable, "-P", "-Xutf8", "-m", "gitmem", *words])
+        python = os.fsencode(sys.executable)
+        os.execv(python, [python, b"-P", b"-Xutf8", b"-m", b"gitmem", *words])
 
     options: dict[str, str] = {}
     rest = sys.argv[1:]

@@ -77,13 +77,12 @@ def flush(project: Project) -> Drained:
         if root.unfinished():
             with transaction.begin(root, Actor(project)):
                 pass
-    queue.enqueue(project, "index", key="index")
-    first = drain(project.home, now=True)
     if any(repository.exists(root) for root in project.roots()):
         queue.enqueue(project, "upkeep", key="upkeep")
+    drained = drain(project.home, now=True)
+    refresh(project)
     sessions.expire(project.home)
-    then = drain(project.home, now=True) if not first.failed else drain(project.home)
-    return Drained(first.done + then.done, tuple({*first.failed, *then.failed}), then.left)
+    return drained
 
 
 def refresh(project: Project, payload: Any = None, hosted: Model | None = None) -> None:

@@ -22,7 +22,7 @@ def command(*examples: str, name: str | None = None, **more: Any) -> Callable[[F
         context.meta["json"] = value
 
     def decorate(function: F) -> click.Command:
-        made = click.command(name, epilog=f"\b\nExample:\n{lines}", **more)(function)
+        made: click.Command = click.command(name, epilog=f"\b\nExample:\n{lines}", **more)(function)
         flag = click.option(
             "--json", is_flag=True, expose_value=False, callback=remember, help="Print JSON."
         )

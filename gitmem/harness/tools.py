@@ -61,7 +61,7 @@ def _checked(tool: Tool, arguments: Mapping[str, Any]) -> Arguments:
         elif kind == "integer" and str(value).isdecimal():
             value = int(value)
         if type(value) is not _TYPES[kind] or (
-            kind == "array" and not all(isinstance(item, str) for item in value)
+            isinstance(value, list) and not all(isinstance(item, str) for item in value)
         ):
             raise InvalidInput(f"`{name}` must be of type {kind}.", schema["description"])
         if value not in schema.get("enum", [value]):

@@ -96,14 +96,17 @@ class Draft:
             return self.changes[path]
         return self._read(path) if path in self._committed else None
 
-    def write(self, path: str, content: str) -> str:
-        """Set a file, and return its text as it will be stored: without secrets."""
+    def write(self, path: str, content: str, *, redacted: bool = False) -> str:
+        """Set a file, and return its text as it will be stored: without secrets.
+
+        `redacted` says that its new lines have been through `redact`, which spares a long index.
+        """
         limit = self.root.max_bytes(path)
         if len(content) > limit or len(text.encode(content, path)) > limit:
             raise InvalidInput(f"{path} would pass the limit of {limit >> 20} MiB.", "Split it.")
         if not self.has(path):
             self._claim(path)
-        stored = self.redact(content)
+        stored = content if redacted else self.redact(content)
         self._set(path, stored)
         return stored
 

@@ -44,18 +44,18 @@ def put_topic(draft: Draft, path: str, content: str, index_line: str | None = No
     if names.kind(path) != "topic":
         return
     index = draft.read(names.INDEX)
-    line = pointers.line_of(index, path)
-    if index_line or line is None or before is None:
+    line = None if index_line or before is None else pointers.line_of(index, path)
+    if line is None or before is None:
         line = pointers.derive(path, stored, index_line and draft.redact(index_line))
     else:
         line = pointers.refresh(line, before, stored)
-    draft.write(names.INDEX, pointers.put(index, path, line))
+    draft.write(names.INDEX, pointers.put(index, path, draft.redact(line)), redacted=True)
 
 
 def remove_topic(draft: Draft, path: str) -> None:
     draft.delete(path)
     if (index := draft.read(names.INDEX)) is not None:
-        draft.write(names.INDEX, pointers.remove(index, path))
+        draft.write(names.INDEX, pointers.remove(index, path), redacted=True)
 
 
 def write(

@@ -126,7 +126,7 @@ class Transaction:
             return
         pending = disk.load_json(self.root.pending_path)
         old, new = pending.get("old"), pending.get("new")
-        if self.head != old and new in self.objects.ancestors(self.head):
+        if self.head != old and str(new) in self.objects.ancestors(self.head):
             self._finish(self.objects.changes(old, new))
         else:
             disk.remove(self.root.pending_path)

@@ -1,0 +1,159 @@
+import random
+
+import pytest
+
+from gitmem import Conflict, InvalidInput, Memory, NotFound
+from tests.support import assert_sound, files, git
+
+
+@pytest.fixture
+def root(project_dir):
+    return project_dir / ".dsh" / "memory"
+
+
+def test_undo_goes_further_back_each_time_across_roots(memory, root, home):
+    memory.write("a", "one")
+    memory.write("g", "global", "global")
+    memory.daily("today")
+    memory.update_profile("work", add="Backend")
+    memory.forget("a")
+    undone = [memory.undo().reverted[0].op for _ in range(5)]
+    assert undone == ["forget", "profile", "daily", "write", "write"]
+    assert files(root) == {}
+    assert memory.profile().version == 2
+    with pytest.raises(NotFound, match="nothing to undo"):
+        memory.undo()
+    assert_sound(root)
+    assert_sound(home / "memory")
+
+
+def test_undo_leaves_other_projects_changes(memory, tmp_path):
+    (tmp_path / "other").mkdir()
+    memory.write("mine", "one", "global")
+    Memory(tmp_path / "other").write("theirs", "two", "global")
+    memory.undo()
+    assert [topic.id for topic in memory.list()] == ["theirs"]
+
+
+def test_undo_keeps_an_edit_that_it_found(memory, root):
+    for name in "abc":
+        memory.write(name, "one\n")
+    (root / "a.md").write_text("typed\n")
+    memory.undo()
+    memory.undo()
+    assert [topic.id for topic in memory.list()] == ["a"]
+    assert memory.read("a") == "typed\n"
+
+
+def test_undo_passes_over_what_plain_git_reverted(memory, root):
+    memory.write("a", "one")
+    memory.write("b", "two")
+    git(root, "revert", "--no-edit", "HEAD")
+    assert memory.undo().reverted[0].subject == "write: a"
+
+
+def test_a_revert_keeps_the_next_pointer_and_can_be_reverted(memory, root):
+    memory.write("a", "one")
+    bad = memory.write("b", "two").commits[0]
+    memory.write("c", "three")
+    whole = files(root)
+    assert memory.revert(bad.id[:7], dry_run=True).changed and files(root) == whole
+    taken = memory.revert(bad.id[:7]).commits[0]
+    assert memory.read("MEMORY") == "# Memory Index\n- [a](a.md) — one\n- [c](c.md) — three\n"
+    assert f"Gitmem-Reverts: {bad.change}" in git(root, "log", "-1")
+    assert not memory.revert(bad.id).changed
+    memory.revert(taken.id)
+    assert files(root) == whole
+    assert not any(commit.reverted for commit in memory.log("b", op="write"))
+
+
+def test_an_overlap_stops_a_revert_unless_forced(memory, root):
+    memory.write("a", "host db\nport 80\n")
+    change = memory.write("a", "host db\nport 81\n").commits[0]
+    memory.write("a", "host db\nport 82\n")
+    head = git(root, "rev-parse", "HEAD")
+    with pytest.raises(Conflict, match=r"a\.md.*port 82"):
+        memory.revert(change.id)
+    assert git(root, "rev-parse", "HEAD") == head
+    memory.revert(change.id, force=True)
+    assert memory.read("a") == "host db\nport 80\n"
+
+
+def test_a_session_is_reverted_in_one_commit_a_root(memory, project_dir):
+    agent = Memory(project_dir, session="s1")
+    agent.write("a", "one\n")
+    memory.write("kept", "mine")
+    agent.write("a", "two\n")
+    agent.write("g", "three", "global")
+    change = memory.revert(session="s1")
+    assert [commit.scope for commit in change.commits] == ["global", "project"]
+    assert len({commit.change for commit in change.commits}) == 1
+    assert [topic.id for topic in memory.list()] == ["kept"]
+
+
+def test_a_promotion_is_one_change_that_undo_reverses(memory, root):
+    memory.write("style", "Use tabs.", index_line="house style")
+    before = files(root)
+    memory.move("style", to="global")
+    assert "house style" in memory.read("MEMORY", "global")
+    assert [topic.scope for topic in memory.list()] == ["global"]
+    memory.undo()
+    assert files(root) == before
+    assert memory.list("global") == []
+
+
+def test_a_move_never_overwrites(memory):
+    memory.write("a", "one")
+    memory.write("b", "two")
+    with pytest.raises(InvalidInput, match="already has"):
+        memory.move("a", "b")
+    memory.move("a", "A")
+    assert sorted(topic.id for topic in memory.list()) == ["A", "b"]
+
+
+def test_restore_brings_back_a_topic_or_a_root(memory, root):
+    first = memory.write("a", "one", index_line="given").commits[0]
+    then = files(root)
+    memory.write("b", "two")
+    memory.forget("a")
+    memory.restore("a", at=first.id)
+    assert memory.read("a") == "one" and "given" in memory.read("MEMORY")
+    assert memory.read("b") == "two"
+    memory.restore(at=first.id)
+    assert files(root) == then
+    with pytest.raises(NotFound):
+        memory.restore("a", at="2020-01-01")
+
+
+def test_restoring_the_profile_raises_its_version(memory):
+    first = memory.update_profile("work", add="Backend").commits[0]
+    memory.update_profile("work", lines=["Frontend"])
+    memory.restore("profile", at=first.id)
+    assert memory.profile()[::2] == (3, memory.profile(at=first.id).sections)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_reverting_gives_the_history_without_that_commit(tmp_path, seed):
+    chance = random.Random(seed)
+    steps = [
+        chance.choice(
+            [
+                lambda m, n=n: m.write(f"topic {n}", f"fact {n}\n"),
+                lambda m, n=n: m.write("shared", f"line {n}", append=True),
+                lambda m, n=n: m.daily(f"entry {n}"),
+                lambda m, n=n: m.update_profile("work", add=f"bullet {n}"),
+            ]
+        )
+        for n in range(8)
+    ]
+    left_out = chance.randrange(len(steps))
+
+    def outcome(name, skip):
+        (tmp_path / name).mkdir()
+        memory = Memory(tmp_path / name, tmp_path / f"{name}-home")
+        made = [step(memory) for at, step in enumerate(steps) if at != skip]
+        if skip is None:
+            memory.revert(made[left_out].commits[0].id)
+        return files(tmp_path / name), memory.profile().sections
+
+    assert outcome("reverted", None) == outcome("without", left_out)
