@@ -144,10 +144,8 @@ def extracted_since(project: Project, heads: dict[str, str | None]) -> str:
     for root in project.roots("both"):
         if root.head() == heads.get(root.scope):
             continue
-        history = History(root)
-        reverted = history.reverted()
-        for commit in history.since(heads.get(root.scope)):
-            if commit.op == "extract" and commit.change not in reverted:
+        for commit in History(root).since(heads.get(root.scope)):
+            if commit.op == "extract" and not commit.reverted:
                 paths = (path for path in commit.paths if names.kind(path) in ("topic", "profile"))
                 standing = (path for path in paths if sources.read(project, root, path))
                 learned += [named(names.topic_name(path)) for path in standing]

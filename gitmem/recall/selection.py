@@ -41,6 +41,11 @@ class Selection:
         fresh = _words(hit.matched) - intent.subject_terms(self._state.subject)
         return len(fresh) >= 2 or not fresh.isdisjoint(terms(hit.title))
 
+    def supersedes(self, hit: Hit) -> bool:
+        """Whether the session holds an earlier version of `hit`."""
+        before = self._state.receipts.get(key(*receipt(hit, "")[:3]))
+        return before is not None and hit.kind != "daily" and before.version != hit.version
+
     def _barred(self, hit: Hit) -> bool:
         if hit.kind != "exchange":
             return False

@@ -115,11 +115,15 @@ class Turn:
             return verdict, *picked
         found = self.selection.search(most, verdict.keywords)
         misses = [Miss(*miss) for miss in found.rejected]
-        if verdict.intent == "continue":
-            if not any(map(self.selection.brings_subject, found.hits)):
-                return verdict, [], [Miss(hit, "a follow-up") for hit in found.hits] + misses
-            verdict = verdict._replace(intent="shift", reason="a follow-up with a new subject")
-        return verdict, list(found.hits), misses
+        if verdict.intent != "continue":
+            return verdict, found.hits, misses
+        if any(map(self.selection.brings_subject, found.hits)):
+            hits, reason = found.hits, "a follow-up with a new subject"
+        else:
+            hits = list(filter(self.selection.supersedes, found.hits))
+            reason = "a follow-up on a memory that has changed"
+        misses = [Miss(hit, "a follow-up") for hit in found.hits if hit not in hits] + misses
+        return verdict._replace(intent="shift", reason=reason) if hits else verdict, hits, misses
 
     def _pick(self, verdict: Verdict, most: int) -> tuple[list[Hit], list[Miss]] | None:
         """The model's choice, which takes the place of the gate; None if there is none."""

@@ -31,8 +31,8 @@ def test_a_relevant_topic_comes_with_its_source_and_age_and_others_stay_out(ask)
     assert ask("write a haiku on autumn").text == ""
 
 
-def test_nothing_comes_twice_unless_it_changed_or_the_history_was_compacted(project, put, ask):
-    question = "do you remember the redis eviction policy?"
+@pytest.mark.parametrize("question", ["redis eviction", "do you remember the redis eviction?"])
+def test_nothing_comes_twice_unless_it_changed_or_was_compacted(project, put, ask, question):
     first = ask(question).text
     assert ask(question).text == ""
     assert ask(question, "s2").text == first
