@@ -42,7 +42,7 @@ def exchange_id(session: str, turn: str) -> str:
 
 def note_prompt(project: Project, session: str, turn: str, prompt: str) -> None:
     """Keep a prompt until its turn ends. Several in one turn make one question."""
-    if not _wanted(project) or not (prompt := filters.clean(prompt)):
+    if not _wanted(project) or not (prompt := filters.clean(prompt).strip()):
         return
     state = sessions.load(project, session, _PART)
     prompts = state.get("prompts", {})
@@ -60,7 +60,7 @@ def end_turn(project: Project, turn: Turn) -> None:
         return
     state = sessions.load(project, turn.session, _PART)
     prompts, ended = state.get("prompts", {}), state.get("ended", {})
-    question = filters.clean(turn.question) or prompts.get(turn.turn, {}).get("text", "")
+    question = filters.clean(turn.question).strip() or prompts.get(turn.turn, {}).get("text", "")
     answer = _answer(project, turn)
     name = exchange_id(turn.session, turn.turn or f"{question}\n{answer}")
     if not answer or not (question or name in ended) or ended.get(name) == disk.key(answer):
@@ -75,7 +75,7 @@ def end_turn(project: Project, turn: Turn) -> None:
             from gitmem.learn import schedule
 
             title = titles[-1][0] if titles else ""
-            filtered = Turn(*turn[:3], question, answer, title, titles, turn.model)
+            filtered = Turn(*turn[:3], question, answer, title, titles, turn.model, turn.fetched)
             schedule.note_turn(project, filtered, name)
         order = list(prompts)
         later = order[order.index(turn.turn) + 1 :] if turn.turn in prompts else order
@@ -146,7 +146,7 @@ def _answer(project: Project, turn: Turn) -> str:
     from gitmem.recall.state import State
 
     memories = State.load(project, turn.session).recent
-    return filters.without_echoes(filters.clean(turn.answer), memories, turn.fetched)
+    return filters.without_echoes(filters.clean(turn.answer).strip(), memories, turn.fetched)
 
 
 def _titles(state: dict[str, Any], title: str, history: Titles) -> list[tuple[str, float]]:

@@ -24,10 +24,15 @@ _SENTENCE = r"[^\n]*?(?:[.!?](?=\s)|[。！？]|$)\s*"
 _LINK = r"https?://[!#-&*-;=?-Z\\^_a-~]+(?<![.,;:!?*])"
 
 
-def clean(text: str) -> str:
-    """A question or an answer without injected memory, private spans or secrets, cut to size."""
-    text = without_private(frame.strip(text)).strip()
-    kept = redact(storable(text[:_SCANNED_CHARS])).text
+def clean(text: str, redacted: set[str] | None = None) -> str:
+    """A question or an answer without injected memory, private spans or secrets, cut to size.
+
+    The kinds of secret that were found are added to `redacted`.
+    """
+    text = without_private(frame.strip(text))
+    kept, kinds = redact(storable(text[:_SCANNED_CHARS]))
+    if redacted is not None:
+        redacted.update(kinds)
     data = kept.encode()
     if len(data) <= MAX_BYTES and len(text) <= _SCANNED_CHARS:
         return kept

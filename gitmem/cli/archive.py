@@ -1,0 +1,96 @@
+"""Commands that bring conversations and notes in, take them out, and annotate them."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+
+import click
+
+from gitmem.cli import options, output
+from gitmem.cli.options import command, memory
+from gitmem.home import disk
+from gitmem.learn.importing import Imported, counted
+from gitmem.learn.sources.batch import ALREADY_THERE
+
+_KNOWN_NAMED = 20
+
+
+@command(
+    "import memory-db-export.json",
+    "import ~/.claude/projects/-home-me-shop",
+    "import ~/notes --scope global --dry-run",
+    name="import",
+)
+@click.argument("path", type=click.Path())
+@options.scope(
+    "Where notes go. Default: project. With all, other projects' exchanges are taken too.",
+    *("project", "global", "archive", "all"),
+)
+@options.dry_run
+def import_(path: str, scope: str | None, dry_run: bool) -> None:
+    """Take in notes, transcripts or dsh-memory-db's data.
+
+    PATH is a memory.json, an export or an array of entries, a Markdown note, a Claude Code or
+    Codex transcript, or a folder of these. What is already there is not added again.
+    """
+    quiet = output.wants_json() and not sys.stderr.isatty()
+    result = memory().import_(path, scope, dry_run=dry_run, progress=None if quiet else output.note)
+    output.show(result, _account(result, dry_run))
+    output.say(output.report().cautions(result.change), err=True)
+
+
+def _account(result: Imported, dry_run: bool) -> Iterator[str]:
+    known = sum(reason == ALREADY_THERE for _, reason in result.skipped)
+    for item, reason in result.skipped:
+        if reason != ALREADY_THERE or known <= _KNOWN_NAMED:
+            yield f"Skipped {item}: {reason}"
+    if known > _KNOWN_NAMED:
+        yield f"Skipped {known:,} items that are already there; --json names them."
+    if result.added:
+        yield from output.report().change(result.change)
+    amounts = (("note", result.notes), ("exchange", result.exchanges))
+    added = " and ".join(counted(number, noun) for noun, number in amounts if number)
+    yield f"{'Would import' if dry_run else 'Imported'} {added or 'nothing'}."
+
+
+@command("export --since 2026-09-01 > archive.json", "export redis --scope all -o redis.json")
+@click.argument("query", required=False)
+@options.scope(
+    "With all, every known project's. Default: this project's archive.", "archive", "all"
+)
+@options.period
+@click.option("--output", "-o", "path", type=click.Path(dir_okay=False), help="Write to this file.")
+def export(
+    query: str | None, scope: str | None, since: str | None, until: str | None, path: str | None
+) -> None:
+    """Print exchanges in dsh-memory-db's export format.
+
+    Newest first; with QUERY, only those that a search finds, best first.
+    """
+    exported = memory().export(query, scope, since=since, until=until)
+    data = json.dumps(exported, ensure_ascii=False, indent=2).encode() + b"\n"
+    if path in (None, "-"):
+        click.echo(data, nl=False)
+    else:
+        disk.replace(os.path.realpath(path), data, mode=0o600)
+        said = f"Exported {counted(exported['count'], 'exchange')} to {path}."
+        output.show({"path": path, "count": exported["count"]}, [said])
+
+
+@command(
+    "annotate archive:9c41f0d27be01a63 'Out of date: we moved to PostgreSQL.'",
+    "annotate archive:9c41f0d27be01a63 --answer 'Port 4173.'",
+)
+@click.argument("exchange")
+@click.argument("note", required=False)
+@click.option("--question", metavar="TEXT", help="Correct the question.")
+@click.option("--answer", metavar="TEXT", help="Correct the answer.")
+def annotate(exchange: str, note: str | None, question: str | None, answer: str | None) -> None:
+    """Add a note to an exchange, or correct it.
+
+    The note is shown wherever the exchange is. It replaces an earlier one; '' removes it.
+    """
+    if note is None and question is None and answer is None:
+        raise click.UsageError("Give a NOTE, --question or --answer.")
+    output.changed(memory().correct(exchange, question=question, answer=answer, annotation=note))

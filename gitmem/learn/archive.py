@@ -1,0 +1,216 @@
+"""Exchanges in the archive: committing a captured one, and reading and changing them by id."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from time import time as now
+from typing import Any
+
+from gitmem.errors import InvalidInput, NotFound
+from gitmem.formats import conversation, times
+from gitmem.formats.conversation import Conversation, Exchange
+from gitmem.formats.text import clip, one_line
+from gitmem.home import disk
+from gitmem.home.project import Project
+from gitmem.home.roots import Root
+from gitmem.learn import filters, schedule
+from gitmem.learn.conversations import Conversations, forgotten, on_disk
+from gitmem.llm.model import Model
+from gitmem.search import hits, index, items
+from gitmem.search.hits import Hit
+from gitmem.store import timeline
+from gitmem.store.draft import Change, Draft
+from gitmem.store.message import Actor
+from gitmem.store.transaction import listing, transact
+
+_OLD_ID = re.compile(r"m\d+-[0-9a-z]+")
+
+
+def commit_turn(project: Project, payload: dict[str, Any], hosted: Model | None = None) -> None:
+    """Job `capture`: a turn, a later answer to one, or a new title. Doing it twice is harmless."""
+    session, harness = payload["session"], payload.get("harness", "")
+    new = Exchange(**payload["exchange"]) if "exchange" in payload else None
+
+    def edit(draft: Draft) -> None:
+        files = Conversations(draft)
+        if new is None:
+            draft.subject = f"title of {session}"
+            files.add(session, harness, payload["titles"], [])
+            return
+        draft.subject = f"archive:{new.id}"
+        for path, talk in files.of(session):
+            for at, old in enumerate(talk.exchanges):
+                # An answer that someone has corrected meanwhile is no longer the one to replace.
+                if old.id == new.id and disk.key(old.answer) == payload.get("replaces"):
+                    later = old._replace(answer=new.answer)
+                    files.put(path, talk, [*talk.exchanges[:at], later, *talk.exchanges[at + 1 :]])
+                if old.id == new.id or _is_old_copy(old, new):
+                    return
+        if new.question and new.id not in forgotten(draft.root, session):
+            files.add(session, harness, payload["titles"], [new])
+
+    actor = Actor(project, harness, session, payload.get("model", ""))
+    transact(project.root("archive"), actor, "capture", edit)
+
+
+def read(project: Project, exchange_id: str, at: times.When | None = None) -> Hit:
+    """An exchange, now or at a revision or date."""
+    root = project.root("archive")
+    for path, content in _candidates(project, root, exchange_id, at):
+        with suppress(InvalidInput):
+            talk = conversation.parse(content)
+            for exchange in talk.exchanges:
+                if exchange.id == exchange_id:
+                    return _hit(root, path, talk._replace(exchanges=(exchange,)))
+    raise _missing(root, exchange_id)
+
+
+def text(project: Project, exchange_id: str, at: times.When | None = None) -> str:
+    """An exchange as a person or an agent reads it."""
+    hit = read(project, exchange_id, at)
+    about = [f"# archive:{hit.id}", "", f"Time: {times.iso(hit.time)}", f"Session: {hit.session}"]
+    about += [f"Title: {' → '.join(hit.titles)}"] if hit.titles else []
+    parts = {"Question": hit.question, "Answer": hit.answer, "Annotation": hit.annotation}
+    sections = (f"## {label}\n\n{said}" for label, said in parts.items() if said)
+    return "\n\n".join(["\n".join(about), *sections]) + "\n"
+
+
+def add(
+    actor: Actor, question: str, answer: str, time: float | None = None, title: str = ""
+) -> Change:
+    """Add an exchange by hand. It joins others of its title, or without one of its day."""
+    name, when, title = (
+        os.urandom(8).hex(),
+        now() if time is None else time,
+        filters.clean_title(title),
+    )
+
+    def edit(draft: Draft) -> None:
+        new = Exchange(name, when, _typed(draft, question, "question"), _typed(draft, answer))
+        Conversations(draft).add(loose_session(title, when), "", [(title, when)], [new])
+        draft.subject = f"archive:{name}"
+
+    return transact(actor.project.root("archive"), actor, "write", edit)
+
+
+def correct(
+    actor: Actor,
+    exchange_id: str,
+    question: str | None = None,
+    answer: str | None = None,
+    annotation: str | None = None,
+) -> Change:
+    """Set the parts that are given. An empty annotation removes the one that was there."""
+
+    def corrected(draft: Draft, old: Exchange) -> Exchange:
+        return old._replace(
+            question=old.question if question is None else _typed(draft, question, "question"),
+            answer=old.answer if answer is None else _typed(draft, answer),
+            annotation=old.annotation if annotation is None else _typed(draft, annotation),
+        )
+
+    return _rewrite(actor, "write", [exchange_id], corrected)
+
+
+def forget(actor: Actor, ids: Sequence[str], dry_run: bool = False) -> Change:
+    """Remove exchanges in one commit, and with the last of them their conversation."""
+    change = _rewrite(actor, "forget", ids, lambda draft, old: None, dry_run)
+    if not dry_run:
+        schedule.forget(actor.project, set(ids))
+    return change
+
+
+def loose_session(title: str, time: float) -> str:
+    """The conversation for an exchange that comes without a session."""
+    day = times.iso(time)[:10]
+    return f"added-{day[:7]}-{disk.key(title)}" if title else f"added-{day}"
+
+
+def _rewrite(
+    actor: Actor,
+    op: str,
+    ids: Sequence[str],
+    change: Callable[[Draft, Exchange], Exchange | None],
+    dry_run: bool = False,
+) -> Change:
+    root, wanted = actor.project.root("archive"), dict.fromkeys(ids)
+
+    def edit(draft: Draft) -> None:
+        files, found = Conversations(draft), set()
+        # Every file is asked, not the index: a conflict copy holds the same ids again.
+        for path, talk in on_disk(root, wanted) if wanted else ():
+            if here := wanted.keys() & {old.id for old in talk.exchanges}:
+                found |= here
+                talk = conversation.parse(draft.read(path) or conversation.render(talk))
+                after = (change(draft, old) if old.id in here else old for old in talk.exchanges)
+                files.put(path, talk, [exchange for exchange in after if exchange])
+        if missing := [name for name in wanted if name not in found]:
+            raise _missing(root, missing[0])
+        draft.subject = listing([f"archive:{name}" for name in wanted])
+
+    return transact(root, actor, op, edit, dry_run=dry_run)
+
+
+def _is_old_copy(old: Exchange, new: Exchange) -> bool:
+    """Whether dsh-memory-db recorded this turn too. Its ids say nothing of the turn."""
+    same = (old.question.strip(), old.answer.strip()) == (new.question, new.answer)
+    return same and _OLD_ID.fullmatch(old.id) is not None
+
+
+def _typed(draft: Draft, typed: str, needed: str = "") -> str:
+    if len(typed.encode("utf-8", "replace")) > filters.MAX_BYTES:
+        raise InvalidInput("The text is over an exchange's limit of 64 KiB.", "Save it as a topic.")
+    kinds: set[str] = set()
+    kept = filters.clean(typed, kinds).rstrip()
+    draft.redacted += sorted(kinds)
+    if needed and not kept:
+        raise InvalidInput(f"The {needed} is empty.", "To remove an exchange, forget it.")
+    return kept
+
+
+def _candidates(
+    project: Project, root: Root, exchange_id: str, at: times.When | None
+) -> Iterable[tuple[str, str]]:
+    path = index.locate(root, exchange_id)
+    if at is None:
+        return [(path, root.read(path) or "")] if path else []
+    then = timeline.files_at(root, timeline.moment(project.roots(), at))
+    likeliest_first = sorted(then, key=lambda each: each != path)
+    return ((each, timeline.text_of(root, then[each], each)) for each in likeliest_first)
+
+
+def _hit(root: Root, path: str, talk: Conversation) -> Hit:
+    """The hit for a conversation's only exchange, redacted and versioned as the index has it."""
+    [item] = items.contents(root.scope, path, conversation.render(talk)).items
+    question, answer, annotation = items.exchange_parts(item.text, *item.cuts)
+    titles = tuple(filters.clean_title(title) for title, _ in talk.titles)
+    return Hit(
+        scope=root.scope,
+        id=item.key,
+        title=titles[-1] if titles else clip(one_line(question[:200]), 80),
+        excerpt=clip(item.text.strip(), hits.EXCERPT_CHARS),
+        score=0.0,
+        kind=item.kind,
+        time=talk.exchanges[0].time,
+        project=root.owner,
+        path=path,
+        version=item.version,
+        session=talk.session,
+        harness=talk.harness,
+        question=question,
+        answer=answer,
+        annotation=annotation,
+        titles=titles,
+    )
+
+
+def _missing(root: Root, exchange_id: str) -> NotFound:
+    for path, problem in index.problems(root).items():
+        with suppress(InvalidInput):
+            if exchange_id in (root.read(path) or "").split():
+                return NotFound(f"Exchange {exchange_id} is in {path}.", problem)
+    return NotFound(
+        f"There is no exchange {clip(exchange_id, 60)!r} in this project's archive.",
+        "`gitmem search --scope archive QUERY` shows ids.",
+    )

@@ -1,0 +1,134 @@
+"""The archive's files as one change sees them: which hold a session, and what was forgotten."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from gitmem.errors import InvalidInput
+from gitmem.formats import conversation, header
+from gitmem.formats.conversation import Conversation, Exchange, Title
+from gitmem.home.roots import Root
+from gitmem.learn.capture import Titles, joined_titles
+from gitmem.store import timeline
+from gitmem.store.draft import Draft
+from gitmem.store.history import History
+
+# Each turn rewrites its conversation's file, so a very long one goes on in another.
+_PART_CHARS = 4 << 20
+_REFUSALS = 8
+_REMOVING = ("forget", "edit", "dedupe")
+
+
+class Conversations:
+    """A session has one file, and further ones only after that is full or cannot be read."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+
+    def paths(self, session: str) -> list[str]:
+        """The session's files, first to last."""
+        found: list[str] = []
+        for number in sorted(parts := self._parts.get(_stem(session), {})):
+            found += parts[number]
+        return found
+
+    def of(self, session: str) -> Iterator[tuple[str, Conversation]]:
+        """Those of the session's files that can be read."""
+        for path in self.paths(session):
+            with suppress(InvalidInput):
+                yield path, conversation.parse(self.draft.read(path) or "")
+
+    def add(self, session: str, harness: str, titles: Titles, new: Sequence[Exchange]) -> None:
+        """Put exchanges and titles into the session's conversation, each in its place in time."""
+        *_, (path, talk) = ("", Conversation(session, harness)), *self.of(session)
+        talk = talk._replace(titles=tuple(map(Title._make, joined_titles(talk.titles, titles))))
+        waiting = sorted(new, key=_time)
+        if path:
+            count = _fitting(waiting, _PART_CHARS - sum(map(_size, talk.exchanges)))
+            with suppress(InvalidInput):  # an editor saved it in another encoding
+                self.put(path, talk, sorted([*talk.exchanges, *waiting[:count]], key=_time))
+                del waiting[:count]
+        refusals = 0
+        while waiting:
+            count = _fitting(waiting, _PART_CHARS) or 1
+            try:
+                self.put(self._next_path(session, waiting[0].time), talk, waiting[:count])
+                del waiting[:count]
+            except InvalidInput:
+                if (refusals := refusals + 1) > _REFUSALS:
+                    raise
+
+    def put(self, path: str, talk: Conversation, exchanges: Sequence[Exchange]) -> None:
+        """Write a conversation with these exchanges. With none, it goes."""
+        if exchanges:
+            self.draft.write(path, conversation.render(talk._replace(exchanges=tuple(exchanges))))
+        else:
+            self.draft.delete(path)
+
+    def _next_path(self, session: str, time: float) -> str:
+        parts = self._parts.setdefault(_stem(session), {})
+        number = max(parts, default=0) + 1
+        path = conversation.path(session, time)
+        path = path if number == 1 else f"{path.removesuffix('.md')}.{number}.md"
+        parts[number] = [path]
+        return path
+
+    @cached_property
+    def _parts(self) -> dict[str, dict[int, list[str]]]:
+        found: dict[str, dict[int, list[str]]] = {}
+        for path in sorted(self.draft.paths()):
+            stem, _, number = path.rpartition("/")[2].removesuffix(".md").partition(".")
+            if number.isdecimal() or not number:
+                found.setdefault(stem, {}).setdefault(int(number or 1), []).append(path)
+        return found
+
+
+def on_disk(root: Root, ids: Collection[str] = ()) -> Iterator[tuple[str, Conversation]]:
+    """Each conversation that can be read; with a few `ids`, only those that mention one."""
+    signs = [*ids, *map(header.dump, ids)] if len(ids) < 20 else []
+    for path in sorted(root.scan()):
+        with suppress(InvalidInput):
+            text = root.read(path) or ""
+            if not signs or any(sign in text for sign in signs):
+                yield path, conversation.parse(text)
+
+
+def forgotten(root: Root, session: str | None = None) -> set[str]:
+    """The ids of the exchanges that someone took out, by command or in an editor.
+
+    History is the record, so it holds on every machine, and ends when the change is reverted.
+    """
+    found: set[str] = set()
+    mark = "" if session is None else f"/{_stem(session)}."
+    for commit in History(root).log(ops=_REMOVING):
+        if not commit.reverted and any(mark in path for path in commit.paths):
+            diffs = timeline.diffs_of(root, commit)
+            found |= _ids(diff.before for diff in diffs) - _ids(diff.after for diff in diffs)
+    return found
+
+
+def _ids(texts: Iterable[str | None]) -> set[str]:
+    found: set[str] = set()
+    for text in filter(None, texts):
+        with suppress(InvalidInput):
+            found.update(exchange.id for exchange in conversation.parse(text).exchanges)
+    return found
+
+
+def _stem(session: str) -> str:
+    return conversation.file_name(session).removesuffix(".md")
+
+
+def _fitting(exchanges: Sequence[Exchange], room: int) -> int:
+    for count, exchange in enumerate(exchanges):
+        if (room := room - _size(exchange)) < 0:
+            return count
+    return len(exchanges)
+
+
+def _size(exchange: Exchange) -> int:
+    return len(exchange.question) + len(exchange.answer) + len(exchange.annotation) + 100
+
+
+def _time(exchange: Exchange) -> float:
+    return exchange.time

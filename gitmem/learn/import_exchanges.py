@@ -1,0 +1,116 @@
+"""Puts imported exchanges into the archive: each once, and none that was forgotten."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from gitmem.formats.conversation import Exchange
+from gitmem.home import disk
+from gitmem.home.project import Project
+from gitmem.learn.conversations import Conversations, forgotten, on_disk
+from gitmem.learn.sources.batch import ALREADY_THERE, Found, Skipped, shown
+from gitmem.store.draft import Draft
+from gitmem.store.transaction import listing
+
+
+def put_exchanges(
+    draft: Draft, found: Sequence[Found], titles: Mapping[str, Sequence[tuple[str, float]]]
+) -> tuple[int, list[Skipped]]:
+    """Write the exchanges that are new. Returns how many, and the rest."""
+    new, skipped = _sift(draft, found)
+    sessions: dict[str, list[Found]] = {}
+    for each in new:
+        sessions.setdefault(each.session, []).append(each)
+    files = Conversations(draft)
+    for session, group in sessions.items():
+        # A source and a hook see the same title at different times.
+        known = {title for _, talk in files.of(session) for title, _ in talk.titles}
+        fresh = [(title, at) for title, at in titles.get(session, ()) if title not in known]
+        files.add(session, group[0].harness, fresh, [each.exchange for each in group])
+    return len(new), skipped
+
+
+def of_project(project: Project, found: Sequence[Found]) -> tuple[set[str], str]:
+    """The other projects' folders, whose exchanges stay out, and a remark if it has several."""
+    folders = {each.folder for each in found} - {""}
+    outermost = min(folders, key=len, default="")
+    is_one = all(f"{folder}/".startswith((f"{outermost}/", f"{outermost}\\")) for folder in folders)
+    if len(folders) < 2 or (is_one and not os.path.isdir(outermost)):
+        return set(), ""
+    own = {folder for folder in folders if _is_within(project, folder)} or {
+        # From another machine, or from before a move.
+        folder
+        for folder in folders
+        if not os.path.isdir(folder) and project.name.lower() in re.split(r"[\\/]", folder.lower())
+    }
+    others = listing(sorted(map(shown, folders - own)))
+    if not own:
+        return set(), f"The source is from several folders ({others}). All went to {project.name}."
+    remark = f"Left out what is from {others}. Import it there, or take it too with --scope all."
+    return folders - own, remark if others else ""
+
+
+def _is_within(project: Project, folder: str) -> bool:
+    if os.path.isabs(folder) and os.path.isdir(folder):
+        return Project(folder, project.home).dir == project.dir
+    return folder.startswith(os.path.join(project.dir, ""))
+
+
+def _sift(draft: Draft, found: Sequence[Found]) -> tuple[list[Found], list[Skipped]]:
+    """An exchange is known by its id, or else by its words and time.
+
+    The latter are counted, so that a source's own doubles survive as it has them.
+    """
+    stored: dict[str, tuple[float, int]] = {}
+    for _, talk in on_disk(draft.root):
+        stored.update((old.id, (old.time, _content(old))) for old in talk.exchanges)
+    gone = forgotten(draft.root) - stored.keys()
+    unclaimed = Counter(content for _, content in stored.values())
+    turns: set[object] = set()
+    reasons: dict[int, str] = {}
+    found = list(_with_distinct_ids(found, stored))
+    for at, each in enumerate(found):
+        ids = (each.exchange.id, each.captured_as)
+        if name := next((name for name in ids if name in stored), ""):
+            unclaimed[stored[name][1]] -= 1
+            reasons[at] = ALREADY_THERE
+        elif gone.intersection(ids):
+            reasons[at] = "it was forgotten; reverting that brings it back"
+        if at in reasons:
+            turns.update(_marks(each))
+    for at, each in enumerate(found):
+        if at not in reasons and unclaimed[content := _content(each.exchange)] > 0:
+            unclaimed[content] -= 1
+            reasons[at] = ALREADY_THERE
+        elif at not in reasons and turns.intersection(_marks(each)):
+            reasons[at] = "the source has this turn twice"
+        turns.update(_marks(each))
+    skipped = [Skipped(found[at].item, reasons[at]) for at in sorted(reasons)]
+    return [each for at, each in enumerate(found) if at not in reasons], skipped
+
+
+def _with_distinct_ids(
+    found: Sequence[Found], stored: Mapping[str, tuple[float, int]]
+) -> Iterable[Found]:
+    """Where two exchanges claim one id, the later gets another, the same at every import."""
+    claims: Counter[str] = Counter()
+    for each in found:
+        name, time = each.exchange[:2]
+        claims[name] += 1
+        taken = claims[name] > 1 or abs(stored.get(name, (time,))[0] - time) > 0.002
+        if taken and name != each.captured_as:
+            other = disk.key(f"{name}\n{time}\n{claims[name]}")
+            each = each._replace(exchange=each.exchange._replace(id=other))
+        yield each
+
+
+def _marks(found: Found) -> tuple[object, ...]:
+    """What a turn is recognised by. A forked session repeats its parent's under another name."""
+    if found.captured_as == found.exchange.id:
+        return found.captured_as, _content(found.exchange)
+    return (found.captured_as,) if found.captured_as else ()
+
+
+def _content(exchange: Exchange) -> int:
+    return hash((round(exchange.time * 1000), exchange.question, exchange.answer))

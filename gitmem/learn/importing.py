@@ -1,0 +1,127 @@
+"""`import`: what a path holds, as one commit in each root that gains something."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from gitmem.errors import InvalidInput
+from gitmem.home import failures
+from gitmem.home.project import Project
+from gitmem.learn import switches
+from gitmem.learn.import_exchanges import of_project, put_exchanges
+from gitmem.learn.import_notes import put_notes
+from gitmem.learn.sources import folder
+from gitmem.learn.sources.batch import ALREADY_THERE, Batch, Skipped, shown
+from gitmem.llm.model import Model
+from gitmem.store import message
+from gitmem.store.draft import Change, Draft
+from gitmem.store.message import Actor
+from gitmem.store.transaction import listing, transact
+
+_SCOPES = (None, "global", "project", "archive", "all")
+
+
+@dataclass(frozen=True)
+class Imported:
+    """What an import added, or in a dry run would add, and each item that it left out."""
+
+    change: Change
+    added: int
+    notes: int
+    exchanges: int
+    skipped: tuple[Skipped, ...]
+
+
+def import_path(
+    actor: Actor,
+    path: str,
+    scope: str | None = None,
+    dry_run: bool = False,
+    progress: Callable[[str], None] | None = None,
+    undoable: bool = True,
+) -> Imported:
+    """Notes go to the project, or with scope `global` there; exchanges go to the archive.
+
+    Of a source that has several projects' exchanges, scope `all` takes the others' too.
+    """
+    if scope not in _SCOPES:
+        raise InvalidInput(f"Nothing is imported to {scope!r}.", "Use project, global or all.")
+    project, batch = actor.project, Batch(progress or (lambda line: None))
+    folder.read(batch, path)
+    remark = _narrow(project, batch, scope)
+    notes, exchanges = 0, 0
+    left_out: dict[str, list[Skipped]] = {}  # by root, since an edit may be run twice
+
+    def add_notes(draft: Draft) -> None:
+        nonlocal notes
+        added, left_out["notes"] = put_notes(draft, batch.notes)
+        draft.subject = listing([path.removesuffix(".md") for path in added])
+        notes = len(added)
+
+    def add_exchanges(draft: Draft) -> None:
+        nonlocal exchanges
+        exchanges, left_out["archive"] = put_exchanges(draft, batch.found, batch.titles)
+        source = shown(os.path.basename(os.path.abspath(path)))
+        draft.subject, draft.undoable = f"{counted(exchanges, 'exchange')} from {source}", undoable
+        draft.redacted += sorted(batch.redacted) if exchanges else ()
+
+    steps = []
+    if batch.notes:
+        root = project.root("global" if scope == "global" else "project")
+        steps.append((root, add_notes, counted(len(batch.notes), "note")))
+    if batch.found:
+        steps.append(
+            (project.root("archive"), add_exchanges, counted(len(batch.found), "exchange"))
+        )
+    changes, change_id = [Change(warnings=(remark,) if remark else ())], message.new_change_id()
+    for root, edit, amount in steps:
+        batch.progress(f"{'Checking' if dry_run else 'Saving'} {amount}")
+        changes.append(transact(root, actor, "import", edit, change_id=change_id, dry_run=dry_run))
+    skipped = tuple(chain(batch.skipped, *left_out.values()))
+    return Imported(Change.joined(changes), notes + exchanges, notes, exchanges, skipped)
+
+
+def adopt_memory_json(project: Project, payload: Any = None, hosted: Model | None = None) -> None:
+    """Job `import`: take in the project's own `memory.json`, once, and leave the file alone."""
+    if not switches.awaits_import(project):
+        return
+    path = switches.memory_json(project)
+    advice = f"Run `gitmem import {path}`"
+    try:
+        if os.path.islink(path):
+            raise InvalidInput(f"{path} is a symbolic link.")
+        result = import_path(Actor(project), path, "all", undoable=False)
+    except InvalidInput as error:
+        switches.note_imported(project)  # trying again would fail again
+        raise InvalidInput(str(error), f"{advice} to try again.") from error
+    switches.note_imported(project)
+    if lost := sum(skipped.reason != ALREADY_THERE for skipped in result.skipped):
+        said = f"{counted(lost, 'item')} of memory.json stayed out. {advice} to see why."
+        failures.record(project.home, "import", said)
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as "1 note" or "5,000 notes"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _narrow(project: Project, batch: Batch, scope: str | None) -> str:
+    """Take out of the batch what is not for this scope or project. Returns a remark, or ""."""
+    if scope == "archive":
+        for note in batch.notes:
+            batch.skip(note.path, "notes go to scope project or global")
+        batch.notes.clear()
+    if scope == "global" and batch.found:
+        if not batch.notes:
+            raise InvalidInput("Exchanges go to a project's archive.", "Leave --scope out.")
+        batch.skip(counted(len(batch.found), "exchange"), "the global root has no archive")
+        batch.found.clear()
+    others, remark = (set[str](), "") if scope == "all" else of_project(project, batch.found)
+    reasons = {other: f"it is from another project, {shown(other)}" for other in others}
+    batch.skipped += [
+        Skipped(it.item, reasons[it.folder]) for it in batch.found if it.folder in others
+    ]
+    batch.found = [each for each in batch.found if each.folder not in others]
+    return remark

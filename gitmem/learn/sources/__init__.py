@@ -1,0 +1,1 @@
+"""What `import` reads: one module for each kind of source."""

@@ -1,0 +1,157 @@
+"""dsh-memory-db's `memory.json`, its export, or a bare array of entries."""
+
+import codecs
+import re
+import sys
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+import ijson
+
+from gitmem.errors import InvalidInput
+from gitmem.formats import times
+from gitmem.formats.conversation import Exchange
+from gitmem.formats.text import clip, one_line
+from gitmem.home import disk
+from gitmem.learn import filters
+from gitmem.learn.archive import loose_session
+from gitmem.learn.capture import exchange_id
+from gitmem.learn.sources.batch import Batch, Found, shown
+
+# A file read whole takes four bytes a character once it has one emoji, so it is streamed. Only
+# this backend reads the half characters that the plugin's cuts at a length leave behind.
+_JSON = ijson.get_backend("python")
+_MAX_DEPTH = 32
+_ID = re.compile(r"[A-Za-z0-9][\w.:-]{0,99}", re.ASCII)
+_NUMBER = re.compile(r"\d{1,16}(\.\d*)?")
+_LAST_SECOND = 253370764800  # in the year 9999
+
+
+def read(batch: Batch, path: str, name: str) -> None:
+    """Add the file's entries to the batch. One that is cut short or not such a file is refused."""
+    latest: dict[str, tuple[str, float]] = {}
+    histories: dict[str, Any] = {}
+    number = 0
+    for key, value in _parts(path, name):
+        if key == "version" and str(value) != "1":
+            raise InvalidInput(f"{name} is not of version 1.", "Import an export of it instead.")
+        if key == "titleHistory" and isinstance(value, dict):
+            histories = value
+        if key == "entries":
+            item = f"entry {(number := number + 1)}"
+            try:
+                found, title = _entry(batch, item, value)
+            except InvalidInput as error:
+                batch.skip(item, str(error))
+                continue
+            batch.add(found)
+            if title and latest.get(found.session, ("", 0))[0] != title:
+                latest[found.session] = (title, found.exchange.time)
+    for session, history in histories.items():
+        batch.titles[session] = _history(batch, session, history)
+    for session, (title, time) in latest.items():
+        titles = batch.titles.setdefault(session, [])
+        if title not in dict(titles):
+            titles.append((title, max([time, *(at for _, at in titles)])))
+
+
+def _parts(path: str, name: str) -> Iterator[tuple[str, Any]]:
+    """Each entry under the key `entries`, and each other top-level value under its own."""
+    key, level, depth, listed = "entries", 1, 0, False
+    builder = ijson.ObjectBuilder()
+    for event, value in _events(path, name):
+        if depth == 1 and event == "map_key":
+            key, level = value, 1
+        elif event == "start_array" and key == "entries" and depth < 2 and not listed:
+            depth, level, listed = depth + 1, depth + 1, True
+        elif depth == 0 or (depth <= level and event in ("end_map", "end_array")):
+            depth += (event == "start_map") - event.startswith("end_")
+        else:
+            builder.event(event, value)
+            depth += event.startswith("start_") - event.startswith("end_")
+            if depth > _MAX_DEPTH:
+                raise InvalidInput(f"{name} is nested too deeply to hold exchanges.")
+            if depth == level:
+                yield key, builder.value
+                builder = ijson.ObjectBuilder()
+    if not listed:
+        raise InvalidInput(
+            f"{name} has no list of entries.", "Give dsh-memory-db's memory.json or an export."
+        )
+
+
+def _events(path: str, name: str) -> Iterator[tuple[str, Any]]:
+    with open(path, "rb") as file:
+        file.seek(3 if file.read(3) == codecs.BOM_UTF8 else 0)
+        try:
+            yield from _JSON.basic_parse(file)
+        except (ijson.JSONError, ValueError) as error:
+            if "codec can't decode" in str(error):
+                raise InvalidInput(f"{name} is not UTF-8 text.", "Save it as UTF-8.") from None
+            raise InvalidInput(
+                f"{name} is not valid JSON: {clip(shown(str(error)[:500]), 80)}.",
+                "Mend it; nothing was imported.",
+            ) from None
+
+
+def _entry(batch: Batch, item: str, entry: Any) -> tuple[Found, str]:
+    if not isinstance(entry, dict):
+        raise InvalidInput("it is not an object")
+    entry = {key.lower(): value for key, value in entry.items() if value is not None}
+
+    def said(key: str) -> str:
+        value = entry.get(key.lower(), "")
+        if isinstance(value, dict | list | bool):
+            raise InvalidInput(f"its {key} is not text")
+        return str(value)
+
+    question, answer = batch.clean(said("question")), batch.clean(said("answer"))
+    if not question.strip():
+        raise InvalidInput(
+            "its question is private" if said("question").strip() else "it has no question"
+        )
+    time, title = _time(entry.get("time")), filters.clean_title(said("sessionTitle"))
+    session, turn, name = filters.storable(said("sessionId")), said("turn"), said("id")
+    if _ID.fullmatch(name) and shown(name) == name:
+        item = f"{item} ({name})"
+    else:
+        name = disk.key(f"{time}\n{question}\n{answer}")
+    found = Found(
+        item,
+        sys.intern(session or loose_session(title, time)),
+        "dsh" if session else "",
+        Exchange(name, time, question, answer, batch.clean(said("annotation"))),
+        exchange_id(session, turn) if session and turn else "",
+        sys.intern(said("projectPath")),
+    )
+    return found, title
+
+
+def _history(batch: Batch, session: str, history: Any) -> list[tuple[str, float]]:
+    titles = []
+    for number, change in enumerate(history if isinstance(history, list) else [history], 1):
+        try:
+            if not isinstance(change, dict) or not isinstance(change.get("title"), str):
+                raise InvalidInput("it has no title")
+            titles.append((filters.clean_title(change["title"]), _time(change.get("at"))))
+        except InvalidInput as error:
+            batch.skip(f"title {number} of {clip(session, 80)}", str(error))
+    return titles
+
+
+def _time(value: object) -> float:
+    """Milliseconds or a date. Ten digits are seconds, since nobody chatted in January 1970."""
+    if value is None or value == "":
+        raise InvalidInput("it has no time")
+    said = one_line(
+        f"{value:f}" if isinstance(value, Decimal) and abs(value.adjusted()) < 20 else str(value)
+    )
+    time = -1.0
+    if _NUMBER.fullmatch(said):
+        time = float(said) if 1e9 <= float(said) < 1e10 else float(said) / 1000
+    elif isinstance(value, str) and re.search(r"\d{4}", said):
+        time = times.span(said)[0]
+    if not 0 <= time < _LAST_SECOND:
+        raise InvalidInput(f"its time, {clip(shown(said), 40)}, is neither milliseconds nor a date")
+    return round(time, 3)
