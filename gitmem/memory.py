@@ -6,6 +6,7 @@ Modules that only one method needs are imported there, so that each command load
 import builtins
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from gitmem.home import config
 from gitmem.home.project import Home, Path, Project
 from gitmem.home.roots import Root
 from gitmem.home.settings import Value
+from gitmem.learn import switches
 from gitmem.recall import inject, outcome
 from gitmem.search import find, index
 from gitmem.search.hits import Hit
@@ -194,6 +196,7 @@ class Memory:
 
     def recall(self, prompt: str) -> outcome.Recall:
         """What a new session's first prompt would get as relevant, and why."""
+        self._carry_over()
         return inject.preview(self.project, prompt)
 
     def why(self, prompt: str | None = None) -> outcome.Recall | None:
@@ -407,10 +410,12 @@ class Memory:
 
     def config(self) -> dict[str, Value]:
         """The settings in force. A key is shown only as being set."""
+        self._carry_over()
         return config.shown(self.project)
 
     def configure(self, key: str, value: object, scope: str = "global") -> None:
         """Change a setting for every project, or with scope `project` for this one. None unsets."""
+        self._carry_over()
         config.change(self.project, key, value, scope)
 
     def enable(self, scope: str = "project") -> None:
@@ -420,6 +425,10 @@ class Memory:
     def disable(self, scope: str = "project") -> None:
         """Stop recording and injecting for this project, or with scope `global` by default."""
         self.configure("enabled", False, scope)
+
+    def _carry_over(self) -> None:
+        with suppress(InvalidInput):  # `status` names a switch file that cannot be read
+            switches.carry_over(self.project)
 
     def _notes(self, scope: str | None) -> List[Root]:
         roots = reversed(self.project.roots(scope or "both"))

@@ -8,6 +8,7 @@ from gitmem.formats import names
 from gitmem.home import config, failures, queue
 from gitmem.home.project import Project
 from gitmem.home.roots import SCOPES, Root
+from gitmem.learn import switches
 from gitmem.recall import outcome
 from gitmem.search import index
 from gitmem.store import remotes, repository, timeline
@@ -48,6 +49,7 @@ class Status:
 def status(project: Project) -> Status:
     problems = []
     try:
+        switches.carry_over(project)
         settings = project.settings
         problems += [
             f"{project.home.config_path} sets {key!r}, which is no setting. Correct or remove it."

@@ -70,6 +70,7 @@ def drain(
 
 def flush(project: Project) -> Drained:
     """Do all waiting work now, with whatever else this project's roots are due."""
+    from gitmem.learn import switches
     from gitmem.store import repository, transaction
     from gitmem.store.message import Actor
 
@@ -77,6 +78,8 @@ def flush(project: Project) -> Drained:
         if root.unfinished():
             with transaction.begin(root, Actor(project)):
                 pass
+    if switches.awaits_import(project):
+        queue.enqueue(project, "import", key="import")
     if any(repository.exists(root) for root in project.roots()):
         queue.enqueue(project, "upkeep", key="upkeep")
     drained = drain(project.home, now=True)

@@ -13,7 +13,7 @@ def config(home):
     "typed",
     [
         'max_relevant = 3\nllm.model = "m"\nenable_capture = false\n',
-        '\ufeff# mine\r\n\r\nMAX_RELEVANT = "3"\r\nenableCapture = "No"\r\n[LLM]\r\nModel = "m"\r\n',
+        '\ufeff# me\r\n\r\nMAX_RELEVANT = "3"\r\nenableCapture = "No"\r\n[LLM]\r\nModel = "m"\r\n',
     ],
 )
 def test_a_file_as_people_type_it(memory, config, typed):
