@@ -1,14 +1,15 @@
 """What gitmem does at each step of a session, the same in every harness.
 
-Recall and capture are imported where they are used, since a hook pays for each module it loads.
+Recall is imported where it is used, so that the hook at a turn's end does not pay for it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.home import failures, queue
 from gitmem.home.project import Project
+from gitmem.learn import capture, switches
 from gitmem.recall.budget import Limit, Window
 
 if TYPE_CHECKING:
@@ -43,23 +44,24 @@ def start_session(session: Session) -> str:
     """Start the background work that is due. Returns a notice for the user, often empty."""
     from gitmem.recall import inject
 
-    project = session.project
+    project, notices = session.project, []
     with _aside(session, "session start"):
-        if _enabled(session):
+        notices.append(switches.carry_over(project))
+        if project.settings.enabled:
             project.remember()
             if project.settings.sync_auto:
                 queue.enqueue(project, "sync", key="sync")
         if not queue.is_empty(project.home):
             queue.wake(project.home)
-        return inject.news(project)
-    return ""
+        notices.append(inject.news(project))
+    return " ".join(filter(None, notices))
 
 
 def entry(session: Session, limit: Limit | None = None) -> str:
     """The entry block, or "" if this session has had it."""
     from gitmem.recall import inject
 
-    return inject.entry(session.project, session.id, limit=limit) if _enabled(session) else ""
+    return inject.entry(session.project, session.id, limit=limit) if enabled(session) else ""
 
 
 def reset(session: Session) -> None:
@@ -82,8 +84,11 @@ def on_prompt(
     """What a prompt that a person wrote gets. With `turn`, it is kept for `end_turn`."""
     from gitmem.recall import inject
 
-    if not _enabled(session):
+    if not enabled(session):
         return Context()
+    if turn:
+        with _aside(session, "capture"):
+            capture.note_prompt(session.project, session.id, turn, prompt)
     first = ""
     with _aside(session, "entry"):
         first = inject.entry(session.project, session.id, limit=limit)
@@ -104,7 +109,42 @@ def on_prompt(
     return Context(first, recall)
 
 
-def _enabled(session: Session) -> bool:
+def end_turn(
+    session: Session,
+    *,
+    answer: str,
+    turn: str = "",
+    question: str = "",
+    title: str = "",
+    title_history: Sequence[tuple[str, float]] = (),
+    model: str = "",
+    fetched: Sequence[str] = (),
+) -> None:
+    """Queue a finished turn. Without `question`, it is the one that `on_prompt` kept."""
+    _, harness, name = session
+    said = capture.Turn(harness, name, turn, question, answer, title, title_history, model, fetched)
+    capture.end_turn(session.project, said)
+
+
+def retitle(session: Session, title: str = "", history: capture.Titles = ()) -> None:
+    """The session has a new title."""
+    capture.retitle(session.project, session.id, title, history)
+
+
+def end_session(session: Session) -> None:
+    """The session is over, so extraction need not wait for it to go idle."""
+    capture.end_session(session.project, session.id)
+
+
+def enabled(session: Session) -> bool:
+    """Whether memory is on in the session's project, once dsh-memory-db's switches are heeded."""
+    try:
+        switches.carry_over(session.project)
+    except OSError as error:  # only noting them failed, and a read-only disk still gives memory
+        failures.record(session.project.home, "switches", error)
+        from gitmem.learn import old_switches
+
+        old_switches.apply(session.project)
     return session.project.settings.enabled
 
 

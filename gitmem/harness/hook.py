@@ -144,6 +144,8 @@ def _start(session: Session, event: Event) -> str:
 
 
 def _prompt(session: Session, event: Event, deadline: float) -> str:
+    if event.title:
+        _note(session, title=event.title)
     # Gemini CLI repeats the question with the answer, and has no id that pairs them.
     turn = "" if session.harness == "gemini" else event.turn
     window, limit = _window(session, event), LIMITS[session.harness]
@@ -165,11 +167,29 @@ def _window(session: Session, event: Event) -> Window:
 def _answer(session: Session, event: Event) -> None:
     if event.window:
         _note(session, window=event.window)
+    events.end_turn(
+        session,
+        turn=event.turn,
+        question=event.prompt,
+        answer=event.answer,
+        title=_title(session, event),
+        model=event.model,
+        fetched=tails.fetched(session.harness, event.transcript),
+    )
 
 
 def _end(session: Session, event: Event) -> None:
     if event.cause == "clear":
         _note(session._replace(id=_CLEARED), id=session.id)
+    events.end_session(session)
+    # A generated title comes after the first turn, and a new name needs no turn at all.
+    if title := _title(session, event):
+        events.retitle(session, title)
+
+
+def _title(session: Session, event: Event) -> str:
+    written = tails.title(session.harness, event.transcript, session.id)
+    return written or str(_noted(session).get("title", ""))
 
 
 def _noted(session: Session) -> dict[str, Any]:
@@ -180,5 +200,5 @@ def _note(session: Session, /, **facts: object) -> None:
     """Keep facts for the session's later events. None is worth failing this one for."""
     with suppress(OSError):
         noted = _noted(session)
-        if noted | facts != noted and session.project.settings.enabled:
+        if noted | facts != noted and events.enabled(session):
             sessions.save(session.project, session.id, _PART, noted | facts)

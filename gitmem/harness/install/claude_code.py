@@ -51,7 +51,7 @@ def check(home: Path) -> list[Finding]:
     """Run the installed hook and server."""
     settings, servers = _files()
     findings = [
-        trial.hooks(TITLE, _NAME, home, wiring.installed_hooks(settings, _NAME), _TIMEOUTS),
+        trial.hooks(TITLE, _NAME, home, settings, _TIMEOUTS, install),
         trial.server(TITLE, _NAME, servers.get("mcpServers", SERVER)),
     ]
     if settings.get("disableAllHooks"):

@@ -57,7 +57,7 @@ def uninstall(home: Path) -> Plan:
 def check(home: Path) -> list[Finding]:
     """Run the installed hook and server, and ask Codex whether the hooks are approved."""
     return [
-        trial.hooks(TITLE, _NAME, home, wiring.installed_hooks(_hooks(), _NAME), _TIMEOUTS),
+        trial.hooks(TITLE, _NAME, home, _hooks(), _TIMEOUTS, install),
         trial.server(TITLE, _NAME, _config().server),
         *(wiring.unreadable(TITLE, _hooks()) or [_approval()]),
     ]

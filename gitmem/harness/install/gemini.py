@@ -44,7 +44,7 @@ def check(home: Path) -> list[Finding]:
     """Run the installed hook and server."""
     settings = _settings()
     findings = [
-        trial.hooks(TITLE, _NAME, home, wiring.installed_hooks(settings, _NAME), _TIMEOUTS_MS),
+        trial.hooks(TITLE, _NAME, home, settings, _TIMEOUTS_MS, install),
         trial.server(TITLE, _NAME, settings.get("mcpServers", SERVER)),
         *wiring.unreadable(TITLE, settings),
     ]

@@ -83,7 +83,7 @@ def command(home: Path, *args: str) -> list[str]:
     path, and -E does the same for that project's PYTHONPATH.
     """
     carried = [] if home == Path.home() / ".dsh" else ["--home", str(home)]
-    return [sys.executable, "-E", "-P", "-m", "gitmem", *carried, *args]
+    return [sys.executable, "-E", "-P", "-Xutf8", "-m", "gitmem", *carried, *args]
 
 
 def read(path: Path) -> bytes | None:

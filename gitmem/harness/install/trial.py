@@ -6,13 +6,14 @@ import os
 import subprocess
 import tempfile
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from gitmem.errors import GitmemError
 from gitmem.harness.hook import PROBE
-from gitmem.harness.install.plan import Finding
+from gitmem.harness.install import wiring
+from gitmem.harness.install.plan import Finding, Plan, apply
 
 _SECONDS = 30
 _HELLO = {
@@ -27,17 +28,26 @@ class TrialFailed(GitmemError):
 
 
 def hooks(
-    title: str, harness: str, home: Path, lines: Mapping[str, str], events: Iterable[str]
+    title: str,
+    harness: str,
+    home: Path,
+    file: wiring.JsonFile,
+    events: Iterable[str],
+    install: Callable[[Path], Plan],
 ) -> Finding:
-    """Whether each of `events` has a shell line in `lines` that reaches the gitmem of `home`."""
+    """Whether each of `events` has a hook in `file` that reaches the gitmem of `home`."""
     mend = f"Run `gitmem install {harness}`."
+    lines = wiring.installed_hooks(file, harness)
     if missing := [event for event in events if event not in lines]:
         return Finding(title, f"There is no hook for {', '.join(missing)}.", mend)
     for line in set(lines.values()):
         try:
             reached = _probe(line, harness)
         except TrialFailed as error:
-            return Finding(title, f"The hook does not run: {error}", mend)
+            # Installing again is safe if only Python has moved, and the home is the same.
+            moved = line.endswith(wiring.hook_command(home, harness).partition("-Xutf8")[2])
+            fix = (lambda: apply(install(home))) if moved else None
+            return Finding(title, f"The hook does not run: {error}", mend, fix)
         if Path(reached).resolve() != home.resolve():
             return Finding(title, f"The hook uses the memory in {reached}, not {home}.", mend)
     return Finding(title, "The hooks run.")
