@@ -1,0 +1,89 @@
+"""What `install` tells and asks about recording conversations and sending them to a model."""
+
+import sys
+from collections.abc import Collection, Iterator
+
+import click
+
+from gitmem.cli import output
+from gitmem.home import settings
+from gitmem.home.project import Project
+
+_CAPTURE = (
+    "Each question and final answer is recorded in the project's .dsh/memory-db/, on this "
+    "machine, with secrets and <private> spans taken out."
+)
+_EXTRACTION = (
+    "To learn facts by itself, gitmem sends the model a session's recent questions and answers, "
+    "your memory's indexes and the closest notes."
+)
+_CLASSIFIER = (
+    "To choose memories, gitmem sends the model each prompt, the session's earlier prompts and "
+    "the candidate memories, and the prompt waits for its reply."
+)
+_LENDING = {"dsh", "claude-code"}
+
+
+def changes(
+    project: Project,
+    harnesses: Collection[str],
+    *,
+    capture: bool | None,
+    extraction: bool | None,
+    classifier: bool | None,
+    ask: bool,
+) -> dict[str, settings.Value]:
+    """The settings that follow from the flags and, at a terminal, from what is still unsettled."""
+    now, made = _defaults(project), dict[str, settings.Value]()
+    settled = set(map(settings.known_key, settings.read_file(project.home.config_path)))
+    if ask and sys.stdin.isatty() and sys.stdout.isatty():
+        if capture is None and "enable_capture" not in settled:
+            capture = _agrees(_CAPTURE, "Record conversations?", default=True)
+        if "llm.provider" not in settled:
+            if extraction is None and _LENDING & set(harnesses):
+                made["llm.provider"] = ""  # so that a "no" is not asked about again
+                extraction = _agrees(_EXTRACTION, "Use the harness's model for that?") or None
+            if classifier is None and "dsh" in harnesses:
+                classifier = _agrees(_CLASSIFIER, "Use DSH's model for each prompt?") or None
+    if capture is not None:
+        made["enable_capture"] = capture
+    if extraction is not None:
+        made["enable_extraction"] = extraction
+    if classifier is not None and classifier == (now.classifier == "rules"):
+        made["classifier"] = "inline" if classifier else "rules"
+    if (extraction or classifier) and not now.llm_provider:
+        # Setting a model would start both uses, and each needs its own yes.
+        made |= {"llm.provider": "harness", "enable_extraction": bool(extraction)}
+        if not classifier and now.classifier != "rules":
+            made["classifier"] = "rules"
+    return made
+
+
+def summary(project: Project, made: dict[str, settings.Value]) -> Iterator[str]:
+    """What is recorded and what is sent, with `made` applied."""
+    now = _defaults(project, made)
+    if not now.enabled:
+        yield "Memory is off in each project until you run `gitmem enable` there."
+    if now.enable_capture:
+        yield f"{_CAPTURE} `gitmem config enable_capture false` stops that."
+    else:
+        yield "Conversations are not recorded."
+    if not now.llm_provider:
+        yield "No model is set, so gitmem sends nothing of its own. See `gitmem install --help`."
+        return
+    if now.enable_extraction:
+        yield _EXTRACTION
+    if now.classifier != "rules":
+        yield _CLASSIFIER
+    if now.llm_provider == "harness":
+        yield "The model is the harness's own: DSH lends it for both uses, Claude Code to learn."
+
+
+def _defaults(project: Project, made: dict[str, settings.Value] | None = None) -> settings.Settings:
+    """The settings of a project that has none of its own."""
+    return settings.load(project.home.config_path, made or {}, "")
+
+
+def _agrees(explanation: str, question: str, *, default: bool = False) -> bool:
+    output.say([explanation])
+    return click.confirm(question, default=default)

@@ -1,0 +1,182 @@
+"""Commands that wire gitmem into harnesses, check that wiring, and serve the tools."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gitmem.cli import consent, options, output
+from gitmem.cli.options import command, memory
+from gitmem.errors import GitmemError, NotFound
+from gitmem.formats.redact import redact
+from gitmem.harness.install import plan
+from gitmem.harness.install.known import INSTALLERS
+from gitmem.harness.install.plan import Edit, Finding, Plan
+from gitmem.home.project import Home
+from gitmem.learn import old_switches
+from gitmem.store.draft import Diff
+
+_harnesses = click.argument(
+    "harnesses",
+    metavar="[HARNESS]...",
+    nargs=-1,
+    type=click.Choice(list(INSTALLERS), case_sensitive=False),
+)
+
+
+@command("install", "install claude-code --extraction", "install --dry-run")
+@_harnesses
+@options.dry_run
+@click.option("--capture/--no-capture", default=None, help="Record questions and answers locally.")
+@click.option(
+    "--extraction/--no-extraction",
+    default=None,
+    help="Send recent turns and related notes to the harness's model, to learn facts.",
+)
+@click.option(
+    "--classifier/--no-classifier",
+    default=None,
+    help="Send each prompt and candidate memories to DSH's model, to choose among them.",
+)
+def install(harnesses: tuple[str, ...], dry_run: bool, **flags: bool | None) -> None:
+    """Set up hooks and tools in each harness found, or in those named.
+
+    HARNESS is dsh, claude-code, codex or gemini.
+    """
+    store = memory()
+    project, home = store.project, Path(store.project.home.dir)
+    names = harnesses or [name for name, each in INSTALLERS.items() if each.present(home)]
+    if not names:
+        raise NotFound("No harness was found.", f"Name one: {', '.join(INSTALLERS)}.")
+    plans, refused = _plans(names, "install", home)
+    # Before any hook is in place, so that none can record what the user has just declined.
+    ask = not (dry_run or output.wants_json())
+    made = consent.changes(project, plans, ask=ask, **flags) if plans else {}
+    notes = []
+    if plans and not dry_run:
+        for key, value in made.items():
+            store.configure(key, value)
+        try:
+            old_switches.apply(project)  # while dsh-memory-db, which must go, still has them
+        except GitmemError as error:
+            notes.append(str(error))
+        _apply(plans, refused)
+    if plans:
+        notes += consent.summary(project, made)
+    if not dry_run and any(each.changes for each in plans.values()):
+        notes.append("Restart the harness to begin. `gitmem doctor` checks the set-up.")
+    _finish(plans, refused, dry_run, "already set up", notes, {"settings": made, "notes": notes})
+
+
+@command("uninstall", "uninstall codex")
+@_harnesses
+@options.dry_run
+def uninstall(harnesses: tuple[str, ...], dry_run: bool) -> None:
+    """Take gitmem out of every harness, or of those named. Memory stays."""
+    project = memory().project
+    plans, refused = _plans(harnesses or INSTALLERS, "uninstall", Path(project.home.dir))
+    if not dry_run:
+        _apply(plans, refused)
+    kept = [root.dir for root in project.roots("all") if os.path.isdir(root.dir)]
+    kept += filter(os.path.isdir, [project.home.state()])
+    notes = ["Memory and settings stay where they are:", *(f"  {path}" for path in kept)]
+    _finish(plans, refused, dry_run, "not installed", notes if kept else [], {"kept": kept})
+
+
+@command("doctor", "doctor --fix")
+@click.option("--fix", is_flag=True, help="Make the repairs that can lose nothing.")
+def doctor(fix: bool) -> None:
+    """Check the roots, index, settings and each harness's wiring."""
+    from gitmem.harness.doctor import examine, mend
+
+    project = memory().project
+    gone, findings = mend(project) if fix else ([], examine(project))
+    problems = sum(bool(finding.mend) for finding in findings)
+    result = {"findings": list(map(_plain, findings)), "cleared": list(map(_plain, gone))}
+    output.show({"ok": not problems, **result}, _diagnosis(gone, findings))
+    if problems:
+        raise click.exceptions.Exit(1)
+
+
+@command("mcp")
+def mcp() -> None:
+    """Serve the memory tools to an MCP client, over stdio."""
+    from gitmem.harness.mcp_server import serve
+
+    given = click.get_current_context().find_root().params
+    serve(os.path.abspath(given["directory"]), Home.find(given["home"]))
+
+
+def _plans(names: Iterable[str], action: str, home: Path) -> tuple[dict[str, Plan], dict[str, str]]:
+    """Each harness's plan, or why it has none. One bad file does not hold up the others."""
+    plans, refused = {}, {}
+    for name in names:
+        try:
+            plans[name] = getattr(INSTALLERS[name], action)(home)
+        except GitmemError as error:
+            refused[name] = str(error)
+    return plans, refused
+
+
+def _apply(plans: dict[str, Plan], refused: dict[str, str]) -> None:
+    for name in list(plans):
+        try:
+            plan.apply(plans[name])
+        except GitmemError as error:
+            del plans[name]
+            refused[name] = str(error)
+
+
+def _finish(
+    plans: dict[str, Plan],
+    refused: dict[str, str],
+    dry_run: bool,
+    unchanged: str,
+    closing: list[str],
+    more: dict[str, Any],
+) -> None:
+    lines = [line for name in plans for line in _account(name, plans[name], dry_run, unchanged)]
+    lines += ["", *closing] if closing else []
+    lines += [output.style("Dry run: nothing was changed.", "dim")] if dry_run else []
+    done = [
+        {"harness": name, "files": [str(e.path) for e in each.changes], "notes": each.notes}
+        for name, each in plans.items()
+    ]
+    output.show({"dry_run": dry_run, "harnesses": done, "refused": refused, **more}, lines)
+    if refused:
+        raise GitmemError(" ".join(refused.values()))
+
+
+def _account(name: str, made: Plan, dry_run: bool, unchanged: str) -> Iterator[str]:
+    title = output.style(INSTALLERS[name].TITLE, "bold")
+    yield title if made.changes else f"{title}: {unchanged}"
+    for edit in (edit for edit in made.changes if edit.what):
+        verb = "create" if edit.old is None else "remove" if edit.new is None else "change"
+        yield f"  {f'would {verb}' if dry_run else f'{verb}d'} {edit.path} ({edit.what})"
+        if dry_run:
+            yield from (f"    {line}" for line in _diff(name, edit))
+    yield from (f"  {output.style('Note:', 'yellow')} {note}" for note in made.notes)
+
+
+def _diff(name: str, edit: Edit) -> list[str]:
+    """Without its heading. These files hold keys, and a dry run is often pasted somewhere."""
+    old, new = (
+        redact((side or b"").decode("utf-8", "replace")).text for side in (edit.old, edit.new)
+    )
+    return list(output.report().diffs([Diff(name, edit.path.name, old, new)]))[3:]
+
+
+def _plain(finding: Finding) -> dict[str, str]:
+    return {"subject": finding.subject, "detail": finding.detail, "mend": finding.mend}
+
+
+def _diagnosis(gone: list[Finding], findings: list[Finding]) -> Iterator[str]:
+    for finding in gone:
+        yield f"{output.style('cleared', 'cyan')}  {finding.subject}: {finding.detail}"
+    for finding in findings:
+        mark = output.style("problem", "red") if finding.mend else output.style("ok     ", "green")
+        yield f"{mark}  {finding.subject}: {finding.detail}"
+        if finding.mend:
+            yield f"         {finding.mend}"
