@@ -22,7 +22,6 @@ __all__ = [
     "Recall",
     "Window",
     "entry",
-    "injected",
     "last",
     "news",
     "preview",
@@ -100,11 +99,6 @@ def preview(project: Project, prompt: str) -> Recall:
         return Recall()
     turn = Turn(project, None, State(), prompt, _classifier(project, "", None, None))
     return turn.run(_UNKNOWN_WINDOW, None)
-
-
-def injected(project: Project, session: str) -> list[str]:
-    """The texts that this session was lately given, oldest first."""
-    return State.load(project, session).recent
 
 
 def news(project: Project) -> str:

@@ -7,6 +7,7 @@ import pytest
 from gitmem.home import failures, queue
 from gitmem.recall import budget, frame, inject
 from gitmem.recall.inject import Limit, Window
+from gitmem.recall.state import State
 
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
 
@@ -156,7 +157,7 @@ def test_why_keeps_the_last_prompt_without_secrets_or_private_spans(project, hom
     assert last.counts == {"prompts": 1, "injections": 1, "memories": 1, "tokens": recall.tokens}
     kept = "".join(path.read_text("utf-8") for path in home.rglob("*.json"))
     assert SECRET not in kept and "salary" not in kept
-    assert "allkeys-lru" in inject.injected(project, "s1")[0]
+    assert "allkeys-lru" in State.load(project, "s1").recent[0]
 
 
 def test_a_preview_is_a_first_prompt_and_keeps_nothing(project, ask):
