@@ -1,0 +1,73 @@
+"""Settling the conflict copies that a sync left."""
+
+from collections.abc import Iterable, Sequence
+
+from gitmem.errors import InvalidInput, NotFound
+from gitmem.formats import names, topic
+from gitmem.formats.merge import merge_file
+from gitmem.home.roots import Root
+from gitmem.store import topics
+from gitmem.store.draft import Change, Draft
+from gitmem.store.message import Actor
+from gitmem.store.transaction import transact
+
+KEEP = ("current", "copy", "both")
+
+
+def copies(name: str, paths: Iterable[str]) -> list[str]:
+    """All the conflict copies of a topic, or the one that `name` itself means."""
+    wanted = names.fold(names.file_path(name))
+    found = ((path, names.conflict_of(path)) for path in paths)
+    return sorted(path for path, of in found if of and wanted in map(names.fold, (path, of)))
+
+
+def holder(roots: Sequence[Root], name: str) -> Root:
+    """The root in which a topic has copies, the project's before the global one."""
+    for root in reversed(roots):
+        if copies(name, root.scan()):
+            return root
+    raise _settled(name)
+
+
+def resolve(actor: Actor, root: Root, name: str, keep: str, dry_run: bool = False) -> Change:
+    """Keep the `current` version, the `copy`, or the lines of `both`, and remove the copies."""
+    if keep not in KEEP:
+        raise InvalidInput(f"{keep!r} is not a side to keep.", f"Use {', '.join(KEEP)}.")
+
+    def edit(draft: Draft) -> None:
+        if not (found := copies(name, draft.paths())):
+            raise _settled(name)
+        if keep == "copy" and len(found) > 1:
+            listed = ", ".join(map(names.topic_name, found))
+            raise InvalidInput(f"{name!r} has several copies: {listed}.", "Name the one to keep.")
+        original = names.conflict_of(found[0]) or ""
+        same = (path for path in draft.paths() if names.fold(path) == names.fold(original))
+        path = original if draft.has(original) else next(same, original)
+        content = None if keep == "copy" else draft.read(path)
+        for copy in found:
+            other = draft.read(copy) or ""
+            draft.delete(copy)
+            if keep != "current":
+                content = other if content is None else _both(root, path, content, other)
+        if content is not None and content != draft.read(path):
+            if root.scope == "archive" or names.kind(path) != "topic":
+                draft.write(path, content)
+            else:
+                topics.put_topic(draft, path, content)
+        draft.subject = f"{names.topic_name(path)} (resolved, keeping {keep})"
+
+    return transact(root, actor, "write", edit, dry_run=dry_run)
+
+
+def _both(root: Root, path: str, current: str, copy: str) -> str:
+    """The lines that they share, once, and each one's own. Of two headers the current one stays."""
+    for other in (copy, topic.parse(copy, path).body):
+        if (joined := merge_file(path, None, current, other, scope=root.scope)) is not None:
+            return joined
+    raise InvalidInput(
+        f"The two versions of {path} cannot be joined in one file.", "Keep one, or edit them."
+    )
+
+
+def _settled(name: str) -> NotFound:
+    return NotFound(f"{name!r} has no conflict copy.", "`gitmem status` lists those that wait.")

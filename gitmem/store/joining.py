@@ -1,0 +1,85 @@
+"""Joining two histories with the one merge."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gitmem.errors import InvalidInput
+from gitmem.formats.merge import Side, merge
+from gitmem.store import message, repository, vetting
+from gitmem.store.lineage import Graph
+from gitmem.store.objects import Objects
+
+
+class _State(NamedTuple):
+    """A commit's files, or those of a merge of several commits that was never committed."""
+
+    commits: tuple[str, ...]
+    files: dict[str, str]
+
+
+def join(
+    graph: Graph,
+    ours: str | None,
+    theirs: str,
+    trailers: Iterable[message.Trailer],
+    shared: str = "",
+) -> str:
+    """A commit that has both histories: one of the two if that will do, else a new one.
+
+    `shared` is what the remote had at the last sync. If it was rewritten since, what it lost is
+    no deletion, and what was deleted here since then is no news.
+    """
+    mine, yours = graph.ancestors(ours), graph.ancestors(theirs)
+    if ours is None or ours in yours:
+        return theirs
+    if theirs in mine:
+        return ours
+    objects = graph.objects
+    start = _State((ours,), objects.files(ours))
+    other = _together(graph, [shared, theirs] if shared in mine - yours else [theirs])
+    files = _merge(graph, start, other).files
+    changes = {path: files.get(path) for path in {*files, *start.files}}
+    changes = {path: blob for path, blob in changes.items() if blob != start.files.get(path)}
+    trailers = [("Op", "merge"), ("Change", message.new_change_id()), *trailers]
+    return objects.add_commit([ours, theirs], changes, message.render("merge: sync", trailers))
+
+
+def _together(graph: Graph, commits: list[str]) -> _State:
+    state = _State((), {})
+    for commit in commits:
+        other = _State((commit,), graph.objects.files(commit))
+        state = _merge(graph, state, other) if state.commits else other
+    return state
+
+
+def _merge(graph: Graph, ours: _State, theirs: _State) -> _State:
+    objects = graph.objects
+    # Either of several bases alone would lack a change, whose revert would then go unseen.
+    base = _together(graph, graph.bases(ours.commits, theirs.commits))
+    paths = [p for p in {*base.files, *theirs.files} if base.files.get(p) != theirs.files.get(p)]
+    merged = merge(
+        [path for path in paths if path.endswith(".md")],
+        *(_side(objects, state) for state in (base, ours, theirs)),
+        scope=objects.root.scope,
+        ours_paths=[path for path in ours.files if path.endswith(".md")],
+    )
+    files: dict[str, str | None] = dict(ours.files)
+    for path, content in merged.files.items():
+        files[path] = None if content is None else objects.add_blob(content.encode())
+    for path in paths:
+        if not path.endswith(".md") and ours.files.get(path) == base.files.get(path):
+            files[path] = theirs.files.get(path)
+    if vetting.purges(objects, theirs.commits[-1]) - vetting.purges(objects, ours.commits[-1]):
+        files[repository.MARKER] = theirs.files[repository.MARKER]
+    kept = {path: blob for path, blob in files.items() if blob}
+    return _State(ours.commits + theirs.commits, kept)
+
+
+def _side(objects: Objects, state: _State) -> Side:
+    def read(path: str) -> str | None:
+        try:
+            return objects.text(state.files.get(path), path)
+        except InvalidInput:  # committed with plain Git, and set aside since
+            return objects.text(vetting.last_usable(objects, state.commits[0], path), path)
+
+    return read

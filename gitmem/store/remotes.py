@@ -1,0 +1,173 @@
+"""Each root's remote, and what this machine knows of the last sync. No network is used here."""
+
+import hashlib
+import io
+import os
+import re
+from contextlib import suppress
+from dataclasses import asdict, dataclass, fields
+from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
+
+from dulwich.config import ConfigFile
+from dulwich.refs import Ref, check_ref_format
+
+from gitmem.errors import InvalidInput
+from gitmem.formats.redact import redact
+from gitmem.home import discovery, disk
+from gitmem.home.project import Home, Project
+from gitmem.home.roots import BRANCH, Root
+from gitmem.store import lineage
+
+
+@dataclass(frozen=True)
+class Remote:
+    """As it is kept in the home, where no project and no root can change it."""
+
+    url: str  # as typed, so perhaps with a password: pass it through `shown`
+    branch: str
+    shared: str = ""  # the newest commit that both sides are known to have
+    shared_count: int = 0  # of commits up to that one, for when a purge has changed its id
+    behind: int = 0
+    synced_at: float = 0.0
+    must_erase: bool = False  # a purged history was taken, and the old one may still be on disk
+    repeat_purge: bool = False
+
+
+@dataclass(frozen=True)
+class SyncState:
+    """How a root stood against its remote when the two last met."""
+
+    url: str
+    branch: str
+    ahead: int
+    behind: int
+    synced_at: float
+    repeat_purge: bool = False
+
+
+def state(project: Project, root: Root) -> SyncState | None:
+    """None for a root that is not synced."""
+    remote = load(project.home, root)
+    if remote is None:
+        return None
+    ahead = 0
+    if root.head() != remote.shared:
+        parents = lineage.recorded(root)
+        known = remote.shared in parents
+        shared = lineage.ancestors(parents.__getitem__, [remote.shared] if known else [])
+        ahead = max(0, len(parents) - (len(shared) if known else remote.shared_count))
+    url = shown(remote.url)
+    return SyncState(
+        url, remote.branch, ahead, remote.behind, remote.synced_at, remote.repeat_purge
+    )
+
+
+def place(home: Home, root: Root, ending: str) -> str:
+    key = f"{disk.key(root.owner)}-{root.scope}" if root.owner else root.scope
+    return home.state("remotes", key + ending)
+
+
+def load(home: Home, root: Root) -> Remote | None:
+    saved = disk.load_json(place(home, root, ".json"))
+    known = {field.name: saved[field.name] for field in fields(Remote) if field.name in saved}
+    return Remote(**known) if known.keys() >= {"url", "branch"} else None
+
+
+def save(home: Home, root: Root, remote: Remote) -> None:
+    disk.save_json(place(home, root, ".json"), asdict(remote))
+
+
+def checked_url(typed: str) -> str:
+    """A URL that Git can take for nothing else, or an absolute path."""
+    url = typed.strip()
+    if not url or not url.isprintable() or re.match(r"(\w+://)?([^/]*@)?-|(ext|fd)::", url, re.I):
+        raise InvalidInput(
+            f"{shown(url)!r} is not the address of a Git repository.",
+            "Give a path, or an SSH or HTTPS URL.",
+        )
+    if url.lower().startswith("file://"):
+        return url2pathname(urlsplit(url).path)
+    # Git's own rule: a colon before the first slash makes it `host:path`.
+    is_remote = re.match(r"[^/\\]+:", url) and not os.path.splitdrive(url)[0]
+    return url if is_remote else os.path.abspath(os.path.expanduser(url))
+
+
+def checked_branch(typed: str) -> str:
+    branch = typed.strip().removeprefix("refs/heads/")
+    ref = Ref(f"refs/heads/{branch}".encode("utf-8", "replace"))
+    if branch[:1] in "-" or branch == "HEAD" or "//" in branch or not check_ref_format(ref):
+        raise InvalidInput(f"{typed!r} cannot name a Git branch.", "Choose another name.")
+    return branch
+
+
+def shown(url: str) -> str:
+    """Without credentials. Over HTTP a user's name may be a token too; over SSH it is needed."""
+    if found := re.match(r"([^/]*://)(.*)@(.*)", url):
+        scheme, user, rest = found.groups()
+        if not re.match(r"[^:@/]*(:\d+)?/", user):  # else the @ is in the path
+            url = scheme + (f"{user.partition(':')[0]}@" if "ssh" in scheme.lower() else "") + rest
+    return url.partition("?")[0] if "://" in url else url
+
+
+def without_credentials(said: str, url: str) -> str:
+    """What Git or a server said about `url`, fit to be shown and logged."""
+    said = re.sub(r"[a-z]+://[^\s']+", lambda found: shown(found[0]), said.replace(url, shown(url)))
+    if found := re.match(r"[^/]*://([^:]*:)?(.+)@", url):
+        for secret in {found[2], unquote(found[2])} if found[2] not in shown(url) else ():
+            said = said.replace(secret, "[REDACTED]")
+    return redact(said).text
+
+
+def default_branch(root: Root) -> str:
+    """A name that every clone of the project arrives at, by SSH or by HTTPS."""
+    if root.scope == "global":
+        return "main"
+    top, origin = discovery.top_level(root.owner), ""
+    if top:
+        with suppress(OSError, KeyError, ValueError):
+            config = ConfigFile.from_path(os.path.join(discovery.common_dir(top), "config"))
+            origin = os.fsdecode(config.get((b"remote", b"origin"), b"url"))
+    if not top or not origin:
+        raise InvalidInput(
+            f"{root.owner} has no Git origin to name the branch of its {root.scope} memory after.",
+            "Add `--branch NAME`, with the same name on each machine.",
+        )
+    address = re.sub(r"^[^/]*://(?:[^/]*@)?([^/:]*)(?::\d*)?|^[^/]*@", r"\1", shown(origin))
+    parts = re.findall(r"[^/:\\]+", address.lower().rstrip("/").removesuffix(".git"))
+    parts += [part for part in os.path.relpath(root.owner, top).split(os.sep) if part != "."]
+    # One level, since Git cannot have both `a/b` and `a/b/c`; the digits tell `a-b/c` from `a/b-c`.
+    slug = "-".join(re.findall(r"[a-z0-9]+", " ".join(parts).lower()))[-80:].lstrip("-")
+    digits = hashlib.sha256(os.fsencode("/".join(parts))).hexdigest()[:6]
+    return f"gitmem/{root.scope}/{slug}-{digits}"
+
+
+def mirror(root: Root, remote: Remote) -> None:
+    """Show plain Git the remote as `origin`. Nothing is ever read back from there."""
+    path = os.path.join(root.git_dir, "config")
+    before = disk.read(path) or b""
+    tracking = f"refs/remotes/origin/{remote.branch}"
+    wanted = {
+        ("remote", "origin", "url"): shown(remote.url),
+        ("remote", "origin", "fetch"): f"+refs/heads/{remote.branch}:{tracking}",
+        ("remote", "origin", "push"): f"{BRANCH}:refs/heads/{remote.branch}",
+        ("branch", "main", "remote"): "origin",
+        ("branch", "main", "merge"): f"refs/heads/{remote.branch}",
+    }
+    with suppress(ValueError, OSError):  # a mirror that cannot be kept must not stop a sync
+        config = ConfigFile.from_file(io.BytesIO(before), include_depth=0, file_opener=_no_include)
+        was, now = io.BytesIO(), io.BytesIO()
+        config.write_to_file(was)
+        for (section, name, key), value in wanted.items():
+            config.set((section, name), key, os.fsencode(value))
+        config.write_to_file(now)
+        if now.getvalue() != was.getvalue():
+            disk.replace(path, now.getvalue())
+        ref, line = os.path.join(root.git_dir, tracking), f"{remote.shared}\n".encode()
+        if remote.shared and disk.read(ref) != line:
+            disk.replace(ref, line, via=os.path.dirname(root.pending_path))
+
+
+def _no_include(path: object) -> io.BytesIO:
+    """Settings from an included file must not be copied into the one that includes it."""
+    return io.BytesIO()

@@ -1,0 +1,224 @@
+"""What a remote sends is not trusted with the disk.
+
+A history that Git itself would call broken or unsafe is refused. A file that is merely not
+memory is set aside: one more commit takes it off the branch, and it stays in history.
+"""
+
+import os
+import stat
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from dulwich.errors import NotTreeError, ObjectFormatException
+from dulwich.object_store import tree_lookup_path
+from dulwich.objects import Blob, Commit, Tree
+
+from gitmem.errors import InvalidInput, StoreError, SyncError
+from gitmem.formats import names, pointers, text
+from gitmem.home.roots import MAX_FILE_BYTES
+from gitmem.store import lineage, message, repository
+from gitmem.store.lineage import TreeEntry
+from gitmem.store.objects import Entry, Objects
+from gitmem.store.transaction import listing
+
+_GITLINK = 0o160000
+_MODES = (0o100644, 0o100755, stat.S_IFLNK, stat.S_IFDIR, _GITLINK)
+_LONGEST_NAME = 255 - len(".conflict-12345678")
+_LONGEST_PATH = 800
+_LONGEST_ATTRIBUTE = 2047
+_MEND = "Take that commit off the remote's branch with plain Git, then sync again."
+
+
+def marker(objects: Objects, commit: str | None) -> bytes | None:
+    """A commit's `.gitmem`, if it has one."""
+    entry = _entry(objects, commit, repository.MARKER) if commit else None
+    return objects.data(entry[1]) if entry and stat.S_ISREG(entry[0]) else None
+
+
+def purges(objects: Objects, commit: str | None) -> set[str]:
+    """The ids of the purges that a history has been through."""
+    data = marker(objects, commit)
+    said = repository.parse_marker(data, objects.root.dir).get("purges") if data else None
+    return set(map(str, said)) if isinstance(said, list) else set()
+
+
+def check_memory(objects: Objects, tip: str, where: str) -> None:
+    """Refuse a branch that is not this root's kind of memory."""
+    with _received(where):
+        data = marker(objects, tip)
+    if data is None:
+        raise SyncError(
+            f"{where} holds something other than memory: it has no {repository.MARKER} file.",
+            "Use an empty repository, or name a new branch with --branch.",
+        )
+    try:
+        scope = repository.parse_marker(data, where).get("scope")
+    except StoreError as error:
+        raise SyncError(str(error)) from error
+    if scope != objects.root.scope:
+        raise SyncError(
+            f"{where} holds {text.clip(str(scope), 20)!r} memory, not {objects.root.scope}.",
+            "Give the matching --scope, or another --branch.",
+        )
+
+
+def check_history(objects: Objects, tip: str, known: Collection[str], where: str) -> list[str]:
+    """The objects that `tip` adds to the history `known`, once all of them have passed."""
+
+    def refusal(path: str, why: str) -> SyncError:
+        return SyncError(f"{where} was refused for {text.clip(path, 200)!r}: {why}.", _MEND)
+
+    def check(folder: str, tree: str, entries: list[TreeEntry], fresh: set[TreeEntry]) -> None:
+        for raw, mode, entry in sorted(fresh):
+            name = raw.decode("utf-8", "replace")
+            if why := "a part of it holds a slash" if "/" in name else names.unsafe(name):
+                raise refusal(folder + name, why)
+            if mode not in _MODES or not entry.strip(b"0"):
+                raise refusal(folder + name, "Git does not allow that kind of file")
+            if mode not in (stat.S_IFDIR, _GITLINK) and (why := _unfit(objects, name, entry)):
+                raise refusal(folder + name, why)
+        keys = [raw + b"/" if mode == stat.S_IFDIR else raw for raw, mode, _ in entries]
+        is_tidy = keys == sorted(keys) and len({raw for raw, _, _ in entries}) == len(entries)
+        found = objects[tree]
+        size = sum(map(len, keys)) + 28 * len(keys) - 2 * sum(key[-1] == 47 for key in keys)
+        if not is_tidy or not isinstance(found, Tree) or found.raw_length() != size:
+            raise refusal(folder or "/", "the folder's listing is malformed")
+        if len(folder) > 4 * _LONGEST_PATH:
+            raise refusal(folder, "it is nested too deeply")
+
+    with _received(where):
+        ids = lineage.lacking(objects, tip, known, check)
+        for each in reversed(ids):  # the commits come last
+            if not isinstance(commit := objects[each], Commit):
+                break
+            commit.check()
+    return ids
+
+
+def set_aside(objects: Objects, tip: str, ours: str | None) -> tuple[str, dict[str, str]]:
+    """`tip`, or a commit after it without the files that cannot be here; and why for each."""
+    entries, mine = objects.entries(tip), objects.entries(ours)
+    own = repository.own_files(objects.root.scope)
+    changes: dict[str, str | None] = {}
+    reasons: dict[str, str] = {}
+    new = [path for path in sorted(entries) if entries[path] != mine.get(path)]
+    for path in new:
+        if path not in own and (why := fault(objects, path, entries[path])):
+            changes[path], reasons[path] = last_usable(objects, tip, path), why
+    for path in own.keys() - {repository.MARKER}:
+        entry, usual = entries.get(path), (0o100644, names.blob_id(own[path]))
+        if entry not in (usual, mine.get(path, usual)):
+            changes[path] = objects.add_blob(own[path].encode())
+            reasons[path] = "it is not gitmem's own"
+    files = {path: blob for path in entries if (blob := changes.get(path, entries[path][1]))}
+    for path, rival in _clashes(files, mine):
+        content = objects.text(files[path], path) or ""
+        changes[path], changes[names.conflict_path(path, content)] = None, files[path]
+        reasons[path] = f"its name clashes with {rival}, so it is now a conflict copy"
+    if not changes:
+        return tip, {}
+    if names.INDEX in files and objects.root.scope != "archive":
+        index = objects.text(files[names.INDEX], names.INDEX) or ""
+        for path in [path for path in changes if changes[path] is None]:
+            index = pointers.remove(index, path)
+        changes[names.INDEX] = objects.add_blob(index.encode())
+    trailers = [("Op", "merge"), ("Change", message.new_change_id())]
+    said = message.render(f"merge: set aside {listing(sorted(reasons))}", trailers)
+    return objects.add_commit([tip], changes, said), reasons
+
+
+def fault(objects: Objects, path: str, entry: Entry) -> str | None:
+    """Why a file cannot be among a root's Markdown, or None if it can."""
+    *folders, _ = parts = path.split("/")
+    if not stat.S_ISREG(entry[0]):
+        return "it is a link"
+    if not path.endswith(".md"):
+        return "it is not a Markdown file"
+    try:
+        if len(text.encode(path, "")) > _LONGEST_PATH or any(
+            len(part.encode()) > (255 if names.conflict_of(path) else _LONGEST_NAME)
+            for part in parts
+        ):
+            return "its name is too long"
+        text.decode(data := objects.data(entry[1]), path)
+    except InvalidInput:
+        return "it is not UTF-8 text"
+    fixed = (names.INDEX, names.PROFILE, *repository.own_files(""))
+    if names.unsafe(path) or (folders and names.fold(folders[0]) in map(names.fold, fixed)):
+        return "its name is reserved"
+    if len(data) > (limit := objects.root.max_bytes(path)):
+        return f"it is over the limit of {limit >> 20} MiB"
+    return None
+
+
+def last_usable(objects: Objects, commit: str, path: str) -> str | None:
+    """A file's blob in this commit or, if that cannot be used, in the nearest one before."""
+    for each in objects.ancestors(commit):
+        entry = _entry(objects, each, path)
+        if entry is None or not fault(objects, path, entry):
+            return entry and entry[1]
+    return None
+
+
+def check_room(objects: Objects, old: str | None, new: str) -> None:
+    """Refuse to move the branch where the files could not follow it."""
+    root, changes = objects.root, objects.changes(old, new)
+    for path in [path for path, (before, _) in changes.items() if before is None]:
+        if os.name == "nt" and any(char in '<>"|?*\\' for char in path):
+            raise SyncError(f"Windows cannot hold {path!r}.", "Rename it on another machine.")
+        place = root.dir
+        for depth, part in enumerate(parts := path.split("/"), 1):
+            place = os.path.join(place, part)
+            goes = "/".join(parts[:depth]) in changes
+            is_file = depth < len(parts) and os.path.isfile(place) and not goes
+            if is_file or os.path.islink(place):
+                raise SyncError(f"{place} is in the way of {path}.", "Move it, then sync again.")
+
+
+def _clashes(files: dict[str, str], mine: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Each incoming file that Windows or macOS would take for another name, with that name."""
+    taken = {
+        names.fold(path[:end]): path[: end + 1]
+        for path in files
+        if "/" in path
+        for end, char in enumerate(path)
+        if char == "/"
+    }
+    for path in sorted(files, key=lambda p: (names.kind(p) == "topic", p not in mine, files[p], p)):
+        rival = taken.setdefault(names.fold(path), path)
+        if rival != path and path.endswith(".md") and (path not in mine or rival not in mine):
+            yield path, rival
+
+
+def _unfit(objects: Objects, name: str, blob: bytes) -> str | None:
+    found = objects[blob.decode()]
+    if not isinstance(found, Blob):
+        return "it is not a file"
+    if found.raw_length() > MAX_FILE_BYTES:
+        return f"it is over {MAX_FILE_BYTES >> 20} MiB"
+    if names.fold(name).startswith((".gitattributes", "gitatt~")):
+        longest = max(map(len, found.data.split(b"\n")))
+        return "Git cannot read it" if longest > _LONGEST_ATTRIBUTE else None
+    return None
+
+
+def _entry(objects: Objects, commit: str, path: str) -> Entry | None:
+    raw = path.encode("utf-8", "surrogateescape")
+    try:
+        mode, found = tree_lookup_path(
+            lambda each: objects[each.decode()], objects.commit(commit).tree, raw
+        )
+    except (KeyError, NotTreeError):
+        return None
+    return None if stat.S_ISDIR(mode) else (mode, found.decode())
+
+
+@contextmanager
+def _received(where: str) -> Iterator[None]:
+    try:
+        yield
+    # An object of the wrong type lacks the attributes of the right one.
+    except (StoreError, ObjectFormatException, AttributeError, ValueError) as error:
+        raise SyncError(
+            f"{where} has missing or damaged Git objects.", "Run `git fsck` on the remote."
+        ) from error
