@@ -165,6 +165,9 @@ def _exchange(block: str) -> Exchange:
     top, *parts = block.split("\n### ")
     first, _, stray = top.partition("\n")
     when, _, name = first.strip().partition(" ")
+    if name[:2].isdigit() and name[2:3] == ":":
+        clock, _, name = name.partition(" ")
+        when = f"{when}T{clock}"
     time, name = _seconds(when), name.strip()
     if name.startswith('"'):
         try:
@@ -196,7 +199,14 @@ def _quoted(text: str) -> str:
 
 def _unquoted(quoted: str) -> str:
     """A line that someone added without `>` is kept as part of the text."""
-    text = ("\n" + quoted.strip("\n")).replace("\n>", "\n").replace("\n ", "\n")[1:]
+    quoted = quoted.lstrip()
+    # Blank lines around the quote are layout; spaces at the end of its last line are text.
+    last = quoted.find("\n", len(quoted.rstrip()))
+    text = (
+        ("\n" + (quoted if last < 0 else quoted[:last]))
+        .replace("\n>", "\n")
+        .replace("\n ", "\n")[1:]
+    )
     if "&#" in text:
         text = re.sub(_REFERENCE, lambda found: chr(int(found[2])), text)
     return text

@@ -212,7 +212,8 @@ class _Merger:
         if self.mode.reverting:
             line, source = (theirs, yours) if ours == base or mine is None else (ours, mine)
             if line is None or source is None:
-                return None if text == source else pointers.derive(path, text)
+                is_listed = text != source and (ours or theirs)
+                return pointers.derive(path, text) if is_listed else None
             return pointers.refresh(line, source, text)
         if mine is None or yours is None:
             return theirs if mine is None else ours

@@ -1,6 +1,6 @@
 """The merges that go by item: the index, the profile, daily logs and conversations."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from datetime import UTC, datetime
 
 from gitmem.errors import InvalidInput
@@ -152,7 +152,7 @@ def _merge_items(
     return joined(rows, base, ours, theirs)
 
 
-def _items(rows: list[str], entries: dict[range, tuple[str, ...]]) -> list[Item]:
+def _items(rows: list[str], entries: Mapping[range, tuple[str, ...]]) -> list[Item]:
     """The entries, and each other line as an item that is known by its text."""
     starts = {span.start: span for span in entries}
     items: list[Item] = []

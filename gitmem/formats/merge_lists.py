@@ -85,7 +85,7 @@ def joined(rows: Sequence[str], base: str | None, ours: str | None, theirs: str 
         return "".join(f"{row}\n" for row in rows)
     end = settled(line_end, [side for side in sides if "\n" in side] or sides)
     ending = [side for side in sides if lines(side)[-1:] == [rows[-1]]]
-    unended = ending and settled(lambda text: not text.endswith("\n"), ending)
+    unended = settled(lambda text: not text.endswith("\n"), ending) if ending else False
     mark = BOM if settled(lambda text: text.startswith(BOM), sides) else ""
     return mark + end.join(rows) + ("" if unended else end)
 

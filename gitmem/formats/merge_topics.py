@@ -39,7 +39,8 @@ def merge_lines(base: list[str], ours: list[str], theirs: list[str], mode: Mode)
     hunks = [*_hunks(base, ours, True), *_hunks(base, theirs, False)]
     merged: list[str] = []
     overlaps: list[str] = []
-    done, last = 0, []
+    last: list[str] = []
+    done = 0
     for cluster in _clusters(sorted(hunks, key=lambda hunk: (hunk.start, hunk.stop))):
         start, stop = cluster[0].start, max(hunk.stop for hunk in cluster)
         mine, yours = (_applied(base, start, stop, cluster, side) for side in (True, False))
@@ -147,7 +148,8 @@ def _both(ours: list[str], theirs: list[str], mode: Mode) -> list[str]:
     merged: list[str] = []
     i = j = 0
     for stop_i, stop_j in [*((said[0][a], said[1][b]) for a, b in pairs), (None, None)]:
-        one, other = [row for _, rows in first[i:stop_i] for row in rows], []
+        one = [row for _, rows in first[i:stop_i] for row in rows]
+        other: list[str] = []
         for piece in second[j:stop_j]:
             repeats[piece] -= 1
             other += piece[1] if repeats[piece] < 0 else ()

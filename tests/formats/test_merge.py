@@ -1,0 +1,149 @@
+import pytest
+
+from gitmem.formats import conversation, daily, names, pointers, profile
+from gitmem.formats.merge import merge_file
+from gitmem.formats.names import INDEX, PROFILE
+from tests.formats.roots import add_bullet, append, forget, merged, note, sync, talk, write
+from tests.formats.samples import plugin_file
+
+
+def text(words):
+    return "".join(f"{word}\n".replace("_", " ").lstrip(".") for word in words.split())
+
+
+@pytest.mark.parametrize(
+    ("base", "ours", "theirs", "expected"),
+    [
+        ("a b", "A b", "a B", "A B"),
+        ("a", "a y", "a x", "a x y"),
+        ("a", "a x s", "a s y", "a x s y"),
+        ("a", "a x y", "a y x", "a x y"),
+        ("a b", "a", "a b c", "a c"),
+        ("a b c", "", "a b x c", "x"),
+        ("a b c", "c", "a", ""),
+        ("a", "A", "A x", "A x"),
+        ("a", "A x", "a x", "A x"),
+        ("a", "a . ##_P on", "a . ##_Q on", "a . ##_P on . ##_Q on"),
+        ("a", "a ``` x ```", "a ``` y ```", "a ``` x ``` ``` y ```"),
+        ("--- k:_1 --- a", "--- k:_2 --- a", "--- k:_1 --- a b", "--- k:_2 --- a b"),
+        ("a", "--- k:_1 --- a", "x a", "--- k:_1 --- x a"),
+    ],
+)
+def test_topics_merge_by_line(base, ours, theirs, expected):
+    result = sync(*({"t.md": text(side)} for side in (base, ours, theirs)))
+    assert result == {"t.md": text(expected)}
+
+
+@pytest.mark.parametrize(
+    ("base", "ours", "theirs"),
+    [
+        ("a b", "x b", "y b"),
+        ("a b", "b", "y b"),
+        ("a b c", "b c", "b c a"),
+        ("a", "--- tags:_x --- a", "--- pinned:_on --- a"),
+    ],
+)
+def test_an_overlap_keeps_both_versions(base, ours, theirs):
+    sides = [write({}, "t.md", text(side)) for side in (base, ours, theirs)]
+    stays, goes = sorted((text(ours), text(theirs)), key=names.blob_id)
+    copy = names.conflict_path("t.md", goes)
+    assert sync(*sides) == write({}, "t.md", stays) | {copy: goes}
+    assert merged(*sides).copies == [copy]
+    assert merge_file("t.md", text(base), text(ours), text(theirs), scope="global") is None
+
+
+def test_line_ends_are_not_changes():
+    result = sync({"t.md": "a\nb"}, {"t.md": "\ufeffA\r\nb\r\n"}, {"t.md": "a\nb\nc"})
+    assert result == {"t.md": "\ufeffA\r\nb\r\nc"}
+
+
+def test_edited_and_forgotten():
+    base = write({}, "t.md", "a\n")
+    edited, forgotten = write(base, "t.md", "a\nb\n", "new"), forget(base, "t.md")
+    assert sync(base, edited, forgotten) == forgotten | {
+        names.conflict_path("t.md", "a\nb\n"): "a\nb\n"
+    }
+    assert merged(base, edited, forgotten, prefer="theirs").files == forgotten | {"t.md": None}
+
+
+def test_a_preferred_side_wins_only_the_overlap():
+    sides = [write({}, "t.md", text(side)) for side in ("key b", "key2 b c", "gone b")]
+    assert merged(*sides, prefer="theirs").files == write({}, "t.md", text("gone b c"))
+
+
+def test_unrelated_histories():
+    ours = note(add_bullet(write({}, "a.md", "a\n"), "work", "x", now=9), "one")
+    theirs = note(add_bullet(write({}, "b.md", "b\n"), "focus", "y", now=5), "two")
+    both = note(add_bullet(write(ours, "b.md", "b\n"), "focus", "y", now=9), "two")
+    assert sync({}, ours, theirs) == both
+
+
+def test_the_profile_version_rises_only_for_new_bullets():
+    base = add_bullet({}, "work", "a")
+    ours = add_bullet(base, "work", "b", now=50)
+    theirs = add_bullet(add_bullet(base, "work", "b"), "work", "c", now=7)
+    parsed = profile.parse(sync(base, ours, theirs)[PROFILE])
+    assert (parsed.version, parsed.updated) == (3, profile.timestamp(50))
+    emptied = {PROFILE: profile.update(base[PROFILE], {"work": []}, 1)}
+    result = sync(base, emptied, ours)[PROFILE]
+    assert "## 工作背景\n- b\n\n" in result
+    assert profile.parse(result).version == 3
+
+
+def test_a_deleted_entry_stays_deleted():
+    base = note(note({}, "a\nmore"), "b")
+    result = sync(base, note({}, "b"), note(base, "c"))
+    assert daily.entries(result["2026-01-02.md"]) == ["b", "c"]
+    assert sync(base, {}, note(base, "c")) == note({}, "c")
+
+
+def test_an_old_index_is_mended_only_where_touched():
+    base = {INDEX: plugin_file(INDEX), "unlisted.md": "u\n"}
+    ours = write(base, "a.md", "a\n")
+    ours[INDEX] += "\n## Mine\n"
+    result = sync(base, ours, write(base, "b.md", "b\n"))
+    assert result[INDEX] == base[INDEX] + "- [a](a.md) — a\n\n## Mine\n- [b](b.md) — b\n"
+
+
+def test_a_pointer_goes_with_its_topic():
+    base = write({}, "t.md", "a\n")
+    assert sync(base, write(base, "t.md", "a\n", "better"), {INDEX: base[INDEX]}) == {
+        INDEX: "# Memory Index\n"
+    }
+
+
+@pytest.mark.parametrize("other", ["Notes.md", "notes.md/inner.md"])
+def test_names_that_clash(other):
+    result = sync({}, write({}, "notes.md", "one\n"), write({}, other, "two\n"))
+    [pointer] = pointers.parse(result.pop(INDEX))
+    assert sorted(result.values()) == ["one\n", "two\n"]
+    assert sorted(map(names.kind, result)) == ["conflict", "topic"]
+    assert result[pointer.path].strip() == pointer.summary
+
+
+def test_conversations_merge_by_exchange():
+    result = sync(talk(*"ab"), talk(*"bd", title="new"), talk(*"abce"), scope="archive")
+    assert result == talk(*"bcde", title="new")
+    assert sync(talk("a"), {}, talk(*"ab"), scope="archive") == talk("b")
+    notes = [talk("a", annotation=note) for note in ("old", "x", "y")]
+    assert sync(*notes, scope="archive") == talk("a", annotation="x\n\ny")
+
+
+def test_a_conversation_that_does_not_parse_is_set_aside():
+    broken = talk("a")["c.md"] + "\n## Mine\n"
+    result = sync(talk("a"), {"c.md": broken}, talk(*"ab"), scope="archive")
+    assert result.pop(names.conflict_path("c.md", broken)) == broken
+    assert len(conversation.parse(result["c.md"]).exchanges) == 2
+
+
+def test_large_topics():
+    rows = [f"line {n}\n" for n in range(80_000)]
+    base = write({}, "t.md", "".join(rows))
+    swapped = "".join([rows[1], rows[0], *rows[2:-9], rows[-8], rows[-9], *rows[-7:]])
+    result = sync(base, base | {"t.md": swapped}, append(base, "t.md", "end"))
+    assert result["t.md"] == swapped + "end\n"
+
+
+def test_a_merge_never_makes_a_topic_past_the_limit():
+    ours, theirs = "a" * 600_000 + "\n", "b" * 600_000 + "\n"
+    assert sorted(sync({}, {"t.md": ours}, {"t.md": theirs}).values()) == [ours, theirs]
