@@ -26,7 +26,7 @@ from gitmem.store.draft import Change, Diff
 from gitmem.store.history import Commit
 
 if TYPE_CHECKING:
-    from gitmem.learn.dedupe import Dedupe
+    from gitmem.learn.dedupe import Dedupe, Step
     from gitmem.learn.extraction import Extraction
     from gitmem.learn.importing import Imported
     from gitmem.status import Status
@@ -257,7 +257,7 @@ class Memory:
         from gitmem.store.blame import blame
 
         self.read(topic, scope)
-        return blame(*self._file(topic, scope))
+        return blame(*self._file(topic, scope), tuple(self.project.roots("both")))
 
     def undo(self, *, force: bool = False, dry_run: bool = False) -> Change:
         """Revert the newest standing change made from this project on this machine."""
@@ -360,11 +360,17 @@ class Memory:
 
         return extract(self._actor, session, dry_run=dry_run)
 
-    def dedupe(self, scope: str | None = None, *, dry_run: bool = False) -> "Dedupe":
-        """Join duplicates and mend pointers."""
+    def dedupe(
+        self,
+        scope: str | None = None,
+        *,
+        dry_run: bool = False,
+        plan: Sequence["Step"] | None = None,
+    ) -> "Dedupe":
+        """Join duplicates and mend pointers; with a dry run's `plan`, only what it lists."""
         from gitmem.learn.dedupe import dedupe
 
-        return dedupe(self._actor, scope, dry_run=dry_run)
+        return dedupe(self._actor, scope, dry_run=dry_run, plan=plan)
 
     def sync(
         self,
