@@ -1,18 +1,28 @@
 """Searching: what a query finds, and what a prompt should be given."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
+from gitmem.formats.names import conflict_of
 from gitmem.home.roots import Root
 from gitmem.search import fresh, hits, query
+from gitmem.search.gate import Gate
 from gitmem.search.hits import Hit
-from gitmem.search.rank import Ranking
+from gitmem.search.rank import Match, Statistics, rank
 from gitmem.search.tables import Index
 
 __all__ = ["Hit", "Relevant", "relevant", "search"]
 
+# Each open index holds files and stack frames, so very many roots are searched in groups.
+_OPEN_AT_ONCE = 48
+_NEAR_MISSES = 3
+
 
 class Relevant(NamedTuple):
+    """What a prompt gets, the near misses with their reasons, and the roots yet to be indexed."""
+
     hits: list[Hit]
     rejected: list[tuple[Hit, str]]
     stale: list[Root]
@@ -26,12 +36,35 @@ def search(
     since: float | None = None,
     until: float | None = None,
 ) -> list[Hit]:
-    def work(indexes: list[Index], stale: list[Root]) -> list[Hit]:
-        found = Ranking(indexes, query.parse(text)).matches
-        found = [m for m in found if (since or 0) <= m.time <= (until or 1e18)]
-        return [hits.load(m.index, m.passage, 240, m.matched, m.score) for m in found[:limit]]
+    """The best hits for a query, from `since` to `until`, both included. Typos are forgiven."""
+    within = None
+    if since is not None or until is not None:
+        last = math.inf if until is None else math.nextafter(until, math.inf)
+        within = (-math.inf if since is None else since, last)
+    work = partial(_search, query.parse(text), limit, within)
+    found: list[Hit] = []
+    for first in range(0, len(roots), _OPEN_AT_ONCE):
+        found += fresh.using(roots[first : first + _OPEN_AT_ONCE], work)
+    return sorted(found, key=lambda hit: -round(hit.score, 9))[:limit]
 
-    return fresh.using(roots, work)
+
+def _search(
+    asked: query.Query,
+    limit: int,
+    within: tuple[float, float] | None,
+    indexes: list[Index],
+    stale: list[Root],
+) -> list[Hit]:
+    from gitmem.search.typos import corrections
+
+    statistics = Statistics(indexes, asked.weights)
+    if meant := corrections(indexes, asked, statistics):
+        asked = asked._replace(weights=asked.weights | meant)
+        statistics = Statistics(indexes, asked.weights)
+    items: dict[object, Match] = {}
+    for match in rank(indexes, asked, statistics, limit=limit, within=within):
+        items.setdefault((match.source.root, match.item), match)
+    return [_hit(match, hits.EXCERPT_CHARS) for match in list(items.values())[:limit]]
 
 
 def relevant(
@@ -45,17 +78,42 @@ def relevant(
     gate: bool = True,
     patient: bool = True,
 ) -> Relevant:
+    """The hits that a prompt should get, with excerpts of at most `chars`, less those to `skip`.
+
+    Unless `patient`, only a small change to a root is indexed here. After a large one the root is
+    listed as stale, and its changed files are left out.
+    """
+    asked = query.parse(prompt, keywords)
+
     def work(indexes: list[Index], stale: list[Root]) -> Relevant:
-        asked = query.parse(" ".join([prompt[:4000], *keywords]))
-        found: list[Hit] = []
-        for m in Ranking(indexes, asked).matches:
-            if m.struck or m.kind == "profile" or len(found) >= limit:
-                continue
-            if gate and len(m.matched) < min(2, len(asked.weights)):
-                continue
-            hit = hits.load(m.index, m.passage, chars, m.matched, m.score)
-            if not (skip and skip(hit)):
-                found.append(hit)
-        return Relevant(found, [], stale)
+        statistics = Statistics(indexes, asked.weights)
+        matches = list(filter(_may_inject, rank(indexes, asked, statistics, limit=limit)))
+        judged: Iterable[tuple[Match, str]] = ((match, "") for match in matches)
+        if gate:
+            judged = Gate(asked, statistics).judge(matches)
+        found = Relevant([], [], stale)
+        for match, reason in judged:
+            if len(found.hits) >= limit:
+                break
+            if not reason:
+                hit = _hit(match, chars)
+                if hit.excerpt and not (skip and skip(hit)):
+                    found.hits.append(hit)
+            elif len(found.rejected) < _NEAR_MISSES:
+                found.rejected.append((_hit(match, min(chars, hits.EXCERPT_CHARS)), reason))
+        return found
 
     return fresh.using(roots, work, patient=patient)
+
+
+def _may_inject(match: Match) -> bool:
+    if match.kind == "conflict":
+        # A copy without its topic is an edit that met a `forget`.
+        topic, index = conflict_of(match.path), match.source
+        if topic in index.behind or not index.rows("SELECT 1 FROM files WHERE path = ?", topic):
+            return False
+    return not match.struck and match.kind != "profile"
+
+
+def _hit(match: Match, chars: int) -> Hit:
+    return hits.load(match.source, match.passage, chars, match.matched, match.score)

@@ -1,4 +1,4 @@
-"""Opening indexes: each is first compared with its root, and brought up to date if there is time."""
+"""Opening indexes: each is compared with its root, and brought up to date if there is time."""
 
 import os
 import sqlite3
@@ -38,7 +38,8 @@ def using(
         def within(db: sqlite3.Connection) -> T:
             behind = _catch_up(db, root, patient)
             db.execute("BEGIN")
-            index = Index(root, db, behind or frozenset())
+            totals = dict(db.execute("SELECT name, value FROM state WHERE name != 'head'"))
+            index = Index(root, db, behind or frozenset(), totals)
             try:
                 return enter([*opened, index], stale + [root] * (behind is not None), rest[1:])
             except Damaged as damaged:

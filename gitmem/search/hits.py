@@ -10,6 +10,8 @@ from gitmem.search.items import exchange_parts
 from gitmem.search.tables import SHIFT, Index
 from gitmem.search.terms import terms
 
+EXCERPT_CHARS = 240
+
 
 class Hit(NamedTuple):
     """A topic, a daily-log entry, an exchange, a conflict copy or the profile. Text is redacted."""

@@ -11,7 +11,6 @@ from gitmem.search.tables import SHIFT, Index
 
 T = TypeVar("T")
 _FOREVER = 1e18
-_EXCERPT_CHARS = 240
 
 
 class Listed(NamedTuple):
@@ -86,16 +85,21 @@ def exchanges(
             -1 if limit is None else limit,
             offset,
         )
-        return [hits.load(index, item, _EXCERPT_CHARS) for (item,) in rows]
+        return [hits.load(index, item, hits.EXCERPT_CHARS) for (item,) in rows]
 
     return _ask(root, read, [])
 
 
 def locate(root: Root, exchange_id: str, patient: bool = True) -> str | None:
-    """The path of the conversation that holds an exchange."""
+    """The path of the conversation that holds an exchange, or None if none does.
 
-    def read(index: Index) -> str | None:
-        [(path,)] = index.rows(
+    Unless `patient`, the answer is "" where the index is too far behind to tell.
+    """
+
+    def read(opened: list[Index], stale: list[Root]) -> str | None:
+        if stale or not opened:
+            return "" if stale else None
+        [(path,)] = opened[0].rows(
             "SELECT min(path) FROM items INDEXED BY item_keys"
             " JOIN files ON files.id = items.id >> ? WHERE key = ? AND kind = 'exchange'",
             SHIFT,
@@ -103,14 +107,14 @@ def locate(root: Root, exchange_id: str, patient: bool = True) -> str | None:
         )
         return str(path) if path else None
 
-    return _ask(root, read, None, patient)
+    return fresh.using([root], read, patient=patient)
 
 
 def counts(root: Root, patient: bool = True) -> Counts:
     """How much the root holds."""
 
     def read(index: Index) -> Counts:
-        state = dict(index.rows("SELECT name, value FROM state"))
+        state = index.totals
         files = state.get("files", 0) if root.scope == "archive" else 0
         kinds = ("topic", "daily", "conflict", "exchange")
         return Counts._make([*(state.get(kind, 0) for kind in kinds), files])

@@ -89,7 +89,7 @@ def exchange_parts(text: str, question: int, answer: int) -> tuple[str, str, str
 
 
 def passages(text: str) -> Iterator[tuple[int, int]]:
-    """Where each passage starts and stops: at a paragraph if one is near, else at a line or word."""
+    """Where each passage starts and stops: at a paragraph if one is near, else a line or word."""
     start = 0
     while len(text) - start > PASSAGE_CHARS:
         low, high = start + PASSAGE_CHARS // 2, start + PASSAGE_CHARS

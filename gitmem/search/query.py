@@ -1,25 +1,130 @@
-"""A query or prompt as weighted terms and spans of time. It is only ever text, never syntax."""
+"""A query or prompt as weighted words and spans of time. It is only ever text, never syntax."""
 
+import re
 import time
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-from gitmem.search import dates
-from gitmem.search.terms import is_cjk, terms
+from gitmem.search import dates, words
+from gitmem.search.terms import is_cjk, split, word_terms
 
-# Of a long prompt, the request is at the start or the end; what is pasted lies between.
-_EDGE_CHARS = 2000
-_DATED_CHARS = 300
+# How much a word says about what is wanted.
+DISTINCT, COMMON, FILLER = 1.0, 0.5, 0.05
+_RANK_WEIGHTS = {DISTINCT: 1.0, COMMON: 0.7, FILLER: 0.4}
+_LONE_CHARACTER = 0.3
+_JOINED = 0.7
+
+# Of a long prompt, the request is at the start or the end; what was pasted lies between.
+_EDGE_CHARS = 1500
+_SHORT_CHARS = 300
+_MAX_KEYWORDS = 40
+
+
+class Word(NamedTuple):
+    """A word of a query. A CJK character is half of one, and is found by a pair that it is in."""
+
+    says: float
+    size: float
+    forms: tuple[tuple[str, float], ...]  # terms, and how much of the word each accounts for
 
 
 class Query(NamedTuple):
+    """What is asked. Sentences are kept apart so that one of many can be relevant by itself."""
+
     weights: dict[str, float]
+    sentences: list[list[Word]]
+    keywords: list[list[Word]]
     spans: list[dates.Span]
 
+    @property
+    def has_subject(self) -> bool:
+        """Whether there is more to it than a date and words that any request could have."""
+        said = {word for sentence in self.sentences for word in sentence}
+        return sum(word.says * word.size for word in said if word.says > FILLER) > COMMON
 
-def parse(text: str) -> Query:
+
+def parse(text: str, keywords: Sequence[str] = ()) -> Query:
+    """Read a text, and the keywords that a model may have chosen for it."""
     spans: list[dates.Span] = []
-    if len(text) <= _DATED_CHARS:
-        spans, text = dates.spans(text, time.time())
+    weights: dict[str, float] = {}
+    if len(text) <= _SHORT_CHARS:
+        spans, rest = dates.spans(text, time.time())
+        # A note may also spell the date out.
+        if spans and re.findall("[0-9]", text) != re.findall("[0-9]", rest):
+            weights = {term: 0.3 for word in _words(text) for term, _ in word.forms}
+        text = rest
     elif len(text) > 2 * _EDGE_CHARS:
         text = f"{text[:_EDGE_CHARS]}\n{text[-_EDGE_CHARS:]}"
-    return Query({t: 0.5 if len(t) == 1 and is_cjk(t) else 1.0 for t in terms(text)}, spans)
+    for mark in ("。", "？", "！", ". ", "? ", "! "):
+        text = text.replace(mark, "\n")
+    sentences = [said for line in dict.fromkeys(text.split("\n")) if (said := list(_words(line)))]
+    # Keywords come in two languages, of which a memory has one.
+    chosen = list(_words(" ".join(word[:100] for word in keywords[:_MAX_KEYWORDS])))
+    groups = [[word for word in chosen if word.size == size] for size in (1.0, 0.5)]
+    for sentence in sentences + groups:
+        for word in sentence:
+            for term, share in word.forms:
+                weight = _RANK_WEIGHTS[word.says] * max(share, 0.5)
+                weights[term] = max(weights.get(term, 0.0), weight)
+    if len(text) <= _SHORT_CHARS:
+        for term in _compounds(text):
+            weights.setdefault(term, _JOINED)
+    return Query(weights, sentences, [group for group in groups if group], spans)
+
+
+def _words(text: str) -> Iterator[Word]:
+    for word in split(text):
+        if is_cjk(word[0]):
+            yield from _characters(word)
+        elif found := word_terms(word):
+            whole, *parts = found
+            shares = ((part, _says(part) / len(parts)) for part in parts)
+            yield Word(_says(whole, word), 1.0, ((whole, 1.0), *shares))
+
+
+def _says(term: str, word: str = "") -> float:
+    """The lists hold plain words, so a form is looked up by each word that it may come from."""
+    bases = [word.lower(), term, f"{term}e", f"{term[:-1]}y"]
+    if word:
+        bases += [bases[0].removesuffix(ending) for ending in ("s", "ed", "ing")]
+    bases = [base for base in bases if base in words.FILLER or base in words.COMMON]
+    for base in bases:
+        if word_terms(base) == (term,):
+            return FILLER if base in words.FILLER else COMMON
+    return COMMON if len(term) == 1 or term.isdigit() else DISTINCT
+
+
+def _characters(run: str) -> Iterator[Word]:
+    says: list[float] = []
+    while (at := len(says)) < len(run):
+        for word in (run[at : at + 3], run[at : at + 2]):
+            if word in words.CHINESE_FILLER or word in words.CHINESE_COMMON:
+                says += [FILLER if word in words.CHINESE_FILLER else COMMON] * len(word)
+                break
+        else:
+            is_glue = run[at] in words.CHINESE_GLUE or "ぁ" <= run[at] <= "ゖ"
+            says.append(FILLER if is_glue else DISTINCT)
+    for at, character in enumerate(run):
+        pairs = [
+            run[first : first + 2]
+            for first in (at - 1, at)
+            if 0 <= first < len(run) - 1 and min(says[first : first + 2]) >= says[at]
+            if says[at] > FILLER or max(says[first : first + 2]) == FILLER
+        ]
+        if pairs or says[at] == FILLER:
+            yield Word(says[at], 0.5, (*((p, 1.0) for p in pairs), (character, _LONE_CHARACTER)))
+        else:
+            # With no neighbour to make a word with, it may be one, or end one that is unknown.
+            around = {run[max(at - 1, 0) : at + 1], run[at : at + 2]} - {character}
+            alone = 1.0 if len(run) == 1 else 0.6
+            yield Word(says[at], 0.5, (*((p, 1.0) for p in sorted(around)), (character, alone)))
+
+
+def _compounds(text: str) -> Iterator[str]:
+    """Neighbouring words as one, since "drop down" and "e-mail" are also written that way."""
+    found = [word.lower() for word in split(text)]
+    for first, second in pairwise(found):
+        joined = first + second
+        if joined.isascii() and joined.isalpha() and word_terms(first) and len(second) > 1:
+            yield from word_terms(joined)

@@ -44,6 +44,7 @@ class Index(NamedTuple):
     root: Root
     db: sqlite3.Connection
     behind: frozenset[str]  # the files that have changed since, whose items must not be shown
+    totals: dict[str, int]  # of files, passages, their length in terms, and each kind of item
 
     def rows(self, sql: str, *arguments: object) -> list[Any]:
         try:

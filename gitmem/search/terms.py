@@ -17,12 +17,12 @@ MAX_TERM = 40
 def terms(text: str) -> list[str]:
     """The terms of a text, in order and with repeats."""
     found: list[str] = []
-    for word in words(text):
+    for word in split(text):
         found += cjk_terms(word) if is_cjk(word[0]) else word_terms(word)
     return found
 
 
-def words(text: str) -> Iterator[str]:
+def split(text: str) -> Iterator[str]:
     """Words and runs of CJK characters, without accents or full-width forms. Case is kept."""
     if not text.isascii():
         bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
@@ -35,7 +35,7 @@ def words(text: str) -> Iterator[str]:
 
 
 def is_cjk(character: str) -> bool:
-    """Whether a letter is Chinese, Japanese or Korean. Later scripts are rare enough to go along."""
+    """Whether a letter is Chinese, Japanese or Korean. The rare later scripts go along."""
     return character >= "\u2e80"
 
 
@@ -46,7 +46,7 @@ def cjk_terms(run: str) -> list[str]:
 
 @lru_cache(maxsize=50_000)
 def word_terms(word: str) -> tuple[str, ...]:
-    """A word's stem, then its parts' if it is an identifier. `a_b`, `aB` and `ab` share the first."""
+    """A word's stem, then those of an identifier's parts. `a_b` and `aB` are the same."""
     whole = word.replace("_", "").casefold()
     if not whole or whole in STOP:
         return ()

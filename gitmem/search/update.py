@@ -26,7 +26,7 @@ def update(
     changed: Mapping[str, tuple[int, os.stat_result | None]],
     head: str | None,
 ) -> None:
-    """Index these files, each given with its stamp, and note that the index is current at `head`."""
+    """Index these files, each with its stamp, and note that the index is current at `head`."""
     paths = sorted(changed, reverse=True)
     while paths:
         with _Batch(db, root).writing() as batch:
@@ -48,7 +48,9 @@ def _committed(root: Root) -> dict[str, tuple[str, float]]:
         return {}
     from gitmem.store.history import History
 
-    return {path: ("", when) for path, when in History(root).changed_at().items()}
+    history = History(root)
+    blobs = history.files_at(float("inf"))
+    return {path: (blobs.get(path, "-"), when) for path, when in history.changed_at().items()}
 
 
 def _date_notes(db: sqlite3.Connection, committed: Mapping[str, tuple[str, float]]) -> None:
