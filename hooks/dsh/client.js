@@ -11,7 +11,7 @@ window.__ModuleLoader__.load({
       on: 'Memory on',
       off: 'Memory off',
       project: 'Memory in this project',
-      size: '{topics} notes · {exchanges} past exchanges',
+      size: 'Notes: {topics} · Past exchanges: {exchanges}',
       last: 'Last prompt',
       none: 'No prompt yet',
       injected: '{count} recalled',
@@ -120,7 +120,7 @@ window.__ModuleLoader__.load({
     }
 
     function LastPrompt({ last, t }) {
-      const verdict = last && [last.intent && t(last.intent), t('injected', { count: last.count })]
+      const verdict = last && [last.verdict !== 'off' && t(last.verdict), t('injected', { count: last.count })]
       return h('div', null,
         h('small', null, t('last')),
         last ? h('div', null, last.prompt) : t('none'),
@@ -152,6 +152,7 @@ window.__ModuleLoader__.load({
         }, t(known ? (memory.enabled ? 'on' : 'off') : 'memory')),
         open && h('div', { className: 'gitmem-panel', role: 'dialog', 'aria-label': t('memory') },
           h(Switch, { label: t('project'), hint: known && t('size', memory), memory }),
+          memory.news && h('div', null, memory.news),
           known && h(LastPrompt, { last: memory.last, t }),
           h('a', { href: page, target: '_blank', rel: 'noopener' }, t('open'))))
     }

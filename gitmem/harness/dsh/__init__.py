@@ -1,0 +1,1 @@
+"""The Python child of the DSH plugin in `hooks/dsh/`."""

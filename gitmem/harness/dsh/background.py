@@ -1,0 +1,71 @@
+"""Queued jobs that need DSH's own model, which the worker cannot reach."""
+
+import threading
+import time
+
+from gitmem import worker
+from gitmem.harness.dsh.wire import Closed
+from gitmem.home import failures, queue
+from gitmem.home.project import Home
+from gitmem.llm.model import Model
+
+_RUNNER = "dsh"
+# Another DSH may queue jobs, or be running the ones that are due.
+_LOOK_AGAIN_SECONDS = 30.0
+_AT_LEAST_SECONDS = 1.0
+
+
+class Background:
+    """Runs those jobs as they come due, on a thread of its own, so that no prompt waits."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._model: Model | None = None
+        self._state = threading.Condition()
+        self._asked = False
+        self._running = False
+        threading.Thread(target=self._loop, daemon=True).start()
+
+    def use(self, model: Model | None) -> None:
+        """Work with this model from now on. With None, begin nothing more."""
+        self._model = model
+        self.wake()
+
+    def wake(self) -> None:
+        """Look at the queue now."""
+        with self._state:
+            self._asked = True
+            self._state.notify_all()
+
+    def wait(self, seconds: float) -> None:
+        """Return once the work that has begun is done, or after `seconds`."""
+        with self._state:
+            self._state.wait_for(lambda: not (self._asked or self._running), seconds)
+
+    def _loop(self) -> None:
+        pause = None
+        while True:
+            with self._state:
+                self._running = False
+                self._state.notify_all()
+                self._state.wait_for(lambda: self._asked, pause)
+                self._asked, self._running = False, True
+            pause = _LOOK_AGAIN_SECONDS
+            try:
+                pause = max(min(self._run(), pause), _AT_LEAST_SECONDS)
+            except Closed:
+                pause = None
+            except Exception as error:
+                failures.record(self._home, "dsh background work", error)
+
+    def _run(self) -> float:
+        """Run what is due, and return the seconds until more is."""
+        if (model := self._model) is None:
+            return _LOOK_AGAIN_SECONDS
+        if self._until_due() <= 0:
+            worker.drain(self._home, runner=_RUNNER, hosted=model)
+        return self._until_due()
+
+    def _until_due(self) -> float:
+        jobs = (job for job in queue.waiting(self._home) if job.runner == _RUNNER)
+        return min((job.due - time.time() for job in jobs), default=_LOOK_AGAIN_SECONDS)

@@ -1,0 +1,134 @@
+"""DeepSeek Harness: a copy of the plugin where every profile finds it, and one patch row."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from gitmem.errors import InvalidInput
+from gitmem.harness.dsh import plugin
+from gitmem.harness.install.dsh_patch import NAME, PatchFile
+from gitmem.harness.install.plan import Edit, Finding, Plan, read
+
+TITLE = "DeepSeek Harness"
+_PATCH = "cordis.patch.yml"
+_OLDER = ("dsh-plugin-memory", "dsh-memory-db")
+_AGAIN = "Run `gitmem install dsh`."
+_TRIAL_SECONDS = 30
+
+
+def present(home: Path) -> bool:
+    """Whether DSH is on this machine. Its home proves nothing: gitmem keeps memory there too."""
+    return bool(shutil.which("dsh")) or (_dsh_home() / "profiles").is_dir()
+
+
+def install(home: Path) -> Plan:
+    """Plan the plugin's files, then its row: DSH may not start on a row without the files."""
+    folder = _folder()
+    if any(folder.glob("*")) and not (folder / plugin.INSTALLATION).exists():
+        raise InvalidInput(f"{folder} holds another package.", "Remove it, then install again.")
+    own_home = None if home.resolve() == _dsh_home().resolve() else str(home)
+    first, *others = plugin.copy(folder, own_home)
+    edits = [replace(first, what="plugin, with the files beside it"), *others]
+    path = _dsh_home() / _PATCH
+    content = read(path)
+    patch = PatchFile(path, content)
+    if not any(other.has_row() for _, other in _patches()):
+        edits.append(Edit(path, content, patch.with_row(), "plugin row"))
+    return Plan(edits, [f"{problem} {mend}" for problem, mend in _older_plugins()])
+
+
+def uninstall(home: Path) -> Plan:
+    """Plan the removal of the row, then of the files."""
+    folder = _folder()
+    edits = []
+    for path in _patch_paths():
+        content = read(path)
+        if content and NAME.encode() in content:
+            edits.append(Edit(path, content, PatchFile(path, content).without_row(), "plugin row"))
+    noted = folder / plugin.INSTALLATION
+    if not noted.exists():
+        return Plan(edits)
+    edits += [
+        Edit(p, read(p), None) for p in sorted(folder.iterdir()) if p.is_file() and p != noted
+    ]
+    edits.append(Edit(noted, read(noted), None, "plugin, with the files beside it"))
+    return Plan(edits, prune=[folder, folder.parent, folder.parent.parent])
+
+
+def check(home: Path) -> list[Finding]:
+    """Start the child as the plugin does, and look for what would keep DSH from loading it."""
+    findings = [_try_child(home), *(Finding(TITLE, *found) for found in _older_plugins())]
+    if not any(patch.has_row() for _, patch in _patches()):
+        findings.append(Finding(TITLE, f"No {_PATCH} adds the plugin.", _AGAIN))
+    for path, patch in _patches():
+        if NAME in patch.disabled():
+            mend = f"Remove `disabled` from its row in {path}."
+            findings.append(Finding(TITLE, "The plugin is switched off.", mend))
+    return findings
+
+
+def _dsh_home() -> Path:
+    return Path(os.environ.get("DSH_HOME", "").strip() or "~/.dsh").expanduser().absolute()
+
+
+def _folder() -> Path:
+    return _dsh_home() / "profiles" / "node_modules" / NAME
+
+
+def _patch_paths() -> list[Path]:
+    return [_dsh_home() / _PATCH, *sorted(_dsh_home().glob(f"profiles/*/{_PATCH}"))]
+
+
+def _patches() -> Iterator[tuple[Path, PatchFile]]:
+    for path in _patch_paths():
+        # A profile that DSH cannot start either must not stand in the way of the others.
+        with suppress(InvalidInput):
+            yield path, PatchFile(path, read(path))
+
+
+def _older_plugins() -> Iterator[tuple[str, str]]:
+    """Each plugin that gitmem replaces and that DSH would still load, and how to remove it."""
+    clash = "has tools of the same names as gitmem's, so DSH cannot load both."
+    off = {name for _, patch in _patches() for name in patch.disabled()}
+    for path, patch in _patches():
+        for row in patch.rows():
+            name = str(row.get("name"))
+            if any(older in name for older in _OLDER) and str(row.get("id")) not in off:
+                yield f"{name} {clash}", f"Remove its row from {path}; its memory is kept."
+    for manifest in sorted(_dsh_home().glob("profiles/*/package.json")):
+        with suppress(InvalidInput, ValueError, LookupError, TypeError):
+            for name in json.loads(read(manifest) or b"")["dsh"]["profile"]["bundles"]:
+                if name.rpartition("/")[2] in _OLDER:
+                    command = f"dsh plugin --profile {manifest.parent.name} remove {name}"
+                    yield f"{name} {clash}", f"Run `{command}`; its memory is kept."
+
+
+def _try_child(home: Path) -> Finding:
+    try:
+        noted = json.loads((_folder() / plugin.INSTALLATION).read_bytes())
+        python, used = noted["python"], Path(noted["home"] or _dsh_home())
+    except (OSError, ValueError, LookupError, TypeError):
+        return Finding(TITLE, f"The plugin in {_folder()} is missing or damaged.", _AGAIN)
+    if used.resolve() != home.resolve():
+        return Finding(TITLE, f"The plugin uses the memory in {used}, not {home}.", _AGAIN)
+    try:
+        done = subprocess.run(
+            [python, "-E", "-P", "-m", "gitmem.harness.dsh", used],
+            input=b'{"id": 1, "method": "ping", "params": {}}\n',
+            capture_output=True,
+            timeout=_TRIAL_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return Finding(TITLE, f"The plugin cannot start gitmem: {error}.", _AGAIN)
+    if b'"result"' not in done.stdout:
+        said = done.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2]
+        return Finding(TITLE, f"The plugin cannot start gitmem: {said or 'no answer'}.", _AGAIN)
+    if Plan(plugin.copy(_folder(), noted["home"], python)).changes:
+        detail = "The plugin's files are not this version's."
+        return Finding(TITLE, detail, _AGAIN, lambda: plugin.refresh(_folder()))
+    return Finding(TITLE, "The plugin starts gitmem.")
