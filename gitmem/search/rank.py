@@ -14,12 +14,14 @@ from gitmem.search.dates import Span
 from gitmem.search.query import Query
 from gitmem.search.tables import SHIFT, Index
 
-K1 = 1.0
+K1 = 1.2
 B = 0.15
 # An exchange also has its neighbours' terms at these weights, and its conversation's score.
 PREVIOUS, NEXT, CONVERSATION = 0.3, 0.2, 0.4
+# A conversation's first exchange tends to state its subject.
+OPENING = 1.15
 # Being from a date that the query names is worth this much of the best score.
-DATED = 0.9
+DATED = 0.7
 # Passages without the query's terms, imagined so that in a small store no term counts for nothing.
 BACKGROUND = 50
 
@@ -111,7 +113,15 @@ class _Search:
         self._files: dict[int, float] = {}
 
     def matches(self, spans: list[Span]) -> list[Match]:
-        rough = self._rough_scores()
+        own = self._rough_scores()
+        near, files = own.get, self._files.get
+        rough = {
+            passage: score
+            + PREVIOUS * near(passage - 1, 0.0)
+            + NEXT * near(passage + 1, 0.0)
+            + CONVERSATION * files(passage >> SHIFT, 0.0)
+            for passage, score in own.items()
+        }
         chosen = self._best(rough)
         if spans:
             dated = self._dated(spans)
@@ -120,8 +130,8 @@ class _Search:
         if not chosen:
             return []
         rows = self._index.rows(
-            "SELECT length, passages.id, item, kind, items.time, modified, files.path, passages.struck,"
-            " ' ' || passages.label || ' ', ' ' || terms || ' '"
+            "SELECT length, passages.id, item, kind, items.time, modified, files.path,"
+            " passages.struck, ' ' || passages.label || ' ', ' ' || terms || ' '"
             " FROM json_each(?) CROSS JOIN passages ON passages.id = value"
             " JOIN items ON items.id = item JOIN files ON files.id = item >> ?",
             json.dumps(list(set(chosen))),
@@ -222,7 +232,9 @@ class _Search:
             score += weight * times * (K1 + 1) / (times + damping)
         # A log's entries have nothing to do with each other, unlike a file's other passages.
         whole = score if kind == "daily" else self._files.get(passage >> SHIFT, 0.0)
-        return score + CONVERSATION * whole * bool(matched), matched
+        score += CONVERSATION * whole * bool(matched)
+        opens = kind == "exchange" and passage % (1 << SHIFT) == 0
+        return score * (OPENING if opens else 1), matched
 
 
 def _add(scores: dict[int, float], has: Counter[int], weight: float) -> None:

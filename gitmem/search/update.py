@@ -49,7 +49,7 @@ def _committed(root: Root) -> dict[str, tuple[str, float]]:
     from gitmem.store.history import History
 
     history = History(root)
-    blobs = history.files_at(float("inf"))
+    blobs = history.blobs()
     return {path: (blobs.get(path, "-"), when) for path, when in history.changed_at().items()}
 
 
