@@ -51,7 +51,9 @@ def fold(path: str) -> str:
     """A key that is equal for paths which macOS or Windows would take for one file."""
     if path.isascii():
         return path.lower()
-    decomposed = unicodedata.normalize("NFD", path.translate(_IGNORED))
+    if any(chr(ignored) in path for ignored in _IGNORED):
+        path = path.translate(_IGNORED)
+    decomposed = unicodedata.normalize("NFD", path)
     return unicodedata.normalize("NFC", decomposed.casefold())
 
 

@@ -131,6 +131,8 @@ def refresh(line: str, old_text: str, new_text: str) -> str:
 
 def _places(text: str, path: str) -> list[int]:
     key = names.fold(path)
+    if "%" not in text and key not in names.fold(text):
+        return []
     return [
         at
         for at, line in enumerate(lines(text))
