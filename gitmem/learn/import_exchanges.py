@@ -5,20 +5,17 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from gitmem.formats.conversation import Exchange
 from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.learn.conversations import Conversations, forgotten, on_disk
-from gitmem.learn.sources.batch import ALREADY_THERE, Found, Skipped, shown
+from gitmem.learn.sources.batch import ALREADY_THERE, Batch, Found, Skipped, content_of, shown
 from gitmem.store.draft import Draft
 from gitmem.store.transaction import listing
 
 
-def put_exchanges(
-    draft: Draft, found: Sequence[Found], titles: Mapping[str, Sequence[tuple[str, float]]]
-) -> tuple[int, list[Skipped]]:
+def put_exchanges(draft: Draft, batch: Batch) -> tuple[int, list[Skipped]]:
     """Write the exchanges that are new. Returns how many, and the rest."""
-    new, skipped = _sift(draft, found)
+    new, skipped = _sift(draft, batch.found)
     sessions: dict[str, list[Found]] = {}
     for each in new:
         sessions.setdefault(each.session, []).append(each)
@@ -26,8 +23,8 @@ def put_exchanges(
     for session, group in sessions.items():
         # A source and a hook see the same title at different times.
         known = {title for _, talk in files.of(session) for title, _ in talk.titles}
-        fresh = [(title, at) for title, at in titles.get(session, ()) if title not in known]
-        files.add(session, group[0].harness, fresh, [each.exchange for each in group])
+        fresh = [(title, at) for title, at in batch.titles.get(session, ()) if title not in known]
+        files.add(session, group[0].harness, fresh, [batch.exchange(each) for each in group])
     return len(new), skipped
 
 
@@ -64,14 +61,14 @@ def _sift(draft: Draft, found: Sequence[Found]) -> tuple[list[Found], list[Skipp
     """
     stored: dict[str, tuple[float, int]] = {}
     for _, talk in on_disk(draft.root):
-        stored.update((old.id, (old.time, _content(old))) for old in talk.exchanges)
+        stored.update((old.id, (old.time, content_of(old))) for old in talk.exchanges)
     gone = forgotten(draft.root) - stored.keys()
     unclaimed = Counter(content for _, content in stored.values())
     turns: set[object] = set()
     reasons: dict[int, str] = {}
     found = list(_with_distinct_ids(found, stored))
     for at, each in enumerate(found):
-        ids = (each.exchange.id, each.captured_as)
+        ids = (each.id, each.captured_as)
         if name := next((name for name in ids if name in stored), ""):
             unclaimed[stored[name][1]] -= 1
             reasons[at] = ALREADY_THERE
@@ -80,8 +77,8 @@ def _sift(draft: Draft, found: Sequence[Found]) -> tuple[list[Found], list[Skipp
         if at in reasons:
             turns.update(_marks(each))
     for at, each in enumerate(found):
-        if at not in reasons and unclaimed[content := _content(each.exchange)] > 0:
-            unclaimed[content] -= 1
+        if at not in reasons and unclaimed[each.content] > 0:
+            unclaimed[each.content] -= 1
             reasons[at] = ALREADY_THERE
         elif at not in reasons and turns.intersection(_marks(each)):
             reasons[at] = "the source has this turn twice"
@@ -96,21 +93,17 @@ def _with_distinct_ids(
     """Where two exchanges claim one id, the later gets another, the same at every import."""
     claims: Counter[str] = Counter()
     for each in found:
-        name, time = each.exchange[:2]
+        name, time = each.id, each.time
         claims[name] += 1
         taken = claims[name] > 1 or abs(stored.get(name, (time,))[0] - time) > 0.002
         if taken and name != each.captured_as:
             other = disk.key(f"{name}\n{time}\n{claims[name]}")
-            each = each._replace(exchange=each.exchange._replace(id=other))
+            each = each._replace(id=other)
         yield each
 
 
 def _marks(found: Found) -> tuple[object, ...]:
     """What a turn is recognised by. A forked session repeats its parent's under another name."""
-    if found.captured_as == found.exchange.id:
-        return found.captured_as, _content(found.exchange)
+    if found.captured_as == found.id:
+        return found.captured_as, found.content
     return (found.captured_as,) if found.captured_as else ()
-
-
-def _content(exchange: Exchange) -> int:
-    return hash((round(exchange.time * 1000), exchange.question, exchange.answer))

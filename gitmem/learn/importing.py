@@ -1,6 +1,7 @@
 """`import`: what a path holds, as one commit in each root that gains something."""
 
 import os
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
@@ -48,8 +49,17 @@ def import_path(
     """
     if scope not in _SCOPES:
         raise InvalidInput(f"Nothing is imported to {scope!r}.", "Use project, global or all.")
-    project, batch = actor.project, Batch(progress or (lambda line: None))
-    folder.read(batch, path)
+    with tempfile.TemporaryFile() as spool:
+        batch = Batch(progress or (lambda line: None), spool)
+        folder.read(batch, path)
+        source = shown(os.path.basename(os.path.abspath(path)))
+        return _save(actor, batch, source, scope, dry_run, undoable)
+
+
+def _save(
+    actor: Actor, batch: Batch, source: str, scope: str | None, dry_run: bool, undoable: bool
+) -> Imported:
+    project = actor.project
     remark = _narrow(project, batch, scope)
     notes, exchanges = 0, 0
     left_out: dict[str, list[Skipped]] = {}  # by root, since an edit may be run twice
@@ -62,8 +72,7 @@ def import_path(
 
     def add_exchanges(draft: Draft) -> None:
         nonlocal exchanges
-        exchanges, left_out["archive"] = put_exchanges(draft, batch.found, batch.titles)
-        source = shown(os.path.basename(os.path.abspath(path)))
+        exchanges, left_out["archive"] = put_exchanges(draft, batch)
         draft.subject, draft.undoable = f"{counted(exchanges, 'exchange')} from {source}", undoable
         draft.redacted += sorted(batch.redacted) if exchanges else ()
 

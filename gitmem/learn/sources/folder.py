@@ -8,7 +8,7 @@ from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import conversation, header, text, times, topic
 from gitmem.learn import filters
 from gitmem.learn.sources import memory_db, transcripts
-from gitmem.learn.sources.batch import Batch, Found, Note
+from gitmem.learn.sources.batch import Batch, Note
 
 MAX_BYTES = 256 << 20
 _MARKDOWN = (".md", ".markdown")
@@ -114,7 +114,7 @@ def _add_conversation(batch: Batch, name: str, talk: conversation.Conversation) 
     titles += [(filters.clean_title(title), at) for title, at in talk.titles]
     for key, time, *parts in talk.exchanges:
         exchange = conversation.Exchange(key, time, *map(batch.clean, parts))
-        batch.add(Found(f"{name} ({key})", talk.session, talk.harness, exchange))
+        batch.add(f"{name} ({key})", exchange, talk.session, talk.harness)
 
 
 def _stated_time(content: str) -> float | None:

@@ -17,7 +17,7 @@ from gitmem.home import disk
 from gitmem.learn import filters
 from gitmem.learn.archive import loose_session
 from gitmem.learn.capture import exchange_id
-from gitmem.learn.sources.batch import Batch, Found, shown
+from gitmem.learn.sources.batch import Batch, shown
 
 # A file read whole takes four bytes a character once it has one emoji, so it is streamed. Only
 # this backend reads the half characters that the plugin's cuts at a length leave behind.
@@ -41,13 +41,13 @@ def read(batch: Batch, path: str, name: str) -> None:
         if key == "entries":
             item = f"entry {(number := number + 1)}"
             try:
-                found, title = _entry(batch, item, value)
+                title = _add_entry(batch, item, value)
             except InvalidInput as error:
                 batch.skip(item, str(error))
                 continue
-            batch.add(found)
+            found = batch.found[-1]
             if title and latest.get(found.session, ("", 0))[0] != title:
-                latest[found.session] = (title, found.exchange.time)
+                latest[found.session] = (title, found.time)
     for session, history in histories.items():
         batch.titles[session] = _history(batch, session, history)
     for session, (title, time) in latest.items():
@@ -95,7 +95,8 @@ def _events(path: str, name: str) -> Iterator[tuple[str, Any]]:
             ) from None
 
 
-def _entry(batch: Batch, item: str, entry: Any) -> tuple[Found, str]:
+def _add_entry(batch: Batch, item: str, entry: Any) -> str:
+    """Returns the title that the entry gives its session."""
     if not isinstance(entry, dict):
         raise InvalidInput("it is not an object")
     entry = {key.lower(): value for key, value in entry.items() if value is not None}
@@ -117,15 +118,15 @@ def _entry(batch: Batch, item: str, entry: Any) -> tuple[Found, str]:
         item = f"{item} ({name})"
     else:
         name = disk.key(f"{time}\n{question}\n{answer}")
-    found = Found(
+    batch.add(
         item,
+        Exchange(name, time, question, answer, batch.clean(said("annotation"))),
         sys.intern(session or loose_session(title, time)),
         "dsh" if session else "",
-        Exchange(name, time, question, answer, batch.clean(said("annotation"))),
         exchange_id(session, turn) if session and turn else "",
         sys.intern(said("projectPath")),
     )
-    return found, title
+    return title
 
 
 def _history(batch: Batch, session: str, history: Any) -> list[tuple[str, float]]:

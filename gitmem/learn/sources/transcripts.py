@@ -13,7 +13,7 @@ from gitmem.errors import InvalidInput
 from gitmem.formats.conversation import Exchange
 from gitmem.learn import filters
 from gitmem.learn.capture import exchange_id
-from gitmem.learn.sources.batch import Batch, Found
+from gitmem.learn.sources.batch import Batch
 from gitmem.recall import frame
 
 CODEX_INDEX = "session_index.jsonl"
@@ -107,7 +107,7 @@ class _Reader:
         name = exchange_id(self.session, turn.id)
         answer = filters.without_echoes(answer, self.memories, turn.pages)
         exchange = Exchange(name, turn.time, filters.clean(question), answer)
-        self.batch.add(Found(item, self.session, self.harness, exchange, name, self.folder))
+        self.batch.add(item, exchange, self.session, self.harness, name, self.folder)
 
     def _describe(self, harness: str, session: str, folder: str | None) -> None:
         self.harness, self.session, self.folder = (
