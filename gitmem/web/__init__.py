@@ -1,0 +1,1 @@
+"""The page for seeing and mending memory, which `gitmem web` serves."""

@@ -1,0 +1,40 @@
+"""Filling the templates. Every value is escaped, but for what `markdown` has made safe."""
+
+from datetime import datetime
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.responses import HTMLResponse
+
+from gitmem.formats import names, text, times
+from gitmem.web.visit import Visit
+
+
+def _size(count: int) -> str:
+    return f"{count / 2**20:,.1f} MiB" if count >= 2**20 else f"{count / 2**10:,.1f} KiB"
+
+
+_templates = Environment(
+    loader=PackageLoader("gitmem.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {
+    "clip": text.clip,
+    "iso": times.iso,
+    "kind": names.kind,
+    "local": datetime.fromtimestamp,
+    "name": names.topic_name,
+    "size": _size,
+}
+
+
+def render(visit: Visit, template: str, /, status: int = 200, **values: Any) -> HTMLResponse:
+    page = _templates.get_template(template).render(
+        visit=visit, _=visit.say, url=visit.url, language=visit.language, **values
+    )
+    # A file's name need not be valid Unicode.
+    return HTMLResponse(page.encode("utf-8", "replace"), status)

@@ -1,0 +1,110 @@
+"""How every page is served. A form posts to its own page, which shows it again if it fails."""
+
+import secrets
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import FormData
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+
+from gitmem.errors import Conflict, GitmemError, InvalidInput, NotFound
+from gitmem.home import failures
+from gitmem.home.project import Project
+from gitmem.web.rendering import render
+from gitmem.web.visit import Done, Visit
+
+# Far above what can be saved, so that a text that is too long comes back to be shortened.
+_FIELD_BYTES = 32 << 20
+_UPLOAD_BYTES = 257 << 20
+_YEAR = 365 * 86400
+_KEPT_NOTICES = 20
+_STATUS: dict[type, int] = {NotFound: 404, Conflict: 409}
+
+Action = Callable[[Visit], Done | Response]
+
+
+@dataclass(frozen=True)
+class Page:
+    """`actions` are chosen by the `do` field of the form."""
+
+    name: str
+    show: Callable[[Visit], Response]
+    actions: Mapping[str, Action] = field(default_factory=dict)
+
+
+def routes(pages: Iterable[Page], first: Project) -> list[Route]:
+    """The pages, opening on the project `first`."""
+    named = {page.name: page for page in pages}
+    notices: dict[str, Done] = {}
+
+    def answer(visit: Visit) -> Response:
+        try:
+            visit.project = visit.find_project(visit.asked("project", first.key))
+            if (page := named.get(visit.page or "timeline")) is None:
+                raise NotFound(visit.say("There is no such page."))
+            visit.done = notices.pop(visit.asked("done"), None)
+            if visit.request.method == "POST" and (acted := _act(page, visit)):
+                return _announce(acted, notices) if isinstance(acted, Done) else acted
+            response = page.show(visit)
+        except Exception as error:
+            visit.errors = {"page": _explained(visit, error)}
+            response = render(visit, "error.html")
+        for failed in visit.errors.values():
+            response.status_code = _STATUS.get(type(failed), 400)
+        return response
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            form = await _form(request)
+        except HTTPException:
+            visit = Visit(request, first, FormData())
+            said = visit.say("That is too large or cannot be read. An import may be 256 MiB.")
+            visit.errors["page"] = InvalidInput(said)
+            return render(visit, "error.html", status=413)
+        visit = Visit(request, first, form)
+        response = await run_in_threadpool(answer, visit)
+        await form.close()
+        for name, chosen in (("lang", visit.language.code), ("theme", visit.theme)):
+            if visit.asked(name):
+                response.set_cookie(f"gitmem-{name}", chosen, _YEAR, httponly=True)
+        return response
+
+    return [Route("/{page:path}", endpoint, methods=["GET", "POST"])]
+
+
+async def _form(request: Request) -> FormData:
+    if int(request.headers.get("content-length", 0)) > _UPLOAD_BYTES:
+        raise HTTPException(413)
+    return await request.form(max_files=1, max_part_size=_FIELD_BYTES)
+
+
+def _act(page: Page, visit: Visit) -> Done | Response | None:
+    name = visit.typed("do")
+    if name not in page.actions:
+        raise InvalidInput(visit.say("This page has no such form."))
+    try:
+        return page.actions[name](visit)
+    except Exception as error:
+        visit.errors[name] = _explained(visit, error)
+        return None
+
+
+def _announce(done: Done, notices: dict[str, Done]) -> Response:
+    """A redirect, so that reloading does not send the form again."""
+    key = secrets.token_hex(4)
+    notices[key] = replace(done, change=replace(done.change, diffs=()))
+    for unread in list(notices)[:-_KEPT_NOTICES]:
+        notices.pop(unread, None)
+    return RedirectResponse(f"{done.then}&done={key}", 303)
+
+
+def _explained(visit: Visit, error: Exception) -> GitmemError:
+    """Even a full disk or a bug must not cost the typed text. Status lists those as failures."""
+    if isinstance(error, GitmemError):
+        return error
+    failures.record(visit.project.home, "web", error)
+    return GitmemError(failures.describe(error))

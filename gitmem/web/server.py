@@ -1,0 +1,63 @@
+"""The listening socket, and the application behind it."""
+
+import secrets
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+
+from gitmem.errors import InvalidInput
+from gitmem.home.project import Project
+from gitmem.web import routing
+from gitmem.web.guard import Guard
+from gitmem.web.pages import timeline
+
+
+class Server:
+    """Listens from the moment it is made, so that its `url` works as soon as it is printed."""
+
+    def __init__(self, project: Project, port: int = 0) -> None:
+        try:
+            self._socket = socket.create_server(("127.0.0.1", port))
+        except OSError as error:
+            raise InvalidInput(
+                f"Port {port} is taken or not allowed.", "Leave --port out to take a free one."
+            ) from error
+        # Otherwise a response's body waits 40 ms for its header to be acknowledged.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._guard = Guard(_application(project), self._socket.getsockname()[1])
+        self.url = self._guard.address(self._guard.token)
+        config = uvicorn.Config(
+            self._guard,
+            lifespan="off",
+            ws="none",
+            log_level="warning",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=3,
+        )
+        self._uvicorn = uvicorn.Server(config)
+
+    def open_in(self, browser: Callable[[str], object]) -> None:
+        """Other users can read a browser's command line, so its token works only once."""
+        self._guard.once = secrets.token_urlsafe(24)
+        browser(self._guard.address(self._guard.once))
+
+    def run(self) -> None:
+        with suppress(KeyboardInterrupt):
+            self._uvicorn.run([self._socket])
+
+    def stop(self) -> None:
+        self._uvicorn.should_exit = True
+
+
+def _application(project: Project) -> Starlette:
+    parts = (timeline,)
+    static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    pages = [page for part in parts for page in part.PAGES]
+    return Starlette(routes=[static, *routing.routes(pages, project)])

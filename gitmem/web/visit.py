@@ -1,0 +1,128 @@
+"""One request as a page sees it: its project, its language, what was typed and what went wrong."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Generic, TypeVar
+from urllib.parse import urlencode
+
+from starlette.datastructures import FormData
+from starlette.requests import Request
+
+from gitmem.errors import GitmemError, InvalidInput, NotFound
+from gitmem.formats import times
+from gitmem.home.project import Project
+from gitmem.memory import Memory
+from gitmem.store.draft import Change
+from gitmem.web import language
+
+T = TypeVar("T")
+PAGE_SIZE = 20
+THEMES = ("auto", "light", "dark")
+# These say something of one request, and links do not pass them on.
+_PASSING = ("done", "lang", "theme")
+
+
+@dataclass(frozen=True)
+class Done:
+    """What a form did, to be said on the page at the address `then`."""
+
+    text: str
+    then: str
+    change: Change = field(default_factory=Change)
+    remarks: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Paged(Generic[T]):
+    """One page of a listing. `total` is None where counting would mean reading everything."""
+
+    items: Sequence[T]
+    number: int
+    more: bool
+    total: int | None = None
+
+    @property
+    def last(self) -> int:
+        return -(-(self.total or 0) // PAGE_SIZE)
+
+
+class Visit:
+    def __init__(self, request: Request, first: Project, form: FormData) -> None:
+        self.request = request
+        self.form = form
+        self.language = language.of(request)
+        self.say = self.language.say
+        self.project = first
+        self.errors: dict[str, GitmemError] = {}  # by the form that they belong beside
+        self.done: Done | None = None
+        self._first = first
+
+    @cached_property
+    def projects(self) -> list[Project]:
+        every = {each.key: each for each in (*self._first.home.known_projects(), self._first)}
+        return sorted(every.values(), key=lambda each: (each.name.casefold(), each.dir))
+
+    def find_project(self, named: str) -> Project:
+        """By its key or its folder. Only known projects can be reached."""
+        for project in self.projects:
+            if named in (project.key, project.dir):
+                return project
+        raise NotFound(self.say("That project is not known here. Choose one from the list."))
+
+    @property
+    def memory(self) -> Memory:
+        return self.memory_of(self.project)
+
+    def memory_of(self, project: Project) -> Memory:
+        return Memory(project.dir, project.home, harness="web")
+
+    @property
+    def theme(self) -> str:
+        wishes = (self.asked("theme"), self.request.cookies.get("gitmem-theme"))
+        return next((wish for wish in wishes if wish in THEMES), "auto")
+
+    def asked(self, name: str, default: str = "") -> str:
+        """A value in the address."""
+        return self.request.query_params.get(name) or default
+
+    def typed(self, name: str, default: str = "") -> str:
+        """A field of the form that was sent. Browsers send each line end as CRLF."""
+        value = self.form.get(name)
+        return value.replace("\r\n", "\n") if isinstance(value, str) else default
+
+    def period(self) -> tuple[float | None, float | None]:
+        """The filter's two dates. Raises InvalidInput for a period that cannot be meant."""
+        since, until = (self.asked(name).strip() or None for name in ("since", "until"))
+        first, last = times.start(since), times.end(until)
+        if first is not None and last is not None and first > last:
+            raise InvalidInput(self.say("The period ends before it starts. Swap the two dates."))
+        return first, last
+
+    @property
+    def offset(self) -> int:
+        number = self.asked("page")
+        return (max(int(number), 1) - 1) * PAGE_SIZE if number.isdecimal() and not number[6:] else 0
+
+    @property
+    def reach(self) -> int:
+        """How many items to fetch from the start, to fill this page and know of a next one."""
+        return self.offset + PAGE_SIZE + 1
+
+    def paged(self, from_offset: Sequence[T], total: int | None = None) -> Paged[T]:
+        number = self.offset // PAGE_SIZE + 1
+        return Paged(from_offset[:PAGE_SIZE], number, len(from_offset) > PAGE_SIZE, total)
+
+    def url(self, page: str, /, **values: object) -> str:
+        """Another page of this project. All pages lie in one folder, so a name is an address."""
+        query = {"project": self.project.key, **values}
+        return f"{page}?{urlencode({name: value for name, value in query.items() if value})}"
+
+    @property
+    def page(self) -> str:
+        return str(self.request.scope["path"]).lstrip("/")
+
+    def here(self, page: str = "", /, **changed: object) -> str:
+        """This page or another, with this page's filters, some of them changed."""
+        kept = {k: v for k, v in self.request.query_params.items() if k not in _PASSING}
+        return self.url(page or self.page or "timeline", **{**kept, **changed})
