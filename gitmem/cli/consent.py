@@ -36,7 +36,7 @@ def changes(
     """The settings that follow from the flags and, at a terminal, from what is still unsettled."""
     now, made = _defaults(project), dict[str, settings.Value]()
     settled = set(map(settings.known_key, settings.read_file(project.home.config_path)))
-    if ask and sys.stdin.isatty() and sys.stdout.isatty():
+    if ask and _at_terminal():
         if capture is None and "enable_capture" not in settled:
             capture = _agrees(_CAPTURE, "Record conversations?", default=True)
         if "llm.provider" not in settled:
@@ -82,6 +82,10 @@ def summary(project: Project, made: dict[str, settings.Value]) -> Iterator[str]:
 def _defaults(project: Project, made: dict[str, settings.Value] | None = None) -> settings.Settings:
     """The settings of a project that has none of its own."""
     return settings.load(project.home.config_path, made or {}, "")
+
+
+def _at_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
 
 
 def _agrees(explanation: str, question: str, *, default: bool = False) -> bool:

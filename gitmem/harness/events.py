@@ -75,7 +75,7 @@ def on_prompt(
     session: Session,
     prompt: str,
     *,
-    turn: str = "",
+    turn: str | None = None,
     window: Window = _UNKNOWN,
     limit: Limit | None = None,
     hosted: "Model | None" = None,
@@ -86,7 +86,7 @@ def on_prompt(
 
     if not enabled(session):
         return Context()
-    if turn:
+    if turn is not None:
         with _aside(session, "capture"):
             capture.note_prompt(session.project, session.id, turn, prompt)
     first = ""
@@ -140,8 +140,8 @@ def enabled(session: Session) -> bool:
     """Whether memory is on in the session's project, once dsh-memory-db's switches are heeded."""
     try:
         switches.carry_over(session.project)
-    except OSError as error:  # only noting them failed, and a read-only disk still gives memory
-        failures.record(session.project.home, "switches", error)
+    except OSError:
+        # A read-only disk still gives memory, unless there is a switch that cannot be saved.
         from gitmem.learn import old_switches
 
         old_switches.apply(session.project)

@@ -147,7 +147,7 @@ def _prompt(session: Session, event: Event, deadline: float) -> str:
     if event.title:
         _note(session, title=event.title)
     # Gemini CLI repeats the question with the answer, and has no id that pairs them.
-    turn = "" if session.harness == "gemini" else event.turn
+    turn = None if session.harness == "gemini" else event.turn
     window, limit = _window(session, event), LIMITS[session.harness]
     return events.on_prompt(
         session, event.prompt, turn=turn, window=window, limit=limit, deadline=deadline
