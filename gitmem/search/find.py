@@ -10,7 +10,8 @@ from gitmem.home.roots import Root
 from gitmem.search import fresh, hits, query
 from gitmem.search.gate import Gate
 from gitmem.search.hits import Hit
-from gitmem.search.rank import Match, Statistics, rank
+from gitmem.search.rank import Match, rank
+from gitmem.search.statistics import Statistics
 from gitmem.search.tables import Index
 
 __all__ = ["Hit", "Relevant", "relevant", "search"]

@@ -17,7 +17,6 @@ T = TypeVar("T")
 INLINE_FILES = 100
 INLINE_BYTES = 512 << 10
 _INLINE_WAIT = 0.05
-_PATIENT_WAIT = 600.0
 
 # An archive of more files than this is searched for hand edits once in a while: see `_due`.
 _SMALL_ARCHIVE = 64
@@ -47,12 +46,14 @@ def using(
                     raise
                 raise damaged.error from None
 
+        path = os.path.join(root.cache_dir, FILE_NAME)
+        if patient:
+            from gitmem.search import connections
+
+            return connections.use(path, within)
         try:
-            wait = _PATIENT_WAIT if patient else _INLINE_WAIT
-            return cache.use(os.path.join(root.cache_dir, FILE_NAME), SCHEMA, within, wait=wait)
+            return cache.use(path, SCHEMA, within, wait=_INLINE_WAIT)
         except Busy:
-            if patient:
-                raise
             return enter(opened, [*stale, root], rest[1:])
 
     return enter([], [], [root for root in dict.fromkeys(roots) if os.path.isdir(root.dir)])
@@ -73,9 +74,15 @@ def _catch_up(db: sqlite3.Connection, root: Root, patient: bool) -> frozenset[st
     if root.scope == "archive" and at_head and head and not (patient and _due(root, state)):
         return None
     now = time.time_ns()
-    found = {path: status for path, status in root.scan().items() if storable(path)}
+    found = root.scan()
+    if not storable("".join(found)):
+        found = {path: status for path, status in found.items() if storable(path)}
     _scanned[root.dir] = time.monotonic()
-    stamps = {path: _stamp(status) for path, status in found.items()}
+    # Unlike that of text, the hash of numbers is the same in every process.
+    stamps = {
+        path: hash((it.st_mtime_ns, it.st_ctime_ns, it.st_size, it.st_ino))
+        for path, it in found.items()
+    }
     known = dict(db.execute("SELECT path, stamp FROM files"))
     if stamps == known and at_head:
         return None
@@ -106,11 +113,6 @@ def _due(root: Root, state: dict[str, int]) -> bool:
         or files <= _SMALL_ARCHIVE
         or time.monotonic() - last > files * _SECONDS_PER_FILE
     )
-
-
-def _stamp(status: os.stat_result) -> int:
-    # Unlike that of text, the hash of numbers is the same in every process.
-    return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
 
 
 def _settled(status: os.stat_result, now: int) -> bool:

@@ -6,13 +6,15 @@ prompt says is in the memory, counting each word by how unlikely it is to be the
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from gitmem.formats.names import topic_name
 from gitmem.search.query import COMMON, DISTINCT, FILLER, Query, Word
-from gitmem.search.rank import BACKGROUND, Match, Statistics
+from gitmem.search.rank import Match
+from gitmem.search.statistics import BACKGROUND, Statistics
 from gitmem.search.terms import is_cjk, terms
 
-THRESHOLD = 0.72
+THRESHOLD = 0.68
 # With fewer terms than this in all, chance matches are rarer and the threshold falls.
 SMALL_STORE = 3000
 # What is left of a word's worth when every passage has it.
@@ -21,7 +23,7 @@ PHRASE = 0.4
 NAMED = 1.0
 # Once a leading match has passed, others of them follow it if they score this much of its score.
 LEADING = 5
-FOLLOWING = 0.5
+FOLLOWING = 0.4
 
 
 class Gate:
@@ -31,11 +33,12 @@ class Gate:
         self._query, self._statistics = query, statistics
         self._threshold = THRESHOLD * min(max(statistics.length / SMALL_STORE, 0.05), 1) ** 0.25
         whole = [word for sentence in query.sentences for word in sentence]
-        self._parts = [(self._weighed(words), 1.0) for words in (whole, *query.keywords)]
+        self._worth = self._weighed({word for words in (whole, *query.keywords) for word in words})
+        self._parts = [(words, 1.0) for words in (whole, *query.keywords)]
         if len(query.sentences) > 1:
             # Each further sentence is another chance of a match by accident.
             chances = 1 + 0.5 * math.log2(len(query.sentences))
-            self._parts += [(self._weighed(words), chances) for words in query.sentences]
+            self._parts += [(words, chances) for words in query.sentences]
 
     def judge(self, matches: Sequence[Match]) -> Iterator[tuple[Match, str]]:
         """Each match with the reason to leave it out, which is empty if there is none."""
@@ -43,9 +46,9 @@ class Gate:
         passed = [m.score for m, strength in zip(matches, leading, strict=False) if strength >= 1]
         floor = FOLLOWING * max(passed, default=math.inf)
         for at, match in enumerate(matches):
-            strength = leading[at] if at < LEADING else self._strength(match)
-            if not passed and at >= LEADING:
+            if at >= LEADING and match.score < floor:
                 return
+            strength = leading[at] if at < LEADING else self._strength(match)
             if match.score >= floor and (strength >= 1 or (at < LEADING and strength > 0)):
                 yield match, ""
             elif strength >= 1:
@@ -55,7 +58,7 @@ class Gate:
             else:
                 yield match, "shares only common words with the prompt"
 
-    def _weighed(self, words: list[Word]) -> dict[Word, float]:
+    def _weighed(self, words: set[Word]) -> dict[Word, float]:
         statistics, weighed = self._statistics, {}
         rarest = math.log(statistics.passages + BACKGROUND)
         for word in words:
@@ -68,44 +71,39 @@ class Gate:
         """The evidence for a match as a multiple of the threshold."""
         if match.dated and not self._query.has_subject:
             return 1.0
-        said = match.label + match.terms
-        has = set(said.split())
+        has = set(match.terms.split())
+        shares = {}
+        for word in self._worth:
+            for term, share in word.forms:
+                if term in has:
+                    shares[word] = share
+                    break
         name = _name(match)
-        best = max(
-            _evidence(part, match, said, has, name) / chances for part, chances in self._parts
-        )
-        return best / self._threshold
+        if not name <= self._query.weights.keys():
+            name = set()
+        found = (self._evidence(words, match, shares, name) / odds for words, odds in self._parts)
+        return max(found) / self._threshold
 
-
-def _evidence(
-    part: dict[Word, float], match: Match, said: str, has: set[str], name: set[str]
-) -> float:
-    """How much of a sentence the match has, times the share of the sentence that this is."""
-    found = most = 0.0
-    previous: Word | None = None
-    asked: set[str] = set()
-    for word, worth in part.items():
-        shared = [(share, term) for term, share in word.forms if term in has]
-        if not shared:
-            previous = None
-            continue
-        share = max(shared)[0]
-        asked.update(term for _, term in shared)
-        found += worth * share
-        if share > 0.5:
-            most = max(most, word.says)
-        if previous and word.size == 1 and f" {previous.forms[0][0]} {word.forms[0][0]} " in said:
-            found += PHRASE * math.sqrt(previous.says * word.says)
-        previous = word
-    # Routine requests recur in the archive word for word, and their old answers are no help.
-    if most <= (COMMON if match.kind == "exchange" and not match.dated else FILLER):
-        return 0.0
-    total = sum(part.values())
-    if match.dated:
-        found, total = found + DISTINCT, total + DISTINCT
-    if name and name <= asked:
-        found += NAMED * most
-    return found * min(found / total, 1.0)
+    def _evidence(
+        self, words: list[Word], match: Match, shares: dict[Word, float], name: set[str]
+    ) -> float:
+        """How much of these words the match has, times the share of them that this is."""
+        shared = [word for word in dict.fromkeys(words) if word in shares]
+        most = max((word.says for word in shared if shares[word] > 0.5), default=0.0)
+        # Routine requests recur in the archive word for word, and their old answers are no help.
+        if most <= (COMMON if match.kind == "exchange" and not match.dated else FILLER):
+            return 0.0
+        found = math.fsum(self._worth[word] * shares[word] for word in shared)
+        total = math.fsum(self._worth[word] for word in set(words))
+        for first, second in dict.fromkeys(pairwise(words)):
+            both = first in shares and second in shares and first.size == second.size == 1
+            if both and f" {first.forms[0][0]} {second.forms[0][0]} " in match.terms:
+                found += PHRASE * math.sqrt(first.says * second.says)
+        if match.dated:
+            found, total = found + DISTINCT, total + DISTINCT
+        if name and name <= {term for word in shared for term, _ in word.forms}:
+            found += NAMED * most
+        return found * min(found / total, 1.0)
 
 
 def _name(match: Match) -> set[str]:

@@ -16,7 +16,9 @@ _LONE_CHARACTER = 0.3
 _JOINED = 0.7
 
 # Of a long prompt, the request is at the start or the end; what was pasted lies between.
-_EDGE_CHARS = 1500
+_EDGE_BYTES = 1000
+_FAULT_SIGNS = ("Caused by", "Error:", "error:", "Exception:", "ERROR", "FATAL", "panic")
+_FAULT_REACH = 100_000
 _SHORT_CHARS = 300
 _MAX_KEYWORDS = 40
 
@@ -26,7 +28,7 @@ class Word(NamedTuple):
 
     says: float
     size: float
-    forms: tuple[tuple[str, float], ...]  # terms, and how much of the word each accounts for
+    forms: tuple[tuple[str, float], ...]  # terms with how much of the word each is, most first
 
 
 class Query(NamedTuple):
@@ -54,8 +56,8 @@ def parse(text: str, keywords: Sequence[str] = ()) -> Query:
         if spans and re.findall("[0-9]", text) != re.findall("[0-9]", rest):
             weights = {term: 0.3 for word in _words(text) for term, _ in word.forms}
         text = rest
-    elif len(text) > 2 * _EDGE_CHARS:
-        text = f"{text[:_EDGE_CHARS]}\n{text[-_EDGE_CHARS:]}"
+    else:
+        text = _abridged(text)
     for mark in ("。", "？", "！", ". ", "? ", "! "):
         text = text.replace(mark, "\n")
     sentences = [said for line in dict.fromkeys(text.split("\n")) if (said := list(_words(line)))]
@@ -73,13 +75,26 @@ def parse(text: str, keywords: Sequence[str] = ()) -> Query:
     return Query(weights, sentences, [group for group in groups if group], spans)
 
 
+def _abridged(text: str) -> str:
+    """The start and the end of a long text, and a few lines from between that report a fault."""
+    start = text[:_EDGE_BYTES].encode("utf-8", "replace")[:_EDGE_BYTES].decode("utf-8", "ignore")
+    end = text[-_EDGE_BYTES:].encode("utf-8", "replace")[-_EDGE_BYTES:].decode("utf-8", "ignore")
+    if len(start) + len(end) >= len(text):
+        return text
+    between = text[len(start) : min(len(text) - len(end), _FAULT_REACH)]
+    places = [at for sign in _FAULT_SIGNS if (at := between.rfind(sign)) >= 0][:3]
+    faults = [between[max(between.rfind("\n", 0, at) + 1, at - 60) : at + 140] for at in places]
+    return "\n".join([start, *(fault.partition("\n")[0] for fault in faults), end])
+
+
 def _words(text: str) -> Iterator[Word]:
     for word in split(text):
         if is_cjk(word[0]):
             yield from _characters(word)
         elif found := word_terms(word):
             whole, *parts = found
-            shares = ((part, _says(part) / len(parts)) for part in parts)
+            shares = [(part, _says(part) / len(parts)) for part in parts]
+            shares.sort(key=lambda form: -form[1])
             yield Word(_says(whole, word), 1.0, ((whole, 1.0), *shares))
 
 

@@ -13,7 +13,7 @@ SHIFT = 24
 
 # Any change to this text rebuilds every index: raise the number when terms or items change.
 SCHEMA = """
--- terms 1
+-- terms 2
 CREATE TABLE IF NOT EXISTS state (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS files (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp INTEGER, size INTEGER, modified REAL,
@@ -29,7 +29,7 @@ CREATE INDEX IF NOT EXISTS item_times ON items (kind, time, key);
 CREATE INDEX IF NOT EXISTS item_keys ON items (key);
 CREATE TABLE IF NOT EXISTS passages (
     id INTEGER PRIMARY KEY, item INTEGER, struck INTEGER, start INTEGER, stop INTEGER,
-    length INTEGER, label TEXT, terms TEXT
+    length INTEGER, terms TEXT
 );
 CREATE TABLE IF NOT EXISTS terms (term TEXT PRIMARY KEY, passages INTEGER) WITHOUT ROWID;
 CREATE VIRTUAL TABLE IF NOT EXISTS postings

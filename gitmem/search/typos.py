@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from gitmem.search.query import DISTINCT, Query
-from gitmem.search.rank import Statistics
+from gitmem.search.statistics import Statistics
 from gitmem.search.tables import Index
 
 WEIGHT = 0.6

@@ -157,15 +157,15 @@ class _Batch:
         parts = [(0, *span) for span in items.passages(item.text)]
         parts += [(1, *span) for span in items.passages(item.struck) if item.struck]
         for at, (struck, start, stop) in enumerate(parts, first):
-            named = [] if struck else label
-            body = terms((item.struck if struck else item.text)[start:stop])
-            length = len(named) + len(body)
-            texts = " ".join(named), " ".join(body)
-            values = (at, first, struck, start, stop, length, *texts)
-            self._db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
+            found = (
+                terms(item.struck[start:stop]) if struck else label + terms(item.text[start:stop])
+            )
+            said, length = f" {' '.join(found)} ", len(found)
+            values = (at, first, struck, start, stop, length, said)
+            self._db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)", values)
             sql = "INSERT INTO postings (rowid, terms) VALUES (?, ?)"
-            self._db.execute(sql, (at, " ".join(texts)))
-            self._gained.update({*named, *body})
+            self._db.execute(sql, (at, said))
+            self._gained.update(set(found))
             self._totals.update(passages=1, length=length)
         head = (first, item.kind, item.key, when if item.time is None else item.time, item.version)
         self._db.execute(
@@ -181,7 +181,7 @@ class _Batch:
         if not kinds:
             return
         self._totals.subtract(kind for (kind,) in kinds)
-        sql = "SELECT id, length, label || ' ' || terms FROM passages WHERE id BETWEEN ? AND ?"
+        sql = "SELECT id, length, terms FROM passages WHERE id BETWEEN ? AND ?"
         for passage, length, said in db.execute(sql, span):
             sql = "INSERT INTO postings (postings, rowid, terms) VALUES ('delete', ?, ?)"
             db.execute(sql, (passage, said))
