@@ -1,8 +1,8 @@
 """The turns that extraction has yet to read, and when it should run.
 
 Each turn has two files, so that a hook and an extraction never rewrite the same one. Its note
-holds no words and stays until the turn is read. Its words are session state, which expires; after
-that they come from the archive.
+holds no words and stays until the turn is read. Its words are session state, which expires, and
+are in the archive too unless capture is off.
 """
 
 import os
@@ -27,7 +27,6 @@ class Unseen(NamedTuple):
     session: str
     harness: str
     exchange: str
-    fetched: bool = False
 
 
 def note_turn(project: Project, turn: "Turn", exchange_id: str) -> None:
@@ -36,10 +35,12 @@ def note_turn(project: Project, turn: "Turn", exchange_id: str) -> None:
     if not (settings.enabled and settings.enable_extraction):
         return
     name = f"{time.time_ns():020d}"
-    words = {"question": turn.question, "answer": turn.answer}
-    sessions.save(project, turn.session, _part(name), words, durable=True)
+    # Without a model they may never be read, so the archive's copy is the only one.
+    if settings.llm_provider or not settings.enable_capture or project.is_global:
+        said = {"question": turn.question, "answer": turn.answer}
+        sessions.save(project, turn.session, _part(name), said, durable=True)
     folder = _folder(project, turn.session)
-    note = Unseen(name, turn.session, turn.harness, exchange_id, bool(turn.fetched))
+    note = Unseen(name, turn.session, turn.harness, exchange_id)
     disk.save_json(os.path.join(folder, name), note._asdict())
     # The lookback counts messages, of which a turn has two.
     drop(project, turn.session, disk.names(folder)[: -((settings.extraction_lookback + 1) // 2)])
@@ -74,7 +75,7 @@ def waiting(project: Project) -> list[list[Unseen]]:
 
 
 def words(project: Project, turn: Unseen) -> tuple[str, str] | None:
-    """A turn's question and answer, unless they have expired."""
+    """A turn's question and answer, if the session's state has them."""
     said = sessions.load(project, turn.session, _part(turn.name))
     return (said["question"], said["answer"]) if said.keys() >= {"question", "answer"} else None
 

@@ -1,0 +1,135 @@
+"""Commands that learn from conversations, tidy up, and show where a line came from."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from gitmem.cli import options, output
+from gitmem.cli.options import command, memory
+from gitmem.errors import GitmemError
+from gitmem.formats.text import clip, one_line
+from gitmem.harness.report import count
+from gitmem.home.roots import SCOPES
+
+if TYPE_CHECKING:
+    from gitmem.learn.dedupe import Dedupe, Step
+    from gitmem.learn.extraction import Extraction
+    from gitmem.learn.items import Item
+    from gitmem.store.blame import Line
+
+_SHOWN_CHARS = 100
+_SHOWN_EXCHANGES = 50
+
+
+@command("blame caching", "blame profile --json")
+@options.topic()
+@options.scope("Where to look. Default: project, then global.")
+def blame(topic: str, scope: str | None) -> None:
+    """Show when and by whom each line was written.
+
+    An extracted line also names the exchange that it came from.
+    """
+    lines = memory().blame(topic, scope)
+    output.show({"topic": topic, "lines": lines}, _blamed(lines))
+
+
+def _blamed(lines: Sequence["Line"]) -> Iterator[str]:
+    """Each run of lines under the commit that wrote it."""
+    report, width, last = output.report(), len(str(len(lines))), None
+    for line in lines:
+        if (source := (line.commit, line.exchange)) != last:
+            last = source
+            if commit := line.commit:
+                about = [commit.op, report.when(commit.time), commit.author.partition(" <")[0]]
+                about += [
+                    commit.harness,
+                    commit.model,
+                    commit.session and f"session {commit.session}",
+                ]
+                about.append(line.exchange and f"from archive:{line.exchange}")
+                said = output.style(", ".join(filter(None, about)), "dim")
+                yield f"{output.style(commit.id[:7], 'yellow')} {said}"
+            else:
+                yield output.style("not committed yet", "yellow")
+        yield f"  {output.style(f'{line.number:{width}}', 'dim')} {line.text}".rstrip()
+
+
+@command("extract", "extract --dry-run")
+@click.option("--session", metavar="S", help="Only this session's turns.")
+@options.dry_run
+def extract(session: str | None, dry_run: bool) -> None:
+    """Learn now from the turns that the model has not read."""
+    result = memory().extract(session, dry_run=dry_run)
+    output.show(result, _extracted(result, dry_run))
+    output.say(output.report().cautions(result.change), err=True)
+    if result.failed:
+        raise GitmemError(f"{count(result.waiting, 'turn')} left unread.", result.failed[0])
+
+
+def _extracted(result: "Extraction", dry_run: bool) -> Iterator[str]:
+    if not result.model:
+        yield f"No model is set, so nothing was extracted; {count(result.waiting, 'turn')} waiting."
+        yield "Set one with `gitmem config llm.provider`."
+        return
+    if not result.turns:
+        yield "There are no new turns to read."
+        return
+    yield f"{result.model} read {count(result.turns, 'turn')}."
+    for item in result.kept:
+        yield f"{output.style('Would keep' if dry_run else 'Kept', 'green')} {_item(item)}"
+    for dropped in result.dropped:
+        yield f"{output.style('Dropped', 'yellow')} {_item(dropped.item)}"
+        yield output.style(f"  {dropped.reason}", "dim")
+    yield from output.report().change(result.change)
+
+
+def _item(item: "Item") -> str:
+    return clip(one_line(f"{item.scope} {item.name}: {item.content}"), _SHOWN_CHARS + 40)
+
+
+@command("dedupe", "dedupe --scope archive --yes")
+@options.scope("Default: global, project and archive.", *SCOPES, "both")
+@options.dry_run
+@options.yes
+def dedupe(scope: str | None, dry_run: bool, yes: bool) -> None:
+    """Join duplicates and mend pointers, after showing the plan."""
+    store = memory()
+    result = store.dedupe(scope, dry_run=dry_run or not yes)
+    if dry_run or yes or not result.plan:
+        output.show(result, _tidied(result, _plan(result.plan)))
+    elif not sys.stdin.isatty():
+        output.show(result, _plan(result.plan))
+        raise GitmemError("Nothing was changed: there is no terminal to ask at.", "Add --yes.")
+    else:
+        output.say(_plan(result.plan), err=True)
+        click.confirm("Apply this plan?", abort=True, err=True)
+        result = store.dedupe(scope, plan=result.plan)
+        output.show(result, _tidied(result, iter(())))
+    output.say(output.report().cautions(result.change), err=True)
+
+
+def _tidied(result: "Dedupe", plan: Iterator[str]) -> Iterator[str]:
+    if not result.plan:
+        yield "There are no duplicates, and no pointer needs mending."
+        return
+    yield from plan
+    yield from output.report().change(result.change)
+    if result.change.commits:
+        yield "`gitmem undo` takes this back."
+
+
+def _plan(steps: Sequence["Step"]) -> Iterator[str]:
+    exchanges = [step for step in steps if step.kind == "exchange"]
+    for step in [step for step in steps if step.kind != "exchange"] + exchanges[:_SHOWN_EXCHANGES]:
+        name, kept = (clip(each, _SHOWN_CHARS) for each in (step.name, step.kept))
+        said = {
+            "topic": f"join {name} into {kept} ({step.why})",
+            "bullet": f'drop the profile\'s "{name}" ({step.why} to "{kept}")',
+            "exchange": f'drop archive:{name}, "{step.about}" ({step.why} to archive:{kept})',
+            "pointer": f"mend the {step.why} pointer to {name}",
+        }[step.kind]
+        yield f"{output.style(f'{step.scope:7}', 'cyan')} {said}"
+    if (more := len(exchanges) - _SHOWN_EXCHANGES) > 0:
+        yield f"and {count(more, 'more exchange')}; `gitmem dedupe --dry-run --json` lists all"

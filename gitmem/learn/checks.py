@@ -1,0 +1,184 @@
+"""The checks that each item must pass by itself before it is stored."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from gitmem.errors import InvalidInput
+from gitmem.formats import names, profile, text, topic
+from gitmem.home import disk
+from gitmem.home.project import Project
+from gitmem.home.roots import Root
+from gitmem.learn import facts, filters, items, quotes
+from gitmem.learn.facts import Claim, Note
+from gitmem.learn.items import Item
+from gitmem.learn.prompt import Said
+from gitmem.learn.withdrawn import REPLACED, Withdrawn
+from gitmem.store.transaction import preview
+
+# What harnesses read by themselves, so that memory need not repeat it. They never reach the model.
+_INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """An item, or one sentence of it, that was not stored."""
+
+    item: Item
+    reason: str
+
+
+def root_of(project: Project, item: Item) -> Root:
+    """The root that an item goes to."""
+    return project.root("project" if item.scope == "project" else "global")
+
+
+class Checks:
+    """Judges items in turn. Each one that is kept counts as memory for those after it."""
+
+    def __init__(self, project: Project, conversation: Sequence[Said], injected: list[str]) -> None:
+        self.kept: list[Item] = []
+        self.dropped: list[Dropped] = []
+        self._project = project
+        self._conversation = conversation
+        self._injected = injected
+        self._drafts = {root.scope: preview(root) for root in project.roots("both")}
+        self._withdrawn = Withdrawn(project.roots("both"))
+        self._instructions = list(_instructions(project))
+        self._files: dict[tuple[str, str], str] = {}
+        self._notes: dict[tuple[str, str], Note] = {}
+        for scope, draft in self._drafts.items():
+            self._read(scope, draft.paths())
+
+    def judge(self, item: Item) -> None:
+        """Add the item, or what is left of it, to `kept`, and the rest to `dropped`."""
+        try:
+            if len(self.kept) + len(self.dropped) >= items.MAX_ITEMS:
+                raise InvalidInput(f"the reply has more than {items.MAX_ITEMS} items")
+            _check_shape(item)
+            scope = root_of(self._project, item).scope
+            draft = self._drafts[scope]
+            items.path_in(draft, item)
+            source = self._source(item, needs_user=scope == "global")
+            old = items.replaced(draft, item)
+            item = replace(item, exchange=source.exchange, replaces=item.replaces * bool(old))
+            if fresh := self._fresh(item, source):
+                items.write(draft, fresh)
+                self._read(scope, list(draft.changes))
+                self.kept.append(fresh)
+        except InvalidInput as error:
+            self.dropped.append(Dropped(item, str(error)))
+
+    def _read(self, scope: str, paths: list[str]) -> None:
+        for path in paths:
+            if names.kind(path) in ("topic", "profile", "daily"):
+                content = self._files[scope, path] = items.readable(self._drafts[scope], path)
+                self._notes[scope, path] = facts.note(scope, path, facts.lines_of(path, content))
+
+    def _source(self, item: Item, *, needs_user: bool) -> Said:
+        """The message that the quote is from: the user's if any is, and of those the first."""
+        by_user_first = sorted(self._conversation, key=lambda said: said.role != "user")
+        source = next((said for said in by_user_first if quotes.is_in(item.quote, said.text)), None)
+        if quotes.is_trivial(item.quote, source.text if source else ""):
+            raise InvalidInput("its quote is too short to support anything")
+        marked = any(mark in item.quote for mark in (filters.FROM_MEMORY, filters.FROM_PAGE))
+        if source is None or source.role != "user":
+            if marked or any(quotes.is_in(item.quote, shown) for shown in self._injected):
+                raise InvalidInput("its quote comes from injected memory or tool output")
+            if source is None:
+                raise InvalidInput("its quote is not in what the user or the assistant said")
+            if needs_user:
+                raise InvalidInput("a global or profile item must rest on the user's own words")
+        return source
+
+    def _fresh(self, item: Item, source: Said) -> Item | None:
+        """The item without the sentences that may not be stored, which are added to `dropped`."""
+        rows, refused, stated, is_code = [], [], 0, False
+        # Front matter could pin the topic, and so put the model's words in every session.
+        body = topic.parse(item.content, item.name).body.strip("\r\n")
+        for row in text.lines(body):
+            is_fence = row.lstrip().startswith(("```", "~~~"))
+            is_code ^= is_fence
+            if is_fence or is_code or text.heading(row)[0] or not any(map(str.isalnum, row)):
+                rows.append(row)
+                continue
+            said = facts.sentences(facts.words(row))
+            reasons = {sentence: self._objection(sentence, item, source) for sentence in said}
+            good = [sentence for sentence in said if not reasons[sentence]]
+            refused += [(sentence, why) for sentence, why in reasons.items() if why]
+            stated += len(good)
+            if good:
+                marker = "- " * (text.bullet(row) is not None)
+                rows.append(row if good == said else marker + " ".join(good))
+        if not stated and not refused:
+            code = [row for row in rows if not text.heading(row)[0] and row[:3] != "```"]
+            why = "it states nothing" if not any(map(str.isalnum, "".join(code))) else ""
+            reasons = {row: self._objection(row, item, source) for row in code if row.strip()}
+            if why or all(reasons.values()):
+                raise InvalidInput(why or next(iter(reasons.values())))
+        elif not stated:
+            raise InvalidInput(refused[0][1])
+        self.dropped += [Dropped(replace(item, content=said), why) for said, why in refused]
+        # The summary goes into every session, so it may not say what the content may not.
+        summary = "" if refused or self._taken_back(Claim(item.summary), False) else item.summary
+        return replace(item, content="\n".join(rows), summary=summary)
+
+    def _objection(self, sentence: str, item: Item, source: Said) -> str:
+        claim = Claim(sentence, item.quote)
+        note = claim.stated_in([*self._notes.values(), *self._instructions])
+        # A line that says more can still be replaced by one that says less.
+        if note and not (item.replaces and self._only_in_replaced(claim, item)):
+            return f"it is already in {note.where}"
+        shown = (Note("", "", _unquoted(each)) for each in self._injected)
+        if source.role != "user" and claim.stated_in(shown):
+            return "it comes from injected memory"
+        # A fact that was replaced can become true again, if the user says so.
+        return self._taken_back(claim, bool(item.replaces) and source.role == "user")
+
+    def _only_in_replaced(self, claim: Claim, item: Item) -> bool:
+        old = facts.words(item.replaces)
+        if Claim(old).stated_in([Note("", "", item.content)]):
+            return False
+        notes = (replace(note, text=note.text.replace(old, "")) for note in self._notes.values())
+        return not claim.stated_in([*notes, *self._instructions])
+
+    def _taken_back(self, claim: Claim, may_return: bool) -> str:
+        if not claim.sentence:
+            return ""
+        withdrawal = self._withdrawn.find(claim)
+        if withdrawal and not (may_return and withdrawal.how == REPLACED):
+            return f"it was {withdrawal.how} in {withdrawal.note.where}"
+        for (scope, path), content in self._files.items():
+            if not may_return and (struck := facts.struck_lines(content)):
+                note = facts.note(scope, path, struck)
+                if claim.repeats(note):
+                    return f"it was struck through in {note.where}"
+        return ""
+
+
+def _check_shape(item: Item) -> None:
+    is_profile = item.scope == items.PROFILE
+    needed = {"section" if is_profile else "name": item.name}
+    needed |= {"line" if is_profile else "content": item.content, "quote": item.quote}
+    if missing := [key for key, value in needed.items() if not value]:
+        raise InvalidInput(f"it has no {' or '.join(missing)}")
+    if max(map(len, (item.content, item.quote, item.summary, item.replaces))) > items.MAX_CHARS:
+        raise InvalidInput(f"it is longer than {items.MAX_CHARS:,} characters")
+    if is_profile:
+        profile.section_name(item.name)
+    elif item.scope not in ("project", "global"):
+        raise InvalidInput("its scope is neither project nor global")
+
+
+def _instructions(project: Project) -> Iterator[Note]:
+    for folder in (project.dir, project.home.dir):
+        for name in _INSTRUCTIONS:
+            path = os.path.join(folder, name)
+            with suppress(OSError):
+                if os.path.isfile(path) and os.path.getsize(path) <= topic.MAX_BYTES:
+                    yield Note(name, "", (disk.read(path) or b"").decode("utf-8", "replace"))
+
+
+def _unquoted(injected: str) -> str:
+    return "\n".join(row.removeprefix(">").strip() for row in text.lines(injected))

@@ -1,0 +1,280 @@
+"""Tidying: duplicate topics, profile bullets and exchanges are joined, and pointers mended.
+
+The plan is made without a lock. Under the lock each step is checked again before it is taken.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from gitmem.errors import InvalidInput
+from gitmem.formats import conversation, names, pointers, profile, text, topic
+from gitmem.formats.conversation import Conversation, Exchange
+from gitmem.home.project import Project
+from gitmem.learn import facts, joining, likeness, neighbours
+from gitmem.learn.items import readable
+from gitmem.store import edits, message
+from gitmem.store.draft import Change, Draft
+from gitmem.store.history import History
+from gitmem.store.message import Actor
+from gitmem.store.transaction import listing, preview, transact
+
+_SHOWN_CHARS = 80
+
+
+@dataclass(frozen=True)
+class Step:
+    """One thing to tidy.
+
+    A "topic", "bullet" or "exchange" is `identical` or `similar` to the one that is `kept`.
+    A "pointer" is `stale`, `doubled` or `missing`.
+    """
+
+    scope: str
+    kind: str
+    why: str
+    name: str  # a topic's name, a bullet's text or an exchange's id
+    kept: str = ""
+    about: str = ""  # the start of an exchange's question
+    paths: tuple[str, ...] = ()  # the conversations of an exchange and of the one that is kept
+
+
+@dataclass(frozen=True)
+class Dedupe:
+    """The plan, and the change that it made or in a dry run would make."""
+
+    change: Change
+    plan: tuple[Step, ...]
+
+
+class _Place(NamedTuple):
+    path: str
+    at: int
+
+
+def dedupe(
+    actor: Actor,
+    scope: str | None = None,
+    dry_run: bool = False,
+    plan: Sequence[Step] | None = None,
+) -> Dedupe:
+    """Tidy each root in one commit. With the `plan` of a dry run, nothing beyond it is joined."""
+    change_id, changes, taken = message.new_change_id(), [], []
+    if scope == "all":
+        raise InvalidInput("Dedupe covers one project at a time.", "Run it in each of them.")
+    for root in actor.project.roots(scope):
+        is_archive = root.scope == "archive"
+        if plan is None:
+            steps = list(
+                _exchanges(preview(root), actor.project) if is_archive else _notes(preview(root))
+            )
+        else:
+            steps = [step for step in plan if step.scope == root.scope]
+        if steps:
+            done: list[Step] = []
+            edit = partial(_drop_exchanges if is_archive else _tidy_notes, steps=steps, done=done)
+            changes.append(
+                transact(root, actor, "dedupe", edit, change_id=change_id, dry_run=dry_run)
+            )
+            taken += done
+    return Dedupe(Change.joined(changes), tuple(taken))
+
+
+def _notes(draft: Draft) -> Iterator[Step]:
+    scope = draft.root.scope
+    paths = [path for path in draft.paths() if names.kind(path) == "topic"]
+    paths = [path for path in paths if readable(draft, path).strip()]
+    read = lru_cache(maxsize=256)(lambda at: readable(draft, paths[at]))
+    changed = History(draft.root).changed_at()
+    ranks = [
+        (
+            -len(read(at).split("\n")),
+            -len(read(at)),
+            changed.get(path, time.time()),
+            len(path),
+            path,
+        )
+        for at, path in enumerate(paths)
+    ]
+    found = neighbours.duplicates(
+        [neighbours.sketch("\n".join(facts.lines_of(p, read(at)))) for at, p in enumerate(paths)],
+        sorted(range(len(paths)), key=ranks.__getitem__),
+        lambda kept, at: joining.join(read(kept), read(at)) is not None,
+        strict=False,
+    )
+    for at, kept in found.items():
+        name, other = names.topic_name(paths[at]), names.topic_name(paths[kept])
+        yield Step(scope, "topic", _how(read(at), read(kept)), name, other)
+    sections = profile.parse(readable(draft, names.PROFILE)).sections
+    bullets = [bullet for section in sections.values() for bullet in section]
+    found = neighbours.duplicates(
+        list(map(neighbours.sketch, bullets)),
+        sorted(range(len(bullets)), key=lambda at: -len(likeness.gist(bullets[at]).terms)),
+        lambda kept, at: likeness.same(bullets[kept], bullets[at]),
+        strict=True,
+    )
+    for at, kept in found.items():
+        yield Step(scope, "bullet", _how(bullets[at], bullets[kept]), bullets[at], bullets[kept])
+    for path, (why, _) in _pointers(draft).items():
+        yield Step(scope, "pointer", why, names.topic_name(path))
+
+
+def _pointers(draft: Draft) -> dict[str, tuple[str, str | None]]:
+    """What is wrong with each pointer that needs mending, and the line that it should have."""
+    try:
+        index = draft.read(names.INDEX)
+    except InvalidInput:
+        return {}
+    lines = {names.fold(path): line for path, line in pointers.by_path(index).items()}
+    listed = filter(None, map(pointers.parse_line, text.lines(index or "")))
+    counts = Counter(names.fold(pointer.path) for pointer in listed)
+    # A file that cannot be read is not in the draft, and its pointer is not stale.
+    there = {*draft.root.scan(), *draft.paths()} - {p for p in draft.changes if not draft.has(p)}
+    paths = {names.fold(path): path for path in sorted(there) if names.kind(path) == "topic"}
+    wrong: dict[str, tuple[str, str | None]] = {}
+    for pointer in pointers.parse(index):
+        key = names.fold(pointer.path)
+        if key not in paths:
+            wrong[pointer.path] = "stale", None
+        elif pointer.summary in facts.struck_lines(content := readable(draft, paths[key])):
+            line = pointers.render(pointer._replace(summary=topic.summary(content)))
+            if line != lines[key]:
+                wrong[pointer.path] = "stale", line
+        elif counts[key] > 1:
+            wrong[pointer.path] = "doubled", pointers.line_of(index, pointer.path)
+    for key, path in paths.items():
+        if key not in counts and (content := readable(draft, path)):
+            line = pointers.derive(path, content)
+            if pointers.parse_line(line):
+                wrong[path] = "missing", line
+    return wrong
+
+
+def _tidy_notes(draft: Draft, steps: list[Step], done: list[Step]) -> None:
+    done.clear()
+    sections = profile.parse(readable(draft, names.PROFILE)).sections
+    for step in steps:
+        joined = step.kind == "topic" and _join(draft, f"{step.kept}.md", f"{step.name}.md")
+        if joined or (step.kind == "bullet" and _drop_bullet(sections, step)):
+            done.append(step)
+    if any(step.kind == "bullet" for step in done):
+        before = draft.read(names.PROFILE) or ""
+        after = before
+        for section, bullets in sections.items():
+            if bullets != profile.parse(before).sections[section]:
+                after = profile.with_bullets(after, section, bullets)
+        version = profile.parse(before).version + 1
+        draft.write(names.PROFILE, profile.stamped(after, version, profile.timestamp(time.time())))
+    if wrong := _pointers(draft):
+        wanted = {path: line for path, (_, line) in wrong.items()}
+        draft.write(names.INDEX, pointers.assign(draft.read(names.INDEX), wanted))
+    gone = {f"{step.name}.md" for step in done if step.kind == "topic"}
+    done += [
+        Step(draft.root.scope, "pointer", why, names.topic_name(path))
+        for path, (why, _) in wrong.items()
+        if path not in gone
+    ]
+    named = (names.topic_name(names.PROFILE) if s.kind == "bullet" else s.name for s in done)
+    draft.subject = listing(list(dict.fromkeys(named)))
+
+
+def _join(draft: Draft, kept: str, path: str) -> bool:
+    ours, theirs = readable(draft, kept), readable(draft, path)
+    joined = joining.join(ours, theirs) if ours and theirs else None
+    if joined is None or len(joined.encode()) > topic.MAX_BYTES:
+        return False
+    draft.write(kept, joined)
+    draft.delete(path)
+    return True
+
+
+def _drop_bullet(sections: dict[str, list[str]], step: Step) -> bool:
+    """Of identical bullets the last goes."""
+    every = [bullet for bullets in sections.values() for bullet in bullets]
+    if step.name not in every or every.count(step.kept) <= (step.name == step.kept):
+        return False
+    bullets = next(each for each in reversed(sections.values()) if step.name in each)
+    del bullets[len(bullets) - 1 - bullets[::-1].index(step.name)]
+    return True
+
+
+def _exchanges(draft: Draft, project: Project) -> Iterator[Step]:
+    """Only sketches are held, and a conversation is read again when a candidate is in it."""
+    read = lru_cache(maxsize=32)(partial(_conversation, draft))
+    # Blame names the exchange that a line was extracted from, so that one should stay.
+    cited = {name for root in project.roots("both") for name in edits.extracted_exchanges(root)}
+    places, sketches, ranks = [], [], []
+    for path in sorted(path for path in draft.paths() if not names.conflict_of(path)):
+        for at, said in enumerate(read(path).exchanges):
+            places.append(_Place(path, at))
+            sketches.append(neighbours.sketch(f"{said.question}\n{said.answer}"))
+            ranks.append((-len(sketches[-1].terms), said.id not in cited, said.time))
+
+    def exchange(at: int) -> Exchange:
+        # Empty if the file was cut short meanwhile.
+        there = read(places[at].path).exchanges[places[at].at :]
+        return there[0] if there else Exchange("", 0, "", "")
+
+    found = neighbours.duplicates(
+        sketches,
+        sorted(range(len(places)), key=ranks.__getitem__),
+        lambda kept, at: _same(exchange(kept), exchange(at)),
+        strict=True,
+    )
+    for at, kept in sorted(found.items()):
+        one, other = exchange(at), exchange(kept)
+        how = _how(f"{one.question}\n{one.answer}", f"{other.question}\n{other.answer}")
+        about = text.clip(text.one_line(one.question[:1000]), _SHOWN_CHARS)
+        paths = places[at].path, places[kept].path
+        yield Step("archive", "exchange", how, one.id, other.id, about, paths)
+
+
+def _drop_exchanges(draft: Draft, steps: list[Step], done: list[Step]) -> None:
+    done.clear()
+    changed: dict[str, Conversation] = {}
+    stored = lru_cache(maxsize=32)(partial(_conversation, draft))
+
+    def find(path: str, name: str) -> list[Exchange]:
+        return [said for said in (changed.get(path) or stored(path)).exchanges if said.id == name]
+
+    def put(path: str, old: Exchange, *new: Exchange) -> None:
+        talk = changed.get(path) or stored(path)
+        at = talk.exchanges.index(old)
+        changed[path] = talk._replace(
+            exchanges=(*talk.exchanges[:at], *new, *talk.exchanges[at + 1 :])
+        )
+
+    for step in steps:
+        path, kept_path = step.paths
+        doubles, kept = find(path, step.name), find(kept_path, step.kept)
+        if (path, step.name) == (kept_path, step.kept):
+            doubles = doubles[1:]
+        if doubles and kept and _same(kept[0], doubles[-1]):
+            put(path, doubles[-1])
+            if (note := doubles[-1].annotation) not in kept[0].annotation:
+                both = f"{kept[0].annotation}\n\n{note}".lstrip("\n")
+                put(kept_path, kept[0], kept[0]._replace(annotation=both))
+            done.append(step)
+    while changed:
+        path, talk = changed.popitem()
+        draft.apply({path: conversation.render(talk) if talk.exchanges else None})
+    draft.subject = listing([f"archive:{step.name}" for step in done])
+
+
+def _conversation(draft: Draft, path: str) -> Conversation:
+    """One that cannot be read counts as empty, and `status` names it."""
+    try:
+        return conversation.parse(draft.read(path) or "")
+    except InvalidInput:
+        return Conversation("", "")
+
+
+def _same(one: Exchange, other: Exchange) -> bool:
+    return likeness.same(one.question, other.question) and likeness.same(one.answer, other.answer)
+
+
+def _how(one: str, other: str) -> str:
+    return "identical" if one.split() == other.split() else "similar"

@@ -1,0 +1,133 @@
+"""A note as the facts that it states, and finding the one that a new fact repeats."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from gitmem.formats import names, profile, text, topic
+from gitmem.learn import likeness
+from gitmem.learn.likeness import Gist
+
+_BETWEEN_SENTENCES = re.compile(
+    r"(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)\s+(?![a-z])|(?<=[。！？])(?![”）」])"
+)
+_BETWEEN_CLAUSES = re.compile(r"[,;]\s|[，；]|\sand\s")
+
+
+@dataclass(frozen=True)
+class Note:
+    """A text that states facts. `where` names it to a person."""
+
+    where: str
+    title: str
+    text: str
+
+    @cached_property
+    def lowered(self) -> str:
+        return _lowered(f"{self.title}\n{self.text}")
+
+
+class Claim:
+    """A sentence that extraction would store, with the quote that it rests on."""
+
+    def __init__(self, sentence: str, quote: str = "") -> None:
+        self.sentence = sentence
+        self.gist = likeness.gist(sentence)
+        self._quote = likeness.gist(quote) if quote else None
+        self._signs = likeness.signs(sentence)
+
+    def stated_in(self, notes: Iterable[Note]) -> Note | None:
+        """The first note that says all of this already, perhaps a clause at a time."""
+        clauses = [Claim(clause) for clause in _BETWEEN_CLAUSES.split(self.sentence)]
+        clauses = [clause for clause in clauses if clause.gist.terms]
+        divisible = len(clauses) > 1 and all(len(clause.gist.terms) > 1 for clause in clauses)
+        for note in filter(self._may_be_in, notes):
+            if self._covered(note) or (divisible and all(c._covered(note) for c in clauses)):
+                return note
+        return None
+
+    def repeats(self, note: Note) -> bool:
+        """Whether this states one of the note's facts, even among other things."""
+        return self._may_be_in(note) and (
+            self._is_line_of(note)
+            or any(likeness.repeats(self.gist, *each, self._quote) for each in self._near(note))
+        )
+
+    def _may_be_in(self, note: Note) -> bool:
+        return likeness.may_hold(note.lowered, self._signs)
+
+    def _covered(self, note: Note) -> bool:
+        return self._is_line_of(note) or any(
+            likeness.covers(known, self.gist, context, self._quote)
+            for known, context in self._near(note)
+        )
+
+    def _is_line_of(self, note: Note) -> bool:
+        """A sentence of light words alone has no gist to go by."""
+        said = _lowered(self.sentence).rstrip(".。")
+        return not self.gist.terms and said in note.lowered
+
+    def _near(self, note: Note) -> Iterator[tuple[Gist, frozenset[str]]]:
+        for heading, passage in _passages(note.text):
+            title = f"{note.title}. {heading}"
+            if likeness.may_hold(_lowered(f"{title} {passage}"), self._signs):
+                context = likeness.gist(title).bag
+                for sentence in sentences(passage):
+                    yield likeness.gist(sentence), context
+
+
+def sentences(line: str) -> list[str]:
+    """A line's sentences."""
+    return [part for part in map(str.strip, _BETWEEN_SENTENCES.split(line)) if part]
+
+
+def words(line: str) -> str:
+    """A line without its list marker and extra spacing."""
+    return text.one_line(text.bullet(line) or line)
+
+
+def lines_of(path: str, content: str | None) -> list[str]:
+    """The standing lines of a topic or a daily log, or the profile's bullets."""
+    if path == names.PROFILE:
+        sections = profile.parse(content).sections
+        return [f"- {bullet}" for bullets in sections.values() for bullet in bullets]
+    rows = text.lines(topic.standing(content or ""))
+    header = topic.header_span(rows)
+    return rows[: header.start] + rows[header.stop :]
+
+
+def struck_lines(content: str) -> list[str]:
+    """What each struck line said."""
+    rows = filter(topic.is_struck, text.lines(content)) if "~~" in content else ()
+    return [row[row.index("~~") :].rstrip()[2:-2].replace("&#126;", "~") for row in rows]
+
+
+def note(scope: str, path: str, rows: Iterable[str]) -> Note:
+    """Some lines of a file in a root."""
+    name = names.topic_name(path)
+    if path == names.PROFILE:
+        return Note("the profile", "", "\n".join(rows))
+    return Note(f"{scope} {name}", name if names.kind(path) == "topic" else "", "\n".join(rows))
+
+
+def _passages(content: str) -> Iterator[tuple[str, str]]:
+    """Each line under its heading, and each paragraph too, in case its lines are wrapped."""
+    heading, wrapped = "", list[str]()
+    for row in [*text.lines(content), ""]:
+        level, title = text.heading(row)
+        if level or not row.strip() or text.bullet(row) is not None:
+            if len(wrapped) > 1:
+                yield heading, " ".join(wrapped)
+            wrapped = []
+        if level:
+            heading = title
+            yield "", title
+        elif row.strip():
+            wrapped.append(words(row))
+            yield heading, wrapped[-1]
+
+
+def _lowered(content: str) -> str:
+    return (content if content.isascii() else unicodedata.normalize("NFKC", content)).casefold()

@@ -1,0 +1,189 @@
+"""The items of the model's reply, and writing one into a draft without overwriting anything."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from gitmem.errors import InvalidInput, ModelError
+from gitmem.formats import names, pointers, profile, text, topic
+from gitmem.formats.redact import MARKER, redact
+from gitmem.home import disk
+from gitmem.learn import facts, likeness
+from gitmem.store import topics
+from gitmem.store.draft import Draft
+
+PROFILE = "profile"
+MAX_ITEMS = 100
+MAX_CHARS = 8000
+
+
+@dataclass(frozen=True)
+class Item:
+    """Something to remember. For the profile, `scope` is "profile" and `name` is the section."""
+
+    scope: str
+    name: str
+    content: str
+    quote: str
+    summary: str = ""
+    replaces: str = ""
+    exchange: str = ""  # where the quote was found
+
+
+def parse(reply: dict[str, Any]) -> list[Item]:
+    """The items, global ones first. A malformed one has empty fields, and fails its checks."""
+    lists = {key: reply[key] for key in ("topics", PROFILE) if key in reply}
+    if reply and not any(isinstance(value, list | dict | None) for value in lists.values()):
+        raise ModelError(
+            "The model's reply has no list of topics or profile lines.",
+            "If this keeps happening, set llm.model to a stronger model.",
+        )
+    found = []
+    for key, value in lists.items():
+        for raw in value if isinstance(value, list) else filter(None, [value]):
+            found.append(_item(raw if isinstance(raw, dict) else {}, is_profile=key == PROFILE))
+    return sorted(found, key=lambda item: item.scope not in ("global", PROFILE))
+
+
+def path_in(draft: Draft, item: Item) -> str:
+    """The file that an item goes to. A name in other letter case means the existing topic."""
+    if item.scope == PROFILE:
+        return names.PROFILE
+    wanted = names.fold(names.file_path(item.name))
+    known = (path for path in draft.paths() if names.kind(path) == "topic")
+    if existing := next((path for path in known if names.fold(path) == wanted), None):
+        return existing
+    if MARKER in item.name:
+        raise InvalidInput("The topic's name looks like a secret.")
+    return names.topic_path(item.name)
+
+
+def replaced(draft: Draft, item: Item) -> tuple[str, str] | None:
+    """The path and the standing line that an item replaces; its own topic is looked at first."""
+    wanted = facts.words(item.replaces.removeprefix("> "))
+    if not likeness.gist(wanted).terms:
+        return None
+    own, signs = path_in(draft, item), likeness.signs(wanted)
+    for path in sorted(draft.paths(), key=lambda path: path != own):
+        content = readable(draft, path) if names.kind(path) in ("topic", "profile") else ""
+        if not likeness.may_hold(content.casefold(), signs):
+            continue
+        rows = [row for row in facts.lines_of(path, content) if row.strip()]
+        exact = (row for row in rows if facts.words(row) == wanted)
+        close = (
+            row
+            for row in rows
+            if not text.heading(row)[0]
+            and any(likeness.same(said, wanted) for said in _sayings(row))
+        )
+        if line := next(exact, None) or next(close, None):
+            return path, line
+    return None
+
+
+def readable(draft: Draft, path: str) -> str:
+    """A file's text. One that cannot be read counts as empty, and `status` names it."""
+    try:
+        return draft.read(path) or ""
+    except InvalidInput:
+        return ""
+
+
+def write(draft: Draft, item: Item) -> None:
+    """Add an item, with a trailer for each of its lines, and strike what it replaces."""
+    path, old = path_in(draft, item), replaced(draft, item)
+    if path == names.PROFILE:
+        added = [item.content]
+        _change_profile(draft, item, old)
+    else:
+        added = _append(draft, path, item)
+        if old and old[0] == names.PROFILE:
+            _change_profile(draft, item, old)
+    if old and old[0] != names.PROFILE:
+        _strike(draft, *old, item)
+    for line in dict.fromkeys(filter(str.strip, added)):
+        draft.trailers.append(("Exchange", f"{item.exchange} {disk.key(line)} {path}"))
+
+
+def _item(raw: dict[str, Any], *, is_profile: bool) -> Item:
+    def field(key: str) -> str:
+        value = raw.get(key)
+        if isinstance(value, list) and all(isinstance(row, str) for row in value):
+            value = "\n".join(value)
+        if not isinstance(value, str):
+            return ""
+        return redact(value.encode("utf-8", "replace").decode().replace("\0", "")).text.strip()
+
+    quote, replaces = field("quote"), text.one_line(field("replaces"))
+    if is_profile:
+        return Item(PROFILE, field("section"), facts.words(field("line")), quote, "", replaces)
+    scope = field("scope").lower() or "project"
+    return Item(scope, field("name"), field("content"), quote, field("summary"), replaces)
+
+
+def _sayings(row: str) -> list[str]:
+    return [facts.words(row), *facts.sentences(facts.words(row))]
+
+
+def _append(draft: Draft, path: str, item: Item) -> list[str]:
+    before, rows = draft.read(path), text.lines(item.content)
+    if before is None:
+        # Given as a summary, so that it cannot pass for a whole pointer.
+        title = topic.parse(item.content, path).title
+        line = item.summary and pointers.render(pointers.Pointer(title, path, item.summary))
+        topics.put_topic(draft, path, topic.append(None, "\n".join(rows)), line or None)
+        return rows
+    if text.heading(rows[0])[0] == 1:
+        rows = text.lines("\n".join(rows[1:]).strip("\n"))
+    # Without a marker, Markdown would run the line into the list's last item.
+    in_list = any(text.bullet(row) is not None for row in text.lines(before)[-1:])
+    if in_list and len(rows) == 1 and text.bullet(rows[0]) is None:
+        rows = [f"- {rows[0]}"]
+    topics.put_topic(draft, path, topic.append(before, "\n".join(rows)))
+    return rows
+
+
+def _change_profile(draft: Draft, item: Item, old: tuple[str, str] | None) -> None:
+    section = profile.section_name(item.name) if item.scope == PROFILE else None
+    before = draft.read(names.PROFILE)
+    sections = profile.parse(before).sections
+    gone = old[1].removeprefix("- ") if old and old[0] == names.PROFILE else None
+    for name, bullets in sections.items():
+        at = bullets.index(gone) if gone in bullets else len(bullets)
+        rest = _rest(gone, item.replaces) if gone and gone in bullets else ""
+        bullets[at : at + 1] = filter(None, [rest, item.content * (name == section)])
+    if (after := profile.update(before, sections, time.time())) is not None:
+        # However many items there are, one commit is one version.
+        again = names.PROFILE in draft.changes
+        version = profile.parse(before if again else after).version
+        draft.write(names.PROFILE, profile.stamped(after, version, ""))
+
+
+def _strike(draft: Draft, path: str, line: str, item: Item) -> None:
+    struck = topic.strike(draft.read(path) or "", line)
+    if struck is None:
+        return
+    if rest := _rest(facts.words(line), item.replaces):
+        struck = topic.append(struck, f"- {rest}" if text.bullet(line) is not None else rest)
+    topics.put_topic(draft, path, struck)
+    pointer = pointers.parse_line(pointers.line_of(draft.read(names.INDEX), path) or "")
+    outdated = likeness.gist(facts.words(line)).bag - likeness.gist(f"{item.content}\n{rest}").bag
+
+    def current(*texts: str) -> str:
+        return next((said for said in texts if said and not outdated & likeness.gist(said).bag), "")
+
+    if pointer:
+        own = item.summary * (path == path_in(draft, item))
+        summary = current(pointer.summary, own, topic.summary(struck))
+        numbered = outdated.intersection(likeness.gist(pointer.title).numbers)
+        title = names.topic_name(path) if numbered else pointer.title
+        if (title, summary) != (pointer.title, pointer.summary):
+            line = pointers.render(pointers.Pointer(title, path, summary))
+            draft.write(names.INDEX, pointers.put(draft.read(names.INDEX), path, line))
+
+
+def _rest(line: str, replaces: str) -> str:
+    """The other sentences of a line of which only one is replaced. They still hold."""
+    said = facts.sentences(line)
+    rest = [sentence for sentence in said if not likeness.same(sentence, facts.words(replaces))]
+    return " ".join(rest) if len(rest) < len(said) else ""

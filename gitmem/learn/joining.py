@@ -1,0 +1,139 @@
+"""Joining two topics that say the same, so that no line of either is lost."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rapidfuzz import fuzz
+
+from gitmem.errors import InvalidInput
+from gitmem.formats import text, topic
+from gitmem.learn import facts, likeness
+
+# Lines this alike that are not the same fact are one fact with two values.
+_RIVAL_SCORE = 60
+_MOST_OWN_SHARE = 0.3
+_MOST_DIFFERING_PAIRS = 10_000
+
+
+class Row(NamedTuple):
+    """A standing line that says something."""
+
+    at: int
+    section: str
+    text: str
+    is_code: bool = False
+
+    @property
+    def said(self) -> str:
+        """A step's number is part of what it says, and a bullet's marker is not."""
+        return (
+            text.one_line(self.text) if self.text.lstrip()[0].isdigit() else facts.words(self.text)
+        )
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.section, self.text if self.is_code else self.said
+
+
+def join(kept: str, other: str) -> str | None:
+    """`kept` with whatever only `other` has, or None if they are not duplicates."""
+    if text.lines(kept.strip()) == text.lines(other.strip()):
+        return kept
+    ours, theirs = list(_rows(kept)), list(_rows(other))
+    code = [[row.text for row in rows if row.is_code] for rows in (ours, theirs)]
+    if code[0] != code[1] or (places := _matches(ours, theirs)) is None:
+        return None
+    struck = [facts.struck_lines(side) for side in (kept, other)]
+    for rows, untrue in ((ours, struck[1]), (theirs, struck[0])):
+        if any(likeness.same(row.said, line) for line in untrue for row in rows):
+            return None
+    if not _same_title(kept, other):
+        return None
+    insert: dict[int, list[str]] = {}
+    place = ours[0].at
+    for row in theirs:
+        match = places.get(row.at)
+        place = match.at + 1 if match else place
+        if match is None or likeness.new_terms(likeness.gist(row.said), likeness.gist(match.said)):
+            insert.setdefault(place, []).append(row.text)
+    history = [row for row in text.lines(other) if topic.is_struck(row) and row not in kept]
+    return _with_header(text.extend(text.splice(kept, insert=insert), history), other)
+
+
+def _matches(ours: list[Row], theirs: list[Row]) -> dict[int, Row] | None:
+    """Our row for each of theirs that has one. None if the two differ too much, or disagree."""
+    by_key = {row.key: row for row in ours}
+    places = {row.at: by_key[row.key] for row in theirs if row.key in by_key}
+    taken = {row.key for row in places.values()}
+    own = [row for row in ours if row.key not in taken]
+    other = [row for row in theirs if row.at not in places]
+    if len(own) * len(other) > _MOST_DIFFERING_PAIRS:
+        return None
+    for row in list(other):
+        fits = (
+            each
+            for each in own
+            if likeness.same(each.section, row.section) and likeness.same(each.said, row.said)
+        )
+        if match := next(fits, None):
+            places[row.at] = match
+            own.remove(match)
+            other.remove(row)
+        elif any(fuzz.token_set_ratio(each.said, row.said) >= _RIVAL_SCORE for each in own):
+            return None
+    for extra, rows in ((own, ours), (other, theirs)):
+        if _size(extra) > _MOST_OWN_SHARE * _size(rows):
+            return None
+    if own and other and any(_is_specific(row) for row in (*own, *other)):
+        return None
+    return places or None
+
+
+def _size(rows: list[Row]) -> int:
+    return sum(len(row.said) for row in rows)
+
+
+def _is_specific(row: Row) -> bool:
+    said = likeness.gist(row.said)
+    return bool(said.exact or said.negations or text.heading(row.text)[0])
+
+
+def _rows(content: str) -> Iterator[Row]:
+    rows = text.lines(content)
+    header, section, is_code, is_first = topic.header_span(rows), "", False, True
+    for at, row in enumerate(rows):
+        if at in header or not row.strip() or topic.is_struck(row):
+            continue
+        is_fence = row.lstrip().startswith(("```", "~~~"))
+        level, title = (0, "") if is_code else text.heading(row)
+        if not (is_first and level):
+            yield Row(at, "" if level else section, row, is_code or is_fence)
+            section = title if level else section
+        is_code ^= is_fence
+        is_first = False
+
+
+def _same_title(kept: str, other: str) -> bool:
+    """One title may leave words out, but "Staging" and "Production" are two subjects."""
+    one, two = (likeness.gist(topic.parse(side, "").title.casefold()) for side in (kept, other))
+    if not one.terms or not two.terms:
+        return bool(one.terms) or not two.terms
+    nested = one.bag <= two.bag or two.bag <= one.bag
+    return nested and one.numbers == two.numbers and one.negations == two.negations
+
+
+def _with_header(joined: str, other: str) -> str | None:
+    """Tags and pins add up. Any other key of `other` must be in `joined` already."""
+    if not topic.header_span(text.lines(other)):
+        return joined
+    ours, theirs = (topic.parse(side, "") for side in (joined, other))
+    try:
+        bare = text.lines(topic.with_keys(other, tags=(), pinned=False))
+        keys = (bare[at] for at in topic.header_span(bare)[1:-1])
+        if any(row not in text.lines(joined) for row in keys if not row.startswith("title:")):
+            return None
+        return topic.with_keys(
+            joined, tags=(*ours.tags, *theirs.tags), pinned=ours.pinned or theirs.pinned
+        )
+    except InvalidInput:
+        return None

@@ -1,0 +1,296 @@
+"""Whether two texts say the same thing, in English or Chinese.
+
+A similarity score cannot tell: "port 8080" and "port 8081" score higher than any rewording. So a
+text is reduced to the terms that carry its meaning, and what is left over on each side decides.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from rapidfuzz.distance import OSA, LCSseq
+
+from gitmem.learn import wording
+from gitmem.search.terms import is_cjk, word_terms
+
+_HAN = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_LETTER = rf"[^\W{_HAN}]"
+_CHINESE_WORDS = {*wording.CHINESE_LIGHT, *wording.SYNONYMS, *wording.NEGATIONS}
+_TOKEN = re.compile(
+    "|".join(
+        [
+            r"(?<![\w)])-\d[\d.]*(?<!\.)",
+            rf"\d+(?:[.:]\d+)+|\d+(?![\d_])(?={_LETTER}{{0,3}}(?!{_LETTER}))",
+            rf"{_LETTER}+(?:\+\+|#)?",
+            *sorted((w for w in _CHINESE_WORDS if is_cjk(w[0]) and w[1:]), key=lambda w: -len(w)),
+            rf"[{''.join(wording.NUMERALS)}]+|[{_HAN}]",
+            r"[<>!=]=|&&|\|\||(?<=\w )[-<>+*/](?= \w)|(?<!\S)--?[a-zA-Z]\b|[%$€£¥✓✗✅❌]",
+            r"[,;。\n]|[.!?](?!\S)",
+        ]
+    )
+)
+_STOPS = frozenset(",;。\n.!?") | {"but", "但"}
+_SHORT_TERMS = 60  # past this, the order of terms is compared as a whole
+TYPO_LETTERS = 6
+
+
+@dataclass(frozen=True)
+class Gist:
+    """What a text says, without its wording."""
+
+    terms: tuple[str, ...]
+    exact: frozenset[str]  # numbers, signs and names: one more or less makes another fact
+    negated: frozenset[str]
+    negations: int
+    light: frozenset[str]
+    order: tuple[str, ...]  # the terms with the pivots between them
+
+    @cached_property
+    def bag(self) -> frozenset[str]:
+        return frozenset(self.terms)
+
+    @cached_property
+    def numbers(self) -> tuple[str, ...]:
+        return tuple(term for term in self.terms if not term.isalpha())
+
+
+def tokens(text: str) -> list[str]:
+    """The words, Chinese characters, numbers, signs and stops of a text."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("’", "'")
+    if "'" in text:
+        text = re.sub(r"(?i)\b(?:ca|wo)n't\b|n't\b", " not", text)
+        text = re.sub(r"(?i)(?<=\w)'(?:s|m|d|ll|re|ve)\b", "", text)
+    return _TOKEN.findall(text)
+
+
+@lru_cache(maxsize=100_000)
+def term(token: str) -> str:
+    """What a token adds to a gist: "" for a light word, a stop or a negation."""
+    word = token.casefold()
+    if word in _STOPS or word in wording.NEGATIONS:
+        return ""
+    if is_cjk(word[0]):
+        if word in wording.CHINESE_LIGHT or word in wording.CHINESE_GLUE:
+            return ""
+        return _numeral(word) if word[0] in wording.NUMERALS else wording.SYNONYMS.get(word, word)
+    if not word.isalpha():
+        return wording.SYNONYMS.get(word, word)
+    if word in wording.LIGHT or _stem(word) in _LIGHT_STEMS:
+        # "US" and "Go" are names; whether a capital only opens a sentence, `gist` knows.
+        return word if token.isupper() and 1 < len(token) < 4 and word != "ok" else ""
+    return _SYNONYM_STEMS.get(_stem(word), _stem(word))
+
+
+@lru_cache(maxsize=2048)
+def _short_gist(text: str) -> Gist:
+    return _gist(text)
+
+
+def gist(text: str) -> Gist:
+    """Reduce a text to what it says."""
+    return _short_gist(text) if len(text) < 500 else _gist(text)
+
+
+def _gist(text: str) -> Gist:
+    terms: list[str] = []
+    order: list[str] = []
+    exact, negated, light = set(), set(), set()
+    negations, clause, denial, previous = 0, 0, None, "."
+    found = tokens(text)
+    chinese = any(is_cjk(token[0]) for token in found if token.isalpha())
+    for token in [*found, "."]:
+        word = token.casefold()
+        if word in wording.PIVOTS:
+            order.append(f"<{word}>")
+        opens = previous in _STOPS and previous not in ",;"
+        said = term(token)
+        # A capital inside a sentence makes a name even of "Go" or of the "A" in "plan A".
+        capital = token[1:] != word[1:] or (token != word and not opens and token != "I")
+        if word in _STOPS:
+            if denial is not None:
+                negated.update(terms[denial:] or terms[clause:])
+            clause, denial = len(terms), None
+        elif word in wording.NEGATIONS:
+            negations += 1
+            denial = len(terms) if denial is None else denial
+        elif said or (token != word and len(word) < 3 and capital and word not in _TITLE_WORDS):
+            said = said or word
+            parts = list(said) if is_cjk(said[0]) else [said]
+            terms += parts
+            order += parts
+            if capital or not said.isalpha() or (chinese and said.isascii()):
+                exact.add(said)
+            exact.update(wording.QUALIFIERS & {word} and parts)
+        else:
+            light.add(_stem(word) if word.isascii() else word)
+        previous = token
+    sets = frozenset(exact), frozenset(negated)
+    return Gist(tuple(terms), *sets, negations, frozenset(light), tuple(order))
+
+
+def same(first: str, second: str) -> bool:
+    """Whether the longer of two texts can stand for both."""
+    if first.split() == second.split():
+        return True
+    one, two = sorted((gist(first), gist(second)), key=lambda each: len(each.terms))
+    if not one.terms or one.negations != two.negations or _denies(one, two):
+        return False
+    if len(one.terms) > _SHORT_TERMS:
+        in_order = LCSseq.similarity(one.terms, two.terms) >= 0.98 * len(one.terms)
+        if not in_order or _marks(one, two) != _marks(two, one):
+            return False
+    elif _swapped(one, two, _pivots(one) | one.bag):
+        return False
+    fewer, more = Counter(one.terms), Counter(two.terms)
+    lost, added = _unmatched(list((fewer - more).elements()), list((more - fewer).elements()), two)
+    if lost or one.numbers != two.numbers or two.exact.intersection(added):
+        return False
+    return len(added) <= len(two.terms) // 8
+
+
+def covers(
+    known: Gist, new: Gist, context: Collection[str] = (), quote: Gist | None = None
+) -> bool:
+    """Whether `new` adds nothing to `known`, which stands under a title with the terms `context`.
+
+    With the `quote` that `new` rests on, words that only its writer brought in add nothing.
+    """
+    shared = known.bag & new.bag
+    if not shared or _denies(known, new) or _swapped(known, new, _pivots(known)):
+        return False
+    own = [each for each in dict.fromkeys(new.terms) if each not in shared and each not in context]
+    added, unsaid = _unmatched(own, sorted(known.bag - shared), known, new)
+    if new.exact.intersection(added):
+        return False
+    if not added and _is_stretch(new, known, shared):
+        return len(shared) >= 3 or len(unsaid) <= len(shared)
+    if known.exact.intersection(unsaid) or len(unsaid) > len(shared):
+        return False
+    if _numbers_in(known, shared) != _numbers_in(new, shared):
+        return False
+    if not added:
+        return True
+    if quote and not quote.bag.intersection(added) and known.bag <= quote.bag:
+        return len(added) <= len(shared)
+    # One word for a light one, as "exposes" for "listens on", or light words for one.
+    return not unsaid and len(added) <= _allowance(shared) and bool(known.light - new.light - _BARE)
+
+
+def repeats(new: Gist, old: Gist, context: Collection[str] = (), quote: Gist | None = None) -> bool:
+    """Whether `new` states `old` again, reworded or with a little more."""
+    if covers(old, new, context, quote):
+        return True
+    added = new.bag - old.bag - set(context)
+    if added & wording.CHANGES or added.intersection(new.numbers) or len(added) > len(old.bag):
+        return False
+    return len(old.bag) >= 3 and old.bag <= new.bag and covers(new, old)
+
+
+def new_terms(new: Gist, known: Gist) -> list[str]:
+    """The terms that `known` lacks, slips in typing aside."""
+    return _unmatched(sorted(new.bag - known.bag), sorted(known.bag - new.bag), new, known)[0]
+
+
+def signs(text: str) -> list[tuple[str, ...]]:
+    """For each term, strings of which a lower-case text that has the term holds at least one."""
+    spelled = {term(token): token.casefold() for token in tokens(text)}
+    return [
+        (token[:4], said[:3], *_SPELLINGS.get(said, ())) for said, token in spelled.items() if said
+    ]
+
+
+def may_hold(lowered: str, wanted: list[tuple[str, ...]]) -> bool:
+    """A quick test that spares most texts their gist. `wanted` comes from `signs`."""
+    return 3 * sum(any(sign in lowered for sign in each) for each in wanted) >= len(wanted)
+
+
+def _allowance(shared: Collection[str]) -> int:
+    """A Chinese word is two terms."""
+    return (
+        min(len(shared) // 3, 2) if not any(is_cjk(t[0]) for t in shared) else len(shared) // 6 * 2
+    )
+
+
+def _denies(one: Gist, two: Gist) -> bool:
+    shared = one.bag & two.bag
+    first, second = one.negated & shared, two.negated & shared
+    return bool(first) != bool(second) or not (first <= second or second <= first)
+
+
+def _pivots(said: Gist) -> frozenset[str]:
+    return frozenset(each for each in said.order if each[0] == "<" and each[-1] == ">")
+
+
+def _swapped(one: Gist, two: Gist, pivots: Collection[str]) -> bool:
+    """Whether two terms have changed places around a pivot: tabs over spaces, spaces over tabs."""
+    counts = Counter(one.order) + Counter(two.order)
+    place = {each: at for at, each in enumerate(two.order) if counts[each] == 2}
+    shared = [each for each in one.order if each in place]
+    for at, pivot in enumerate(shared):
+        if pivot in pivots:
+            crossed = any(place[each] > place[pivot] for each in shared[:at] if each in one.bag)
+            if crossed and any(place[e] < place[pivot] for e in shared[at:] if e in one.bag):
+                return True
+    return False
+
+
+def _is_stretch(part: Gist, whole: Gist, shared: Collection[str]) -> bool:
+    """Whether the shared terms follow one another in `whole` just as they do in `part`."""
+    inner = " ".join(each for each in part.terms if each in shared)
+    return f" {inner} " in f" {' '.join(whole.terms)} "
+
+
+def _marks(said: Gist, other: Gist) -> list[str]:
+    return [each for each in said.terms if each in said.exact or each in other.exact]
+
+
+def _numbers_in(said: Gist, shared: Collection[str]) -> list[str]:
+    return list(dict.fromkeys(number for number in said.numbers if number in shared))
+
+
+def _unmatched(left: list[str], right: list[str], *sides: Gist) -> tuple[list[str], list[str]]:
+    """Both lists without the pairs that differ by a slip in typing."""
+    if len(left) * len(right) > 400:
+        return left, right
+    exact = {each for side in sides for each in side.exact}
+    for word in [each for each in left if len(each) >= TYPO_LETTERS and each not in exact]:
+        slips = (other for other in right if other not in exact and _is_slip(word, other))
+        if (meant := next(slips, None)) is not None:
+            left.remove(word)
+            right.remove(meant)
+    return left, right
+
+
+def _is_slip(word: str, other: str) -> bool:
+    # One letter for another makes too many real words, and so does one more at the start.
+    exchanged = len(word) == len(other) and sorted(word) != sorted(other)
+    return word[0] == other[0] and not exchanged and OSA.distance(word, other, score_cutoff=1) == 1
+
+
+def _numeral(word: str) -> str:
+    """Chinese numerals below a hundred as digits."""
+    tens, ten, ones = word.partition("十")
+    if ten and len(tens) < 2 and len(ones) < 2:
+        return str(10 * wording.NUMERALS.get(tens, 1) + wording.NUMERALS.get(ones, 0))
+    return "".join(str(wording.NUMERALS[digit]) for digit in word)
+
+
+def _stem(word: str) -> str:
+    return next(iter(word_terms(word)), word)
+
+
+def _by_stem(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    return {_stem(word): _stem(meant) for word, meant in pairs if word.isascii()}
+
+
+_LIGHT_STEMS = frozenset(map(_stem, wording.LIGHT - wording.LIGHT_AS_WRITTEN))
+_SYNONYM_STEMS = _by_stem(wording.SYNONYMS.items())
+_TITLE_WORDS = frozenset(("an", "as", "at", "by", "do", "in", "is", "it", "of", "on", "to", "we"))
+_BARE = frozenset(("a", "an", "the", "and", "的", "了"))
+_SPELLINGS: dict[str, list[str]] = {}
+for _word, _meant in wording.SYNONYMS.items():
+    _SPELLINGS.setdefault(_SYNONYM_STEMS.get(_stem(_word), _meant), []).append(_word[:4])

@@ -1,0 +1,78 @@
+"""Whether a quote is really something that was said."""
+
+import re
+import unicodedata
+
+from rapidfuzz import fuzz
+from rapidfuzz.distance import OSA, Indel
+
+from gitmem.learn import likeness, wording
+from gitmem.search.terms import is_cjk
+
+_MIN_WORDS = 3
+_MIN_SCORE = 88
+_MARGIN = 24
+# The cost of matching loosely grows with the square of this.
+_MAX_LOOSE_CHARS = 600
+
+
+def is_trivial(quote: str, message: str = "") -> bool:
+    """Whether so little is quoted that it could support anything. A whole `message` is enough."""
+    said = likeness.gist(quote).terms
+    if not said or _flat(quote) == _flat(message):
+        return not said and _length(quote) <= _MIN_WORDS
+    return _length(quote) < _MIN_WORDS and (len(said) < 2 or is_cjk(said[0][0]))
+
+
+def is_in(quote: str, message: str) -> bool:
+    """Case, spacing, punctuation and a slip may differ; a number, a name or a negation may not."""
+    flat = _flat(message)
+    pieces = [piece for piece in re.split(r"\.{3,}|…+", quote) if _flat(piece)]
+    if _has(flat, _flat(quote)):
+        return True
+    return bool(pieces) and all(_has(flat, _flat(p)) or _nearly(_flat(p), flat) for p in pieces)
+
+
+def _has(flat: str, wanted: str) -> bool:
+    return bool(wanted) and f" {wanted} " in f" {flat} "
+
+
+def _nearly(wanted: str, flat: str) -> bool:
+    # partial_ratio looks for the shorter text in the longer, whichever that is.
+    if len(wanted) > min(_MAX_LOOSE_CHARS, len(flat) * 1.1):
+        return False
+    match = fuzz.partial_ratio_alignment(wanted, flat, score_cutoff=_MIN_SCORE)
+    if match is None:
+        return False
+    # A word that the quote skips moves the match, so the passage is taken a little wider.
+    passage = flat[max(match.dest_start - _MARGIN, 0) : match.dest_end + _MARGIN].split()
+    words = wanted.split()
+    steps = Indel.opcodes(words, passage)
+    shared = [step for step in steps if step.tag == "equal"]
+    if not shared:
+        return False
+    inside = passage[shared[0].dest_start : shared[-1].dest_end]
+    negations = [sum(word in wording.NEGATIONS for word in side) for side in (words, inside)]
+    unsaid = [word for word in words if word not in passage and likeness.term(word)]
+    return negations[0] == negations[1] and all(_is_misspelled(word, passage) for word in unsaid)
+
+
+def _is_misspelled(word: str, passage: list[str]) -> bool:
+    """Or inflected. Short words that differ in a letter are different words."""
+    meant = likeness.term(word)
+    return any(
+        likeness.term(said) == meant
+        or (word.isalpha() and min(len(word), len(said)) > 4 and OSA.distance(word, said) == 1)
+        for said in passage
+    )
+
+
+def _flat(said: str) -> str:
+    """Lower-case words and Chinese characters, with one space between them."""
+    plain = unicodedata.normalize("NFKC", said).casefold().replace("’", "'").replace("n't", " not")
+    return " ".join(re.findall(r"[\u2e80-\U0010ffff](?<=\w)|[^\W_\u2e80-\U0010ffff]+", plain))
+
+
+def _length(quote: str) -> float:
+    """In words. Chinese has about three for every four characters."""
+    return sum(0.75 if is_cjk(word[0]) else 1 for word in _flat(quote).split())

@@ -1,0 +1,149 @@
+"""Which commit wrote each line of a file, through merges and moves."""
+
+import heapq
+import stat
+from dataclasses import dataclass
+
+from dulwich.errors import NotTreeError
+from dulwich.object_store import tree_lookup_path
+from rapidfuzz.distance import Indel
+
+from gitmem.errors import NotFound
+from gitmem.formats import names, text
+from gitmem.formats.redact import redact
+from gitmem.home import disk
+from gitmem.home.roots import Root
+from gitmem.store import objects, topics
+from gitmem.store.history import Commit, History
+
+# Comparing lines takes memory for the product of the two sides' counts.
+_MOST_PAIRS = 10**9
+# For each line that is still to be explained: its index in one version, and in today's file.
+Places = list[tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class Line:
+    """`commit` is None for a line not yet committed; `exchange` is an extracted line's source."""
+
+    number: int
+    text: str
+    commit: Commit | None
+    exchange: str = ""
+
+
+def blame(root: Root, path: str, others: tuple[Root, ...] = ()) -> list[Line]:
+    """Each line as it is now. A topic that was moved here is followed into the `others`."""
+    path = topics.existing(path, root.scan()) or path
+    typed = root.read(path)
+    if typed is None:
+        raise NotFound(f"There is no {path} in {root.scope} memory.", "Run `gitmem list`.")
+    rows = text.lines(redact(typed).text)
+    found = _trace(root, root.head(), path, rows, [(at, at) for at in range(len(rows))], others)
+    return [Line(at + 1, row, *found.get(at, (None, ""))) for at, row in enumerate(rows)]
+
+
+def _trace(
+    root: Root,
+    start: str | None,
+    path: str,
+    rows: list[str],
+    places: Places,
+    others: tuple[Root, ...],
+) -> dict[int, tuple[Commit, str]]:
+    """Hand lines from each commit to its parents. Those that no parent has are the commit's own."""
+    if start is None:
+        return {}
+    history = History(root)
+    found: dict[int, tuple[Commit, str]] = {}
+    commits = {commit.id: commit for commit in history.log()}
+    order = {commit: at for at, commit in enumerate(commits)}
+    with objects.opened(root) as store:
+        first = _rows(store, start, path)
+        waiting = {(start, path): (first, _split(places, rows, first)[0])}
+        heap = [(order[start], start, path)]
+
+        def hand(parent: str, name: str, older: list[str], passed: Places) -> None:
+            if passed and (parent, name) not in waiting:
+                heapq.heappush(heap, (order[parent], parent, name))
+                waiting[parent, name] = (older, passed)
+            elif passed:
+                waiting[parent, name][1].extend(passed)
+
+        while heap:
+            _, commit_id, path = heapq.heappop(heap)
+            commit, (rows, places) = commits[commit_id], waiting.pop((commit_id, path))
+            if len(commit.parents) == 1 and path not in commit.paths:
+                hand(commit.parents[0], path, rows, places)
+                continue
+            sides = [(parent, *_before(store, commit, parent, path)) for parent in commit.parents]
+            # As in Git, a parent with the very same text explains everything.
+            for parent, name, older in sorted(sides, key=lambda side: side[2] != rows):
+                passed, places = _split(places, rows, older)
+                hand(parent, name, older, passed)
+            if places and commit.op == "move":
+                found |= _moved_in(commit, rows, places, root, others)
+            sources = {(key, name): exchange for exchange, key, name in history.sources(commit_id)}
+            for at, number in places:
+                line = text.one_line(text.bullet(rows[at]) or "") if path == names.PROFILE else None
+                found.setdefault(
+                    number, (commit, sources.get((disk.key(line or rows[at]), path), ""))
+                )
+    return found
+
+
+def _moved_in(
+    commit: Commit, rows: list[str], places: Places, root: Root, others: tuple[Root, ...]
+) -> dict[int, tuple[Commit, str]]:
+    rest = tuple(other for other in others if other != root)
+    for other in rest:
+        for left in History(other).log(change=commit.change):
+            path = next((path for path in left.paths if path != names.INDEX), None)
+            with objects.opened(other) as store:
+                # Only the root that lost the topic has a past for it.
+                if path is None or _blob(store, left.id, path):
+                    continue
+            return _trace(other, left.parents[0], path, rows, places, (*rest, root))
+    return {}
+
+
+def _before(
+    store: objects.Objects, commit: Commit, parent: str, path: str
+) -> tuple[str, list[str]]:
+    """The file's name and lines in a parent. If it is new, it may be another one renamed."""
+    if _blob(store, parent, path):
+        return path, _rows(store, parent, path)
+    rows = _rows(store, commit.id, path)
+    gone = [name for name, (_, new) in store.changes(parent, commit.id).items() if new is None]
+    candidates = [(name, _rows(store, parent, name)) for name in gone if name.endswith(".md")]
+    alike = {name: Indel.normalized_similarity(older, rows) for name, older in candidates}
+    best = max(candidates, key=lambda each: alike[each[0]], default=None)
+    return best if best and alike[best[0]] >= 0.5 else (path, [])
+
+
+def _blob(store: objects.Objects, commit: str, path: str) -> str | None:
+    tree = store.commit(commit).tree
+    try:
+        mode, blob = tree_lookup_path(store.store.__getitem__, tree, path.encode())
+    except (KeyError, NotTreeError):
+        return None
+    return blob.decode() if stat.S_ISREG(mode) else None
+
+
+def _rows(store: objects.Objects, commit: str, path: str) -> list[str]:
+    blob = _blob(store, commit, path)
+    return text.lines(store.data(blob).decode("utf-8", "replace")) if blob else []
+
+
+def _split(places: Places, rows: list[str], older: list[str]) -> tuple[Places, Places]:
+    """The lines that `older` has too, with their index there, and those that it lacks."""
+    if rows == older or not places:
+        return places, []
+    if len(rows) * len(older) > _MOST_PAIRS:
+        first = {row: at for at, row in reversed(list(enumerate(older)))}
+        was = {at: first[row] for at, row in enumerate(rows) if row in first}
+    else:
+        blocks = Indel.opcodes(older, rows).as_matching_blocks()
+        was = {block.b + step: block.a + step for block in blocks for step in range(block.size)}
+    passed = [(was[at], number) for at, number in places if at in was]
+    return passed, [(at, number) for at, number in places if at not in was]
