@@ -28,11 +28,13 @@ class Session(NamedTuple):
     id: str
 
 
-class Context(NamedTuple):
+class Context:
     """What a prompt gets: the entry block if the session has not had it, and what is relevant."""
 
-    entry: str = ""
-    recall: "Recall | None" = None
+    # Not a NamedTuple, where a quoted annotation would start Python's compiler at every prompt.
+    def __init__(self, entry: str = "", recall: "Recall | None" = None) -> None:
+        self.entry = entry
+        self.recall = recall
 
     @property
     def text(self) -> str:

@@ -4,6 +4,7 @@ Any other exit code can block the user's prompt, so every failure ends here and 
 """
 
 import _thread
+import gc
 import json
 import os
 import time
@@ -59,7 +60,8 @@ class _Deadline:
 
 
 def main(harness: str, home: str | None, directory: str | None) -> NoReturn:
-    """Serve one event and end the process. Skipping the interpreter's teardown saves time."""
+    """Serve one event and end the process. It is too brief for collection or teardown to pay."""
+    gc.disable()
     try:
         if not os.environ.get(NESTED):
             _serve(harness, Home.find(home), directory)

@@ -61,7 +61,8 @@ def fetched(harness: str, transcript: str) -> list[str]:
     """The text of the latest web pages and searches, which an answer may echo."""
     if harness == "codex":  # it browses at the provider, and the pages never reach the transcript
         return []
-    tail, pages = _tail(transcript), []
+    tail = _tail(transcript)
+    pages: list[str] = []
     for tool in _WEB_TOOLS:
         for row in _rows(tail, f'"name":"{tool}"'.encode()):
             with suppress(*_ODD_ROW):
