@@ -79,6 +79,7 @@ def _lists(project: Project) -> Iterator[tuple[str, str]]:
 def _closest(project: Project, conversation: Sequence[Said]) -> list[tuple[str, str]]:
     """Each message's best topic first, so that a long one does not crowd out the others."""
     roots = project.roots("both")
+    newest_first = conversation[::-1]
     ranked = (
         find.relevant(
             roots,
@@ -88,7 +89,7 @@ def _closest(project: Project, conversation: Sequence[Said]) -> list[tuple[str, 
             chars=_TOPIC_CHARS,
             gate=False,
         ).hits
-        for said in sorted(conversation[::-1], key=lambda said: said.role != "user")
+        for said in sorted(newest_first, key=lambda said: said.role != "user")
     )
     found: dict[tuple[str, str], find.Hit] = {}
     for rank in zip_longest(*ranked):
