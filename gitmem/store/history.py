@@ -7,6 +7,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from gitmem.formats import names, profile
@@ -156,6 +157,25 @@ class History:
     def blobs(self) -> dict[str, str]:
         """The blob of each committed file."""
         return {path: blob for path, blob, _ in self._latest(None, None)}
+
+    def blobs_of(self, commit: str, paths: Sequence[str]) -> Blobs:
+        """The blobs before and after, of some of the files that a commit changed."""
+        rows = self.query(
+            "SELECT path, old, new FROM commits CROSS JOIN paths USING (seq) "
+            "WHERE id = ? AND path IN (SELECT value FROM json_each(?))",
+            commit,
+            json.dumps(list(paths)),
+        )
+        return {path: (old, new) for path, old, new in rows}
+
+    def counts(self, bounds: Sequence[float]) -> list[int]:
+        """How many commits lie between each moment and the next."""
+        rows = self.query(
+            "SELECT (SELECT count(*) FROM commits WHERE rank >= json_extract(value, '$[0]') "
+            "AND rank < json_extract(value, '$[1]')) FROM json_each(?) ORDER BY key",
+            json.dumps(list(pairwise(bounds))),
+        )
+        return [count for (count,) in rows] or [0] * (len(bounds) - 1)
 
     def since(self, head: str | None) -> list[Commit]:
         """What the root has gained since it was at `head`: everything, if that is not known."""

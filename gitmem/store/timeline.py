@@ -84,6 +84,12 @@ def diffs_of(root: Root, commit: Commit, limit: int | None = None) -> list[Diff]
         return _diffs(store, blobs, limit)
 
 
+def diffs_in(root: Root, commit: Commit, paths: Sequence[str]) -> list[Diff]:
+    """What a commit changed in some files, without reading its whole tree."""
+    with objects.opened(root) as store:
+        return _diffs(store, History(root).blobs_of(commit.id, paths))
+
+
 def diff(
     roots: Sequence[Root],
     searched: Sequence[Root],
