@@ -100,6 +100,11 @@ def _root(project: Project, root: Root) -> RootStatus:
         }
     except GitmemError as error:
         problems[""] = str(error)
+    if repository.is_tracked_outside(root):
+        problems[root.dir] = (
+            "The project's own repository tracks these files too, so its checkouts change them "
+            f'and its commits publish them. To end that, run `git rm -r --cached "{root.dir}"`.'
+        )
     if root.unfinished():
         problems[".git"] = "A write is unfinished. The next write or `gitmem flush` finishes it."
     counts = index.counts(root)

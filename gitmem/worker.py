@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 
 from gitmem.errors import GitmemError
-from gitmem.home import disk, failures, queue, sessions
+from gitmem.home import disk, failures, moves, queue, sessions
 from gitmem.home.project import Home, Project
 from gitmem.llm.model import Model
 
@@ -84,7 +84,7 @@ def flush(project: Project) -> Drained:
         queue.enqueue(project, "upkeep", key="upkeep")
     drained = drain(project.home, now=True)
     refresh(project)
-    sessions.expire(project.home)
+    _tidy(project.home)
     return drained
 
 
@@ -114,11 +114,16 @@ def serve(home: Home) -> None:
                     drain(home)
                 else:
                     time.sleep(_POLL_SECONDS)
-            sessions.expire(home)
+            _tidy(home)
         finally:
             lock.release()
         if not _to_retry_or_do(home):
             return
+
+
+def _tidy(home: Home) -> None:
+    sessions.expire(home)
+    moves.drop_gone(home)
 
 
 def _runnable(home: Home, runner: str) -> list[queue.Job]:

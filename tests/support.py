@@ -1,10 +1,21 @@
 """Real Git, as the judge of what gitmem wrote."""
 
+import os
+import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 FIXTURES = Path(__file__).parent / "fixtures"
 IDENTITY = ("-c", "user.name=Tester", "-c", "user.email=tester@example.com")
+
+
+def needs(program):
+    """Where a program is. Without it the test skips, or fails in CI."""
+    if found := shutil.which(program):
+        return found
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
 
 
 def git(directory, *args, check=True):

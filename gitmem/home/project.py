@@ -75,6 +75,10 @@ class Project:
         own = os.path.realpath(discovery.root_dir(self.dir, "project"))
         # Then `project` means `global`, and there is no archive.
         self.is_global = self._global_dir in (self.dir, own)
+        if not os.path.isdir(self.state()):
+            from gitmem.home import moves
+
+            moves.follow(self)
 
     @property
     def name(self) -> str:
@@ -96,7 +100,12 @@ class Project:
         """Add this project to the known ones."""
         if not os.path.exists(path := self.state("project.json")):
             self.home.prepare()
-            disk.save_json(path, {"dir": self.dir})
+            disk.save_json(path, {"dir": self.dir, "token": os.urandom(16).hex()})
+
+    @property
+    def origin(self) -> str:
+        """Names the project in commits, by the place where this machine first saw it."""
+        return str(disk.load_json(self.state("project.json")).get("origin", self.key))
 
     def root(self, scope: str) -> Root:
         if scope not in SCOPES:

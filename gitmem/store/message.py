@@ -31,7 +31,7 @@ class Actor(NamedTuple):
     model: str = ""
 
     def origin(self) -> str:
-        return f"{self.project.home.machine_id()}/{self.project.key}"
+        return f"{self.project.home.machine_id()}/{self.project.origin}"
 
     def trailers(self) -> list[Trailer]:
         known = (("Harness", self.harness), ("Session", self.session), ("Model", self.model))

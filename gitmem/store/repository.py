@@ -89,6 +89,16 @@ def hide(root: Root) -> None:
                 file.write((b"" if before.endswith(b"\n") else b"\n") + line + b"\n")
 
 
+def is_tracked_outside(root: Root) -> bool:
+    """Whether the checkout around a root tracks files of it, which `hide` cannot undo."""
+    top = root.owner and discovery.top_level(root.owner)
+    if not top:
+        return False
+    # Git's index holds its paths as they are, and parsing a large one would take seconds.
+    folder = os.path.relpath(root.dir, top).replace(os.sep, "/") + "/"
+    return os.fsencode(folder) in (disk.read(os.path.join(top, ".git", "index")) or b"")
+
+
 def check_writable(root: Root) -> None:
     """Raise StoreError, with the command that mends it, for a root that must not be written."""
     if marker := disk.read(os.path.join(root.dir, MARKER)):

@@ -16,7 +16,7 @@ from dataclasses import replace
 from gitmem.errors import Busy, GitmemError, InvalidInput, StoreError
 from gitmem.formats import names
 from gitmem.formats.redact import redact
-from gitmem.home import disk
+from gitmem.home import disk, moves
 from gitmem.home.roots import BRANCH, Root
 from gitmem.store import followup, history, locks, message, objects, repository
 from gitmem.store.draft import Change, Draft
@@ -89,6 +89,8 @@ def begin(root: Root, actor: Actor, *, undoable_edits: bool = True) -> Iterator[
             repository.clear_scratch(root)
             if not repository.exists(root):
                 repository.create(root)
+            if root.owner == actor.project.dir:
+                moves.note(actor.project, root.dir)
             locks.take_git_lock(root, "index.lock")
             stack.callback(_release, root)
             repository.check_writable(root)  # Git may have been at work while we waited

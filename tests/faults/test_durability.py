@@ -1,0 +1,63 @@
+"""The order of system calls, as `strace` sees it: a power cut keeps only what was synced."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import needs
+
+SYNC = re.compile(r"f(?:data)?sync\(\d+<(.*)>\) += 0")
+RENAME = re.compile(r'rename\w*\(.*?"(.*?)".*?"(.*?)".*\) += 0')
+MADE = re.compile(r'mkdir\w*\(.*?"(.*?)".*\) += 0')
+
+
+def traced(project_dir, tmp_path, *args):
+    """The command's syncs, renames and new folders, in order."""
+    log = tmp_path / "strace.log"
+    calls = "trace=/^(fsync|fdatasync|rename.*|mkdir.*)$"
+    command = [needs("strace"), "-y", "-s999", "-e", calls, "-o", log, sys.executable, "-m"]
+    subprocess.run([*command, "gitmem", *args], cwd=project_dir, check=True, capture_output=True)
+    patterns = {"sync": SYNC, "rename": RENAME, "made": MADE}
+    return [
+        (kind, *found.groups())
+        for line in log.read_text().splitlines()
+        for kind, pattern in patterns.items()
+        if (found := pattern.match(line))
+    ]
+
+
+def assert_durable(calls, path):
+    """By the end of `calls`: its data was synced before it got its name, and then its name was."""
+    at, source = next((n, c[1]) for n, c in enumerate(calls) if c[0] == "rename" and c[2] == path)
+    assert ("sync", source) in calls[:at], f"the data of {path}"
+    assert ("sync", os.path.dirname(path)) in calls[at:], f"the name of {path}"
+    for at, (kind, folder, *_) in enumerate(calls):
+        if kind == "made" and path.startswith(folder + "/"):
+            assert ("sync", os.path.dirname(folder)) in calls[at:], f"the folder {folder}"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="strace is Linux's")
+@pytest.mark.parametrize("stored", ["loose", "packed"])
+def test_objects_are_synced_before_the_branch_moves(stored, project_dir, tmp_path):
+    if stored == "loose":
+        root, args = project_dir / ".dsh" / "memory", ("write", "infra/port", "8080")
+    else:
+        items = [{"question": "Q", "answer": "A", "sessionId": str(n)} for n in range(150)]
+        items = [item | {"id": str(n), "time": 10**12 + n} for n, item in enumerate(items)]
+        (tmp_path / "export.json").write_text(json.dumps(items))
+        root, args = project_dir / ".dsh" / "memory-db", ("import", tmp_path / "export.json")
+    calls = traced(project_dir, tmp_path, *args)
+
+    branch = str(root / ".git" / "refs" / "heads" / "main")
+    (moved,) = [n for n, call in enumerate(calls) if call[0] == "rename" and call[2] == branch]
+    objects = [path for path in (root / ".git" / "objects").rglob("*") if path.is_file()]
+    assert {path.parent.name == "pack" for path in objects} == {stored == "packed"}
+    for path in (*objects, Path(root, ".git", "HEAD"), Path(root, ".git", "gitmem", "pending")):
+        assert_durable(calls[:moved], str(path))
+    for path in (branch, root / ".git" / "index", *root.rglob("*.md")):
+        assert_durable(calls, str(path))
