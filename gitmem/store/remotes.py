@@ -4,7 +4,7 @@ import hashlib
 import io
 import os
 import re
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, fields
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
@@ -17,7 +17,7 @@ from gitmem.formats.redact import redact
 from gitmem.home import discovery, disk
 from gitmem.home.project import Home, Project
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store import lineage
+from gitmem.store import lineage, packs
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,6 @@ class Remote:
     shared_count: int = 0  # of commits up to that one, for when a purge has changed its id
     behind: int = 0
     synced_at: float = 0.0
-    must_erase: bool = False  # a purged history was taken, and the old one may still be on disk
     repeat_purge: bool = False
 
 
@@ -66,6 +65,13 @@ def state(project: Project, root: Root) -> SyncState | None:
 def place(home: Home, root: Root, ending: str) -> str:
     key = f"{disk.key(root.owner)}-{root.scope}" if root.owner else root.scope
     return home.state("remotes", key + ending)
+
+
+def locked(home: Home, root: Root) -> AbstractContextManager[None]:
+    """Be the only sync or purge of a root. Take it before the packs' lock and the root's."""
+    home.prepare()
+    disk.make_folder(os.path.dirname(path := place(home, root, ".lock")))
+    return packs.held(path, f"{root.dir} is still being synced or purged.")
 
 
 def load(home: Home, root: Root) -> Remote | None:

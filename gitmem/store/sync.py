@@ -3,29 +3,40 @@
 The root is locked only while its branch moves, never during a transfer.
 """
 
-import os
 import random
 import time
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from filelock import FileLock, Timeout
-
-from gitmem.errors import Busy, GitmemError, SyncError
+from gitmem.errors import GitmemError, SyncError
 from gitmem.formats import names
-from gitmem.home import disk, failures
+from gitmem.home import failures
 from gitmem.home.project import Project
 from gitmem.home.roots import SCOPES, Root
-from gitmem.store import joining, lineage, remotes, repository, transaction, transport, vetting
+from gitmem.store import (
+    erase,
+    followup,
+    joining,
+    lineage,
+    refs,
+    remotes,
+    repository,
+    targets,
+    transaction,
+    transport,
+    twins,
+    upkeep,
+    vetting,
+)
+from gitmem.store.cleaning import Cleaner
 from gitmem.store.git_program import Manner
 from gitmem.store.message import Actor
 from gitmem.store.objects import Objects
 from gitmem.store.remotes import Remote
+from gitmem.store.transaction import Transaction
 
 _TRIES = 10
-_WAIT_SECONDS = 120.0
 REPEAT_PURGE = (
     "This machine and another have both purged. This one now has the other's history, which still "
     "holds what was purged here. Repeat that `gitmem purge`, then sync again."
@@ -113,9 +124,7 @@ def _each(
     done = []
     failed: dict[Root, GitmemError] = {}
     for root, remote in chosen:
-        project = actor.project
-        if root.owner not in ("", project.dir):
-            project = Project(root.owner, project.home)
+        project = upkeep.owner(actor.project, root)
         try:
             run = _Run(actor._replace(project=project), root, remote, manner)
             done.append(run.sync(pull, push))
@@ -146,28 +155,19 @@ class _Run:
         self.is_new = True
 
     def sync(self, pull: bool, push: bool) -> Synced:
-        self.home.prepare()
-        disk.make_folder(os.path.dirname(path := remotes.place(self.home, self.root, ".lock")))
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(FileLock(path, timeout=_WAIT_SECONDS))
-            except Timeout as error:
-                raise Busy(f"{self.root.dir} is still being synced.", "Try again.") from error
-            self._recall()
-            self._erase()
+        with remotes.locked(self.home, self.root):
+            saved = remotes.load(self.home, self.root)
+            if saved and (saved.url, saved.branch) == (self.remote.url, self.remote.branch):
+                self.remote, self.is_new = saved, False
+            upkeep.finish_purge(self.root, self.actor)
             self._commit_edits()
             try:
                 self._exchange(pull, push)
             finally:
-                self._erase()
+                upkeep.finish_purge(self.root, self.actor)
+        if self.done.received and not self.done.purge:
+            followup.schedule(self.root, self.actor.project, commits=self.done.received, sync=False)
         return self.done
-
-    def _recall(self) -> None:
-        saved = remotes.load(self.home, self.root)
-        if saved and (saved.url, saved.branch) == (self.remote.url, self.remote.branch):
-            self.remote, self.is_new = saved, False
-        elif saved:
-            self.remote = replace(self.remote, must_erase=saved.must_erase)
 
     def _exchange(self, pull: bool, push: bool) -> None:
         refused: tuple[str | None, GitmemError] | None = None
@@ -235,12 +235,9 @@ class _Run:
             mine, yours = vetting.purges(scratch, old), vetting.purges(scratch, tip)
             ours, theirs, notes = old, tip, []
             if old and yours != mine:
-                from gitmem.store import twins
-
-                if yours - mine:
-                    ours, notes = twins.carry(graph, old, tip)
-                else:
-                    theirs, notes = twins.carry(graph, tip, old)
+                carried = twins.carry(graph, *((old, tip) if yours - mine else (tip, old)))
+                ours, theirs = (carried.head, tip) if yours - mine else (old, carried.head)
+                notes = carried.notes
             news = graph.ancestors(theirs) - graph.ancestors(ours)
             if news and not pull:
                 self._note(behind=len(news))
@@ -260,7 +257,9 @@ class _Run:
                 ids = lineage.lacking(scratch, new, graph.ancestors(old))
                 lineage.copy(scratch, held.objects, ids)
                 if old and yours - mine:
-                    self._note(shared="", must_erase=True, repeat_purge=both)
+                    self._note(shared="", repeat_purge=both)
+                    if ours != old:
+                        self._leave_history(held, graph.ancestors(new), carried.cleaner)
                     self.done = replace(self.done, purge="received")
                 changes = scratch.changes(old, new)
                 held.advance(new)
@@ -304,14 +303,28 @@ class _Run:
         self._note(shared=commit, shared_count=len(graph.ancestors(commit)), behind=0)
         remotes.mirror(self.root, self.remote)
 
-    def _erase(self) -> None:
-        """Drop what a purge elsewhere has erased. A sync that was killed leaves it to the next."""
-        if self.remote.must_erase:
-            from gitmem.store import erase, upkeep
-
-            upkeep.drop_unreachable(self.root, self.actor)
-            erase.forget_locally(self.actor.project, self.root)
-            self._note(must_erase=False)
+    def _leave_history(self, held: Transaction, new: set[str], cleaner: Cleaner) -> None:
+        """Let go of all that would keep or bring back what another machine has purged."""
+        if cleaner.texts:
+            erase.scrub_state(self.home, cleaner.text)
+            erase.forget_sessions(self.home)
+            project = self.actor.project
+            apart = [r for r in project.roots("all") if not remotes.load(self.home, r)]
+            self._warn(
+                f"{root.dir} is not synced, and holds a text that another machine purged. "
+                "Run `gitmem purge --text` here too."
+                for root in apart
+                if root != self.root and targets.shows(root, cleaner)
+            )
+        for exchange in cleaner.exchanges:
+            erase.drop_turns(self.actor.project, exchange)
+        others = refs.others(self.root)
+        kept = {name: target for name, target in others.items() if target in new}
+        lost = [name for name in others.keys() - kept.keys() if not name.startswith(refs.REMOTE)]
+        if lost := sorted(lost) + [refs.STASH] * bool(refs.stashes(self.root)):
+            self._warn([f"These went with the old history: {cleaner.text(', '.join(lost))}."])
+        followup.note_purge(self.root)
+        refs.keep_only(held.objects, kept, [])
 
     def _count(self, commits: int, changes: dict[str, tuple[str | None, str | None]]) -> None:
         paths = {*self.done.came_in, *(path for path in changes if path.endswith(".md"))}

@@ -1,0 +1,167 @@
+"""What a purge takes out of a file, a name or a message."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+
+from gitmem.errors import InvalidInput
+from gitmem.formats import conversation, names, pointers
+from gitmem.formats.conversation import Conversation
+from gitmem.formats.text import lines, one_line
+
+# Unlike square brackets, these mean nothing to YAML, to a link or to a file system.
+MARK = "«purged»"
+MIN_BYTES = 4
+# A line may have been wrapped, indented or quoted since.
+_GAP = r"(?:\s|(?<=\n)>)+"
+_OWN_TRAILER = re.compile(r"(^Gitmem-(?:(?:Op|Change|Reverts|Origin): .*|\w+: ))", re.MULTILINE)
+
+
+def is_erasable(text: str) -> bool:
+    """Whether it says something, and the mark cannot form it again."""
+    overlaps = text in MARK or MARK in text or text.startswith(MARK[-1]) or text.endswith(MARK[0])
+    return len(encode(text.strip())) >= MIN_BYTES and not overlaps
+
+
+def decode(data: bytes) -> str:
+    """Plain Git can commit any bytes, and all that is not erased must come back."""
+    return data.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+class Cleaner:
+    """Texts, topics and exchanges that are to go."""
+
+    def __init__(self, texts: Iterable[str] = (), exchanges: Iterable[str] = ()) -> None:
+        self.exchanges = set(exchanges)
+        # Each path, with those of its blobs that belong to another topic of the same name.
+        self.topics: dict[str, Collection[str]] = {}
+        self.spared_pointers: set[str] = set()
+        self.texts: list[str] = []
+        self._patterns: list[re.Pattern[str]] = []
+        self._signs: set[bytes] = set()
+        for text in texts:
+            self.add_text(text)
+
+    def add_text(self, text: str) -> None:
+        self.texts = sorted({*self.texts, text}, key=lambda each: (-len(each), each))
+        spellings = [spelling for each in self.texts for spelling in _spellings(each)]
+        self._patterns = [re.compile(_GAP.join(map(re.escape, s.split()))) for s in spellings]
+        # What no quoting or escaping changes, so a file without it need not be parsed.
+        starts = [*spellings, *(_start(each) for each in self.texts)]
+        self._signs = {encode(max(re.findall(r"[^\s\"\\&]*", each), key=len)) for each in starts}
+
+    def text(self, said: str) -> str:
+        for pattern in self._patterns:
+            said = pattern.sub(MARK, said)
+        for text in self.texts if "…" in said else ():
+            if _start(text) in said:
+                *cut, last = said.split("…")
+                said = "…".join([*(_without_start(piece, text) for piece in cut), last])
+        return said
+
+    def holds_text(self, data: bytes) -> bool:
+        return self._may_hold(data) and self.text(said := decode(data)) != said
+
+    def path(self, path: str) -> str:
+        if not self.texts or path.startswith(".git") or path in (names.INDEX, names.PROFILE):
+            return path
+        stem = names.topic_name(path)
+        return "/".join(map(self.text, stem.split("/"))) + path[len(stem) :]
+
+    def message(self, said: str) -> str:
+        """Without touching what identifies a change."""
+        parts = _OWN_TRAILER.split(said)
+        parts[::2] = map(self.text, parts[::2])
+        return "".join(parts)
+
+    def drops(self, path: str, blob: str) -> bool:
+        spared = self.topics.get(path, self.topics.get(names.conflict_of(path) or ""))
+        return spared is not None and blob not in spared
+
+    def reads(self, path: str) -> bool:
+        """Whether `content` could change this file."""
+        is_listing = bool(self.topics) and path == names.INDEX
+        return is_listing or (bool(self.texts or self.exchanges) and not path.startswith(".git"))
+
+    def content(self, scope: str, path: str, data: bytes) -> bytes | None:
+        """None for a conversation that is left with no exchange."""
+        if self.topics and path == names.INDEX:
+            data = encode(self._without_pointers(decode(data)))
+        ids = (json.dumps(name, ensure_ascii=False)[1:-1] for name in self.exchanges)
+        listed = any(encode(name) in data for name in ids)
+        if not listed and not self._may_hold(data):
+            return data
+        said = decode(data)
+        if scope == "archive":
+            said = self._without_exchanges(said) if listed else said
+            if not said:
+                return None
+            with suppress(InvalidInput):
+                talk = conversation.parse(said)
+                clean = _each_text(talk, self.text)
+                return encode(said if clean == talk else conversation.render(clean))
+        return encode(self.text(said))
+
+    def _may_hold(self, data: bytes) -> bool:
+        return any(sign in data for sign in self._signs)
+
+    def _without_pointers(self, index: str) -> str:
+        spared = self.spared_pointers.intersection(lines(index)) if self.spared_pointers else ()
+        kept = {found.path for found in map(pointers.parse_line, spared) if found}
+        for path in self.topics.keys() - kept:
+            index = pointers.remove(index, path)
+        return index
+
+    def _without_exchanges(self, said: str) -> str:
+        """By its headings, so that a version which does not parse is cleaned too."""
+        top, *blocks = re.split(r"(?m)^(?=## )", said)
+        kept = [block for block in blocks if exchange_of(block) not in self.exchanges]
+        if len(kept) == len(blocks):
+            return said
+        whole = top + "".join(kept) if kept else ""
+        return whole if kept[-1:] == blocks[-1:] else re.sub(r"(?<=\n)\r?\n\Z", "", whole)
+
+
+def exchange_of(block: str) -> str:
+    """The id in the heading that starts this text."""
+    found = re.match(r'## \S+(?: \d\d:\S+)? +(".*"|\S+)', block)
+    name = found[1] if found else ""
+    with suppress(ValueError):
+        return str(json.loads(name)) if name.startswith('"') else name
+    return name
+
+
+def _each_text(talk: Conversation, clean: Callable[[str], str]) -> Conversation:
+    return Conversation(
+        clean(talk.session),
+        talk.harness,
+        tuple(title._replace(title=clean(title.title)) for title in talk.titles),
+        tuple(each._make([*each[:2], *map(clean, each[2:])]) for each in talk.exchanges),
+    )
+
+
+def _spellings(text: str) -> list[str]:
+    """As typed, and as front matter, JSON or a pointer would write it."""
+    found = [text, *(unicodedata.normalize(form, text) for form in ("NFC", "NFD"))]
+    found += [json.dumps(text, ensure_ascii=only_ascii)[1:-1] for only_ascii in (False, True)]
+    found += [re.sub(r"[\\\[\]]", r"\\\g<0>", text), text.replace(" ", "%20")]
+    return [*dict.fromkeys(found)]
+
+
+def _start(text: str) -> str:
+    """As much as shows that a summary was cut within this text."""
+    return one_line(text)[: min(max(len(text) // 2 + 1, MIN_BYTES), 12)]
+
+
+def _without_start(cut: str, text: str) -> str:
+    whole, start = one_line(text), _start(text)
+    at = cut.find(start, max(0, len(cut) - len(whole)))
+    while at >= 0 and not whole.startswith(cut[at:]):
+        at = cut.find(start, at + 1)
+    return cut if at < 0 else cut[:at] + MARK

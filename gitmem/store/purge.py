@@ -1,0 +1,233 @@
+"""Purge: a topic, an exchange or a text leaves every commit, object and cache of this machine.
+
+    clean the queue and the sessions → save each commit's twin → note that erasing is due
+    → move the branch (the commit point) → delete the old objects and the caches → clear the note
+
+The note holds none of the text. Whoever finds it after a kill finishes the erasing.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+
+from gitmem.errors import GitmemError, InvalidInput, NotFound, StoreError
+from gitmem.formats.text import encode
+from gitmem.home import disk
+from gitmem.home.roots import Root
+from gitmem.store import (
+    cleaning,
+    erase,
+    followup,
+    message,
+    objects,
+    packs,
+    refs,
+    remotes,
+    repository,
+    targets,
+    transaction,
+    upkeep,
+    vetting,
+)
+from gitmem.store.cleaning import Cleaner
+from gitmem.store.message import Actor
+from gitmem.store.rewrite import Rewriter, Save
+
+MAX_TEXT_BYTES = 64 << 10
+_EXCHANGE = "archive:"
+_BARE_ID = re.compile(r"[0-9a-f]{16}|m\d+-[0-9a-z]+")
+# While these are held, no job has the text in its memory and commits it afterwards.
+_JOB_LOCKS = ("worker-jobs.lock", "extract.lock")
+
+
+@dataclass(frozen=True)
+class Purged:
+    """What one root held. `commits` counts those that get a new id."""
+
+    scope: str
+    path: str
+    commits: int
+    paths: tuple[str, ...]
+    synced: bool
+
+
+@dataclass(frozen=True)
+class Purge:
+    """What a purge erased, or would erase, and the files in which it leaves a copy."""
+
+    kind: str  # topic, exchange or text
+    roots: tuple[Purged, ...]
+    state_files: int  # queued work, sessions, caches and the log
+    left: tuple[str, ...]
+    dry_run: bool
+
+
+def purge(
+    actor: Actor, topic: str | None, text: str | None, scope: str | None, *, dry_run: bool = False
+) -> Purge:
+    """Raises NotFound if nothing holds it."""
+    project = actor.project
+    with ExitStack() as stack:
+        if not dry_run:
+            project.home.prepare()
+            for name in _JOB_LOCKS:
+                stack.enter_context(packs.held(project.home.state(name), "A job is still running."))
+            upkeep.finish_purges(actor)
+        target = _target(actor, topic, text, scope)
+        state_files = _clean_state(actor, target, dry_run)
+        done, errors = [], []
+        for root, cleaner in target.cleaners.items():
+            try:
+                done.append(_purge_root(actor, root, cleaner, target.kind, dry_run))
+            except GitmemError as error:
+                errors.append(error)
+    if errors and any(done) and not dry_run:
+        raise StoreError(f"{errors[0]} Then purge again;", "the other roots are purged already.")
+    if errors:
+        raise errors[0]
+    left = tuple(targets.left(project, target))
+    if not any(done) and not state_files:
+        where = f"Only files that a purge leaves alone hold it: {', '.join(left)}."
+        raise NotFound(
+            f"That {target.kind} is nowhere in memory or its history.",
+            where if left else "Check its spelling and case.",
+        )
+    return Purge(target.kind, tuple(filter(None, done)), state_files, left, dry_run)
+
+
+def _target(actor: Actor, topic: str | None, text: str | None, scope: str | None) -> targets.Target:
+    project = actor.project
+    if text is not None and topic is None:
+        text = text.removeprefix("\ufeff").strip()
+        if len(encode(text, "The text")) > MAX_TEXT_BYTES:
+            raise InvalidInput("The text is over 64 KiB.", "Purge its topic, or it in parts.")
+        if not cleaning.is_erasable(text):
+            raise InvalidInput(
+                f"The text is under {cleaning.MIN_BYTES} bytes, or overlaps {cleaning.MARK}.",
+                "Give more of it.",
+            )
+        return targets.of_text(project, text, scope)
+    if topic is None or text is not None:
+        raise InvalidInput("Name either a topic or a text.", "See `gitmem purge --help`.")
+    if not topic.startswith(_EXCHANGE) and scope != "archive":
+        try:
+            return targets.of_topic(project, topic, scope)
+        except NotFound:
+            if scope or not _BARE_ID.fullmatch(topic):
+                raise
+    if not (exchange := topic.removeprefix(_EXCHANGE)):
+        raise InvalidInput("The exchange's id is missing.", "`gitmem search` shows ids.")
+    return targets.of_exchange(project, exchange)
+
+
+def _clean_state(actor: Actor, target: targets.Target, dry_run: bool) -> int:
+    home = actor.project.home
+    if target.kind == "exchange":
+        return erase.drop_turns(actor.project, target.signs[0], dry_run=dry_run)
+    if target.kind == "topic":
+        return 0
+    count = erase.scrub_state(home, Cleaner(target.signs).text, dry_run=dry_run)
+    caches = erase.caches_holding(home, target.signs[0].encode())
+    if not dry_run:
+        erase.forget_sessions(home)
+        for cache in caches:
+            erase.drop_cache(cache)
+    return count + len(caches)
+
+
+def _purge_root(
+    actor: Actor, root: Root, cleaner: Cleaner, kind: str, dry_run: bool
+) -> Purged | None:
+    home = actor.project.home
+    actor = actor._replace(project=upkeep.owner(actor.project, root))
+    typed = set(_files_holding(root, cleaner))
+    if not typed and not repository.exists(root):
+        return None
+    with ExitStack() as stack:
+        store = stack.enter_context(objects.opened(root))
+        rewriter = Rewriter(store, cleaner)
+        if dry_run:
+            _twins(rewriter, lambda kind, data, _: packs.name_of(kind, data))
+        else:
+            stack.enter_context(remotes.locked(home, root))
+            if typed:
+                _commit_typed(actor, root, cleaner)
+            # The slow part, with writers still let in.
+            with packs.locked(root), packs.writing(root) as writer:
+                _twins(rewriter, writer.add)
+                writer.publish()
+        if not (typed or rewriter.commits or _has_strays(rewriter)):
+            return None
+        if dry_run:
+            repository.check_writable(root)
+        else:
+            _replace_history(actor, rewriter, kind)
+            store.store.close()
+            upkeep.finish_purge(root, actor)
+            followup.schedule(root, actor.project, commits=0)
+    paths = tuple(sorted(rewriter.paths | set(map(cleaner.path, typed))))
+    return Purged(root.scope, root.dir, rewriter.commits, paths, bool(remotes.load(home, root)))
+
+
+def _files_holding(root: Root, cleaner: Cleaner) -> Iterator[str]:
+    for path in root.scan():
+        with suppress(InvalidInput):  # it is named as a copy that is left
+            data = (root.read(path) or "").encode()
+            if targets.kept(root, cleaner, path, data) != data or cleaner.path(path) != path:
+                yield path
+
+
+def _commit_typed(actor: Actor, root: Root, cleaner: Cleaner) -> None:
+    """Bring outside edits into history. A typed secret is only in its file, so is cleaned there."""
+    with transaction.begin(root, actor) as held:
+        for path in held.worktree.secrets:
+            typed, place = root.read(path) or "", root.locate(path)
+            if (clean := cleaner.text(typed)) != typed:
+                scratch, mode = os.path.dirname(root.pending_path), os.stat(place).st_mode & 0o777
+                disk.replace(place, clean.encode(), via=scratch, mode=mode)
+
+
+def _twins(rewriter: Rewriter, save: Save) -> tuple[str | None, dict[str, str], list[str]]:
+    """Of the branch, of the user's other branches and tags, and of the stashes."""
+    root, cleaner = rewriter.objects.root, rewriter.cleaner
+    head = root.head()
+    return (
+        head and rewriter.history(head, save),
+        {
+            cleaner.path(name): rewriter.history(target, save)
+            for name, target in refs.others(root).items()
+            if not name.startswith(refs.REMOTE)
+        },
+        [rewriter.history(stash, save) for stash in refs.stashes(root)],
+    )
+
+
+def _has_strays(rewriter: Rewriter) -> bool:
+    """Whether the text is in an object that no branch needs, as `git reset` leaves them."""
+    store, cleaner = rewriter.objects, rewriter.cleaner
+    if not cleaner.texts:
+        return False
+    stored = packs.loose(store.root).union(*(pack.ids() for pack in packs.listed(store.root)))
+    unseen = (packs.read(store, name) for name in stored - rewriter.seen)
+    return any(cleaner.holds_text(data) for _, data in unseen)
+
+
+def _replace_history(actor: Actor, rewriter: Rewriter, kind: str) -> None:
+    root = rewriter.objects.root
+    with packs.locked(root), transaction.begin(root, actor) as held:
+        with packs.writing(root) as writer:
+            head, others, stashes = _twins(rewriter, writer.add)
+            writer.publish()
+        followup.note_purge(root)
+        refs.keep_only(held.objects, others, stashes)
+        if head and head != held.head:
+            change = message.new_change_id()
+            purges = sorted({*vetting.purges(held.objects, head), change})
+            marker = held.objects.add_blob(repository.render_marker(root.scope, purges).encode())
+            trailers = [("Op", "purge"), ("Change", change), *actor.trailers()]
+            said = message.render(f"purge: one {kind}", trailers)
+            held.advance(held.objects.add_commit([head], {repository.MARKER: marker}, said))
+    if root.unfinished():
+        raise StoreError(held.warnings[-1])

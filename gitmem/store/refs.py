@@ -1,0 +1,69 @@
+"""What plain Git keeps beside the branch, all of which can hold on to an erased history."""
+
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from gitmem.home import disk
+from gitmem.home.roots import BRANCH, Root
+from gitmem.store.objects import Objects
+
+STASH = "refs/stash"
+# Copies of what a remote has, which the next fetch makes anew.
+REMOTE = ("refs/remotes/", "refs/prefetch/")
+_TRACES = (
+    *("logs", "ORIG_HEAD", "FETCH_HEAD", "REBASE_HEAD", "AUTO_MERGE", "rr-cache", "lost-found"),
+    *("COMMIT_EDITMSG", "TAG_EDITMSG", "MERGE_MSG", "SQUASH_MSG", "MERGE_RR", "gc.log"),
+    *("info/refs", "objects/info/packs", "objects/info/commit-graph", "objects/info/commit-graphs"),
+)
+
+
+def others(root: Root) -> dict[str, str]:
+    """What each ref but the branch and the stash names."""
+    packed = os.fsdecode(disk.read(os.path.join(root.git_dir, "packed-refs")) or b"")
+    found = {line[41:]: line[:40] for line in packed.splitlines() if line[40:46] == " refs/"}
+    for name in _loose(root):
+        found[name] = os.fsdecode(disk.read(os.path.join(root.git_dir, name)) or b"").strip()
+    usable = (name for name in found if len(found[name]) == 40 and found[name].isalnum())
+    return {name: found[name] for name in usable if name not in (BRANCH, STASH)}
+
+
+def stashes(root: Root) -> list[str]:
+    """Oldest first."""
+    log = disk.read(os.path.join(root.git_dir, "logs", STASH)) or b""
+    return [line[41:81].decode() for line in log.splitlines()]
+
+
+def keep_only(objects: Objects, refs: Mapping[str, str], stashed: Sequence[str]) -> None:
+    """Leave the branch and these, and no log of what was before. Call it with the root held."""
+    root = objects.root
+    scratch = os.path.dirname(root.pending_path)
+    wanted = {**refs, BRANCH: root.head(), STASH: stashed[-1] if stashed else None}
+    # The branch may be only among the packed refs, so those go after it is written.
+    for name, target in wanted.items():
+        if target:
+            disk.replace(os.path.join(root.git_dir, name), f"{target}\n".encode(), via=scratch)
+    for name in ("packed-refs", *(name for name in _loose(root) if not wanted.get(name))):
+        disk.remove(os.path.join(root.git_dir, name))
+    for name in _TRACES:
+        path = os.path.join(root.git_dir, name)
+        with suppress(FileNotFoundError):
+            (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
+    log = b""
+    for before, name in zip(["0" * 40, *stashed], stashed, strict=False):
+        commit = objects.commit(name)
+        who = b"%s %d +0000" % (commit.committer, commit.commit_time)
+        log += b"%s %s %s\t%s\n" % (before.encode(), commit.id, who, commit.message.split(b"\n")[0])
+    if log:
+        disk.replace(os.path.join(root.git_dir, "logs", STASH), log, via=scratch)
+    disk.sync_folder(root.git_dir)
+
+
+def _loose(root: Root) -> list[str]:
+    return [
+        os.path.relpath(os.path.join(folder, name), root.git_dir).replace(os.sep, "/")
+        for folder, _, files in os.walk(os.path.join(root.git_dir, "refs"))
+        for name in files
+        if not name.endswith(".lock")
+    ]

@@ -1,0 +1,192 @@
+"""Keeping a root small, and rid of what a purge has made unreachable.
+
+Packing deletes only what it has just copied into a durable pack, reachable or not. That is why
+it needs no word with writers, readers, a fetch or plain Git.
+"""
+
+import os
+import shutil
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+from gitmem.errors import GitmemError, StoreError
+from gitmem.home import disk, failures
+from gitmem.home.project import Project
+from gitmem.home.roots import Root
+from gitmem.store import (
+    erase,
+    followup,
+    locks,
+    objects,
+    packs,
+    refs,
+    remotes,
+    repository,
+    transaction,
+)
+from gitmem.store.history import History
+from gitmem.store.message import Actor
+from gitmem.store.repack import Copier
+
+# A pack stays only if it is this many times all smaller ones together. So there are few packs,
+# and an object is copied only a few times in its life.
+_GROWTH = 2
+_BESIDE_A_PACK = (".pack", ".idx", ".rev", ".bitmap", ".mtimes")
+
+
+def run_job(project: Project, payload: Any = None, hosted: object = None) -> None:
+    """Job `upkeep`. One root's failure does not keep the others from being packed."""
+    finish_purges(Actor(project))
+    for root in project.roots():
+        try:
+            pack(root)
+        except GitmemError as error:
+            failures.record(project.home, "upkeep", error)
+    erase.tidy(project.home)
+
+
+def owner(project: Project, root: Root) -> Project:
+    """The project whose root this is; for the global one, any will do."""
+    return project if root.owner in ("", project.dir) else Project(root.owner, project.home)
+
+
+def pack(root: Root, actor: Actor | None = None) -> None:
+    """Pack the loose objects, and merge the packs that are small or not ours."""
+    if not repository.exists(root) or os.path.islink(root.git_dir):
+        return
+    with packs.locked(root):
+        followup.restart_count(root)
+        # The cache gives only the order, so nothing is lost if it is wrong.
+        newest_first = [
+            row[0] for row in History(root).query("SELECT id FROM commits ORDER BY seq DESC")
+        ]
+        loose, foreign = packs.loose(root), [pack for pack in _movable(root) if not pack.ours]
+        if loose or foreign:
+            _merge(root, loose, foreign, newest_first)
+        if len(small := _small(_movable(root))) > 1:
+            _merge(root, set(), small, newest_first)
+        _sweep(root)
+
+
+def finish_purges(actor: Actor) -> None:
+    """Erase what killed purges have left, in every known root."""
+    for root in filter(followup.is_purging, actor.project.roots("all")):
+        with remotes.locked(actor.project.home, root):
+            finish_purge(root, actor._replace(project=owner(actor.project, root)))
+
+
+def finish_purge(root: Root, actor: Actor) -> None:
+    """If a purge was noted, delete what no ref needs, and the caches. Hold `remotes.locked`."""
+    if not followup.is_purging(root):
+        return
+    with packs.locked(root), objects.opened(root) as store:
+        copier = Copier(store)
+        with packs.writing(root) as writer:
+            if head := root.head():
+                copier.history(writer, head)
+            kept = [writer.publish()]
+        with transaction.begin(root, actor) as held, packs.writing(root) as writer:
+            others, stashes = refs.others(root), refs.stashes(root)
+            for name in [name for name in others if name.startswith(refs.REMOTE)]:
+                if others[name] not in copier.copied:
+                    del others[name]
+            for tip in filter(None, [held.head, *others.values(), *stashes]):
+                copier.history(writer, tip)
+            kept.append(writer.publish())
+            held.worktree.write_index(held.entries)
+            refs.keep_only(store, others, stashes)
+            store.store.close()
+            held.objects.store.close()
+            _delete_objects(root, [path for path in kept if path])
+    erase.forget_locally(actor.project, root)
+    followup.restart_count(root)
+    followup.end_purge(root)
+
+
+def _delete_objects(root: Root, kept: Collection[str]) -> None:
+    for name in os.listdir(packs.folder(root)):
+        if name not in ("pack", "info"):
+            _delete_all(packs.folder(root, name))
+
+    _forget_pack_lists(root)
+    for name in sorted(os.listdir(packs.folder(root, "pack")), reverse=True):
+        if os.path.splitext(path := packs.folder(root, "pack", name))[0] not in kept:
+            _delete_all(path)
+    disk.sync_folder(packs.folder(root, "pack"))
+    disk.sync_folder(packs.folder(root))
+
+
+def _delete_all(path: str) -> None:
+    if os.path.isdir(path) and not os.path.islink(path):
+        for name in os.listdir(path):
+            _delete_all(os.path.join(path, name))
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        packs.delete(path)
+
+
+def _movable(root: Root) -> list[packs.Pack]:
+    """Git marks a pack that a fetch is still working on, or that a person wants left alone."""
+    return [
+        pack
+        for pack in packs.listed(root)
+        if not any(os.path.exists(pack.path + mark) for mark in (".keep", ".promisor"))
+    ]
+
+
+def _small(found: list[packs.Pack]) -> list[packs.Pack]:
+    """By objects, for the work of copying them; by size, since each repeats the newest files."""
+    found = sorted(found, key=lambda pack: pack.size)
+    count = size = taken = 0
+    for at, pack in enumerate(found, 1):
+        if pack.size <= _GROWTH * size or pack.objects <= count <= _GROWTH * pack.objects:
+            taken = at
+        count, size = count + pack.objects, size + pack.size
+    return found[:taken]
+
+
+def _merge(root: Root, loose: set[str], old: list[packs.Pack], order: list[str]) -> None:
+    try:
+        wanted = loose.union(*(pack.ids() for pack in old))
+        with objects.opened(root) as store, packs.writing(root) as writer:
+            Copier(store, wanted).each(writer, [*order, *sorted(wanted)])
+            new = writer.publish()
+    except (StoreError, FileNotFoundError):
+        if loose <= packs.loose(root) and set(old) <= set(packs.listed(root)):
+            raise
+        return  # `git gc` is at the same work
+    if old:
+        _forget_pack_lists(root)
+    # Windows cannot delete what a reader has open. The next upkeep finds it again.
+    for path in [
+        *(pack.path + end for pack in old if pack.path != new for end in _BESIDE_A_PACK),
+        *(packs.folder(root, name[:2], name[2:]) for name in loose),
+    ]:
+        with suppress(PermissionError):
+            packs.delete(path)
+
+
+def _forget_pack_lists(root: Root) -> None:
+    disk.remove(packs.folder(root, "info", "packs"))
+    for name in disk.names(packs.folder(root, "pack")):
+        if name.startswith("multi-pack-index"):
+            _delete_all(packs.folder(root, "pack", name))
+
+
+def _sweep(root: Root) -> None:
+    """Delete what killed writers left, and empty folders, which take a block each."""
+    for folder, _, files in os.walk(packs.folder(root)):
+        for name in files:
+            with suppress(OSError):
+                path = os.path.join(folder, name)
+                is_old = os.stat(path).st_mtime < time.time() - erase.STALE_SECONDS
+                if is_old and name.startswith(("tmp", ".tmp")):
+                    packs.delete(path)
+    with locks.root_lock(root):
+        repository.clear_scratch(root)
+        for name in disk.names(packs.folder(root)):
+            if len(name) == 2:
+                with suppress(OSError):
+                    os.rmdir(packs.folder(root, name))
