@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from gitmem.browsing import EXCHANGE, Browsing
 from gitmem.errors import InvalidInput
 from gitmem.formats import names, profile, times
 from gitmem.formats.times import When
@@ -36,7 +37,6 @@ if TYPE_CHECKING:
 
 Progress = Callable[[str], None] | None
 List = builtins.list  # within the class, `list` is a method
-EXCHANGE = "archive:"
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Topic:
     time: float
 
 
-class Memory:
+class Memory(Browsing):
     """A project's memory and the user's global one. Times are Unix seconds.
 
     `harness`, `session` and `model` are named in the commits; `settings` override `config.toml`.
@@ -115,12 +115,14 @@ class Memory:
             roots[:1] if names.file_path(topic) == names.INDEX else roots, topic, at
         )
 
-    def list(self, scope: str | None = None) -> List[Topic]:
-        """The topics, each root's newest first."""
+    def list(
+        self, scope: str | None = None, *, offset: int = 0, limit: int | None = None
+    ) -> List[Topic]:
+        """The topics, each root's newest first. `offset` and `limit` count within each root."""
         return [
             Topic(root.scope, names.topic_name(found.path), *found[1:6])
             for root in self._notes(scope)
-            for found in index.topics(root)
+            for found in index.topics(root, offset=offset, limit=limit)
         ]
 
     def forget(self, topic: str, scope: str | None = None, *, dry_run: bool = False) -> Change:
@@ -295,12 +297,6 @@ class Memory:
             )
         return revert.restore(self._actor, self._holder(topic, scope), topic, then, dry_run=dry_run)
 
-    def exchange(self, exchange_id: str) -> Hit:
-        """A past question and its answer."""
-        from gitmem.learn import archive
-
-        return archive.read(self.project, exchange_id.removeprefix(EXCHANGE))
-
     def add_exchange(
         self, question: str, answer: str, *, time: When | None = None, title: str = ""
     ) -> Change:
@@ -409,10 +405,11 @@ class Memory:
 
         return purge(self._actor, topic, text, scope, dry_run=dry_run)
 
-    def status(self) -> "Status":
+    def status(self, *, thorough: bool = True) -> "Status":
+        """Sizes, sync, queued work and failures; if `thorough`, each file's problems too."""
         from gitmem.status import status
 
-        return status(self.project)
+        return status(self.project, thorough)
 
     def config(self) -> dict[str, Value]:
         """The settings in force. A key is shown only as being set."""

@@ -46,7 +46,7 @@ class Status:
     last_prompt: outcome.Recall | None
 
 
-def status(project: Project) -> Status:
+def status(project: Project, thorough: bool = True) -> Status:
     problems = []
     try:
         switches.carry_over(project)
@@ -61,7 +61,7 @@ def status(project: Project) -> Status:
     roots = []
     for scope in ("global",) if project.is_global else SCOPES:
         try:
-            roots.append(_root(project, project.root(scope)))
+            roots.append(_root(project, project.root(scope), thorough))
         except (GitmemError, OSError) as error:
             problems.append(failures.describe(error))
     queued: dict[str, int] = {}
@@ -82,31 +82,12 @@ def status(project: Project) -> Status:
     )
 
 
-def _root(project: Project, root: Root) -> RootStatus:
+def _root(project: Project, root: Root, thorough: bool) -> RootStatus:
     if not os.path.isdir(root.dir):
         return RootStatus(root.scope, root.dir)
-    files = root.scan()
-    problems = index.problems(root)
-    edited: tuple[str, ...] = ()
-    try:
-        repository.check_writable(root)
-        diffs, worktree = timeline.uncommitted(root)
-        edited = tuple(diff.path for diff in diffs)
-        problems |= worktree.unreadable
-        problems |= {
-            path: f"{path} holds a secret ({', '.join(kinds)}), which is kept out of Git and "
-            "prompts. Take it out of the file."
-            for path, kinds in worktree.secrets.items()
-        }
-    except GitmemError as error:
-        problems[""] = str(error)
-    if repository.is_tracked_outside(root):
-        problems[root.dir] = (
-            "The project's own repository tracks these files too, so its checkouts change them "
-            f'and its commits publish them. To end that, run `git rm -r --cached "{root.dir}"`.'
-        )
+    edited, problems = _compare(root) if thorough else ((), [])
     if root.unfinished():
-        problems[".git"] = "A write is unfinished. The next write or `gitmem flush` finishes it."
+        problems.append("A write is unfinished. The next write or `gitmem flush` finishes it.")
     counts = index.counts(root)
     return RootStatus(
         root.scope,
@@ -115,13 +96,35 @@ def _root(project: Project, root: Root) -> RootStatus:
         counts.topics,
         counts.daily,
         counts.exchanges,
-        sum(file.st_size for file in files.values()),
+        sum(file.st_size for file in root.scan().values()),
         next(iter(History(root).log(limit=1)), None),
         edited,
-        tuple(sorted(names.topic_name(path) for path in files if names.conflict_of(path))),
-        tuple(
-            why if path in why or path == ".git" else f"{path}: {why}"
-            for path, why in problems.items()
-        ),
+        tuple(sorted(map(names.topic_name, filter(names.conflict_of, root.scan())))),
+        tuple(problems),
         remotes.state(project, root),
     )
+
+
+def _compare(root: Root) -> tuple[tuple[str, ...], list[str]]:
+    """Look at every file: which were edited outside gitmem, and what is wrong with any."""
+    by_path, general = index.problems(root), []
+    edited: tuple[str, ...] = ()
+    try:
+        repository.check_writable(root)
+        diffs, worktree = timeline.uncommitted(root)
+        edited = tuple(diff.path for diff in diffs)
+        by_path |= worktree.unreadable
+        by_path |= {
+            path: f"{path} holds a secret ({', '.join(kinds)}), which is kept out of Git and "
+            "prompts. Take it out of the file."
+            for path, kinds in worktree.secrets.items()
+        }
+    except GitmemError as error:
+        general.append(str(error))
+    if repository.is_tracked_outside(root):
+        general.append(
+            "The project's own repository tracks these files too, so its checkouts change them "
+            f'and its commits publish them. To end that, run `git rm -r --cached "{root.dir}"`.'
+        )
+    named = [why if path in why else f"{path}: {why}" for path, why in by_path.items()]
+    return edited, named + general

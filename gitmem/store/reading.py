@@ -35,6 +35,8 @@ def read(roots: Sequence[Root], name: str, at: times.When | None = None) -> str:
 
 def holder(roots: Sequence[Root], name: str) -> Root:
     """The first of `roots` that has this topic, or else had it; else the first."""
+    if len(roots) == 1:
+        return roots[0]
     path = names.file_path(name)
     now = (root for root in roots if topics.existing(name, root.scan()))
     before = (root for root in roots if History(root).versions(path))
