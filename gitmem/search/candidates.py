@@ -38,7 +38,7 @@ class Candidates:
             self.postings[term] = Counter(found)
             _add(self._scores, self.postings[term], weights[term])
             _add(self.files, Counter([passage >> SHIFT for passage in found]), weights[term])
-        # A term is only letters and digits, so in quotes it cannot be read as syntax.
+        # A term is only letters, digits and dots, so in quotes it cannot be read as syntax.
         read = [f'"{term}"' for term in self.postings]
         common = [term for term in weights if term not in rare]
         for term in common[: max(_ENOUGH_TERMS - len(rare), len(self._scores) < pool and not read)]:

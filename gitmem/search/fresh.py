@@ -3,7 +3,9 @@
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from gitmem.errors import Busy
@@ -18,10 +20,11 @@ INLINE_FILES = 100
 INLINE_BYTES = 512 << 10
 _INLINE_WAIT = 0.05
 
-# An archive of more files than this is searched for hand edits once in a while: see `_due`.
-_SMALL_ARCHIVE = 64
+# A root of more files than this is searched for hand edits once in a while: see `_due`.
+_FEW_FILES, _FEW_NOTES = 64, 1000
 _SECONDS_PER_FILE = 0.002
-_scanned: dict[str, float] = {}
+_scanned: dict[str, tuple[float, int]] = {}
+_sharing = ContextVar("sharing", default=False)
 
 
 def using(
@@ -64,6 +67,16 @@ def look_again(root: Root) -> None:
     _scanned.pop(root.dir, None)
 
 
+@contextmanager
+def sharing_scans() -> Iterator[None]:
+    """Within this, notes are searched for hand edits as seldom as an archive is."""
+    token = _sharing.set(True)
+    try:
+        yield
+    finally:
+        _sharing.reset(token)
+
+
 def _catch_up(db: sqlite3.Connection, root: Root, patient: bool) -> frozenset[str] | None:
     """None once the index is current; otherwise the files in which it is behind."""
     # In this order: if no transaction is under way after the head is read, the files have it all.
@@ -71,13 +84,13 @@ def _catch_up(db: sqlite3.Connection, root: Root, patient: bool) -> frozenset[st
     settled = not root.unfinished()
     state = dict(db.execute("SELECT name, value FROM state"))
     at_head = settled and state.get("head") == head
-    if root.scope == "archive" and at_head and head and not (patient and _due(root, state)):
+    if at_head and head and not _due(root, state.get("files", 0), patient):
         return None
-    now = time.time_ns()
+    now, folder = time.time_ns(), _folder_stamp(root)
     found = root.scan()
     if not storable("".join(found)):
         found = {path: status for path, status in found.items() if storable(path)}
-    _scanned[root.dir] = time.monotonic()
+    _scanned[root.dir] = time.monotonic(), folder
     # Unlike that of text, the hash of numbers is the same in every process.
     stamps = {
         path: hash((it.st_mtime_ns, it.st_ctime_ns, it.st_size, it.st_ino))
@@ -105,14 +118,26 @@ def _catch_up(db: sqlite3.Connection, root: Root, patient: bool) -> frozenset[st
     return None
 
 
-def _due(root: Root, state: dict[str, int]) -> bool:
-    """Whether to look for hand edits. A new process always does; later searches share the cost."""
-    files, last = state.get("files", 0), _scanned.get(root.dir)
-    return (
-        last is None
-        or files <= _SMALL_ARCHIVE
-        or time.monotonic() - last > files * _SECONDS_PER_FILE
-    )
+def _due(root: Root, files: int, patient: bool) -> bool:
+    """Whether to look for hand edits. A prompt always does in notes, and never in an archive.
+
+    A search does if it is its process's first, or the root is small; later ones share the cost.
+    """
+    seldom = root.scope == "archive" or _sharing.get()
+    if not patient:
+        return not seldom
+    if files <= (_FEW_FILES if seldom else _FEW_NOTES) or root.dir not in _scanned:
+        return True
+    last, folder = _scanned[root.dir]
+    return time.monotonic() - last > files * _SECONDS_PER_FILE or folder != _folder_stamp(root)
+
+
+def _folder_stamp(root: Root) -> int:
+    """Changes when a file at the top is added or removed, or saved as most editors do it."""
+    try:
+        return os.stat(root.dir).st_mtime_ns
+    except OSError:
+        return 0
 
 
 def _settled(status: os.stat_result, now: int) -> bool:

@@ -122,6 +122,28 @@ def counts(root: Root, patient: bool = True) -> Counts:
     return _ask(root, read, Counts(), patient)
 
 
+def files(root: Root, kind: str, *, offset: int = 0, limit: int | None = None) -> list[str]:
+    """The paths of the files that hold items of one kind, the one with the newest item first."""
+
+    def read(index: Index) -> list[str]:
+        found = index.rows(
+            "SELECT DISTINCT id >> ? FROM items INDEXED BY item_times WHERE kind = ?"
+            " ORDER BY time DESC LIMIT ? OFFSET ?",
+            SHIFT,
+            kind,
+            -1 if limit is None else limit,
+            offset,
+        )
+        return [index.rows("SELECT path FROM files WHERE id = ?", file)[0][0] for (file,) in found]
+
+    return _ask(root, read, [])
+
+
+def size(root: Root) -> int:
+    """The bytes of all its Markdown."""
+    return _ask(root, lambda index: index.totals.get("bytes", 0), 0)
+
+
 def problems(root: Root) -> dict[str, str]:
     """Why each file that cannot be read, or whose header cannot, is left out in whole or part."""
     fresh.look_again(root)

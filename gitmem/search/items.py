@@ -26,6 +26,7 @@ class Item(NamedTuple):
     struck: str = ""
     time: float | None = None  # None for a note, whose time is its file's
     cuts: tuple[int, ...] = ()  # the lengths of an exchange's question and answer
+    title: str = ""
 
     @property
     def version(self) -> str:
@@ -62,7 +63,7 @@ def contents(scope: str, path: str, text: str) -> Contents:
     summary = description or topic.summary(text)[:200]
     about = {"title": title, "description": summary, "tags": tags, "pinned": note.pinned}
     problem = _clean(note.header_error and f"The header of {path} is ignored: {note.header_error}.")
-    item = Item(kind, name, label, standing or description, struck)
+    item = Item(kind, name, label, standing or description, struck, title=title)
     return Contents([item], json.dumps(about), problem)
 
 

@@ -10,7 +10,12 @@ from gitmem.search.query import Query
 from gitmem.search.statistics import Statistics
 from gitmem.search.tables import SHIFT, Index
 
-B = 0.15
+B = 0.75
+# A passage gains nothing by having fewer terms than this: the shortest ones say the least.
+SHORT = 40
+RECURRENCE = 0.6
+# What a topic gains if the query has all the words of its title.
+TITLED = 0.3
 # A conversation's first exchange tends to state its subject.
 OPENING = 1.15
 # Being from a date that the query names is worth this much of the best score.
@@ -49,7 +54,10 @@ def rank(
     within: Span | None = None,
 ) -> list[Match]:
     """The best matches, at least `limit` if there are so many, optionally only `within` a time."""
-    every = {term: query.weights[term] * statistics.idf(term) for term in statistics.counts}
+    every = {
+        term: query.weights[term] * statistics.idf(term) * statistics.recurrence(term) ** RECURRENCE
+        for term in statistics.counts
+    }
     weights = {t: every[t] for t in sorted(every, key=lambda t: (-every[t], t))[:MAX_TERMS]}
     budget, rare = POSTINGS + POSTINGS_PER_PASSAGE * statistics.passages, set()
     for term in weights:
@@ -86,12 +94,12 @@ def _scored(
     source: Candidates, passages: set[int], statistics: Statistics, spans: list[Span]
 ) -> list[Match]:
     index, found = source.index, []
-    average = statistics.length / statistics.passages or 1.0
+    average = max(statistics.length / statistics.passages, SHORT)
     postings = [
         (term, weight, source.postings.get(term)) for term, weight in source.weights.items()
     ]
-    for length, *row in index.rows(
-        "SELECT length, passages.id, item, kind, items.time, modified, files.path,"
+    for length, title, *row in index.rows(
+        "SELECT length, title, passages.id, item, kind, items.time, modified, files.path,"
         " passages.struck, terms FROM json_each(?) CROSS JOIN passages ON passages.id = value"
         " JOIN items ON items.id = item JOIN files ON files.id = item >> ?",
         json.dumps(list(passages)),
@@ -100,7 +108,7 @@ def _scored(
         passage, _, kind, time, _, path, _, terms = row
         if path in index.behind:
             continue
-        damping = K1 * (1 - B + B * length / average)
+        damping = K1 * (1 - B + B * max(length, SHORT) / average)
         score, matched = 0.0, {}
         for term, weight, has in postings:
             times: float = terms.count(f" {term} ") if has is None else has.get(passage, 0)
@@ -115,6 +123,8 @@ def _scored(
         score = (score + CONVERSATION * whole) * bool(matched)
         if kind == "exchange" and passage % (1 << SHIFT) == 0:
             score *= OPENING
+        if named := title.split():
+            score *= 1 + TITLED * len(matched.keys() & named) / len(named)
         dated = any(start <= time < end for start, end in spans)
         found.append(Match(index, score, matched, dated, *row))
     return found

@@ -4,10 +4,12 @@ import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
+from gitmem.home.roots import Root
 from gitmem.search.tables import Index
 
 # Passages without the query's terms, imagined so that in a small store no term counts for nothing.
 BACKGROUND = 50
+_MAX_RECURRENCE = 4.0
 
 
 class Statistics:
@@ -15,19 +17,26 @@ class Statistics:
 
     def __init__(self, indexes: Sequence[Index], terms: Iterable[str]) -> None:
         wanted = json.dumps(list(terms))
-        sql = "SELECT term, passages FROM json_each(?) CROSS JOIN terms ON term = value"
-        self._counts_in = {index.root: dict(index.rows(sql, wanted)) for index in indexes}
+        sql = "SELECT term, passages, times FROM json_each(?) CROSS JOIN terms ON term = value"
+        self._terms_in: dict[Root, set[str]] = {index.root: set() for index in indexes}
         self.counts: dict[str, int] = {}
-        for counts in self._counts_in.values():
-            for term, count in counts.items():
+        self._times: dict[str, int] = {}
+        for index in indexes:
+            for term, count, times in index.rows(sql, wanted):
+                self._terms_in[index.root].add(term)
                 self.counts[term] = self.counts.get(term, 0) + count
+                self._times[term] = self._times.get(term, 0) + times
         self.passages = sum(index.totals.get("passages", 0) for index in indexes)
         self.length = sum(index.totals.get("length", 0) for index in indexes)
 
     def idf(self, term: str) -> float:
         return math.log((self.passages + BACKGROUND) / self.counts.get(term, 1))
 
+    def recurrence(self, term: str) -> float:
+        """How often a passage that has the term says it. A subject recurs; a stray word not."""
+        return min((self._times[term] + 1) / (self.counts[term] + 1), _MAX_RECURRENCE)
+
     def present(self, index: Index, weights: Mapping[str, float]) -> dict[str, float]:
         """Those of the weighted terms that this index has."""
-        counts = self._counts_in[index.root]
-        return {term: weight for term, weight in weights.items() if term in counts}
+        has = self._terms_in[index.root]
+        return {term: weight for term, weight in weights.items() if term in has}

@@ -13,7 +13,7 @@ SHIFT = 24
 
 # Any change to this text rebuilds every index: raise the number when terms or items change.
 SCHEMA = """
--- terms 2
+-- terms 3
 CREATE TABLE IF NOT EXISTS state (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS files (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp INTEGER, size INTEGER, modified REAL,
@@ -23,7 +23,7 @@ CREATE INDEX IF NOT EXISTS file_stamps ON files (path, stamp);
 CREATE INDEX IF NOT EXISTS file_problems ON files (path) WHERE problem != '';
 CREATE TABLE IF NOT EXISTS items (
     id INTEGER PRIMARY KEY, kind TEXT, key TEXT, time REAL, version TEXT, passages INTEGER,
-    question INTEGER, answer INTEGER, label TEXT, struck TEXT, text TEXT
+    question INTEGER, answer INTEGER, title TEXT, label TEXT, struck TEXT, text TEXT
 );
 CREATE INDEX IF NOT EXISTS item_times ON items (kind, time, key);
 CREATE INDEX IF NOT EXISTS item_keys ON items (key);
@@ -31,9 +31,11 @@ CREATE TABLE IF NOT EXISTS passages (
     id INTEGER PRIMARY KEY, item INTEGER, struck INTEGER, start INTEGER, stop INTEGER,
     length INTEGER, terms TEXT
 );
-CREATE TABLE IF NOT EXISTS terms (term TEXT PRIMARY KEY, passages INTEGER) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS terms (
+    term TEXT PRIMARY KEY, passages INTEGER, times INTEGER
+) WITHOUT ROWID;
 CREATE VIRTUAL TABLE IF NOT EXISTS postings
-    USING fts5 (terms, content = '', columnsize = 0, tokenize = 'ascii');
+    USING fts5 (terms, content = '', columnsize = 0, tokenize = "ascii tokenchars '.'");
 CREATE VIRTUAL TABLE IF NOT EXISTS occurrences USING fts5vocab (postings, 'instance')
 """
 
@@ -44,7 +46,7 @@ class Index(NamedTuple):
     root: Root
     db: sqlite3.Connection
     behind: frozenset[str]  # the files that have changed since, whose items must not be shown
-    totals: dict[str, int]  # of files, passages, their length in terms, and each kind of item
+    totals: dict[str, int]  # of files, their bytes, passages, their length, each kind of item
 
     def rows(self, sql: str, *arguments: object) -> list[Any]:
         try:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import groupby
+from itertools import accumulate, groupby
 
 import Stemmer
 
@@ -12,6 +12,9 @@ from gitmem.search.words import IRREGULAR, STOP, STOP_CHARACTERS
 
 # Longer runs are hashes or encoded data; their start is enough to find them.
 MAX_TERM = 40
+_VERSION_PARTS = 3
+
+_idle_stemmers: "list[Stemmer.Stemmer]" = []
 
 
 def terms(text: str) -> list[str]:
@@ -27,7 +30,7 @@ def split(text: str) -> Iterator[str]:
     if not text.isascii():
         bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
         text = unicodedata.normalize("NFC", bare)
-    for word in re.findall(r"\w+", text):
+    for word in re.findall(r"\w+(?:(?<=[0-9])\.[0-9]\w*)*", text):
         if word.isascii() or is_cjk(min(word)):
             yield word
         else:
@@ -46,20 +49,29 @@ def cjk_terms(run: str) -> list[str]:
 
 @lru_cache(maxsize=50_000)
 def word_terms(word: str) -> tuple[str, ...]:
-    """A word's stem, then those of an identifier's parts. `a_b` and `aB` are the same."""
+    """A word's stem, then those of an identifier's parts. `a_b` and `aB` are the same.
+
+    The parts of a version are the series that it is in: 16.2.1 has 16 and 16.2.
+    """
     whole = word.replace("_", "").casefold()
     if not whole or whole in STOP:
         return ()
     parts = []
     if word.isascii() and not (word.isalpha() and word[1:].islower()):
-        parts = re.findall(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]|[0-9]+", word)
+        for part in re.findall(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]|[0-9.]+", word):
+            parts += accumulate(part.split(".", _VERSION_PARTS), "{}.{}".format)
     if not 1 < len(parts) <= 8:
         return (_stem(whole),)
-    lowered = (part.lower() for part in parts if len(part) > 1)
+    lowered = (part.lower() for part in parts if len(part) > 1 and part != whole)
     return _stem(whole), *(_stem(part) for part in lowered if part not in STOP)
 
 
 def _stem(word: str) -> str:
-    # A stemmer cannot be shared between threads, and one without a cache costs little to make.
-    stem: str = Stemmer.Stemmer("english", 0).stemWord(IRREGULAR.get(word, word)[:MAX_TERM])
+    # A stemmer cannot be used by two threads at once, so it is out of the list while it works.
+    try:
+        stemmer = _idle_stemmers.pop()
+    except IndexError:
+        stemmer = Stemmer.Stemmer("english", 0)
+    stem: str = stemmer.stemWord(IRREGULAR.get(word, word)[:MAX_TERM])
+    _idle_stemmers.append(stemmer)
     return stem

@@ -80,8 +80,9 @@ class _Batch:
         self.size = 0
         self._db, self._root = db, root
         self._totals: Counter[str] = Counter()
-        self._gained: Counter[str] = Counter()
-        self._lost: Counter[str] = Counter()
+        # For each term, how many more passages have it, and how many more times it occurs.
+        self._passages: Counter[str] = Counter()
+        self._times: Counter[str] = Counter()
 
     @contextmanager
     def writing(self) -> Iterator["_Batch"]:
@@ -89,13 +90,13 @@ class _Batch:
         db.execute("BEGIN IMMEDIATE")
         with db:
             yield self
-            self._gained.subtract(self._lost)
             db.executemany(
-                "INSERT INTO terms VALUES (?1, ?2) "
-                "ON CONFLICT (term) DO UPDATE SET passages = passages + ?2",
-                sorted(row for row in self._gained.items() if row[1]),
+                "INSERT INTO terms VALUES (?1, ?2, ?3) "
+                "ON CONFLICT (term) DO UPDATE SET passages = passages + ?2, times = times + ?3",
+                ((term, self._passages[term], self._times[term]) for term in sorted(self._times)),
             )
-            db.executemany("DELETE FROM terms WHERE term = ? AND passages = 0", zip(self._lost))
+            fewer = (term for term, gain in self._passages.items() if gain < 0)
+            db.executemany("DELETE FROM terms WHERE term = ? AND passages = 0", zip(fewer))
             db.executemany(
                 "INSERT INTO state VALUES (?1, ?2) "
                 "ON CONFLICT (name) DO UPDATE SET value = value + ?2",
@@ -105,8 +106,8 @@ class _Batch:
     def put(self, path: str, stamp: int, status: os.stat_result | None) -> None:
         """Make the index hold what the file says now, which may be newer than `status`."""
         db, root = self._db, self._root
-        row = db.execute("SELECT id, stamp, blobs, time FROM files WHERE path = ?", (path,))
-        file, known, old_blobs, when = row.fetchone() or (None, 0, "", None)
+        row = db.execute("SELECT id, stamp, blobs, size FROM files WHERE path = ?", (path,))
+        file, known, old_blobs, old_size = row.fetchone() or (None, 0, "", 0)
         if stamp and stamp == known:
             return
         size, modified = (status.st_size, status.st_mtime) if status else (0, time.time())
@@ -117,7 +118,7 @@ class _Batch:
                 if file is not None:
                     self._fill(file, [], 0.0)
                     db.execute("DELETE FROM files WHERE id = ?", (file,))
-                    self._totals["files"] -= 1
+                    self._totals.subtract(files=1, bytes=old_size)
                 return
             if root.scope != "archive" and (blobs := _blob_ids(text)) == old_blobs:
                 sql = "UPDATE files SET stamp = ?, modified = ? WHERE id = ?"
@@ -127,7 +128,7 @@ class _Batch:
         except InvalidInput as error:
             found = Contents([], problem=redact(str(error)).text)
         when = items.note_time(path, modified)
-        self._totals["files"] += file is None
+        self._totals.update(files=int(file is None), bytes=size - old_size)
         values = (file, path, stamp, size, modified, when, blobs, found.about, found.problem)
         added = db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
         self._fill(added.lastrowid or 0, found.items, when)
@@ -165,12 +166,14 @@ class _Batch:
             self._db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)", values)
             sql = "INSERT INTO postings (rowid, terms) VALUES (?, ?)"
             self._db.execute(sql, (at, said))
-            self._gained.update(set(found))
+            self._passages.update(set(found))
+            self._times.update(found)
             self._totals.update(passages=1, length=length)
         head = (first, item.kind, item.key, when if item.time is None else item.time, item.version)
+        texts = (" ".join(dict.fromkeys(terms(item.title))), item.label, item.struck, item.text)
         self._db.execute(
-            "INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*head, len(parts), *(item.cuts or (0, 0)), item.label, item.struck, item.text),
+            "INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*head, len(parts), *(item.cuts or (0, 0)), *texts),
         )
         self._totals[item.kind] += 1
         return len(parts)
@@ -185,7 +188,8 @@ class _Batch:
         for passage, length, said in db.execute(sql, span):
             sql = "INSERT INTO postings (postings, rowid, terms) VALUES ('delete', ?, ?)"
             db.execute(sql, (passage, said))
-            self._lost.update(set(said.split()))
+            self._passages.subtract(set(said.split()))
+            self._times.subtract(said.split())
             self._totals.subtract(passages=1, length=length)
         db.execute("DELETE FROM passages WHERE id BETWEEN ? AND ?", span)
         db.execute("DELETE FROM items WHERE id BETWEEN ? AND ?", span)
