@@ -96,10 +96,10 @@ def _root(project: Project, root: Root, thorough: bool) -> RootStatus:
         counts.topics,
         counts.daily,
         counts.exchanges,
-        sum(file.st_size for file in root.scan().values()),
+        index.size(root),
         next(iter(History(root).log(limit=1)), None),
         edited,
-        tuple(sorted(map(names.topic_name, filter(names.conflict_of, root.scan())))),
+        tuple(sorted(map(names.topic_name, index.files(root, "conflict")))),
         tuple(problems),
         remotes.state(project, root),
     )
