@@ -47,7 +47,7 @@ def take_git_lock(root: Root, name: str) -> None:
             if time.monotonic() > end:
                 raise Busy(
                     f"Git holds {path}.",
-                    "Let that git command finish; if none is running, run `gitmem doctor --fix`.",
+                    "Let that git command finish; if none is running, delete that file.",
                 ) from None
             time.sleep(0.01)
     return None
