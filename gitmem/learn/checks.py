@@ -1,6 +1,7 @@
 """The checks that each item must pass by itself before it is stored."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from gitmem.formats import names, profile, text, topic
 from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.learn import facts, filters, items, quotes
+from gitmem.learn import facts, filters, items, likeness, quotes
 from gitmem.learn.facts import Claim, Note
 from gitmem.learn.items import Item
 from gitmem.learn.prompt import Said
@@ -19,6 +20,7 @@ from gitmem.store.transaction import preview
 
 # What harnesses read by themselves, so that memory need not repeat it. They never reach the model.
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
+_NOT_THE_USERS = "a global or profile item must rest on the user's own words"
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,9 @@ class Checks:
         self.dropped: list[Dropped] = []
         self._project = project
         self._conversation = conversation
-        self._injected = injected
+        self._injected = [Note("", "", _unquoted(shown)) for shown in injected]
+        self._terms = {role: _terms(conversation, role) for role in ("user", "assistant")}
+        self._numbers = _numbers(" ".join(said.text for said in conversation))
         self._drafts = {root.scope: preview(root) for root in project.roots("both")}
         self._withdrawn = Withdrawn(project.roots("both"))
         self._instructions = list(_instructions(project))
@@ -84,12 +88,12 @@ class Checks:
             raise InvalidInput("its quote is too short to support anything")
         marked = any(mark in item.quote for mark in (filters.FROM_MEMORY, filters.FROM_PAGE))
         if source is None or source.role != "user":
-            if marked or any(quotes.is_in(item.quote, shown) for shown in self._injected):
+            if marked or any(quotes.is_in(item.quote, shown.text) for shown in self._injected):
                 raise InvalidInput("its quote comes from injected memory or tool output")
             if source is None:
                 raise InvalidInput("its quote is not in what the user or the assistant said")
             if needs_user:
-                raise InvalidInput("a global or profile item must rest on the user's own words")
+                raise InvalidInput(_NOT_THE_USERS)
         return source
 
     def _fresh(self, item: Item, source: Said) -> Item | None:
@@ -130,11 +134,25 @@ class Checks:
         # A line that says more can still be replaced by one that says less.
         if note and not (item.replaces and self._only_in_replaced(claim, item)):
             return f"it is already in {note.where}"
-        shown = (Note("", "", _unquoted(each)) for each in self._injected)
-        if source.role != "user" and claim.stated_in(shown):
-            return "it comes from injected memory"
         # A fact that was replaced can become true again, if the user says so.
-        return self._taken_back(claim, bool(item.replaces) and source.role == "user")
+        may_return = bool(item.replaces) and source.role == "user"
+        return self._taken_back(claim, may_return) or self._unfounded(claim, item, source)
+
+    def _unfounded(self, claim: Claim, item: Item, source: Said) -> str:
+        """A true quote is no proof: a model may quote the question and store the answer."""
+        only_assistants = (claim.gist.bag & self._terms["assistant"]) - self._terms["user"]
+        by_assistant = source.role != "user"
+        is_echo = (only_assistants or by_assistant) and claim.stated_in(self._injected)
+        # An assistant that repeats a memory wraps it in words of its own.
+        is_wrapped = by_assistant and not item.replaces and any(map(claim.repeats, self._injected))
+        if is_echo or is_wrapped:
+            return "it comes from injected memory"
+        if root_of(self._project, item).scope == "global" and only_assistants & claim.gist.exact:
+            return _NOT_THE_USERS
+        known = self._numbers.union(_numbers(item.replaces), *self._terms.values())
+        if invented := _numbers(claim.sentence) - known:
+            return f"nobody said {min(invented)}"
+        return ""
 
     def _only_in_replaced(self, claim: Claim, item: Item) -> bool:
         old = facts.words(item.replaces)
@@ -178,6 +196,17 @@ def _instructions(project: Project) -> Iterator[Note]:
             with suppress(OSError):
                 if os.path.isfile(path) and os.path.getsize(path) <= topic.MAX_BYTES:
                     yield Note(name, "", (disk.read(path) or b"").decode("utf-8", "replace"))
+
+
+def _terms(conversation: Sequence[Said], role: str) -> set[str]:
+    own = (said.text for said in conversation if said.role == role)
+    return {term for words in own for term in likeness.gist(words).terms}
+
+
+def _numbers(said: str) -> set[str]:
+    """Single digits are left out, since they may stand for a word: "twice", "Monday"."""
+    runs = map(int, re.findall(r"\d{1,100}", re.sub(r",(?=\d{3})", "", said)))
+    return {str(number) for number in runs if number > 9}
 
 
 def _unquoted(injected: str) -> str:

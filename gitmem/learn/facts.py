@@ -35,7 +35,8 @@ class Claim:
     def __init__(self, sentence: str, quote: str = "") -> None:
         self.sentence = sentence
         self.gist = likeness.gist(sentence)
-        self._quote = likeness.gist(quote) if quote else None
+        self._basis = Claim(quote) if quote else None
+        self._quote = self._basis.gist if self._basis else None
         self._signs = likeness.signs(sentence)
 
     def stated_in(self, notes: Iterable[Note]) -> Note | None:
@@ -49,10 +50,22 @@ class Claim:
         return None
 
     def repeats(self, note: Note) -> bool:
-        """Whether this states one of the note's facts, even among other things."""
+        """Whether this states one of the note's facts, even among other things.
+
+        If the quote is that fact alone, it does so in any wording, and in any language.
+        """
+        if self._basis and self._basis._is_fact_of(note):
+            return True
         return self._may_be_in(note) and (
             self._is_line_of(note)
             or any(likeness.repeats(self.gist, *each, self._quote) for each in self._near(note))
+        )
+
+    def _is_fact_of(self, note: Note) -> bool:
+        """Whether this says what one of the note's sentences says, no more and no less."""
+        return self._may_be_in(note) and any(
+            likeness.covers(known, self.gist, context) and likeness.covers(self.gist, known)
+            for known, context in self._near(note)
         )
 
     def _may_be_in(self, note: Note) -> bool:

@@ -8,7 +8,7 @@ from gitmem.errors import InvalidInput, ModelError
 from gitmem.formats import names, pointers, profile, text, topic
 from gitmem.formats.redact import MARKER, redact
 from gitmem.home import disk
-from gitmem.learn import facts, likeness
+from gitmem.learn import facts, filters, likeness
 from gitmem.store import topics
 from gitmem.store.draft import Draft
 
@@ -112,7 +112,7 @@ def _item(raw: dict[str, Any], *, is_profile: bool) -> Item:
             value = "\n".join(value)
         if not isinstance(value, str):
             return ""
-        return redact(value.encode("utf-8", "replace").decode().replace("\0", "")).text.strip()
+        return redact(filters.storable(value)).text.strip()
 
     quote, replaces = field("quote"), text.one_line(field("replaces"))
     if is_profile:

@@ -28,11 +28,11 @@ _TOKEN = re.compile(
             *sorted((w for w in _CHINESE_WORDS if is_cjk(w[0]) and w[1:]), key=lambda w: -len(w)),
             rf"[{''.join(wording.NUMERALS)}]+|[{_HAN}]",
             r"[<>!=]=|&&|\|\||(?<=\w )[-<>+*/](?= \w)|(?<!\S)--?[a-zA-Z]\b|[%$€£¥✓✗✅❌]",
-            r"[,;。\n]|[.!?](?!\S)",
+            r"[,;。\n]|[.!?)](?!\S)",
         ]
     )
 )
-_STOPS = frozenset(",;。\n.!?") | {"but", "但"}
+_STOPS = frozenset(",;。\n.!?)") | {"but", "但"}
 _SHORT_TERMS = 60  # past this, the order of terms is compared as a whole
 TYPO_LETTERS = 6
 
@@ -106,7 +106,7 @@ def _gist(text: str) -> Gist:
         word = token.casefold()
         if word in wording.PIVOTS:
             order.append(f"<{word}>")
-        opens = previous in _STOPS and previous not in ",;"
+        opens = previous in _STOPS and previous not in ",;)"
         said = term(token)
         # A capital inside a sentence makes a name even of "Go" or of the "A" in "plan A".
         capital = token[1:] != word[1:] or (token != word and not opens and token != "I")
@@ -187,7 +187,10 @@ def repeats(new: Gist, old: Gist, context: Collection[str] = (), quote: Gist | N
     added = new.bag - old.bag - set(context)
     if added & wording.CHANGES or added.intersection(new.numbers) or len(added) > len(old.bag):
         return False
-    return len(old.bag) >= 3 and old.bag <= new.bag and covers(new, old)
+    if _denies(old, new) or _swapped(old, new, _pivots(old)):
+        return False
+    in_order = _numbers_in(old, old.bag) == _numbers_in(new, old.bag)
+    return len(old.bag) >= 3 and old.bag <= new.bag and in_order
 
 
 def new_terms(new: Gist, known: Gist) -> list[str]:

@@ -22,6 +22,7 @@ reside run save serve set shall she should simply sit so store such sure team th
 the their theirs them then there these they thing this those through to too typically us use user
 usually utilize very via want was way we were what when whenever where which while who whose will
 with work would written yes you your yours
+according discuss earlier mention recall said say tell told
 """)
 # Other forms of these words are not light: "Go", "make", "write access", "import".
 LIGHT_AS_WRITTEN = _words("goes makes made written important generally")
@@ -35,11 +36,12 @@ SYNONYMS = {
         auth:authentication minute:mins second:sec:s hour:hr:hrs:h postgres:postgresql
         answer:reply:response:respond short:brief:concise:terse remove:delete before:prior
         big:large fast:quick start:begin:launch indent:indentation expire:expiry:expiration
-        server:service:host:machine kubernetes:k8s
+        server:service:host:machine kubernetes:k8s own:owner
         0:zero 1:one 2:two 3:three 4:four 5:five 6:six 7:seven 8:eight 9:nine 10:ten 11:eleven
         12:twelve 15:fifteen 20:twenty 30:thirty 40:forty 50:fifty 60:sixty 100:hundred
         回答:回复:答复 简短:简洁:简明:精简 删除:删掉:移除 目录:文件夹 服务:服务器 仓库:代码库
-        前:之前:以前 后:之后:以后 周:星期:礼拜 过期:失效 中文:汉语 英文:英语 日:天 端口:端口号
+        前:之前:以前 后:之后:以后 周:星期:礼拜 过期:失效:有效期 中文:汉语 英文:英语
+        日:天 端口:端口号
     """)
     for word in group.split(":")[1:]
 }
@@ -68,9 +70,9 @@ CHINESE_LIGHT = _words("""
 一个 一些 一下 一直 一般 一定 一律 一样 一起 统一 十分 非常 特别 分别 不过 不管 无论 用户 项目 使用
 采用 选用 喜欢 偏好 偏爱 习惯 倾向 希望 需要 必须 应该 应当 可以 目前 现在 当前 总是 始终 通常 默认
 运行 执行 进行 监听 存放 保存 存储 位于 设置 设为 作为 通过 记住 记得 注意 团队 咱们 谢谢 时候 所有
-全部 已经 其实 就是 好的 编写 名叫 叫做 名为
+全部 已经 其实 就是 好的 编写 名叫 叫做 名为 根据 提到 说过 表示
 """)
 CHINESE_GLUE = frozenset(
-    "的了是我你您他她它们吗呢吧啊呀哦嗯这那些和与及在也都就还又很把被给之而着个有用要会为里将请该本其于跑放时每得到从由向比来"
+    "的了是我你您他她它们吗呢吧啊呀哦嗯这那些和与及在也都就还又很把被给之而着个有用要会为里将请该本其于跑放时每得到从由向比来说"
 )
 NUMERALS = dict(zip("零一二两三四五六七八九十", [0, 1, 2, *range(2, 11)], strict=True))

@@ -81,6 +81,35 @@ def test_what_the_assistant_takes_from_injected_memory_is_dropped(learner):
     assert "injected memory" in dropped.reason
 
 
+def test_a_quoted_question_does_not_vouch_for_the_answer(learner):
+    learner.memory.add_exchange("Where do staging logs go?", "Staging logs are shipped to Loki.")
+    prompt = "What did we say about staging logs? And which editor should I try?"
+    assert "Loki" in inject.relevant(learner.project, "s1", prompt, harness="codex").text
+    learner.say(prompt, "We ship them to Loki. Try Neovim.")
+    learner.answer(
+        bullet("Edits code in Neovim", "which editor should I try?"),
+        fact("logs", "Staging logs ship to Loki.", "What did we say about staging logs?"),
+    )
+    result = learner.memory.extract()
+    first, second = (dropped.reason for dropped in result.dropped)
+    assert "user's own words" in first and "injected memory" in second and not result.kept
+
+
+@pytest.mark.parametrize(
+    ("said", "content", "kept"),
+    [
+        ("Staging listens on port 8080", "Staging listens on port 8081.", False),
+        ("Uploads stop at 10,000 rows", "Uploads stop at 10000 rows.", True),
+        ("We build with python3.11 only", "Builds need Python 3.11.", True),
+        ("The vacuum starts at 2:05 daily", "The vacuum starts at 02:05.", True),
+        ("订单缓存十七分钟后过期", "订单缓存 17 分钟后过期。", True),
+    ],
+)
+def test_a_number_must_be_one_that_was_said(learner, said, content, kept):
+    result = learner.learn(fact("limits", content, said))
+    assert [dropped.reason for dropped in result.dropped] == ([] if kept else ["nobody said 8081"])
+
+
 def test_a_new_fact_is_appended_whatever_the_names_spelling(learner):
     old = "---\r\ntags: [ops]\r\n---\r\n# Deploy\r\n- Deploys go through ArgoCD."
     learner.memory.write("Deploy", old, index_line="my own words")

@@ -258,6 +258,7 @@ def test_fifty_cycles_of_inject_answer_and_extract_leave_the_store_the_same(lear
         "Port 8080 is what the staging server uses.",
         "购物车的缓存会在 30 分钟之后失效。",
         "You edit code in Neovim.",
+        "From the saved context, it looks as if staging logs are shipped to Loki.",
         "Logs of staging are shipped to Loki.",
     ]
     for cycle in range(50):
@@ -267,8 +268,9 @@ def test_fifty_cycles_of_inject_answer_and_extract_leave_the_store_the_same(lear
         shown += inject.relevant(learner.project, session, prompt, harness="codex").text
         assert "8080" in shown and "Loki" in shown
         learner.say(prompt, f"{echo}\n{shown}", session=session)
-        learner.answer(fact(f"new{cycle}", echo), fact("staging", echo), bullet(echo))
-        assert len(learner.memory.extract().dropped) == 3
+        items = fact(f"new{cycle}", echo), fact("staging", echo), bullet(echo)
+        learner.answer(*items, fact("asked", echo.rpartition(" as if ")[2], prompt))
+        assert len(learner.memory.extract().dropped) == 4
     assert notes(learner.project) == before
 
 

@@ -12,6 +12,8 @@ AGAIN = [
     fact("hosts", "Staging runs on port 8080"),
     fact("ports", "Port 8080 is used by the staging server.", scope="global"),
     bullet("Runs staging on port 8080"),
+    fact("nginx", "The project's staging Nginx server is on port 8080."),
+    fact("端口", "预发环境用 8080。", "our staging server is on port 8080"),
 ]
 
 
