@@ -348,7 +348,11 @@ class Memory(Browsing):
         """The archive in dsh-memory-db's export format."""
         from gitmem.learn.export import export
 
-        return export(self.project, scope, query, times.start(since), times.end(until))
+        if scope not in (None, "archive", "project", "all"):
+            raise InvalidInput(
+                f"Scope {scope!r} has no exchanges.", "Use archive or all; notes are plain files."
+            )
+        return export(self.exchanges(query, scope, since=since, until=until))
 
     def extract(self, session: str | None = None, *, dry_run: bool = False) -> "Extraction":
         """Have the model learn from the turns that it has not yet read."""

@@ -1,9 +1,11 @@
 """Commands that bring conversations and notes in, take them out, and annotate them."""
 
+import io
 import json
 import os
 import sys
 from collections.abc import Iterator
+from itertools import chain
 
 import click
 
@@ -69,7 +71,11 @@ def export(
     Newest first; with QUERY, only those that a search finds, best first.
     """
     exported = memory().export(query, scope, since=since, until=until)
-    data = json.dumps(exported, ensure_ascii=False, indent=2).encode() + b"\n"
+    # Piece by piece, since one emoji would make the whole text take four bytes a character.
+    pieces = json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(exported)
+    buffer = io.BytesIO()
+    buffer.writelines(piece.encode() for piece in chain(pieces, "\n"))
+    data = buffer.getvalue()
     if path in (None, "-"):
         click.echo(data, nl=False)
     else:

@@ -1,6 +1,6 @@
 """The archive's files as one change sees them: which hold a session, and what was forgotten."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -9,9 +9,8 @@ from gitmem.formats import conversation, header
 from gitmem.formats.conversation import Conversation, Exchange, Title
 from gitmem.home.roots import Root
 from gitmem.learn.capture import Titles, joined_titles
-from gitmem.store import timeline
+from gitmem.store import edits, objects
 from gitmem.store.draft import Draft
-from gitmem.store.history import History
 
 # Each turn rewrites its conversation's file, so a very long one goes on in another.
 _PART_CHARS = 4 << 20
@@ -100,19 +99,18 @@ def forgotten(root: Root, session: str | None = None) -> set[str]:
     """
     found: set[str] = set()
     mark = "" if session is None else f"/{_stem(session)}."
-    for commit in History(root).log(ops=_REMOVING):
-        if not commit.reverted and any(mark in path for path in commit.paths):
-            diffs = timeline.diffs_of(root, commit)
-            found |= _ids(diff.before for diff in diffs) - _ids(diff.after for diff in diffs)
+    with objects.opened(root) as store:
+        for edit in edits.standing(root, _REMOVING):
+            if edit.old and mark in edit.path:
+                # A file that an editor broke has lost nothing yet.
+                with suppress(InvalidInput):
+                    before, after = (store.text(blob, edit.path) for blob in (edit.old, edit.new))
+                    found |= _ids(before) - _ids(after)
     return found
 
 
-def _ids(texts: Iterable[str | None]) -> set[str]:
-    found: set[str] = set()
-    for text in filter(None, texts):
-        with suppress(InvalidInput):
-            found.update(exchange.id for exchange in conversation.parse(text).exchanges)
-    return found
+def _ids(text: str | None) -> set[str]:
+    return {exchange.id for exchange in conversation.parse(text).exchanges} if text else set()
 
 
 def _stem(session: str) -> str:

@@ -211,7 +211,8 @@ def _exchanges(draft: Draft, project: Project) -> Iterator[Step]:
         for at, said in enumerate(read(path).exchanges):
             places.append(_Place(path, at))
             sketches.append(neighbours.sketch(f"{said.question}\n{said.answer}"))
-            ranks.append((-len(sketches[-1].terms), said.id not in cited, said.time))
+            is_loose = not read(path).harness
+            ranks.append((-len(sketches[-1].terms), said.id not in cited, is_loose, said.time))
 
     def exchange(at: int) -> Exchange:
         # Empty if the file was cut short meanwhile.

@@ -16,6 +16,7 @@ from tests.learn.archived import (
     EXPORT,
     KEY,
     MEMORY_JSON,
+    OLD_PROJECT,
     commits,
     folder,
     no_detached_worker,  # noqa: F401
@@ -193,6 +194,25 @@ def test_an_export_round_trips(memory, tmp_path, source):
         ("annotation", "Old."),
     }
     assert (other.export(scope="all")["count"], other.export(since=1788652691)["count"]) == (18, 4)
+
+
+def test_of_a_projects_folder_only_the_memory_is_read(memory, source):
+    old = source("README.md", "# Not a memory").parent
+    for plugins in (OLD_NOTES / "project", OLD_PROJECT):
+        shutil.copytree(plugins, old, dirs_exist_ok=True)
+    result = memory.import_(old)
+    assert (result.notes, result.exchanges) == (8, 7)
+    assert "SKIP LOCKED" in memory.read("decisions/queue")
+    assert [item for item, _ in result.skipped] == ["config.json"]
+
+
+def test_of_claude_codes_whole_folder_no_projects_notes_are_taken(memory, source):
+    transcript = FIXTURES / "claude-code" / "interactive.transcript.jsonl"
+    source("-home-me-shop/a.jsonl", transcript.read_bytes())
+    projects = source("-home-me-blog/memory/style.md", "Tabs.").parents[2]
+    result = memory.import_(projects)
+    assert (result.notes, result.exchanges) == (0, 3)
+    assert result.skipped[0].item == "-home-me-blog/memory/style.md"
 
 
 def test_another_archive_is_read_as_conversations(memory, project, tmp_path):

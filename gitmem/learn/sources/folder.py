@@ -24,24 +24,27 @@ def read(batch: Batch, path: str) -> None:
         return _read_file(batch, path, os.path.basename(path))
     if not os.path.isdir(path):
         raise NotFound(f"There is no file or folder {path}.", _SOURCES)
+    # Of a project's folder, its memory is meant and not its README.
+    own = [os.path.join(path, ".dsh", root) for root in ("memory", "memory-db")]
+    folders = list(filter(os.path.isdir, own)) or [path]
     files, size = {}, 0
-    for name, place in _walk(batch, path, ""):
+    for name, place in (found for each in folders for found in _walk(batch, each, "")):
         files[name] = place
         _check_size(path, size := size + os.path.getsize(place))
     if not files:
         raise InvalidInput(f"{path} has nothing to import.", _SOURCES)
     # Claude Code's folder for a project has the transcripts, and the notes under `memory`.
     has_transcripts = any(name.lower().endswith(".jsonl") for name in files)
-    notes = "memory/" if has_transcripts and any(n.startswith("memory/") for n in files) else ""
+    notes = "memory/" if has_transcripts and any("/memory/" in f"/{n}" for n in files) else ""
     for number, (name, place) in enumerate(files.items()):
         if number % 500 == 0:
             batch.progress(f"Reading file {number + 1:,} of {len(files):,}")
         try:
             if name.lower().endswith(_MARKDOWN) and not name.startswith(notes):
-                raise InvalidInput(f"beside transcripts, only {notes} is read for notes")
+                raise InvalidInput(f"beside transcripts, only the folder's own {notes} has notes")
             _read_file(batch, place, name.removeprefix(notes))
         except InvalidInput as error:
-            batch.skip(name, str(error))
+            batch.skip(name, str(error).replace(f"{name} ", "it ", 1).rstrip("."))
     return None
 
 
