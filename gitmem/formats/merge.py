@@ -8,7 +8,7 @@ from typing import Literal
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, header, merge_entries, names, pointers, profile
 from gitmem.formats.merge_lists import Mode, Overlapping, pick
-from gitmem.formats.merge_topics import merge_topic
+from gitmem.formats.merge_topics import merge_topic, without_removed
 from gitmem.formats.names import INDEX
 from gitmem.formats.text import heading, lines
 
@@ -117,7 +117,7 @@ class _Merger:
                 stays, goes = sorted(
                     (ours, theirs), key=lambda text: (_is_broken(kind, text), names.blob_id(text))
                 )
-                self.files[path] = stays
+                self.files[path] = without_removed(base, stays, goes) if kind == "topic" else stays
                 self.displaced.append((path, goes))
 
     def undo_moves(self, paths: list[str], moved: bool) -> None:
@@ -220,7 +220,8 @@ class _Merger:
         if self.mode.prefer:
             return pick(base, ours, theirs, self.mode.preferred)
         if ours and theirs and any(owner == path for owner, _ in self.displaced):
-            return ours if text == mine else theirs
+            line, source = (theirs, yours) if (path, mine) in self.displaced else (ours, mine)
+            return pointers.refresh(line, source, text)
         return pick(base, ours, theirs, lambda *both: min(filter(None, both)))
 
     def write_copies(self) -> list[str]:

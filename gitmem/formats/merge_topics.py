@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gitmem.formats import header, topic
 from gitmem.formats.merge_lists import Mode, Overlapping, align, joined
-from gitmem.formats.text import heading, lines
+from gitmem.formats.text import heading, lines, splice
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,30 @@ def merge_lines(base: list[str], ours: list[str], theirs: list[str], mode: Mode)
     if overlaps:
         raise Overlapping(overlaps)
     return merged
+
+
+def without_removed(base: str | None, stays: str, goes: str) -> str:
+    """The version that wins an overlap, less the lines that it left alone and the other removed.
+
+    Otherwise a reverted line would come back. One that was reworded gets its new words.
+    """
+    old, (head, body), other = _split(base)[1], _split(stays), _split(goes)[1]
+    gone, present = _moved_and_deleted(old, body, other), set(body)
+    instead: dict[str, list[str]] = {}
+    for hunk in _hunks(old, other, False) if gone else ():
+        rows = old[hunk.start : hunk.stop]
+        if len(rows) == len(hunk.new):
+            instead |= {row: [new] for row, new in zip(rows, hunk.new, strict=True)}
+        elif (said := [row for row in rows if _says([row])]) and gone.issuperset(said):
+            instead[said[0]] = hunk.new
+    edits = {
+        at: [new for new in instead.pop(row, ()) if new not in present or not _says([new])]
+        for at, row in enumerate(body, len(head))
+        if row in gone
+    }
+    text = splice(stays, edits)
+    fits = len(text.encode("utf-8")) <= topic.MAX_BYTES
+    return text if fits else splice(stays, dict.fromkeys(edits, ()))
 
 
 def _split(text: str | None) -> tuple[list[str], list[str]]:

@@ -5,10 +5,11 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from urllib.parse import quote
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, names, pointers
-from gitmem.formats.conversation import Conversation
+from gitmem.formats.conversation import Conversation, Exchange
 from gitmem.formats.text import lines, one_line
 
 # Unlike square brackets, these mean nothing to YAML, to a link or to a file system.
@@ -142,7 +143,7 @@ def _each_text(talk: Conversation, clean: Callable[[str], str]) -> Conversation:
         clean(talk.session),
         talk.harness,
         tuple(title._replace(title=clean(title.title)) for title in talk.titles),
-        tuple(each._make([*each[:2], *map(clean, each[2:])]) for each in talk.exchanges),
+        tuple(Exchange(each.id, each.time, *map(clean, each[2:])) for each in talk.exchanges),
     )
 
 
@@ -150,7 +151,7 @@ def _spellings(text: str) -> list[str]:
     """As typed, and as front matter, JSON or a pointer would write it."""
     found = [text, *(unicodedata.normalize(form, text) for form in ("NFC", "NFD"))]
     found += [json.dumps(text, ensure_ascii=only_ascii)[1:-1] for only_ascii in (False, True)]
-    found += [re.sub(r"[\\\[\]]", r"\\\g<0>", text), text.replace(" ", "%20")]
+    found += [re.sub(r"[\\\[\]]", r"\\\g<0>", text), quote(encode(text))]
     return [*dict.fromkeys(found)]
 
 

@@ -12,7 +12,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from dulwich.object_format import SHA1
 from dulwich.pack import (
@@ -156,7 +156,7 @@ class _Stored(NamedTuple):
 class Writer:
     """One new pack. Give it each path's versions in order: each is stored against the last."""
 
-    def __init__(self, root: Root, file: BinaryIO) -> None:
+    def __init__(self, root: Root, file: io.BufferedRandom) -> None:
         self.root = root
         self.written: dict[str, tuple[int, int]] = {}  # id: its offset and checksum
         self._file = file
@@ -195,7 +195,7 @@ class Writer:
         file.seek(0)
         file.write(struct.pack(">4sLL", b"PACK", 2, len(self.written)))
         file.seek(0)
-        checksum = hashlib.file_digest(file, "sha1").digest()  # type: ignore[arg-type]
+        checksum = hashlib.file_digest(file, "sha1").digest()
         file.write(checksum)
         file.flush()
         os.fsync(file.fileno())

@@ -153,6 +153,7 @@ class _Run:
         self.done = Synced(root.scope, remotes.shown(remote.url), remote.branch)
         self.where = f"Branch {remote.branch} of {self.done.url}"
         self.is_new = True
+        self.is_replacing = False  # the remote has a history that was purged here
 
     def sync(self, pull: bool, push: bool) -> Synced:
         with remotes.locked(self.home, self.root):
@@ -233,11 +234,14 @@ class _Run:
         with transaction.begin(self.root, self.actor) as held:
             graph, old = lineage.Graph(scratch), held.head
             mine, yours = vetting.purges(scratch, old), vetting.purges(scratch, tip)
-            ours, theirs, notes = old, tip, []
-            if old and yours != mine:
-                carried = twins.carry(graph, *((old, tip) if yours - mine else (tip, old)))
-                ours, theirs = (carried.head, tip) if yours - mine else (old, carried.head)
-                notes = carried.notes
+            ours, theirs, carried = old, tip, None
+            if old and (mine or yours) and old != tip:
+                here, there = graph.ancestors(old), graph.ancestors(tip)
+                if yours - mine or (yours == mine and twins.has_returned(graph, here, there)):
+                    ours = (carried := twins.carry(graph, old, tip)).head
+                elif mine - yours or twins.has_returned(graph, there, here):
+                    theirs = (carried := twins.carry(graph, tip, old)).head
+            self.is_replacing, notes = theirs != tip, carried.notes if carried else []
             news = graph.ancestors(theirs) - graph.ancestors(ours)
             if news and not pull:
                 self._note(behind=len(news))
@@ -252,11 +256,13 @@ class _Run:
             if news:
                 usable, aside = vetting.set_aside(scratch, theirs, ours)
                 new = joining.join(graph, ours, usable, self.actor.trailers(), self.remote.shared)
+                new, renamed = vetting.join_folders(scratch, new)
+                notes += renamed
             if new and new != old:
                 vetting.check_room(scratch, old, new)
                 ids = lineage.lacking(scratch, new, graph.ancestors(old))
                 lineage.copy(scratch, held.objects, ids)
-                if old and yours - mine:
+                if carried and (yours - mine or ours != old):
                     self._note(shared="", repeat_purge=both)
                     if ours != old:
                         self._leave_history(held, graph.ancestors(new), carried.cleaner)
@@ -280,7 +286,7 @@ class _Run:
     def _push(self, way: transport.Transport, scratch: Objects, tip: str | None, head: str) -> None:
         graph = lineage.Graph(scratch)
         history = graph.ancestors(head)
-        purged = bool(tip and vetting.purges(scratch, head) - vetting.purges(scratch, tip))
+        purged = tip and vetting.purges(scratch, head) - vetting.purges(scratch, tip)
         paths = [path for path in scratch.changes(tip, head) if path.endswith(".md")]
         sent = len(history) - self.remote.shared_count
         if tip is None and self.manner.progress:
@@ -288,14 +294,14 @@ class _Run:
                 f"First push of {self.root.scope} memory to {self.done.url}: {len(paths)} file(s) "
                 f"and their whole history of {sent} commit(s), with all that was ever forgotten."
             )
-        way.push(self.remote.branch, tip, head, replacing=purged and tip not in history)
-        purge = "sent" if purged else self.done.purge
+        way.push(self.remote.branch, tip, head, replacing=bool(tip) and self.is_replacing)
+        purge = "sent" if purged or self.is_replacing else self.done.purge
         self.done = replace(
             self.done, sent=sent, went_out=tuple(paths), first_push=tip is None, purge=purge
         )
         with transaction.begin(self.root, self.actor) as held:
             graph = lineage.Graph(held.objects)
-            if head in graph.ancestors(held.head):  # else it was purged meanwhile
+            if head in graph.ancestors(held.head):  # else plain Git has moved it meanwhile
                 self._share(graph, head)
 
     def _share(self, graph: lineage.Graph, commit: str) -> None:

@@ -15,8 +15,9 @@ from rapidfuzz.distance import Prefix
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, names, pointers
 from gitmem.formats.merge_lists import align
-from gitmem.store import cleaning, message, packs, repository, rewrite, walk
+from gitmem.store import cleaning, message, packs, repository, rewrite, vetting, walk
 from gitmem.store.cleaning import MARK, Cleaner, decode
+from gitmem.store.history import History
 from gitmem.store.lineage import Graph
 from gitmem.store.objects import Objects
 
@@ -32,7 +33,7 @@ def carry(graph: Graph, old: str, purged: str) -> Carried:
     objects, clean = graph.objects, graph.ancestors(purged)
     waiting = walk.oldest_first(objects, old, clean.__contains__)
     by_identity = {}
-    for commit in sorted(clean - graph.ancestors(old)) if waiting else ():
+    for commit in sorted(clean) if waiting else ():
         data = packs.read(objects, commit)[1]
         by_identity[_identity(data, packs.links(data)[1:])] = commit
     lesson, twins, unpaired = _Lesson(objects), dict[str, str](), []
@@ -44,7 +45,6 @@ def carry(graph: Graph, old: str, purged: str) -> Carried:
             lesson.compare(data, packs.read(objects, found)[1])
         else:
             unpaired.append(commit)
-    lesson.conclude()
     for commit in unpaired:
         parents = [twins.get(parent, parent) for parent in graph.parents(commit)]
         twins[commit] = lesson.apply(commit, parents)
@@ -55,11 +55,25 @@ def carry(graph: Graph, old: str, purged: str) -> Carried:
     return Carried(twins.get(old, old), lesson.cleaner, notes)
 
 
+def has_returned(graph: Graph, side: set[str], other: set[str]) -> bool:
+    """Whether plain Git has merged a purged commit's old self into this side's history."""
+    rows = History(graph.objects.root).query("SELECT id, change, op = 'purge' FROM commits")
+    purged = graph.ancestors(
+        *(commit for commit, _, is_purge in rows if is_purge and commit in other)
+    )
+    changes = {change for commit, change, _ in rows if commit in purged}
+    return any(_change(packs.read(graph.objects, commit)[1]) in changes for commit in side - other)
+
+
+def _change(commit: bytes) -> str:
+    return dict(message.parse(decode(commit.partition(b"\n\n")[2]))[1]).get("Change", "")
+
+
 def _identity(commit: bytes, parents: list[str]) -> str:
     """What a purge leaves the same."""
-    header, _, said = decode(commit).partition("\n\n")
+    header = decode(commit.partition(b"\n\n")[0])
     people = [row for row in header.split("\n") if row.startswith(("author ", "committer "))]
-    return "\n".join([*parents, *people, dict(message.parse(said)[1]).get("Change", "")])
+    return "\n".join([*parents, *people, _change(commit)])
 
 
 class _Lesson:
@@ -68,44 +82,55 @@ class _Lesson:
         self.dropped: set[str] = set()
         self._blobs: dict[tuple[str, str], str | None] = {}  # an old path and blob: its twin
         self._seen: dict[str, set[bytes]] = {}  # by folder
-        self._stayed: set[str] = set()
+        self._gone: dict[str, set[str]] = {}  # path: the blobs of a purged topic there
 
     def compare(self, old: bytes, new: bytes) -> None:
         """Learn from a commit and its twin."""
         self._trees("", packs.links(old)[0], packs.links(new)[0])
         self._texts(*(decode(commit.partition(b"\n\n")[2]) for commit in (old, new)))
 
-    def conclude(self) -> None:
-        """A name under which some version stayed was also another topic's."""
-        gone = {path for (path, _), blob in self._blobs.items() if blob is None}
-        self.cleaner.topics = dict.fromkeys(gone - self._stayed, ())
-        if self.objects.root.scope == "archive":
-            self.cleaner.topics = {}  # its session may have gone on
-
     def apply(self, commit: str, parents: list[str]) -> str:
         """Make a commit's twin: its own changes, cleaned, on top of its first parent's twin."""
-        objects, cleaner = self.objects, self.cleaner
-        first, *others = [*objects.parents(commit)] or [None]
-        changes = objects.changes(first, commit)
-        if first and changes.get(repository.MARKER, [None])[0]:
-            del changes[repository.MARKER]  # a purge of its own does not hold for the twin
-        moved = {old for path, (old, new) in changes.items() if not new and cleaner.drops(path, "")}
-        cleaner.topics |= {p: () for p, (old, new) in changes.items() if not old and new in moved}
-        made = {}
-        for path, (_, blob) in changes.items():
-            made[cleaner.path(path)] = clean = blob and self._blob(path, blob)
-            if blob and not clean and not others and cleaner.drops(path, blob):
-                self.dropped.add(path)
+        objects, before = self.objects, self.objects.parents(commit)
+        changes = objects.changes(before[0] if before else None, commit)
+        made: dict[str, str | None] = {}
+        for path in sorted(changes, key=names.INDEX.__eq__):
+            if path == names.INDEX:
+                absent = (p for p in self._gone if not made.get(p, self._file(parents[:1], p)))
+                self.cleaner.topics = dict.fromkeys(absent, ())
+            if (blob := changes[path][1]) and self._is_purged(before, path, blob):
+                self._gone.setdefault(path, set()).add(blob)
+                self.dropped.update([path] * (len(before) < 2))
+                blob = None
+            made[self.cleaner.path(path)] = blob and self._blob(path, blob)
+        if repository.MARKER in made and parents:
+            # A purge of this side's own does not hold for the twin.
+            most = max(parents, key=lambda parent: len(vetting.purges(objects, parent)))
+            made[repository.MARKER] = (
+                self._file([most], repository.MARKER) or made[repository.MARKER]
+            )
         base = objects.commit(parents[0]).tree.decode() if parents else None
         tree = objects.add_tree(base, made) or objects.add(Tree())
-        data = rewrite.twin(packs.read(objects, commit)[1], [tree, *parents], cleaner)
+        data = rewrite.twin(packs.read(objects, commit)[1], [tree, *parents], self.cleaner)
         return objects.add(ShaFile.from_raw_string(packs.COMMIT, data))
+
+    def _file(self, commits: list[str], path: str) -> str | None:
+        entry = vetting.entry_of(self.objects, commits[0], path) if commits else None
+        return entry and entry[1]
+
+    def _is_purged(self, parents: list[str], path: str, blob: str) -> bool:
+        """A version of a purged topic, moved or edited. A new topic of the same name is not."""
+        if not self._gone:
+            return False
+        gone = self._gone.get(path, set())
+        sources = {self._file([parent], path) for parent in parents} - {None}
+        if not sources:
+            return any(blob in blobs for blobs in self._gone.values())
+        return blob in gone or (blob not in sources and not gone.isdisjoint(sources))
 
     def _blob(self, path: str, blob: str) -> str | None:
         if (path, blob) in self._blobs:
             return self._blobs[path, blob]
-        if self.cleaner.drops(path, blob):
-            return None
         if not self.cleaner.reads(path):
             return blob
         data = self.objects.data(blob)
@@ -119,16 +144,17 @@ class _Lesson:
             return
         self._seen[folder] |= fresh
         after = before if new == old else set(packs.entries(self._read(new)))
-        self._stayed.update(folder + packs.fields(entry)[1] for entry in fresh & after)
         added = {name: (mode, blob) for mode, name, blob in map(packs.fields, after - before)}
         for mode, name, blob in map(packs.fields, sorted(fresh - after)):
             found = added.get(name if name in added else self._renamed(name, added))
             twin, path = found[1] if found and found[0] == mode else None, folder + name
             if mode == packs.FOLDER:
                 self._trees(f"{path}/", blob, twin)
-            elif mode != packs.SUBMODULE:
+            elif mode != packs.SUBMODULE and path != repository.MARKER:
                 self._blobs[path, blob] = twin
-                self._stayed.update([path] if twin else [])
+                # A conversation goes with its last exchange, but its session may have gone on.
+                if twin is None and self.objects.root.scope != "archive":
+                    self._gone.setdefault(path, set()).add(blob)
                 self._files(path, self._read(blob), self._read(twin))
 
     def _read(self, name: str | None) -> bytes:
@@ -154,7 +180,9 @@ class _Lesson:
                 for key in mine.keys() & yours.keys():
                     self._texts(mine[key], yours[key])
                 return
-        if path == names.INDEX and MARK in after:
+        if not any(MARK in row for row in set(after.split("\n")) - set(before.split("\n"))):
+            return
+        if path == names.INDEX:
             # Without the pointers that went whole, which would look like part of a text.
             listed = [pointers.by_path(side).keys() for side in (before, after)]
             gone = [p for p in listed[0] - listed[1] if self.cleaner.path(p) not in listed[1]]

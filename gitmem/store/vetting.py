@@ -31,7 +31,7 @@ _MEND = "Take that commit off the remote's branch with plain Git, then sync agai
 
 def marker(objects: Objects, commit: str | None) -> bytes | None:
     """A commit's `.gitmem`, if it has one."""
-    entry = _entry(objects, commit, repository.MARKER) if commit else None
+    entry = entry_of(objects, commit, repository.MARKER) if commit else None
     return objects.data(entry[1]) if entry and stat.S_ISREG(entry[0]) else None
 
 
@@ -122,9 +122,39 @@ def set_aside(objects: Objects, tip: str, ours: str | None) -> tuple[str, dict[s
         for path in [path for path in changes if changes[path] is None]:
             index = pointers.remove(index, path)
         changes[names.INDEX] = objects.add_blob(index.encode())
+    return _mend(objects, tip, changes, f"set aside {listing(sorted(reasons))}"), reasons
+
+
+def join_folders(objects: Objects, tip: str) -> tuple[str, list[str]]:
+    """`tip`, or a commit after it in which no two folders differ only by case; and a note each."""
+    files = objects.files(tip)
+    spelt: dict[str, str] = {}
+    changes: dict[str, str | None] = {}
+    moves: dict[str, str] = {}
+    for path in sorted(path for path in files if "/" in path):
+        *folders, name = path.split("/")
+        folder = ""
+        for part in folders:
+            folder = spelt.setdefault(names.fold(f"{folder}{part}/"), f"{folder}{part}/")
+        if folder + name not in files and folder + name not in changes:
+            moves[path] = folder + name
+            changes |= {path: None, folder + name: files[path]}
+    if not moves:
+        return tip, []
+    if names.INDEX in files:
+        index = objects.text(files[names.INDEX], names.INDEX)
+        listed = [each for each in pointers.parse(index) if each.path in moves]
+        lines = {it.path: pointers.render(it._replace(path=moves[it.path])) for it in listed}
+        changes[names.INDEX] = objects.add_blob(pointers.assign(index, lines).encode())
+    notes = [
+        f"{old!r} is now {new!r}: their folders clashed by case." for old, new in moves.items()
+    ]
+    return _mend(objects, tip, changes, f"rename {listing(sorted(moves))}"), notes
+
+
+def _mend(objects: Objects, tip: str, changes: dict[str, str | None], subject: str) -> str:
     trailers = [("Op", "merge"), ("Change", message.new_change_id())]
-    said = message.render(f"merge: set aside {listing(sorted(reasons))}", trailers)
-    return objects.add_commit([tip], changes, said), reasons
+    return objects.add_commit([tip], changes, message.render(f"merge: {subject}", trailers))
 
 
 def fault(objects: Objects, path: str, entry: Entry) -> str | None:
@@ -154,7 +184,7 @@ def fault(objects: Objects, path: str, entry: Entry) -> str | None:
 def last_usable(objects: Objects, commit: str, path: str) -> str | None:
     """A file's blob in this commit or, if that cannot be used, in the nearest one before."""
     for each in objects.ancestors(commit):
-        entry = _entry(objects, each, path)
+        entry = entry_of(objects, each, path)
         if entry is None or not fault(objects, path, entry):
             return entry and entry[1]
     return None
@@ -202,7 +232,8 @@ def _unfit(objects: Objects, name: str, blob: bytes) -> str | None:
     return None
 
 
-def _entry(objects: Objects, commit: str, path: str) -> Entry | None:
+def entry_of(objects: Objects, commit: str, path: str) -> Entry | None:
+    """A file of a commit, found without listing the rest."""
     raw = path.encode("utf-8", "surrogateescape")
     try:
         mode, found = tree_lookup_path(

@@ -11,7 +11,6 @@ import pytest
 from gitmem.errors import Conflict, NotFound, SyncError
 from gitmem.formats import names, pointers
 from tests.store.machines import Machine, bare, holders, settle, stored
-from tests.support import git
 
 TOPICS = ("cache", "deploy", "部署/步骤", "style")
 SEEDS = range(*map(int, os.environ.get("SEEDS", "3").split("-")))
@@ -97,13 +96,8 @@ class World:
             machine.update_profile("focus", add=self.fact())
 
     def returned(self):
-        """Removed facts that are in a topic again. On an overlap, one version stays whole."""
-        first = self.machines[0]
-        whole = set()
-        for merge in first.log(scope="global", op="merge"):
-            for topic in filter(None, map(names.conflict_of, merge.paths)):
-                whole |= tokens(git(first.dir(), "show", f"{merge.id}:{topic}", check=False))
-        return (self.removed - self.restored - whole) & self.said(first, copies=False)
+        """Removed facts that are in a topic again."""
+        return (self.removed - self.restored) & self.said(self.machines[0], copies=False)
 
     def converge(self):
         for machine in self.machines:
