@@ -6,7 +6,6 @@ prompt says is in the memory, counting each word by how unlikely it is to be the
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 from gitmem.formats.names import topic_name
 from gitmem.search.query import COMMON, DISTINCT, FILLER, Query, Word
@@ -14,16 +13,16 @@ from gitmem.search.rank import Match
 from gitmem.search.statistics import BACKGROUND, Statistics
 from gitmem.search.terms import is_cjk, terms
 
-THRESHOLD = 0.68
-# With fewer terms than this in all, chance matches are rarer and the threshold falls.
-SMALL_STORE = 3000
+# The threshold starts here, in words that say much, and rises each time that the store grows
+# tenfold from `SMALL_STORE` terms, since matches by chance grow with it.
+THRESHOLD, RISE, HIGHEST = 0.33, 0.14, 0.8
+SMALL_STORE = 200
 # What is left of a word's worth when every passage has it.
-UBIQUITOUS = 0.5
-PHRASE = 0.4
+UBIQUITOUS = 0.6
 NAMED = 1.0
 # Once a leading match has passed, others of them follow it if they score this much of its score.
 LEADING = 5
-FOLLOWING = 0.4
+FOLLOWING = 0.45
 
 
 class Gate:
@@ -31,7 +30,8 @@ class Gate:
 
     def __init__(self, query: Query, statistics: Statistics) -> None:
         self._query, self._statistics = query, statistics
-        self._threshold = THRESHOLD * min(max(statistics.length / SMALL_STORE, 0.05), 1) ** 0.25
+        growth = math.log10(max(statistics.length / SMALL_STORE, 1))
+        self._threshold = min(THRESHOLD + RISE * growth, HIGHEST)
         whole = [word for sentence in query.sentences for word in sentence]
         self._worth = self._weighed({word for words in (whole, *query.keywords) for word in words})
         self._parts = [(words, 1.0) for words in (whole, *query.keywords)]
@@ -70,7 +70,7 @@ class Gate:
     def _strength(self, match: Match) -> float:
         """The evidence for a match as a multiple of the threshold."""
         if match.dated and not self._query.has_subject:
-            return 1.0
+            return float(self._query.asks)
         has = set(match.terms.split())
         shares = {}
         for word in self._worth:
@@ -95,10 +95,6 @@ class Gate:
             return 0.0
         found = math.fsum(self._worth[word] * shares[word] for word in shared)
         total = math.fsum(self._worth[word] for word in set(words))
-        for first, second in dict.fromkeys(pairwise(words)):
-            both = first in shares and second in shares and first.size == second.size == 1
-            if both and f" {first.forms[0][0]} {second.forms[0][0]} " in match.terms:
-                found += PHRASE * math.sqrt(first.says * second.says)
         if match.dated:
             found, total = found + DISTINCT, total + DISTINCT
         if name and name <= {term for word in shared for term, _ in word.forms}:

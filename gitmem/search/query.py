@@ -3,15 +3,18 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from gitmem.search import dates, words
+from gitmem.search import dates, frequent, words
 from gitmem.search.terms import is_cjk, split, word_terms
 
 # How much a word says about what is wanted.
-DISTINCT, COMMON, FILLER = 1.0, 0.5, 0.05
-_RANK_WEIGHTS = {DISTINCT: 1.0, COMMON: 0.7, FILLER: 0.4}
+DISTINCT, COMMON, FILLER = 1.0, 0.4, 0.05
+_COMMONEST = 0.3
+# In ranking, a word that says nothing still has this weight.
+LEAST = 0.5
 _LONE_CHARACTER = 0.3
 _JOINED = 0.7
 
@@ -38,12 +41,13 @@ class Query(NamedTuple):
     sentences: list[list[Word]]
     keywords: list[list[Word]]
     spans: list[dates.Span]
+    asks: bool
 
     @property
     def has_subject(self) -> bool:
         """Whether there is more to it than a date and words that any request could have."""
         said = {word for sentence in self.sentences for word in sentence}
-        return sum(word.says * word.size for word in said if word.says > FILLER) > COMMON
+        return sum(word.says * word.size for word in said if word.says > FILLER) > 0.5
 
 
 def parse(text: str, keywords: Sequence[str] = ()) -> Query:
@@ -58,6 +62,7 @@ def parse(text: str, keywords: Sequence[str] = ()) -> Query:
         text = rest
     else:
         text = _abridged(text)
+    lowered = text.lower()
     for mark in ("。", "？", "！", ". ", "? ", "! "):
         text = text.replace(mark, "\n")
     sentences = [said for line in dict.fromkeys(text.split("\n")) if (said := list(_words(line)))]
@@ -67,12 +72,13 @@ def parse(text: str, keywords: Sequence[str] = ()) -> Query:
     for sentence in sentences + groups:
         for word in sentence:
             for term, share in word.forms:
-                weight = _RANK_WEIGHTS[word.says] * max(share, 0.5)
+                weight = (LEAST + (1 - LEAST) * word.says) * max(share, 0.5)
                 weights[term] = max(weights.get(term, 0.0), weight)
     if len(text) <= _SHORT_CHARS:
         for term in _compounds(text):
             weights.setdefault(term, _JOINED)
-    return Query(weights, sentences, [group for group in groups if group], spans)
+    asks = not sentences or any(sign in lowered for sign in words.ASKING)
+    return Query(weights, sentences, [group for group in groups if group], spans, asks)
 
 
 def _abridged(text: str) -> str:
@@ -103,11 +109,19 @@ def _says(term: str, word: str = "") -> float:
     bases = [word.lower(), term, f"{term}e", f"{term[:-1]}y"]
     if word:
         bases += [bases[0].removesuffix(ending) for ending in ("s", "ed", "ing")]
-    bases = [base for base in bases if base in words.FILLER or base in words.COMMON]
     for base in bases:
-        if word_terms(base) == (term,):
+        if (base in words.FILLER or base in words.ROUTINE) and word_terms(base) == (term,):
             return FILLER if base in words.FILLER else COMMON
-    return COMMON if len(term) == 1 or term.isdigit() else DISTINCT
+    if len(term) == 1 or term.isdigit():
+        return COMMON
+    return _COMMONEST + (DISTINCT - _COMMONEST) * _places().get(term, 1.0)
+
+
+@cache
+def _places() -> dict[str, float]:
+    """How far down the list of frequent stems each one is, from 0 to 1."""
+    stems = frequent.STEMS.split()
+    return {stem: place / len(stems) for place, stem in enumerate(stems)}
 
 
 def _characters(run: str) -> Iterator[Word]:

@@ -52,37 +52,15 @@ someone something sorry sort sound still stuff sure talk tell thank thanks thing
 up us use usually vs wait want way well work wrong yeah yep yes
 """)
 
-# Words so frequent in everyday speech, or in any programming, that sharing one proves little.
-COMMON = _split("""
-above across against allow along answer appear apply around available avoid bad become begin behind
-below best better between big bit break bring call case cause change check choose clean clear close
-common compare complete consider contain correct current day describe detail difference different
-done down easy empty end entire exist expect explain extra fast few find finish first five follow
-four full further handle hard high idea important improve include increase inside large last late
-later learn leave less little long low main make manual match meaningful miss move multiple name new
-normal number old open order own part place point possible problem proper provide put question quick
-read ready real reason reduce remove replace result second separate set several short show side
-simple simplify since single slow small specific start step stop suggest summarize support take
-three through time together top turn twice two under understand unused whole within without word
-write year
+# What any coding agent is told all day. Documentation, and so `frequent`, has few of these.
+ROUTINE = _split("""
+branch commit debug explain lint merge pull push rebase refactor rename revert review rewrite
+summarize undo
+""")
 
-add algorithm api app application arg argument array assert async attribute await bash body bool
-boolean branch bug build button byte callback char character class cli click code column command
-comment commit compile compiler component condition config configuration console const constant
-convert copy count crash create css data debug declare def default define delete dependency dict
-dictionary diff directory display doc docstring document documentation download edit element enum
-err error event example exception execute exit export expression extract fail failure false feature
-field file fix flag float folder format func function generate git header helper html http https id
-implement import index init input insert install int integer interface issue item java javascript js
-json key language length level lib library line link lint list load local log logic loop map memory
-merge message method mode model module node none null object operation option output package page
-param parameter parse parser pass path performance pointer pr print process program project property
-pull push py python query readme refactor reference regex rename repo repository request response
-return revert review rewrite row run save screen script search select self send server setting setup
-shell size source split src stack state statement str string struct structure style syntax system
-tab table task temp terminal test text thread throw tmp todo tool trace traceback true ts type
-typescript typo undefined undo unit update url user util utils value var variable version view void
-warning window
+# Signs that a prompt asks for something, looked for as they stand.
+ASKING = _split("""
+? ？ what which recap summar remind show list 什么 啥 哪 吗 总结 回顾
 """)
 
 CHINESE_FILLER = _split("""
@@ -94,10 +72,11 @@ CHINESE_FILLER = _split("""
 不错 不行 东西 事情
 """)
 
+# So frequent in everyday speech, or in any programming, that sharing one proves little.
 CHINESE_COMMON = _split("""
 上面 下面 不同 主要 介绍 使用 例子 保存 信息 修改 全部 内容 出现 分析 创建 删掉 删除 判断 办法
 功能 区别 原因 去掉 发现 取消 合并 名字 地方 基本 增加 处理 失败 学习 完成 工作 建议 开始 情况
-意义 意思 成功 打开 执行 找到 推荐 描述 提供 提高 操作 支持 改成 改为 改进 效果 效率 数量 整理
+意思 成功 打开 执行 找到 推荐 描述 提供 提高 操作 支持 改成 改为 改进 效果 效率 数量 整理
 方式 方案 方法 时间 显示 更新 替换 最后 最好 查看 查找 检查 正常 正确 比较 添加 特别 理解 生成
 直接 相关 简单 简化 管理 结果 结构 总结 翻译 自动 解决 解释 计算 设置 设计 说明 调整 转换 过程
 进行 选择 通过 重新 重要 问题 开发
