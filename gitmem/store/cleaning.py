@@ -10,11 +10,12 @@ from urllib.parse import quote
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, names, pointers
 from gitmem.formats.conversation import Conversation, Exchange
-from gitmem.formats.text import lines, one_line
+from gitmem.formats.text import bullet, heading, lines, one_line
 
 # Unlike square brackets, these mean nothing to YAML, to a link or to a file system.
 MARK = "«purged»"
 MIN_BYTES = 4
+_MOST_LINES = 20
 # A line may have been wrapped, indented or quoted since.
 _GAP = r"(?:\s|(?<=\n)>)+"
 _OWN_TRAILER = re.compile(r"(^Gitmem-(?:(?:Op|Change|Reverts|Origin): .*|\w+: ))", re.MULTILINE)
@@ -24,6 +25,13 @@ def is_erasable(text: str) -> bool:
     """Whether it says something, and the mark cannot form it again."""
     overlaps = text in MARK or MARK in text or text.startswith(MARK[-1]) or text.endswith(MARK[0])
     return len(encode(text.strip())) >= MIN_BYTES and not overlaps
+
+
+def telling_lines(text: str, least_bytes: int) -> list[str]:
+    """The longest lines, without their markers: finding one elsewhere is finding a copy."""
+    rows = {(bullet(row) or heading(row)[1] or row).strip()[:200] for row in lines(text)}
+    long = [row for row in rows if len(encode(row)) >= least_bytes and is_erasable(row)]
+    return sorted(long, key=lambda row: (-len(row), row))[:_MOST_LINES]
 
 
 def decode(data: bytes) -> str:
@@ -46,6 +54,7 @@ class Cleaner:
         self.texts: list[str] = []
         self._patterns: list[re.Pattern[str]] = []
         self._signs: set[bytes] = set()
+        self._rows: Cleaner | None = None  # a pointer can repeat one line of a longer text
         for text in texts:
             self.add_text(text)
 
@@ -56,6 +65,8 @@ class Cleaner:
         # What no quoting or escaping changes, so a file without it need not be parsed.
         starts = [*spellings, *(_start(each) for each in self.texts)]
         self._signs = {encode(max(re.findall(r"[^\s\"\\&]*", each), key=len)) for each in starts}
+        rows = [row for each in self.texts if "\n" in each for row in telling_lines(each, 12)]
+        self._rows = Cleaner(rows) if rows else None
 
     def text(self, said: str) -> str:
         for pattern in self._patterns:
@@ -94,6 +105,8 @@ class Cleaner:
         """None for a conversation that is left with no exchange."""
         if self.topics and path == names.INDEX:
             data = encode(self._without_pointers(decode(data)))
+        if self._rows and path == names.INDEX:
+            data = encode(self._rows.text(self.text(decode(data))))
         ids = (json.dumps(name, ensure_ascii=False)[1:-1] for name in self.exchanges)
         listed = any(encode(name) in data for name in ids)
         if not listed and not self._may_hold(data):

@@ -172,7 +172,7 @@ def _purge_root(
 
 
 def _files_holding(root: Root, cleaner: Cleaner) -> Iterator[str]:
-    for path in root.scan():
+    for path in [*root.scan(), *[targets.OLD_PROFILE] * (root.head() is None)]:
         with suppress(InvalidInput):  # it is named as a copy that is left
             data = (root.read(path) or "").encode()
             if targets.kept(root, cleaner, path, data) != data or cleaner.path(path) != path:

@@ -7,15 +7,14 @@ from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import names, pointers
-from gitmem.formats.text import bullet, lines
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.store import cleaning, objects, topics
 from gitmem.store.cleaning import Cleaner
 from gitmem.store.history import History, Version
 
+OLD_PROFILE = f"{names.PROFILE}.bak"  # a write takes it into history
 _TELLING_BYTES = 24
-_MOST_SIGNS = 10
 
 
 class Target(NamedTuple):
@@ -87,7 +86,7 @@ def _files(root: Root, cleaner: Cleaner) -> Iterator[tuple[str, bytes]]:
         for place in (os.path.join(folder, name) for name in sorted(files)):
             path = os.path.relpath(place, root.dir).replace(os.sep, "/")
             with suppress(InvalidInput):
-                if path.endswith(".md") or path == f"{names.PROFILE}.bak":
+                if path.endswith(".md") or (path == OLD_PROFILE and root.head() is None):
                     yield place, kept(root, cleaner, path, (root.read(path) or "").encode()) or b""
                     continue
             if os.path.isfile(place) and not os.path.islink(place) and not path.startswith(".git"):
@@ -107,11 +106,7 @@ def _telling_lines(root: Root, path: str) -> list[str]:
     if said is None and (blobs := [v.blob for v in History(root).versions(path) if v.blob]):
         with objects.opened(root) as store:
             said = store.data(blobs[0]).decode("utf-8", "replace")
-    rows = {(bullet(row) or row).strip()[:200] for row in lines(said or "")}
-    long = [
-        row for row in rows if len(row.encode()) >= _TELLING_BYTES and cleaning.is_erasable(row)
-    ]
-    return sorted(long, key=lambda row: (-len(row), row))[:_MOST_SIGNS]
+    return cleaning.telling_lines(said or "", _TELLING_BYTES)
 
 
 def _add_origins(

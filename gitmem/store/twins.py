@@ -145,7 +145,9 @@ class _Lesson:
         self._seen[folder] |= fresh
         after = before if new == old else set(packs.entries(self._read(new)))
         added = {name: (mode, blob) for mode, name, blob in map(packs.fields, after - before)}
-        for mode, name, blob in map(packs.fields, sorted(fresh - after)):
+        # The index last: it repeats only parts of a text.
+        changed = sorted(map(packs.fields, fresh - after), key=lambda e: (e[1] == names.INDEX, e))
+        for mode, name, blob in changed:
             found = added.get(name if name in added else self._renamed(name, added))
             twin, path = found[1] if found and found[0] == mode else None, folder + name
             if mode == packs.FOLDER:
@@ -209,10 +211,11 @@ class _Lesson:
 
     def _explains(self, old: str, new: str) -> bool:
         """Whether erasing known texts, or some that are learnt here, makes `new` of `old`."""
-        if (old := self.cleaner.text(old)) == new:
+        if (clean := self.cleaner.text(old)) == new:
             return True
-        for guess in _guesses(old, new):
-            if all(map(cleaning.is_erasable, guess)) and Cleaner(guess).text(old) == new:
+        for guess in [*_guesses(clean, new), *_guesses(old, new)]:
+            is_usable = all(map(cleaning.is_erasable, guess))
+            if is_usable and Cleaner([*self.cleaner.texts, *guess]).text(old) == new:
                 # A cut summary shows only the start of a text, which may be common words.
                 for text in (text for text in guess if f"{text}…" not in old):
                     self.cleaner.add_text(text)

@@ -1,0 +1,181 @@
+"""A purge on its way to other machines."""
+
+import os
+
+import pytest
+
+from gitmem import worker
+from gitmem.errors import SyncError
+from gitmem.home import queue
+from gitmem.learn import capture
+from gitmem.store import transport, upkeep
+from tests.store.machines import Machine, bare, clone, holders, settle, stored
+from tests.support import git
+
+SECRET = "tulip 7315"
+EITHER = pytest.mark.parametrize("what", [{"text": SECRET}, {"topic": "door"}], ids=str)
+
+
+@pytest.fixture
+def remote(tmp_path, monkeypatch):
+    monkeypatch.setattr(queue, "wake", lambda home: None)
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    return bare(tmp_path / "remote.git")
+
+
+@pytest.fixture
+def a(tmp_path, remote):
+    machine = Machine(tmp_path / "a")
+    machine.put("notes", "one\ntwo\n")
+    machine.put("door", f"The code is {SECRET} {SECRET}.\nKnock first.\n")
+    machine.sync(remote)
+    return machine
+
+
+@pytest.fixture
+def b(tmp_path, a, remote):
+    machine = Machine(tmp_path / "b")
+    machine.sync(remote)
+    assert machine.search("tulip")
+    return machine
+
+
+def erased(remote, *machines, text="7315", scope="global"):
+    found = settle(*machines, scope=scope)
+    assert [holders(machine, text) for machine in machines] == [[] for _ in machines]
+    assert text.encode() not in stored(remote, reachable=True)
+    return found
+
+
+@EITHER
+@pytest.mark.parametrize("pushed", [False, True], ids=["unsynced", "moved unseen"])
+def test_the_other_machine_keeps_its_work_and_loses_the_text(a, b, remote, what, pushed):
+    b.put("notes", "a tulip\n", append=True)
+    b.put("door", f"Or {SECRET}!\n", append=True)
+    b.move("door", "gate", "global")
+    (b.dir() / "typed.md").write_text("By hand.\n")
+    if pushed:
+        b.sync()
+    a.purge(**what)
+    a.put("after", "Later.\n")
+    first, second = a.sync()[0], b.sync()[0]
+    assert (first.purge, second.purge) == ("sent", "received")
+    found = erased(remote, a, b)
+    assert found["notes.md"] == "one\ntwo\na tulip\n" and {"typed.md", "after.md"} < set(found)
+    if "text" in what:
+        assert found["gate.md"] == "The code is «purged» «purged».\nKnock first.\nOr «purged»!\n"
+    else:
+        assert "gate" not in found["MEMORY.md"] and "gate.md" not in found
+        assert "'door' were dropped" in (first if pushed else second).warnings[0]
+    assert len(a.log("notes")) == 2
+
+
+def test_a_new_topic_under_a_purged_name_is_kept(a, b, remote):
+    b.forget("door", "global")
+    b.put("door", "Painted green.\n")
+    a.purge("door")
+    found = erased(remote, a, b)
+    assert found["door.md"] == "Painted green.\n" and "Painted green" in found["MEMORY.md"]
+
+
+def test_the_push_fails_rather_than_overwrite_what_it_has_not_seen(a, b, remote, monkeypatch):
+    a.purge(text=SECRET)
+    push = transport._Folder.push
+
+    def after_the_other(*arguments, **named):
+        monkeypatch.setattr(transport._Folder, "push", push)
+        b.put("late", f"Just in time: {SECRET}\n")
+        b.sync()
+        push(*arguments, **named)
+
+    b.put("early", "First.\n")
+    b.sync()
+    with pytest.raises(SyncError, match="nothing was pushed"):
+        a.sync(pull=False)
+    monkeypatch.setattr(transport._Folder, "push", after_the_other)
+    assert erased(remote, a, b)["late.md"] == "Just in time: «purged»\n"
+
+
+def test_a_machine_that_missed_several_purges(a, b, remote, tmp_path):
+    a.put(f"of {SECRET}", "Line of rose-2208 and\nmore words here.\n")
+    settle(a, b)
+    b.put(f"of {SECRET}", f"rose-2208, {SECRET}\n", append=True)
+    b.put("notes", "more words here. Line of rose-2208 and more words\n", append=True)
+    for what in ({"text": "rose-2208 and\nmore"}, {"text": SECRET}, {"topic": "door"}):
+        a.purge(**what)
+        a.sync()
+    found = erased(remote, a, b)
+    assert found["of «purged».md"] == "Line of «purged» words here.\nrose-2208, «purged»\n"
+    assert found["notes.md"].endswith("more words here. Line of «purged» words\n")
+
+
+@EITHER
+def test_when_both_purged_the_second_is_told_to_repeat(a, b, remote, what):
+    a.put("safe", "It opens with rose-2208.\n")
+    settle(a, b)
+    b.put("door", f"Again {SECRET}.\n", append=True)
+    b.put("mine", "Unsynced.\n")
+    a.purge(**what)
+    b.purge(text="rose-2208")
+    a.sync()
+    with pytest.raises(SyncError, match="Repeat that `gitmem purge`"):
+        b.sync()
+    assert b.status().roots[0].sync.repeat_purge
+    b.purge(text="rose-2208")
+    assert b.sync()[0].warnings == ()
+    erased(remote, a, b)
+    assert erased(remote, a, b, text="rose-2208")["mine.md"] == "Unsynced.\n"
+
+
+@pytest.mark.parametrize("by", ["exchange", "text"])
+def test_a_conversation_that_went_on_elsewhere(a, b, remote, by):
+    def turn(machine, number, said):
+        capture.end_turn(machine.project, capture.Turn("codex", "s1", number, said, "Yes."))
+        worker.drain(machine.project.home, now=True)
+
+    turn(a, "1", 'Is it "rose"\n2208?')
+    for machine in (a, b):
+        machine.sync(scope="archive")
+    turn(b, "2", "And the port?")
+    if by == "text":
+        a.purge(text='"rose"\n2208')
+    else:
+        a.purge(f"archive:{capture.exchange_id('s1', '1')}")
+    erased(remote, a, b, text='"rose"', scope="archive")
+    assert [hit.question for hit in a.search("port", "archive")] == ["And the port?"]
+
+
+def test_the_queue_is_cleaned_and_what_is_out_of_reach_is_named(a, b):
+    b.write("local", f"Here too: {SECRET}\n")
+    capture.end_turn(b.project, capture.Turn("codex", "s1", "1", f"Try {SECRET}", "Yes."))
+    git(b.dir(), "tag", "old")
+    a.purge(text=SECRET)
+    a.sync()
+    warnings = " ".join(b.sync()[0].warnings)
+    assert f"{b.dir('project')} is not synced" in warnings and "refs/tags/old" in warnings
+    assert all(str(b.dir("project")) in str(place) for place in holders(b, SECRET))
+
+
+def test_a_sync_that_stopped_before_erasing_is_finished_by_the_next(a, b, remote, monkeypatch):
+    a.purge(text=SECRET)
+    a.sync()
+    with monkeypatch.context() as patch:
+        patch.setattr(upkeep, "finish_purge", lambda *_: None)
+        b.sync()
+    assert holders(b, SECRET)
+    erased(remote, a, b)
+
+
+@pytest.mark.parametrize("how", ["forced", "merged", "pulled in a root"])
+def test_old_history_that_plain_git_brings_back_is_erased_again(a, b, remote, tmp_path, how):
+    plain = b.dir() if how == "pulled in a root" else clone(remote, tmp_path / "plain")
+    (plain / "plain.md").write_text("By hand.\n")
+    git(plain, "add", "-A")
+    git(plain, "commit", "-qm", "by hand")
+    a.purge(text=SECRET)
+    a.sync()
+    if how != "forced":
+        git(plain, "pull", "-q", "--no-rebase", "-Xtheirs")
+    if how != "pulled in a root":
+        git(plain, "push", "-qf")
+    assert erased(remote, b, a)["plain.md"] == "By hand.\n"
