@@ -59,6 +59,10 @@ class Browsing:
         """One file of the archive, as a hit's `path` names it."""
         return conversation.parse(reading.read([self.project.root("archive")], path))
 
+    def commit(self, rev: str, scope: str | None = None) -> Commit:
+        """The commit that a revision names."""
+        return timeline.find(self.project.roots(scope), rev)
+
     def diffs(self, commit: Commit, paths: Sequence[str]) -> list[Diff]:
         """What a commit changed in some of its files."""
         return timeline.diffs_in(self.project.root(commit.scope), commit, paths)

@@ -234,7 +234,7 @@ class Memory(Browsing):
 
     def show(self, rev: str, scope: str | None = None, *, limit: int | None = None) -> Change:
         """A commit, with what it changed in at most `limit` files."""
-        commit = timeline.find(self.project.roots(scope), rev)
+        commit = self.commit(rev, scope)
         return Change(
             (commit,), tuple(timeline.diffs_of(self.project.root(commit.scope), commit, limit))
         )
@@ -278,7 +278,7 @@ class Memory(Browsing):
             raise InvalidInput("Name either revisions or a session.", "See `gitmem log`.")
         if session is not None:
             return revert.revert_session(self._actor, session, force=force, dry_run=dry_run)
-        targets = [timeline.find(self.project.roots(scope), rev) for rev in revs]
+        targets = [self.commit(rev, scope) for rev in revs]
         return revert.revert(self._actor, targets, force=force, dry_run=dry_run)
 
     def restore(

@@ -11,7 +11,7 @@ from gitmem.home.roots import SCOPES, Root
 from gitmem.learn import switches
 from gitmem.recall import outcome
 from gitmem.search import index
-from gitmem.store import remotes, repository, timeline
+from gitmem.store import followup, remotes, repository, timeline
 from gitmem.store.history import Commit, History
 
 
@@ -88,6 +88,8 @@ def _root(project: Project, root: Root, thorough: bool) -> RootStatus:
     edited, problems = _compare(root) if thorough else ((), [])
     if root.unfinished():
         problems.append("A write is unfinished. The next write or `gitmem flush` finishes it.")
+    if followup.is_purging(root):
+        problems.append("A purge is unfinished, so its text is still on disk. Run `gitmem flush`.")
     counts = index.counts(root)
     return RootStatus(
         root.scope,

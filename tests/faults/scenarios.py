@@ -137,7 +137,7 @@ def purge(memory, folder):
 @scenario
 def upkeep_(memory, folder):
     seeded(memory)
-    return lambda: upkeep.pack(memory.project.root("project"), Actor(memory.project))
+    return lambda: upkeep.pack(memory.project.root("project"))
 
 
 def no_worker(monkeypatch):
