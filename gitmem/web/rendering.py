@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
 from gitmem.formats import names, text, times
+from gitmem.web import diffs, markdown
 from gitmem.web.visit import Visit
 
 
@@ -24,10 +25,13 @@ _templates = Environment(
 )
 _templates.filters |= {
     "clip": text.clip,
+    "conflict_of": names.conflict_of,
     "iso": times.iso,
     "kind": names.kind,
     "local": datetime.fromtimestamp,
+    "markdown": markdown.to_html,
     "name": names.topic_name,
+    "readable": diffs.readable,
     "size": _size,
 }
 

@@ -14,6 +14,7 @@ from starlette.routing import Route
 from gitmem.errors import Conflict, GitmemError, InvalidInput, NotFound
 from gitmem.home import failures
 from gitmem.home.project import Project
+from gitmem.search import fresh
 from gitmem.web.rendering import render
 from gitmem.web.visit import Done, Visit
 
@@ -44,12 +45,12 @@ def routes(pages: Iterable[Page], first: Project) -> list[Route]:
     def answer(visit: Visit) -> Response:
         try:
             visit.project = visit.find_project(visit.asked("project", first.key))
-            if (page := named.get(visit.page or "timeline")) is None:
-                raise NotFound(visit.say("There is no such page."))
+            page = named[visit.page]
             visit.done = notices.pop(visit.asked("done"), None)
             if visit.request.method == "POST" and (acted := _act(page, visit)):
                 return _announce(acted, notices) if isinstance(acted, Done) else acted
-            response = page.show(visit)
+            with fresh.sharing_scans():
+                response = page.show(visit)
         except Exception as error:
             visit.errors = {"page": _explained(visit, error)}
             response = render(visit, "error.html")
@@ -73,7 +74,8 @@ def routes(pages: Iterable[Page], first: Project) -> list[Route]:
                 response.set_cookie(f"gitmem-{name}", chosen, _YEAR, httponly=True)
         return response
 
-    return [Route("/{page:path}", endpoint, methods=["GET", "POST"])]
+    paths = ["/", *(f"/{name}" for name in named)]
+    return [Route(path, endpoint, methods=["GET", "POST"]) for path in paths]
 
 
 async def _form(request: Request) -> FormData:

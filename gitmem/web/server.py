@@ -15,7 +15,7 @@ from gitmem.errors import InvalidInput
 from gitmem.home.project import Project
 from gitmem.web import routing
 from gitmem.web.guard import Guard
-from gitmem.web.pages import timeline
+from gitmem.web.pages import bulk, changes, conversations, note, notes, status, timeline
 
 
 class Server:
@@ -57,7 +57,9 @@ class Server:
 
 
 def _application(project: Project) -> Starlette:
-    parts = (timeline,)
+    parts = (timeline, changes, notes, note, conversations, bulk, status)
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     pages = [page for part in parts for page in part.PAGES]
-    return Starlette(routes=[static, *routing.routes(pages, project)])
+    application = Starlette(routes=[static, *routing.routes(pages, project)])
+    application.router.redirect_slashes = False  # it would leave the guard's folder out
+    return application

@@ -1,5 +1,6 @@
 """One request as a page sees it: its project, its language, what was typed and what went wrong."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +10,7 @@ from urllib.parse import urlencode
 from starlette.datastructures import FormData
 from starlette.requests import Request
 
-from gitmem.errors import GitmemError, InvalidInput, NotFound
+from gitmem.errors import Conflict, GitmemError, InvalidInput, NotFound
 from gitmem.formats import times
 from gitmem.home.project import Project
 from gitmem.memory import Memory
@@ -31,6 +32,7 @@ class Done:
     then: str
     change: Change = field(default_factory=Change)
     remarks: Sequence[str] = ()
+    project: Project | None = None  # the one that was changed, if not the page's
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Visit:
                 return project
         raise NotFound(self.say("That project is not known here. Choose one from the list."))
 
-    @property
+    @cached_property
     def memory(self) -> Memory:
         return self.memory_of(self.project)
 
@@ -91,6 +93,24 @@ class Visit:
         value = self.form.get(name)
         return value.replace("\r\n", "\n") if isinstance(value, str) else default
 
+    def ticked(self, name: str) -> list[str]:
+        """The values of the form's ticked boxes."""
+        return [value for value in self.form.getlist(name) if isinstance(value, str)]
+
+    def back(self, otherwise: str) -> str:
+        """The page that a form or link came from. It can only be one of ours."""
+        given = self.typed("back", self.asked("back"))
+        return given if re.fullmatch(r"[a-z]+\?[\w%&=+.~-]+", given, re.ASCII) else otherwise
+
+    def overlaps(self, form: str) -> bool:
+        """Whether a form failed because what it would save over has changed meanwhile."""
+        return isinstance(self.errors.get(form), Conflict)
+
+    @property
+    def filters(self) -> set[str]:
+        """The names that have a value in the address."""
+        return {name for name, value in self.request.query_params.items() if value.strip()}
+
     def period(self) -> tuple[float | None, float | None]:
         """The filter's two dates. Raises InvalidInput for a period that cannot be meant."""
         since, until = (self.asked(name).strip() or None for name in ("since", "until"))
@@ -109,6 +129,11 @@ class Visit:
         """How many items to fetch from the start, to fill this page and know of a next one."""
         return self.offset + PAGE_SIZE + 1
 
+    @property
+    def window(self) -> dict[str, int]:
+        """The same as arguments, for a listing that can start anywhere."""
+        return {"offset": self.offset, "limit": PAGE_SIZE + 1}
+
     def paged(self, from_offset: Sequence[T], total: int | None = None) -> Paged[T]:
         number = self.offset // PAGE_SIZE + 1
         return Paged(from_offset[:PAGE_SIZE], number, len(from_offset) > PAGE_SIZE, total)
@@ -120,9 +145,9 @@ class Visit:
 
     @property
     def page(self) -> str:
-        return str(self.request.scope["path"]).lstrip("/")
+        return str(self.request.scope["path"]).lstrip("/") or "timeline"
 
     def here(self, page: str = "", /, **changed: object) -> str:
         """This page or another, with this page's filters, some of them changed."""
         kept = {k: v for k, v in self.request.query_params.items() if k not in _PASSING}
-        return self.url(page or self.page or "timeline", **{**kept, **changed})
+        return self.url(page or self.page, **{**kept, **changed})

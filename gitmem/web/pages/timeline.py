@@ -1,14 +1,65 @@
-"""The timeline."""
+"""The timeline: commits with their diffs, the filters, and the chart of activity."""
+
+from datetime import date, timedelta
 
 from starlette.responses import Response
 
+from gitmem.errors import InvalidInput, NotFound
+from gitmem.formats import names, times
+from gitmem.store.history import Commit
+from gitmem.store.message import OPS
+from gitmem.web.language import mark
+from gitmem.web.pages import changes
 from gitmem.web.rendering import render
 from gitmem.web.routing import Page
 from gitmem.web.visit import Visit
 
+_CHART_DAYS = 30
+_FILES_SHOWN = 3
+_SCOPES = {
+    "": mark("All notes"),
+    "project": mark("Project"),
+    "global": mark("Global"),
+    "archive": mark("Conversations"),
+}
+
 
 def timeline(visit: Visit) -> Response:
-    return render(visit, "timeline.html", commits=visit.memory.log(limit=20))
+    scope = visit.asked("scope", "archive" if visit.asked("op") == "capture" else "") or None
+    commits: list[Commit] = []
+    days: list[tuple[date, int]] = []
+    try:
+        days = _activity(visit, scope)
+        since, until = visit.period()
+        commits = visit.memory.log(
+            visit.asked("topic").strip() or None,
+            scope,
+            op=visit.asked("op") or None,
+            session=visit.asked("session") or None,
+            since=since,
+            until=until,
+            limit=visit.reach,
+        )
+    except (InvalidInput, NotFound) as error:
+        visit.errors["filter"] = error
+    page = visit.paged(commits[visit.offset :])
+    entries = [changes.shown(visit, commit, _paths(visit, commit)) for commit in page.items]
+    return render(
+        visit, "timeline.html", page=page, entries=entries, days=days, ops=OPS, scopes=_SCOPES
+    )
+
+
+def _paths(visit: Visit, commit: Commit) -> list[str]:
+    asked = names.topic_name(visit.asked("topic").strip())
+    named = [path for path in commit.paths if names.topic_name(path) == asked] if asked else []
+    # An extraction is there to be reviewed whole.
+    return named or changes.own_paths(commit)[: None if commit.op == "extract" else _FILES_SHOWN]
+
+
+def _activity(visit: Visit, scope: str | None) -> list[tuple[date, int]]:
+    days = [date.today() + timedelta(days=step) for step in range(1 - _CHART_DAYS, 2)]
+    counts = visit.memory.activity([times.span(day)[0] for day in days], scope)
+    return list(zip(days, counts, strict=False))
 
 
 PAGES = [Page("timeline", timeline)]

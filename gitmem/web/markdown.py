@@ -1,0 +1,66 @@
+"""Markdown as HTML that runs nothing and loads nothing, whoever wrote the text."""
+
+import posixpath
+from collections.abc import Callable, Sequence
+from typing import Any
+from urllib.parse import unquote
+
+from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+
+_OUTWARD = ("http://", "https://", "mailto:")
+
+
+def _target(address: str, env: dict[str, Any]) -> str | None:
+    """Where a link leads: to the web, or to another note. Anything else leads nowhere."""
+    if address.lower().startswith(_OUTWARD):
+        return address
+    path = unquote(address.partition("#")[0])
+    if env["note_url"] and path.lower().endswith(".md") and ":" not in path:
+        return str(env["note_url"](posixpath.normpath(posixpath.join(env["folder"], path))[:-3]))
+    return None
+
+
+def _anchor(address: str, env: dict[str, Any]) -> str:
+    if (target := _target(address, env)) is None:
+        return "<a>"
+    outward = ' target="_blank" rel="noopener noreferrer"' * (target == address)
+    return f'<a href="{escape(target)}"{outward}>'
+
+
+class _Renderer(RendererHTML):
+    """Each method renders the token of its name."""
+
+    def link_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        return _anchor(str(tokens[idx].attrs["href"]), env)
+
+    def image(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        """Loading one would tell its host that the note was read, so it is only named."""
+        source = str(tokens[idx].attrs["src"])
+        label = escape(tokens[idx].content or source)
+        return f'<span class="image">{_anchor(source, env)}{label}</a></span>'
+
+    def heading_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        """One level down, under the page's own heading."""
+        tokens[idx].tag = f"h{min(int(tokens[idx].tag[1]) + 1, 6)}"
+        return self.renderToken(tokens, idx, options, env)
+
+    heading_close = heading_open
+
+    def td_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        """The content security policy allows no `style`."""
+        side = str(tokens[idx].attrs.get("style", "")).removeprefix("text-align:")
+        return f'<{tokens[idx].tag} class="{escape(side)}">'
+
+    th_open = td_open
+
+
+_parser = MarkdownIt("commonmark", {"html": False, "breaks": True}, renderer_cls=_Renderer)
+_parser.enable(["table", "strikethrough"])
+
+
+def to_html(text: str, note_url: Callable[[str], str] | None = None, name: str = "") -> Markup:
+    """Links to `*.md` are taken from the note `name`, and lead where `note_url` says."""
+    return Markup(_parser.render(text, {"note_url": note_url, "folder": posixpath.dirname(name)}))

@@ -1,0 +1,101 @@
+"""What works on a whole archive: import, export, dedupe and clear."""
+
+import json
+import shutil
+import tempfile
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+
+from starlette.datastructures import UploadFile
+from starlette.responses import JSONResponse, Response
+
+from gitmem.errors import Conflict, InvalidInput
+from gitmem.learn.dedupe import Step
+from gitmem.web.pages import conversations
+from gitmem.web.rendering import render
+from gitmem.web.routing import Page
+from gitmem.web.visit import Done, Visit
+
+_STEPS_SHOWN = 500
+_SKIPPED_SHOWN = 10
+
+
+def importer(visit: Visit) -> Response:
+    return render(visit, "import.html")
+
+
+def import_(visit: Visit) -> Done:
+    upload, pasted = visit.form.get("file"), visit.typed("pasted").strip()
+    upload = upload if isinstance(upload, UploadFile) and upload.filename else None
+    if bool(upload) == bool(pasted):
+        raise InvalidInput(visit.say("Either choose a file or paste its text."))
+    with tempfile.TemporaryDirectory(prefix="gitmem-import-") as folder:
+        path = Path(folder, _file_name(upload.filename or "") if upload else "pasted.json")
+        with path.open("wb") as file:
+            if upload:
+                shutil.copyfileobj(upload.file, file)
+            file.write(pasted.encode("utf-8", "replace"))
+        result = visit.memory.import_(path, "all" if visit.typed("everything") else "archive")
+    said = visit.say(
+        "Imported {n} entr[y|ies]; {left} left out.", n=result.added, left=len(result.skipped)
+    )
+    remarks = [
+        f"{item}: {visit.language.retell(reason)}"
+        for item, reason in result.skipped[:_SKIPPED_SHOWN]
+    ]
+    if not result.added:
+        raise InvalidInput(said, " ".join(f"{remark}." for remark in remarks))
+    return Done(said, visit.url("conversations"), result.change, remarks)
+
+
+def export(visit: Visit) -> Response:
+    since, until = visit.period()
+    scope = conversations.scope_of(visit)
+    found = visit.memory.export(visit.asked("q"), scope, since=since, until=until)
+    name = f"memory-db-export-{datetime.now():%Y-%m-%dT%H-%M-%S}.json"
+    return JSONResponse(found, headers={"Content-Disposition": f'attachment; filename="{name}"'})
+
+
+def duplicates(visit: Visit) -> Response:
+    plan = visit.memory.dedupe("archive", dry_run=True).plan
+    steps = [(step, json.dumps(asdict(step))) for step in plan[:_STEPS_SHOWN]]
+    return render(visit, "dedupe.html", steps=steps, total=len(plan))
+
+
+def dedupe(visit: Visit) -> Done:
+    """Only what was shown and left ticked is taken out."""
+    try:
+        given = [json.loads(value) for value in visit.ticked("chosen")]
+        plan = [Step(**{**fields, "paths": tuple(fields["paths"])}) for fields in given]
+    except (ValueError, TypeError, KeyError):
+        plan = []
+    if not plan:
+        raise InvalidInput(visit.say("Tick the entries to delete first."))
+    done = visit.memory.dedupe("archive", plan=plan)
+    return conversations.deleted(visit, len(done.plan), visit.url("conversations"), done.change)
+
+
+def confirm_clear(visit: Visit) -> Response:
+    return render(visit, "clear.html", count=visit.memory.counts("archive").exchanges)
+
+
+def clear(visit: Visit) -> Done:
+    ids = [hit.id for hit in visit.memory.exchanges()]
+    if str(len(ids)) != visit.typed("count"):
+        raise Conflict(visit.say("The number of entries has changed. Look at it again."))
+    change = visit.memory.forget_exchanges(ids)
+    return conversations.deleted(visit, len(ids), visit.url("conversations"), change)
+
+
+def _file_name(given: str) -> str:
+    """The upload's name, which tells its kind and goes into the commit, made harmless as a path."""
+    return "".join(c if c.isalnum() or c in ".-_" else "_" for c in given[-60:]).strip(".") or "_"
+
+
+PAGES = [
+    Page("import", importer, {"import": import_}),
+    Page("export", export),
+    Page("dedupe", duplicates, {"dedupe": dedupe}),
+    Page("clear", confirm_clear, {"clear": clear}),
+]

@@ -1,0 +1,69 @@
+"""One commit as the pages show it, with its diff and its sources; and taking it back."""
+
+from dataclasses import dataclass
+
+from starlette.responses import Response
+
+from gitmem.errors import Conflict
+from gitmem.formats import names
+from gitmem.home.project import Project
+from gitmem.search.hits import Hit
+from gitmem.store.draft import Diff
+from gitmem.store.history import Commit
+from gitmem.web.rendering import render
+from gitmem.web.routing import Page
+from gitmem.web.visit import Done, Visit
+
+
+@dataclass(frozen=True)
+class Shown:
+    """`origin` is the project that a commit was made from, whose archive has its `sources`."""
+
+    commit: Commit
+    diffs: list[Diff]
+    origin: Project
+    sources: dict[str, Hit | None]
+
+
+def shown(visit: Visit, commit: Commit, paths: list[str]) -> Shown:
+    """A commit with the diffs of some of its files."""
+    key = commit.origin.partition("/")[2] if commit.scope == "global" else ""
+    origin = next((each for each in visit.projects if each.key == key), visit.project)
+    sources = visit.memory_of(origin).sources(commit) if commit.op == "extract" else {}
+    return Shown(commit, visit.memory.diffs(commit, paths), origin, sources)
+
+
+def own_paths(commit: Commit) -> list[str]:
+    """The index only follows the topics and grows with them, so it is shown on request."""
+    return [path for path in commit.paths if path != names.INDEX] or list(commit.paths)
+
+
+def commit(visit: Visit) -> Response:
+    found = visit.memory.commit(visit.asked("rev"))
+    paths = list(found.paths) if visit.asked("index") else own_paths(found)
+    files = visit.paged(paths[visit.offset : visit.reach], len(paths))
+    return render(visit, "commit.html", entry=shown(visit, found, list(files.items)), files=files)
+
+
+def preview(visit: Visit) -> Response:
+    rev, overlap = visit.asked("rev"), None
+    try:
+        change = visit.memory.revert(rev, dry_run=True)
+    except Conflict as error:
+        overlap, change = error, visit.memory.revert(rev, force=True, dry_run=True)
+        visit.errors.pop("revert", None)
+    status = 409 if overlap and visit.request.method == "POST" else 200
+    found = visit.memory.commit(rev)
+    return render(visit, "revert.html", status, commit=found, change=change, overlap=overlap)
+
+
+def revert(visit: Visit) -> Done:
+    change = visit.memory.revert(visit.asked("rev"), force=bool(visit.typed("force")))
+    then = visit.back(visit.url("timeline"))
+    if not change.changed:
+        return Done(visit.say("Nothing is left of that change to revert."), then)
+    said = visit.say("Reverted “{name}”.", name=change.reverted[0].subject)
+    return Done(said, then, change, project=visit.project)
+
+
+PAGES = [Page("commit", commit), Page("revert", preview, {"revert": revert})]

@@ -1,0 +1,129 @@
+"""The archive: finding exchanges, and adding, correcting and deleting them."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+from starlette.responses import Response
+
+from gitmem.errors import Conflict, GitmemError, InvalidInput
+from gitmem.home.project import Project
+from gitmem.search.hits import Hit
+from gitmem.store.draft import Change
+from gitmem.web.rendering import render
+from gitmem.web.routing import Page
+from gitmem.web.visit import Done, Visit
+
+_PARTS = ("question", "answer", "annotation")
+
+
+def scope_of(visit: Visit) -> str | None:
+    """`all` where the filter asks for every project."""
+    return "all" if visit.asked("scope") == "all" else None
+
+
+def conversations(visit: Visit) -> Response:
+    hits: list[Hit] = []
+    total, query, scope = None, visit.asked("q").strip(), scope_of(visit)
+    try:
+        since, until = visit.period()
+        hits = visit.memory.exchanges(query, scope, since=since, until=until, **visit.window)
+        if not query and since is None and until is None:
+            total = _total(visit, visit.projects if scope else [visit.project])
+    except InvalidInput as error:
+        visit.errors["filter"] = error
+    owners = {project.dir: project for project in visit.projects}
+    return render(visit, "conversations.html", page=visit.paged(hits, total), owners=owners)
+
+
+def delete(visit: Visit) -> Done:
+    """The row whose button was pressed, else the ticked ones. Each is `project key:id`."""
+    chosen: dict[str, list[str]] = {}
+    for value in visit.ticked("only") or visit.ticked("chosen"):
+        key, _, exchange = value.partition(":")
+        chosen.setdefault(key, []).append(exchange)
+    if not chosen:
+        raise InvalidInput(visit.say("Tick the entries to delete first."))
+    projects = {visit.find_project(key): ids for key, ids in chosen.items()}
+    changes = [visit.memory_of(project).forget_exchanges(ids) for project, ids in projects.items()]
+    done = deleted(visit, sum(map(len, chosen.values())), visit.here(), changes[0])
+    # One revert takes back one project's commit, so several have no Undo.
+    return replace(done, change=Change()) if changes[1:] else replace(done, project=[*projects][0])
+
+
+def deleted(visit: Visit, count: int, then: str, change: Change) -> Done:
+    return Done(
+        visit.say("Deleted {n} entr[y|ies]. History keeps [it|them].", n=count), then, change
+    )
+
+
+def exchange(visit: Visit) -> Response:
+    hit = visit.memory.exchange(visit.asked("id"))
+    talk = visit.memory.conversation(hit.path)
+    at = next((at for at, each in enumerate(talk.exchanges) if each.id == hit.id), 0)
+    overlaps = visit.overlaps("save")
+    return render(
+        visit,
+        "exchange.html",
+        hit=hit,
+        talk=talk,
+        near=talk.exchanges[max(at - 5, 0) : at + 6],
+        base=hit.version if overlaps else visit.typed("base", hit.version),
+        overlaps=overlaps,
+    )
+
+
+def correct(visit: Visit) -> Done:
+    hit = visit.memory.exchange(visit.asked("id"))
+    if hit.version != visit.typed("base"):
+        raise Conflict(visit.say("This was changed while you were editing. Your text is kept."))
+    # A part that was left alone is not sent on, so it keeps its own line ends.
+    now = {part: getattr(hit, part).replace("\r\n", "\n") for part in _PARTS}
+    typed = {part: visit.typed(part, now[part]) for part in _PARTS}
+    change = visit.memory.correct(hit.id, **{p: typed[p] for p in _PARTS if typed[p] != now[p]})
+    said = visit.say("Saved.") if change.changed else visit.say("Nothing changed.")
+    return Done(said, visit.here(edit=""), change)
+
+
+def delete_this(visit: Visit) -> Done:
+    change = visit.memory.forget_exchanges([visit.asked("id")])
+    return deleted(visit, 1, visit.url("conversations"), change)
+
+
+def blank(visit: Visit) -> Response:
+    return render(visit, "add.html")
+
+
+def add(visit: Visit) -> Done:
+    change = visit.memory.add_exchange(
+        visit.typed("question"),
+        visit.typed("answer"),
+        time=visit.typed("time").strip() or None,
+        title=visit.typed("title"),
+    )
+    return Done(visit.say("Added."), visit.url("conversations"), change)
+
+
+def titles(visit: Visit) -> Response:
+    paths = (
+        [] if visit.project.is_global else visit.memory.files("exchange", "archive", **visit.window)
+    )
+    page = visit.paged(paths)
+    talks = [visit.memory.conversation(path) for path in page.items]
+    return render(visit, "titles.html", page=page, talks=talks)
+
+
+def _total(visit: Visit, projects: Iterable[Project]) -> int:
+    total = 0
+    for project in projects:
+        with suppress(GitmemError):  # it has no archive that can be used, and none is listed
+            total += visit.memory_of(project).counts("archive").exchanges
+    return total
+
+
+PAGES = [
+    Page("conversations", conversations, {"delete": delete}),
+    Page("exchange", exchange, {"save": correct, "delete": delete_this}),
+    Page("add", blank, {"add": add}),
+    Page("titles", titles),
+]

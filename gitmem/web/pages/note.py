@@ -1,0 +1,143 @@
+"""One note: reading it now or as it was, editing it, and settling its conflict copy."""
+
+from starlette.responses import Response
+
+from gitmem.errors import Conflict, InvalidInput, NotFound
+from gitmem.formats import names, text, topic
+from gitmem.store.draft import Diff
+from gitmem.web.pages.notes import scope_of
+from gitmem.web.rendering import render
+from gitmem.web.routing import Page
+from gitmem.web.visit import Done, Visit
+
+_VERSIONS = 8
+
+
+def note(visit: Visit) -> Response:
+    memory, scope, name = visit.memory, scope_of(visit), visit.asked("name")
+    path = names.file_path(name)
+    versions = memory.log(name, scope, limit=_VERSIONS)
+    now = content = _text(visit, name, scope) if versions else memory.read(name, scope)
+    commit = memory.commit(visit.asked("at"), scope) if visit.asked("at") else None
+    if commit:
+        changed = memory.diffs(commit, [path])
+        content = changed[0].after if changed else memory.read(name, scope, at=commit.id)
+    return render(
+        visit,
+        "note.html",
+        scope=scope,
+        name=names.topic_name(path),
+        kind=names.kind(path),
+        note=None if content is None else _parsed(content, name),
+        note_url=lambda other: visit.url("note", scope=scope, name=other),
+        versions=versions,
+        commit=commit,
+        restoring=Diff(scope, path, now, content),
+        copies=[c for c in memory.files("conflict", scope) if path in (c, names.conflict_of(c))],
+    )
+
+
+def pin(visit: Visit) -> Done:
+    pinned = bool(visit.typed("pinned"))
+    change = visit.memory.write(visit.asked("name"), None, scope_of(visit), pinned=pinned)
+    said = visit.say("Pinned. Every session starts with it.") if pinned else visit.say("Unpinned.")
+    return Done(said, visit.here(), change)
+
+
+def move(visit: Visit) -> Done:
+    name, to = visit.typed("name").strip(), scope_of(visit, visit.typed("to"))
+    path = names.topic_path(name)
+    change = visit.memory.move(visit.asked("name"), name, scope_of(visit), to=to)
+    then = visit.url("note", scope=to, name=names.topic_name(path))
+    return Done(visit.say("Moved."), then, change)
+
+
+def forget(visit: Visit) -> Done:
+    name, scope = visit.asked("name"), scope_of(visit)
+    change = visit.memory.forget(name, scope)
+    is_log = names.kind(names.file_path(name)) == "daily"
+    then = visit.url("daily") if is_log else visit.url("notes", scope=scope)
+    return Done(visit.say("Forgot “{name}”. It stays in history.", name=name), then, change)
+
+
+def restore(visit: Visit) -> Done:
+    change = visit.memory.restore(visit.asked("name"), scope_of(visit), at=visit.asked("at"))
+    said = visit.say("Restored.") if change.changed else visit.say("Nothing changed.")
+    return Done(said, visit.here(at=""), change)
+
+
+def editor(visit: Visit) -> Response:
+    """After a conflict the form rests on the newer text, so that saving again is a decision."""
+    scope, name = scope_of(visit), visit.asked("name")
+    now = _text(visit, name, scope) if name else None
+    if name and now is None and not visit.form:
+        visit.memory.read(name, scope)  # says why there is nothing to edit
+    typed, base = visit.typed("text", now or ""), names.blob_id(now or "")
+    overlaps = bool(name) and visit.overlaps("save")
+    return render(
+        visit,
+        "edit.html",
+        scope=scope,
+        name=name,
+        text=typed,
+        base=base if overlaps else visit.typed("base", base),
+        overwriting=Diff(scope, f"{name}.md", now, typed) if overlaps else None,
+        preview=topic.parse(typed, name) if visit.typed("do") == "preview" else None,
+    )
+
+
+def save(visit: Visit) -> Done:
+    name = visit.asked("name") or visit.typed("name").strip()
+    scope = scope_of(visit, visit.typed("to"))
+    now = _text(visit, name, scope) or ""
+    if now and not visit.asked("name"):
+        raise InvalidInput(visit.say("There is a topic of that name already. Choose another."))
+    if names.blob_id(now) != visit.typed("base"):
+        raise Conflict(visit.say("This was changed while you were editing. Your text is kept."))
+    typed = visit.typed("text")
+    unchanged = now and typed == now.replace("\r\n", "\n")
+    content = now if unchanged else typed.replace("\n", text.line_end(now))
+    change = visit.memory.write(name, content, scope, expect=now)
+    said = visit.say("Saved.") if change.changed else visit.say("Nothing changed.")
+    return Done(said, visit.url("note", scope=scope, name=names.topic_name(name)), change)
+
+
+def conflict(visit: Visit) -> Response:
+    name = visit.asked("name")
+    if (original := names.conflict_of(names.file_path(name))) is None:
+        raise NotFound(visit.say("That is not a conflict copy."))
+    if visit.asked("scope") == "archive":
+        taken = visit.memory.resolve(name, "archive", keep="copy", dry_run=True)
+        diff = next((each for each in taken.diffs if each.path == original), taken.diffs[0])
+    else:
+        scope = scope_of(visit)
+        diff = Diff(scope, original, _text(visit, original, scope), visit.memory.read(name, scope))
+    return render(visit, "conflict.html", diff=diff)
+
+
+def resolve(visit: Visit) -> Done:
+    name, scope = visit.asked("name"), visit.asked("scope", "project")
+    change = visit.memory.resolve(name, scope, keep=visit.typed("keep"))
+    then = visit.url("conversations") if scope == "archive" else visit.url("notes", scope=scope)
+    return Done(visit.say("Resolved."), then, change)
+
+
+def _text(visit: Visit, name: str, scope: str) -> str | None:
+    try:
+        return visit.memory.read(name, scope)
+    except NotFound:
+        return None
+
+
+def _parsed(content: str, name: str) -> topic.Topic:
+    """Without a first heading that only repeats the title, which the page has already."""
+    note = topic.parse(content, name)
+    first, _, rest = note.body.removeprefix(text.BOM).lstrip("\r\n").partition("\n")
+    return note._replace(body=rest) if text.heading(first.rstrip())[1] == note.title else note
+
+
+PAGES = [
+    Page("note", note, {"pin": pin, "move": move, "forget": forget, "restore": restore}),
+    Page("edit", editor, {"save": save, "preview": editor}),
+    Page("conflict", conflict, {"resolve": resolve}),
+]

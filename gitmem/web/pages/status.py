@@ -1,0 +1,115 @@
+"""Status: the switches, the sizes, sync, failures, and what a prompt would get."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from starlette.responses import Response
+
+from gitmem.errors import GitmemError, InvalidInput
+from gitmem.home import settings
+from gitmem.home.project import Project
+from gitmem.recall.outcome import Recall
+from gitmem.web.language import mark
+from gitmem.web.rendering import render
+from gitmem.web.routing import Page
+from gitmem.web.visit import Done, Visit
+
+_SWITCHES = {
+    "enabled": (mark("Memory"), mark("When off, nothing is recorded or injected.")),
+    "enable_entry_injection": (
+        mark("Start of a session"),
+        mark("Inject the profile, the indexes and pinned topics."),
+    ),
+    "enable_relevance": (mark("Each prompt"), mark("Inject the memories that are relevant.")),
+    "enable_capture": (mark("Record conversations"), mark("Keep each question and its answer.")),
+    "enable_extraction": (
+        mark("Learn from conversations"),
+        mark("Have the model pick out facts, if one is set."),
+    ),
+    "sync.auto": (mark("Sync automatically"), mark("After changes, where a remote is set.")),
+}
+_VALUES = {"on": True, "off": False, "default": None}
+
+
+class Switch(NamedTuple):
+    key: str
+    label: str
+    meaning: str
+    own: bool | None  # None where the project follows the default
+    default: bool
+
+
+class Known(NamedTuple):
+    """A project in the list of all."""
+
+    project: Project
+    enabled: bool = False
+    topics: int = 0
+    exchanges: int = 0
+    problem: str = ""
+
+
+def status(visit: Visit, tried: Recall | None = None) -> Response:
+    state = visit.memory.status(thorough=False)
+    try:
+        switches = list(_switches(visit.project))
+    except InvalidInput:  # `state` names the file that is wrong
+        switches = []
+    page = visit.paged(visit.projects[visit.offset : visit.reach], len(visit.projects))
+    known = [_known(visit, project) for project in page.items]
+    return render(
+        visit, "status.html", state=state, switches=switches, page=page, known=known, tried=tried
+    )
+
+
+def check(visit: Visit) -> Response:
+    """Comparing every file with Git takes longer in a larger store, so Status loads it later."""
+    return render(visit, "check.html", state=visit.memory.status())
+
+
+def switch(visit: Visit) -> Done:
+    key, value, whose = visit.typed("key"), visit.typed("value"), visit.typed("for")
+    if key not in _SWITCHES or value not in _VALUES:
+        raise InvalidInput(visit.say("There is no such switch."))
+    if whose == "default":
+        visit.memory.configure(key, _VALUES[value], "global")
+    else:
+        visit.memory_of(visit.find_project(whose)).configure(key, _VALUES[value], "project")
+    return Done(visit.say("Saved."), visit.here())
+
+
+def sync(visit: Visit) -> Done:
+    synced = visit.memory.sync()
+    received, sent = sum(each.received for each in synced), sum(each.sent for each in synced)
+    remarks = [visit.language.retell(warning) for each in synced for warning in each.warnings]
+    if copies := sum(len(each.conflicts) for each in synced):
+        remarks.append(visit.say("{n} conflict cop[y|ies] to resolve.", n=copies))
+    said = visit.say("Synced: {received} in, {sent} out.", received=received, sent=sent)
+    return Done(said, visit.here(), remarks=remarks)
+
+
+def why(visit: Visit) -> Response:
+    if not (prompt := visit.typed("prompt").strip()):
+        raise InvalidInput(visit.say("Type a prompt first."))
+    return status(visit, visit.memory.recall(prompt))
+
+
+def _switches(project: Project) -> Iterator[Switch]:
+    now, defaults = project.settings, settings.load(project.home.config_path, {}, "")
+    own = set(map(settings.known_key, settings.read_file(project.settings_path)))
+    for key, (label, meaning) in _SWITCHES.items():
+        value, default = (getattr(each, settings.KEYS[key]) for each in (now, defaults))
+        yield Switch(key, label, meaning, value if key in own else None, default)
+
+
+def _known(visit: Visit, project: Project) -> Known:
+    memory = visit.memory_of(project)
+    try:
+        exchanges = 0 if project.is_global else memory.counts("archive").exchanges
+        enabled = bool(memory.config()["enabled"])
+        return Known(project, enabled, memory.counts("project").topics, exchanges)
+    except GitmemError as error:
+        return Known(project, problem=str(error))
+
+
+PAGES = [Page("status", status, {"switch": switch, "sync": sync, "why": why}), Page("check", check)]
