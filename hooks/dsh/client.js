@@ -10,6 +10,7 @@ window.__ModuleLoader__.load({
       memory: 'Memory',
       on: 'Memory on',
       off: 'Memory off',
+      news: ' · new',
       project: 'Memory in this project',
       size: 'Notes: {topics} · Past exchanges: {exchanges}',
       last: 'Last prompt',
@@ -26,6 +27,7 @@ window.__ModuleLoader__.load({
       memory: '记忆',
       on: '记忆已开启',
       off: '记忆已关闭',
+      news: ' · 有新内容',
       project: '在此项目中使用记忆',
       size: '{topics} 条笔记 · {exchanges} 条历史问答',
       last: '上一次提问',
@@ -48,6 +50,7 @@ window.__ModuleLoader__.load({
       .gitmem-button::before { content: ''; width: 7px; height: 7px; border-radius: 50%;
         background: #8e8e93 }
       .gitmem-button[data-on=true]::before, .gitmem-switch[aria-checked=true] { background: #1f9d55 }
+      .gitmem ::before, .gitmem-switch { corner-shape: round }
       .gitmem-panel { position: absolute; z-index: 100; top: 38px; right: 0; display: grid;
         grid-template-columns: minmax(0, 1fr); gap: 14px; box-sizing: border-box; width: 320px;
         max-width: 90vw; padding: 16px; border: 1px solid var(--dsw-alias-border-l2);
@@ -78,7 +81,7 @@ window.__ModuleLoader__.load({
     }
 
     /** The state of a session's project, or without a session the default. */
-    function useMemory(session) {
+    function useMemory(session, running) {
       const [state, setState] = useState({})
       const latest = useRef(0)
       const refresh = useCallback(async () => {
@@ -88,7 +91,6 @@ window.__ModuleLoader__.load({
       }, [session])
       useEffect(() => {
         setState({})
-        refresh()
         changes.addEventListener('change', refresh)
         window.addEventListener('focus', refresh)
         return () => {
@@ -96,6 +98,8 @@ window.__ModuleLoader__.load({
           window.removeEventListener('focus', refresh)
         }
       }, [refresh])
+      // A turn changes the verdict and the counts.
+      useEffect(() => void refresh(), [refresh, running])
       const toggle = () =>
         ask({ action: 'switch', session, enabled: !state.enabled }).then(
           () => changes.dispatchEvent(new Event('change')),
@@ -127,9 +131,13 @@ window.__ModuleLoader__.load({
         last && h('small', null, verdict.filter(Boolean).join(' · ')))
     }
 
-    function HeaderButton({ sessionId, t }) {
-      const memory = useMemory(sessionId)
+    function HeaderButton({ sessionId, useSession, t }) {
+      const memory = useMemory(sessionId, useSession?.((session) => session.running))
       const [open, setOpen] = useState(false)
+      // DSH 0.2 folds injected notices away, so the button says when the panel has news.
+      const [read, setRead] = useState()
+      if (open && memory.news && read !== memory.news) setRead(memory.news)
+      const unread = memory.news && memory.news !== read
       const box = useRef()
       useEffect(() => {
         if (!open) return
@@ -149,7 +157,7 @@ window.__ModuleLoader__.load({
           'aria-haspopup': 'dialog',
           'aria-expanded': open,
           onClick: () => setOpen(!open),
-        }, t(known ? (memory.enabled ? 'on' : 'off') : 'memory')),
+        }, t(known ? (memory.enabled ? 'on' : 'off') : 'memory'), unread && t('news')),
         open && h('div', { className: 'gitmem-panel', role: 'dialog', 'aria-label': t('memory') },
           h(Switch, { label: t('project'), hint: known && t('size', memory), memory }),
           memory.news && h('div', null, memory.news),

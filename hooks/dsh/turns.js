@@ -9,6 +9,7 @@ const COMPACT_MS = 120_000
 const MAX_FETCHED = 32
 
 export function followTurns(ctx, child) {
+  const isHeadless = () => Boolean(ctx.get('headlessStartup'))
   const states = new WeakMap()
   const stateOf = (session) => {
     if (!states.has(session)) states.set(session, { fetched: [] })
@@ -34,7 +35,9 @@ export function followTurns(ctx, child) {
       const route = routeOf(agent)
       const window = await measure(ctx, agent, route)
       const request = { ...about(agent.session), turn, prompts, log, route, window }
-      const { notices, compact } = await child.call('step', request, STEP_MS)
+      const { notices, compact, news } = await child.call('step', request, STEP_MS)
+      // Elsewhere the entry notice's summary shows it. Standard output is for the answer.
+      if (news && isHeadless()) console.error(news)
       state.compact ||= compact
       return notices.map(({ id, text, channel, summary }) => ({
         id,
@@ -69,7 +72,7 @@ export function followTurns(ctx, child) {
 
   // A headless DSH takes its model away right after the turn, so work that is using it ends first.
   ctx.on('agent/turn-stopping', async ({ agent }) => {
-    if (!ctx.get('headlessStartup')) return
+    if (!isHeadless()) return
     await safely(agent.session, () => child.call('finish', {}, STEP_MS))
   })
 

@@ -37,10 +37,10 @@ class Background:
             self._asked = True
             self._state.notify_all()
 
-    def wait(self, seconds: float) -> None:
-        """Return once the work that has begun is done, or after `seconds`."""
+    def wait(self, seconds: float) -> bool:
+        """Whether the work that has begun was done within `seconds`."""
         with self._state:
-            self._state.wait_for(lambda: not (self._asked or self._running), seconds)
+            return self._state.wait_for(lambda: not (self._asked or self._running), seconds)
 
     def _loop(self) -> None:
         pause = None

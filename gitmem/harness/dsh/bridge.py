@@ -28,8 +28,13 @@ _SEEN_BY_CALLER = ("tool", "command", "panel", "switch", "page")
 # The ways a turn ends with its answer standing: not interrupted, and not failed.
 _ANSWERED = ("completed", "max-tokens")
 _SLACK_SECONDS = 1.0
-_FINISH_SECONDS = 30.0
+# The longest that a headless DSH holds its answer back for an extraction that has begun.
+_FINISH_SECONDS = 15.0
 _EXIT_SECONDS = 30.0
+_UNFINISHED = (
+    "DSH's model had not finished an extraction when a headless run ended, so it waits for the "
+    "next session. If this keeps happening, set llm.model to a faster model."
+)
 
 
 class Bridge:
@@ -41,6 +46,7 @@ class Bridge:
         self._row = row.Row()
         self._answered: dict[str, Session] = {}
         self._news: dict[str, str] = {}
+        self._last_folder = os.getcwd()
         self._background = Background(home)
         self._page = Page(home)
 
@@ -97,6 +103,7 @@ class Bridge:
     def _on_step(self, request: Request) -> dict[str, Any]:
         asked = request.params
         session = self._session(asked)
+        self._last_folder = asked["cwd"]
         settings = session.project.settings
         seconds = settings.hook_timeout_ms / 1000
         if settings.classifier != "rules":
@@ -104,10 +111,11 @@ class Bridge:
         deadline = time.monotonic() + seconds
         self._wire.send(request.id, wait=(seconds + _SLACK_SECONDS) * 1000)
         self._fetch_key(settings.llm_api_key_env, deadline)
+        news = ""
         if session.id not in self._news:
-            self._news[session.id] = events.start_session(session)
+            news = self._news[session.id] = events.start_session(session)
         if not events.enabled(session):
-            return {"notices": [], "compact": False}
+            return {"notices": [], "compact": False, "news": news}
         hosted = self._hosted(session.project, asked["route"])
         notices.catch_up(session, asked["log"])
         if prompt := "\n".join(asked["prompts"]):
@@ -118,7 +126,8 @@ class Bridge:
             context = Context(events.entry(session))
         handed = notices.hand_over(session, asked["log"], context, self._news[session.id])
         self._background.use(hosted)
-        return {"notices": handed, "compact": bool(context.recall and context.recall.compact)}
+        compact = bool(context.recall and context.recall.compact)
+        return {"notices": handed, "compact": compact, "news": news}
 
     def _on_turn(self, request: Request) -> None:
         asked = request.params
@@ -143,7 +152,8 @@ class Bridge:
 
     def _on_finish(self, request: Request) -> None:
         self._wire.send(request.id, wait=(_FINISH_SECONDS + _SLACK_SECONDS) * 1000)
-        self._background.wait(_FINISH_SECONDS)
+        if not self._background.wait(_FINISH_SECONDS):
+            failures.record(self._home, "dsh background work", _UNFINISHED)
         self._background.use(None)
 
     def _on_tool(self, request: Request) -> str:
@@ -166,7 +176,8 @@ class Bridge:
         panel.switch(self._project(asked), asked.get("enabled"), scope)
 
     def _on_page(self, request: Request) -> dict[str, str]:
-        return {"url": self._page.url(self._project(request.params).dir)}
+        last = self._last_folder if os.path.isdir(self._last_folder) else None
+        return {"url": self._page.url(self._project({"cwd": request.params["cwd"] or last}))}
 
     def _project(self, asked: dict[str, Any]) -> Project:
         return Project(asked.get("cwd") or os.getcwd(), self._home, self._row.overrides)

@@ -51,4 +51,5 @@ def _holds(log: dict[str, Any], handed: dict[str, Any]) -> bool:
 
 def _notice(channel: str, text: str, detail: str) -> dict[str, str]:
     summary = clip(one_line(f"{channel} · {detail}" if detail else channel), _SUMMARY_CHARS)
+    text = f"[{channel}]\n{text}"
     return {"id": str(uuid.uuid4()), "channel": channel, "summary": summary, "text": text}

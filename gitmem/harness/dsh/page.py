@@ -3,9 +3,10 @@
 import subprocess
 import sys
 import threading
+from urllib.parse import urlencode
 
 from gitmem.errors import GitmemError
-from gitmem.home.project import Home
+from gitmem.home.project import Home, Project
 
 _START_SECONDS = 25
 # `python -m gitmem`, ending when its input does: that holds even if this process is killed.
@@ -28,12 +29,14 @@ class Page:
         self._process: subprocess.Popen[str] | None = None
         self._url = ""
 
-    def url(self, directory: str) -> str:
-        """Its address, token included. A server that has died is started again."""
+    def url(self, project: Project) -> str:
+        """A project's address, token included. A server that has died is started again."""
         with self._lock:
             if self._process is None or self._process.poll() is not None:
-                self._start(directory)
-            return self._url
+                self._start(project.dir)
+            # The server shows only the projects that are known.
+            project.remember()
+            return f"{self._url}&{urlencode({'project': project.key})}"
 
     def _start(self, directory: str) -> None:
         gitmem = [sys.executable, "-E", "-P", "-c", _TETHERED, "--home", self._home.dir]

@@ -59,6 +59,7 @@ class PatchFile:
         while place := next(_places(entries), None):
             entry_at, row_at = place
             top = yaml.compose(text, yaml.BaseLoader)
+            assert isinstance(top, yaml.SequenceNode)
             entry = entries[entry_at]
             if len(entry["insert"]) == 1:
                 text = _cut(text, top, entry_at)
