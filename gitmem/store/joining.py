@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
 from gitmem.formats.merge import Side, merge
-from gitmem.store import message, repository, vetting
+from gitmem.store import message, repository, twins, vetting
+from gitmem.store.cleaning import Cleaner
 from gitmem.store.lineage import Graph
 from gitmem.store.objects import Objects
 
@@ -17,12 +18,47 @@ class _State(NamedTuple):
     files: dict[str, str]
 
 
-def join(
+class Plan(NamedTuple):
+    """How a root at `old` takes a remote's history. Its new objects are in the graph's store."""
+
+    old: str | None
+    new: str
+    theirs: str  # the remote's commit, or its clean twin
+    news: int  # commits that come in
+    notes: list[str]
+    erased: Cleaner | None  # what a purge that comes in has erased
+    sends_purge: bool
+    both_purged: bool
+
+
+def plan(
+    graph: Graph, old: str | None, tip: str, trailers: Iterable[message.Trailer], shared: str
+) -> Plan:
+    """The side that lacks a purge is first carried onto the other's history."""
+    objects = graph.objects
+    mine, yours = vetting.purges(objects, old), vetting.purges(objects, tip)
+    ours, theirs, erased, notes = old, tip, None, list[str]()
+    if old and (mine or yours) and old != tip:
+        here, there = graph.ancestors(old), graph.ancestors(tip)
+        if yours - mine or (yours == mine and twins.has_returned(graph, here, there)):
+            ours, erased, notes = twins.carry(graph, old, tip)
+        elif mine - yours or twins.has_returned(graph, there, here):
+            theirs, _, notes = twins.carry(graph, tip, old)
+    new = ours or theirs
+    if news := len(graph.ancestors(theirs) - graph.ancestors(ours)):
+        usable, aside = vetting.set_aside(objects, theirs, ours)
+        new, renamed = vetting.join_folders(objects, _join(graph, ours, usable, trailers, shared))
+        notes += [*(f"{path!r} was set aside: {why}." for path, why in aside.items()), *renamed]
+    sends = not erased and (theirs != tip or mine > yours)
+    return Plan(old, new, theirs, news, notes, erased, sends, bool(yours - mine and mine - yours))
+
+
+def _join(
     graph: Graph,
     ours: str | None,
     theirs: str,
     trailers: Iterable[message.Trailer],
-    shared: str = "",
+    shared: str,
 ) -> str:
     """A commit that has both histories: one of the two if that will do, else a new one.
 

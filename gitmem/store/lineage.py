@@ -1,20 +1,18 @@
 """Which commits come before which, and the objects that one repository lacks of another's."""
 
-import os
-import stat
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from dulwich.objects import ObjectID, parse_tree
-from dulwich.pack import generate_unpacked_objects
+from dulwich.file import adjust_shared_perm
 
-from gitmem.home import disk
 from gitmem.home.roots import Root
-from gitmem.store import walk
+from gitmem.store import packs, walk
 from gitmem.store.history import History
 from gitmem.store.objects import Objects
+from gitmem.store.repack import Copier
 
 _MOST_LOOSE = 64
-TreeEntry = tuple[bytes, int, bytes]  # a name, a mode and an id
+# Takes a tree's path, its id, its entries and those of them that were not met before.
+Check = Callable[[str, str, list[bytes], set[bytes]], None]
 
 
 def recorded(root: Root) -> dict[str, list[str]]:
@@ -43,7 +41,7 @@ class Graph:
 
     def parents(self, commit: str) -> list[str]:
         if commit not in self._parents:
-            self._parents[commit] = self.objects.parents(commit)
+            self._parents[commit] = packs.parents(self.objects, commit)
         return self._parents[commit]
 
     def ancestors(self, *heads: str | None) -> set[str]:
@@ -56,52 +54,42 @@ class Graph:
 
 
 def lacking(
-    objects: Objects,
-    head: str,
-    known: Collection[str],
-    check: Callable[[str, str, list[TreeEntry], set[TreeEntry]], None] | None = None,
+    objects: Objects, head: str, known: Collection[str], check: Check | None = None
 ) -> list[str]:
-    """The objects that `head` needs beyond the history `known`.
-
-    `check` is given each new tree's path, id and entries, and the entries not met before.
-    """
+    """The objects that `head` needs beyond the history `known`. The commits come last."""
     commits = walk.oldest_first(objects, head, known.__contains__)
-    met: set[TreeEntry] = set()
+    met: set[bytes] = set()
 
     def below(commit: str, is_new: bool) -> Iterator[str]:
-        trees = [("", objects.commit(commit).tree.decode())]
+        trees = [("", packs.links(packs.read(objects, commit)[1])[0])]
         for path, tree in trees:
-            entries = list(parse_tree(objects.data(tree), 20))
+            entries = packs.entries(packs.read(objects, tree)[1])
             fresh = set(entries) - met
             met.update(fresh)
             if check and is_new:
                 check(path, tree, entries, fresh)
             yield tree
-            for name, mode, entry in fresh:
-                if stat.S_ISDIR(mode):
-                    trees.append((f"{path}{name.decode('utf-8', 'replace')}/", entry.decode()))
-                elif stat.S_ISREG(mode) or stat.S_ISLNK(mode):
-                    yield entry.decode()
+            for mode, name, entry in map(packs.fields, fresh):
+                if mode == packs.FOLDER:
+                    trees.append((f"{path}{name}/", entry))
+                elif mode != packs.SUBMODULE:
+                    yield entry
 
-    edge = {parent for commit in commits for parent in objects.parents(commit) if parent in known}
+    edge = {p for commit in commits for p in packs.parents(objects, commit) if p in known}
     had = {found for commit in edge for found in below(commit, False)}
     needed = (found for commit in commits for found in below(commit, True) if found not in had)
     return [*dict.fromkeys(needed), *commits]
 
 
 def copy(source: Objects, target: Objects, ids: list[str]) -> None:
-    """Durably. Many objects go as one pack, which keeps the deltas that they came with."""
+    """Durably. If the target is a root, call it with its packs locked."""
     if len(ids) <= _MOST_LOOSE:
         for each in ids:
             target.add(source[each])
         target.save()
         return
-    packs = os.fspath(target.store.pack_dir)
-    disk.make_folder(packs)
-    for name in disk.names(packs):
-        # dulwich's own lock, left by a kill, would refuse the same pack for ever.
-        if name.endswith(".idx.lock"):
-            disk.remove(os.path.join(packs, name))
-    wanted = [(ObjectID(each.encode()), None) for each in ids]
-    target.store.add_pack_data(len(ids), generate_unpacked_objects(source.store, wanted))
-    disk.sync_folder(packs)
+    with packs.writing(target) as writer:
+        Copier(source, set(ids)).each(writer, reversed(ids))
+        path = writer.publish()
+    for ending in (".pack", ".idx"):
+        adjust_shared_perm(f"{path}{ending}", target.store.shared_perm)

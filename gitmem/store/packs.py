@@ -143,6 +143,10 @@ def fields(entry: bytes) -> tuple[bytes, str, str]:
     return mode.lstrip(b"0"), name.decode("utf-8", "surrogateescape"), entry[-20:].hex()
 
 
+def parents(objects: Objects, commit: str) -> list[str]:
+    return links(read(objects, commit)[1])[1:]
+
+
 def links(data: bytes) -> list[str]:
     """A commit's tree and then its parents, or what a tag names."""
     return [name.decode() for _, name in LINK.findall(data.partition(b"\n\n")[0])]
@@ -156,8 +160,8 @@ class _Stored(NamedTuple):
 class Writer:
     """One new pack. Give it each path's versions in order: each is stored against the last."""
 
-    def __init__(self, root: Root, file: io.BufferedRandom) -> None:
-        self.root = root
+    def __init__(self, file: io.BufferedRandom, prefix: str) -> None:
+        self._prefix = prefix
         self.written: dict[str, tuple[int, int]] = {}  # id: its offset and checksum
         self._file = file
         self._chains: dict[tuple[int, str], tuple[int, list[_Stored]]] = {}
@@ -200,7 +204,7 @@ class Writer:
         file.flush()
         os.fsync(file.fileno())
         file.close()
-        path = folder(self.root, "pack", _OURS + checksum.hex())
+        path = self._prefix + checksum.hex()
         index = io.BytesIO()
         rows = sorted((bytes.fromhex(name), *place) for name, place in self.written.items())
         write_pack_index_v2(index, rows, checksum)
@@ -211,12 +215,14 @@ class Writer:
 
 
 @contextmanager
-def writing(root: Root) -> Iterator[Writer]:
-    """Call it with the packs locked. What is not published is thrown away."""
-    disk.make_folder(folder(root, "pack"))
-    path = folder(root, "pack", _TEMPORARY + os.urandom(6).hex())
+def writing(objects: Objects) -> Iterator[Writer]:
+    """In a root, call it with the packs locked. What is not published is thrown away."""
+    disk.make_folder(place := os.fspath(objects.store.pack_dir))
+    # A remote is not ours to keep, so its packs get the names that Git gives.
+    name = _OURS if place == folder(objects.root, "pack") else "pack-"
+    path = os.path.join(place, _TEMPORARY + os.urandom(6).hex())
     try:
         with open(path, "x+b") as file:
-            yield Writer(root, file)
+            yield Writer(file, os.path.join(place, name))
     finally:
         delete(path)

@@ -155,7 +155,7 @@ def _purge_root(
             if typed:
                 _commit_typed(actor, root, cleaner)
             # The slow part, with writers still let in.
-            with packs.locked(root), packs.writing(root) as writer:
+            with packs.locked(root), packs.writing(store) as writer:
                 _twins(rewriter, writer.add)
                 writer.publish()
         if not (typed or rewriter.commits or _has_strays(rewriter)):
@@ -217,7 +217,7 @@ def _has_strays(rewriter: Rewriter) -> bool:
 def _replace_history(actor: Actor, rewriter: Rewriter, kind: str) -> None:
     root = rewriter.objects.root
     with packs.locked(root), transaction.begin(root, actor) as held:
-        with packs.writing(root) as writer:
+        with packs.writing(held.objects) as writer:
             head, others, stashes = _twins(rewriter, writer.add)
             writer.publish()
         followup.note_purge(root)

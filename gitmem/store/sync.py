@@ -19,24 +19,28 @@ from gitmem.store import (
     followup,
     joining,
     lineage,
+    locks,
+    objects,
+    packs,
     refs,
     remotes,
     repository,
     targets,
     transaction,
     transport,
-    twins,
     upkeep,
     vetting,
 )
 from gitmem.store.cleaning import Cleaner
 from gitmem.store.git_program import Manner
+from gitmem.store.lineage import Graph
 from gitmem.store.message import Actor
 from gitmem.store.objects import Objects
 from gitmem.store.remotes import Remote
 from gitmem.store.transaction import Transaction
 
 _TRIES = 10
+_MANY_COMMITS = 64
 REPEAT_PURGE = (
     "This machine and another have both purged. This one now has the other's history, which still "
     "holds what was purged here. Repeat that `gitmem purge`, then sync again."
@@ -153,7 +157,7 @@ class _Run:
         self.done = Synced(root.scope, remotes.shown(remote.url), remote.branch)
         self.where = f"Branch {remote.branch} of {self.done.url}"
         self.is_new = True
-        self.is_replacing = False  # the remote has a history that was purged here
+        self.sends_purge = False
 
     def sync(self, pull: bool, push: bool) -> Synced:
         with remotes.locked(self.home, self.root):
@@ -173,14 +177,15 @@ class _Run:
     def _exchange(self, pull: bool, push: bool) -> None:
         refused: tuple[str | None, GitmemError] | None = None
         with transport.connect(self.root, self.remote.url, self.manner) as (way, scratch):
+            graph = Graph(scratch)
             for attempt in range(_TRIES):
-                tip = self._fetch(way, scratch)
+                tip = self._fetch(way, graph)
                 if refused and refused[0] == tip and attempt > 1:
                     break  # nobody else is pushing, so the refusal stands
                 try:
-                    head = self._take(scratch, tip, pull)
+                    head = self._take(graph, tip, pull)
                     if push and head and head != tip:
-                        self._push(way, scratch, tip, head)
+                        self._push(way, graph, tip, head)
                 except (transport.Rejected, transaction.BranchMoved) as error:
                     refused = tip, error
                     time.sleep(random.uniform(0, 0.05 * (attempt + 1)))
@@ -200,111 +205,103 @@ class _Run:
                 held.commit(draft, "import")
             self._warn(held.warnings)
 
-    def _fetch(self, way: transport.Transport, scratch: Objects) -> str | None:
+    def _fetch(self, way: transport.Transport, graph: Graph) -> str | None:
         """The remote's commit, with its history vetted and in the scratch repository."""
-        tip, source = way.fetch(self.remote.branch)
-        if tip is None:
-            if self.is_new and self.remote.branch.partition("/")[0] in ("main", "gitmem"):
-                self._check_neighbours(way)
-            return None
-        vetting.check_memory(source, tip, self.where)
-        known = lineage.Graph(scratch).ancestors(self.root.head())
-        ids = vetting.check_history(source, tip, known, self.where)
-        if source is not scratch:
-            lineage.copy(source, scratch, ids)
+        if tip := way.fetch(self.remote.branch):
+            vetting.check_memory(graph.objects, tip, self.where)
+            vetting.check_history(graph.objects, tip, graph.ancestors(self.root.head()), self.where)
+        elif self.is_new and self.remote.branch.partition("/")[0] in ("main", "gitmem"):
+            self._check_neighbours(way, graph.objects)
         return tip
 
-    def _check_neighbours(self, way: transport.Transport) -> None:
+    def _check_neighbours(self, way: transport.Transport, scratch: Objects) -> None:
         """Memory is not added to a repository of something else, unless a branch is named."""
         branches = way.branches()
         if branches and not any(branch.startswith("gitmem/") for branch in branches):
             first = min(branches, key=lambda branch: (branch not in ("main", "master"), branch))
-            tip, source = way.fetch(first, glance=True)
-            if tip and vetting.marker(source, tip) is None:
+            tip = way.fetch(first, glance=True)
+            if tip and vetting.marker(scratch, tip) is None:
                 raise SyncError(
                     f"{self.done.url} holds something other than memory, on branch {first}.",
                     "Use an empty repository, or name a new branch there with --branch.",
                 )
 
-    def _take(self, scratch: Objects, tip: str | None, pull: bool) -> str | None:
+    def _take(self, graph: Graph, tip: str | None, pull: bool) -> str | None:
         """Bring the remote's changes into the root, and return the commit that it is then at."""
         if tip is None:
             self._note(shared="", shared_count=0, behind=0)
             return self.root.head()
-        with transaction.begin(self.root, self.actor) as held:
-            graph, old = lineage.Graph(scratch), held.head
-            mine, yours = vetting.purges(scratch, old), vetting.purges(scratch, tip)
-            ours, theirs, carried = old, tip, None
-            if old and (mine or yours) and old != tip:
-                here, there = graph.ancestors(old), graph.ancestors(tip)
-                if yours - mine or (yours == mine and twins.has_returned(graph, here, there)):
-                    ours = (carried := twins.carry(graph, old, tip)).head
-                elif mine - yours or twins.has_returned(graph, there, here):
-                    theirs = (carried := twins.carry(graph, tip, old)).head
-            self.is_replacing, notes = theirs != tip, carried.notes if carried else []
-            news = graph.ancestors(theirs) - graph.ancestors(ours)
-            if news and not pull:
-                self._note(behind=len(news))
-                raise SyncError(
-                    f"{self.where} has changes that are not here yet, so nothing was pushed.",
-                    "Run `gitmem sync` to merge them and push.",
-                )
-            both = bool(yours - mine and mine - yours)
-            if both and self.manner.background:
-                raise SyncError("This machine and another have both purged.", "Run `gitmem sync`.")
-            new, aside = ours, dict[str, str]()
-            if news:
-                usable, aside = vetting.set_aside(scratch, theirs, ours)
-                new = joining.join(graph, ours, usable, self.actor.trailers(), self.remote.shared)
-                new, renamed = vetting.join_folders(scratch, new)
-                notes += renamed
-            if new and new != old:
-                vetting.check_room(scratch, old, new)
-                ids = lineage.lacking(scratch, new, graph.ancestors(old))
-                lineage.copy(scratch, held.objects, ids)
-                if carried and (yours - mine or ours != old):
-                    self._note(shared="", repeat_purge=both)
-                    if ours != old:
-                        self._leave_history(held, graph.ancestors(new), carried.cleaner)
-                    self.done = replace(self.done, purge="received")
-                changes = scratch.changes(old, new)
-                held.advance(new)
-                self._count(len(news), changes)
-                self._warn(
-                    held.worktree.unreadable[p] for p in changes.keys() & held.worktree.unreadable
-                )
-            self._warn([*held.warnings, *notes])
-            self._warn(f"{path!r} was set aside: {why}." for path, why in aside.items())
-            self._share(graph, theirs)
-        if both:
+        with packs.locked(self.root):
+            plan = self._plan(graph, self.root.head(), tip, pull)
+            here = graph.ancestors(plan.old)
+            # A long history is copied with writers still let in.
+            if plan.old != plan.new and len(graph.ancestors(plan.new) - here) > _MANY_COMMITS:
+                with objects.opened(self.root) as store:
+                    lineage.copy(
+                        graph.objects, store, lineage.lacking(graph.objects, plan.new, here)
+                    )
+                here |= graph.ancestors(plan.new)
+            with transaction.begin(self.root, self.actor) as held:
+                if held.head != plan.old:
+                    plan = self._plan(graph, held.head, tip, pull)
+                if plan.new != plan.old:
+                    self._follow(held, graph, plan, here | graph.ancestors(plan.old))
+                self._warn([*held.warnings, *plan.notes])
+                self._share(graph, plan.theirs)
+        if plan.both_purged:
             raise SyncError(REPEAT_PURGE, " ".join(self.done.warnings))
         if self.remote.repeat_purge and not self.manner.background:
-            self._warn([REPEAT_PURGE] if mine == yours else [])
+            self._warn([] if plan.sends_purge else [REPEAT_PURGE])
             self._note(repeat_purge=False)
+        self.sends_purge = plan.sends_purge
         return held.head
 
-    def _push(self, way: transport.Transport, scratch: Objects, tip: str | None, head: str) -> None:
-        graph = lineage.Graph(scratch)
+    def _plan(self, graph: Graph, old: str | None, tip: str, pull: bool) -> joining.Plan:
+        plan = joining.plan(graph, old, tip, self.actor.trailers(), self.remote.shared)
+        if plan.news and not pull:
+            self._note(behind=plan.news)
+            raise SyncError(
+                f"{self.where} has changes that are not here yet, so nothing was pushed.",
+                "Run `gitmem sync` to merge them and push.",
+            )
+        if plan.both_purged and self.manner.background:
+            raise SyncError("This machine and another have both purged.", "Run `gitmem sync`.")
+        return plan
+
+    def _follow(self, held: Transaction, graph: Graph, plan: joining.Plan, here: set[str]) -> None:
+        scratch = graph.objects
+        vetting.check_room(scratch, plan.old, plan.new)
+        lineage.copy(scratch, held.objects, lineage.lacking(scratch, plan.new, here))
+        if plan.erased:
+            self._note(shared="", repeat_purge=plan.both_purged)
+            if plan.old not in (history := graph.ancestors(plan.new)):
+                self._leave_history(held, history, plan.erased)
+            self.done = replace(self.done, purge="received")
+        changes, unreadable = scratch.changes(plan.old, plan.new), held.worktree.unreadable
+        held.advance(plan.new)
+        self._count(plan.news, changes)
+        self._warn(unreadable[path] for path in changes.keys() & unreadable)
+
+    def _push(self, way: transport.Transport, graph: Graph, tip: str | None, head: str) -> None:
         history = graph.ancestors(head)
-        purged = tip and vetting.purges(scratch, head) - vetting.purges(scratch, tip)
-        paths = [path for path in scratch.changes(tip, head) if path.endswith(".md")]
+        paths = [path for path in graph.objects.changes(tip, head) if path.endswith(".md")]
         sent = len(history) - self.remote.shared_count
         if tip is None and self.manner.progress:
             self.manner.progress(
                 f"First push of {self.root.scope} memory to {self.done.url}: {len(paths)} file(s) "
                 f"and their whole history of {sent} commit(s), with all that was ever forgotten."
             )
-        way.push(self.remote.branch, tip, head, replacing=bool(tip) and self.is_replacing)
-        purge = "sent" if purged or self.is_replacing else self.done.purge
+        if tip and tip not in history and not self.sends_purge:
+            raise transaction.BranchMoved(f"Git keeps changing {self.root.dir}.", "Try again.")
+        way.push(self.remote.branch, tip, head, history & graph.ancestors(tip))
+        purge = "sent" if tip and self.sends_purge else self.done.purge
         self.done = replace(
             self.done, sent=sent, went_out=tuple(paths), first_push=tip is None, purge=purge
         )
-        with transaction.begin(self.root, self.actor) as held:
-            graph = lineage.Graph(held.objects)
-            if head in graph.ancestors(held.head):  # else plain Git has moved it meanwhile
-                self._share(graph, head)
+        with locks.root_lock(self.root):
+            self._share(graph, head)
 
-    def _share(self, graph: lineage.Graph, commit: str) -> None:
+    def _share(self, graph: Graph, commit: str) -> None:
         """Record that both sides have this commit. Call it with the root held."""
         self._note(shared=commit, shared_count=len(graph.ancestors(commit)), behind=0)
         remotes.mirror(self.root, self.remote)

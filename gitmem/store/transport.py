@@ -29,6 +29,7 @@ from gitmem.store.git_program import Manner
 from gitmem.store.objects import Objects
 
 _HEADS = "refs/heads/"
+_CACHE_BYTES = 16 << 20  # for each pack; dulwich would take 96 MiB
 _ADVICE = {
     r"denied|authentication|could not read (user|pass)|error: 40[13]|host key": (
         "Check that plain `git` can reach it with your keys or credential helper."
@@ -66,11 +67,14 @@ class Direct(Objects):
 class Transport(Protocol):
     def branches(self) -> list[str]: ...
 
-    def fetch(self, branch: str, *, glance: bool = False) -> tuple[str | None, Objects]:
-        """A branch's commit, if it has one, and where to read it. A glance needs no history."""
+    def fetch(self, branch: str, *, glance: bool = False) -> str | None:
+        """A branch's commit, if it has one, readable in the scratch repository.
 
-    def push(self, branch: str, old: str | None, new: str, *, replacing: bool) -> None:
-        """Move the branch from `old`. Only with `replacing` may that drop commits."""
+        A glance needs no history.
+        """
+
+    def push(self, branch: str, old: str | None, new: str, shared: set[str]) -> None:
+        """Move the branch from `old`, with force unless that is among the commits `shared`."""
 
 
 @contextmanager
@@ -86,6 +90,8 @@ def connect(root: Root, url: str, manner: Manner) -> Iterator[tuple[Transport, O
         disk.replace(os.path.join(folder, "objects/info/alternates"), borrowed, durable=False)
         scratch = Direct(root, DiskObjectStore(os.path.join(folder, "objects")))
         for store in (scratch.store, *scratch.store.alternates):
+            assert isinstance(store, DiskObjectStore)
+            store.delta_base_cache_limit = _CACHE_BYTES
             stack.callback(store.close)
         if os.path.isabs(url):
             yield _Folder(stack.enter_context(_open(url)), url, scratch), scratch
@@ -103,18 +109,20 @@ class _Folder:
     def __init__(self, repo: Repo, path: str, scratch: Objects) -> None:
         self.repo, self.path, self.scratch = repo, path, scratch
         repo.object_store.fsync_object_files = True
+        repo.object_store.delta_base_cache_limit = _CACHE_BYTES
         self.objects = Direct(scratch.root, repo.object_store)
+        scratch.store.alternates.append(repo.object_store)
 
     def branches(self) -> list[str]:
         return sorted(map(os.fsdecode, self.repo.refs.keys(Ref(_HEADS.encode()))))
 
-    def fetch(self, branch: str, *, glance: bool = False) -> tuple[str | None, Objects]:
+    def fetch(self, branch: str, *, glance: bool = False) -> str | None:
         # Read anew, since packed refs are cached and `git gc` may have run there.
         with _open(self.path) as repo:
             tip = repo.refs.follow(_ref(branch))[1]
-        return tip.decode() if tip else None, self.objects
+        return tip.decode() if tip else None
 
-    def push(self, branch: str, old: str | None, new: str, *, replacing: bool) -> None:
+    def push(self, branch: str, old: str | None, new: str, shared: set[str]) -> None:
         refs, ref = self.repo.refs, _ref(branch)
         (*_, current), checked_out = refs.follow(Ref(b"HEAD"))
         if not self.repo.bare and current == ref:
@@ -122,10 +130,9 @@ class _Folder:
                 f"{self.path} has {branch} checked out, and a push would leave its files behind.",
                 "Sync through a bare repository: `git init --bare PATH`.",
             )
-        known = lineage.Graph(self.scratch).ancestors(None if replacing else old)
         tip = ObjectID(new.encode())
         try:
-            lineage.copy(self.scratch, self.objects, lineage.lacking(self.scratch, new, known))
+            lineage.copy(self.scratch, self.objects, lineage.lacking(self.scratch, new, shared))
             if old:
                 moved = refs.set_if_equals(ref, ObjectID(old.encode()), tip)
             else:
@@ -156,12 +163,12 @@ class _Git:
         listed = self._check(self._run("ls-remote", "--heads", "gitmem"))
         return re.findall(rf"\t{_HEADS}(.+)", listed)
 
-    def fetch(self, branch: str, *, glance: bool = False) -> tuple[str | None, Objects]:
+    def fetch(self, branch: str, *, glance: bool = False) -> str | None:
         local = f"refs/{'glance' if glance else 'theirs'}"
         options = ["--progress", "--no-tags", "--no-recurse-submodules", *["--depth=1"] * glance]
         done = self._run("fetch", *options, "gitmem", f"+{_HEADS}{branch}:{local}")
         if done.code and any("couldn't find remote ref" in line for line in done.said):
-            return None, self.scratch
+            return None
         self._check(done)
         tip = (disk.read(os.path.join(self.folder, local)) or b"").decode().strip()
         if not tip:
@@ -169,10 +176,11 @@ class _Git:
         if glance:
             for name in (local, "shallow"):
                 disk.remove(os.path.join(self.folder, name))
-        return tip, self.scratch
+        return tip
 
-    def push(self, branch: str, old: str | None, new: str, *, replacing: bool) -> None:
-        lease = [f"--force-with-lease={_HEADS}{branch}:{old or ''}"] * replacing
+    def push(self, branch: str, old: str | None, new: str, shared: set[str]) -> None:
+        replacing = old is not None and old not in shared
+        lease = [f"--force-with-lease={_HEADS}{branch}:{old}"] * replacing
         options = ["--progress", "--porcelain", "--no-follow-tags", "--no-recurse-submodules"]
         done = self._run("push", *options, *lease, "gitmem", f"{new}:{_HEADS}{branch}")
         if done.code and (refused := re.search(r"^!\t.*\t(.*)", done.out, re.M)):

@@ -11,18 +11,16 @@ from contextlib import contextmanager
 
 from dulwich.errors import NotTreeError, ObjectFormatException
 from dulwich.object_store import tree_lookup_path
-from dulwich.objects import Blob, Commit, Tree
+from dulwich.objects import Blob, Commit
 
 from gitmem.errors import InvalidInput, StoreError, SyncError
 from gitmem.formats import names, pointers, text
 from gitmem.home.roots import MAX_FILE_BYTES
-from gitmem.store import lineage, message, repository
-from gitmem.store.lineage import TreeEntry
+from gitmem.store import lineage, message, packs, repository
 from gitmem.store.objects import Entry, Objects
 from gitmem.store.transaction import listing
 
-_GITLINK = 0o160000
-_MODES = (0o100644, 0o100755, stat.S_IFLNK, stat.S_IFDIR, _GITLINK)
+_MODES = (b"100644", b"100755", b"120000", packs.FOLDER, packs.SUBMODULE)
 _LONGEST_NAME = 255 - len(".conflict-12345678")
 _LONGEST_PATH = 800
 _LONGEST_ATTRIBUTE = 2047
@@ -62,26 +60,35 @@ def check_memory(objects: Objects, tip: str, where: str) -> None:
         )
 
 
-def check_history(objects: Objects, tip: str, known: Collection[str], where: str) -> list[str]:
-    """The objects that `tip` adds to the history `known`, once all of them have passed."""
+def check_history(objects: Objects, tip: str, known: Collection[str], where: str) -> None:
+    """Refuse `tip` unless all that it adds to the history `known` passes."""
 
     def refusal(path: str, why: str) -> SyncError:
         return SyncError(f"{where} was refused for {text.clip(path, 200)!r}: {why}.", _MEND)
 
-    def check(folder: str, tree: str, entries: list[TreeEntry], fresh: set[TreeEntry]) -> None:
-        for raw, mode, entry in sorted(fresh):
-            name = raw.decode("utf-8", "replace")
+    names_of: dict[bytes, bytes] = {}
+    keys_of: dict[bytes, bytes] = {}  # by which Git sorts an entry
+
+    def check(folder: str, tree: str, entries: list[bytes], fresh: set[bytes]) -> None:
+        for entry in sorted(fresh):
+            mode, name, found = packs.fields(entry)
             if why := "a part of it holds a slash" if "/" in name else names.unsafe(name):
                 raise refusal(folder + name, why)
-            if mode not in _MODES or not entry.strip(b"0"):
+            if mode not in _MODES or not found.strip("0"):
                 raise refusal(folder + name, "Git does not allow that kind of file")
-            if mode not in (stat.S_IFDIR, _GITLINK) and (why := _unfit(objects, name, entry)):
+            if mode not in (packs.FOLDER, packs.SUBMODULE) and (
+                why := _unfit(objects, name, found)
+            ):
                 raise refusal(folder + name, why)
-        keys = [raw + b"/" if mode == stat.S_IFDIR else raw for raw, mode, _ in entries]
-        is_tidy = keys == sorted(keys) and len({raw for raw, _, _ in entries}) == len(entries)
-        found = objects[tree]
-        size = sum(map(len, keys)) + 28 * len(keys) - 2 * sum(key[-1] == 47 for key in keys)
-        if not is_tidy or not isinstance(found, Tree) or found.raw_length() != size:
+            if entry.startswith(b"0"):
+                raise refusal(folder or "/", "the folder's listing is malformed")
+        for entry in set(entries).difference(keys_of):
+            names_of[entry] = entry[:-21].partition(b" ")[2]
+            keys_of[entry] = names_of[entry] + b"/" * entry.startswith(packs.FOLDER)
+        keys = list(map(keys_of.__getitem__, entries))
+        is_tidy = keys == sorted(keys) and len(set(map(names_of.get, entries))) == len(entries)
+        # Its id is that of its entries only if it is a tree, undamaged, and holds nothing else.
+        if not is_tidy or packs.name_of(packs.TREE, b"".join(entries)) != tree:
             raise refusal(folder or "/", "the folder's listing is malformed")
         if len(folder) > 4 * _LONGEST_PATH:
             raise refusal(folder, "it is nested too deeply")
@@ -92,7 +99,6 @@ def check_history(objects: Objects, tip: str, known: Collection[str], where: str
             if not isinstance(commit := objects[each], Commit):
                 break
             commit.check()
-    return ids
 
 
 def set_aside(objects: Objects, tip: str, ours: str | None) -> tuple[str, dict[str, str]]:
@@ -220,8 +226,8 @@ def _clashes(files: dict[str, str], mine: Collection[str]) -> Iterator[tuple[str
             yield path, rival
 
 
-def _unfit(objects: Objects, name: str, blob: bytes) -> str | None:
-    found = objects[blob.decode()]
+def _unfit(objects: Objects, name: str, blob: str) -> str | None:
+    found = objects[blob]
     if not isinstance(found, Blob):
         return "it is not a file"
     if found.raw_length() > MAX_FILE_BYTES:
@@ -249,7 +255,7 @@ def _received(where: str) -> Iterator[None]:
     try:
         yield
     # An object of the wrong type lacks the attributes of the right one.
-    except (StoreError, ObjectFormatException, AttributeError, ValueError) as error:
+    except (StoreError, ObjectFormatException, AttributeError, LookupError, ValueError) as error:
         raise SyncError(
             f"{where} has missing or damaged Git objects.", "Run `git fsck` on the remote."
         ) from error
