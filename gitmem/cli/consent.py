@@ -15,7 +15,7 @@ _CAPTURE = (
 )
 _EXTRACTION = (
     "To learn facts by itself, gitmem sends the model a session's recent questions and answers, "
-    "your memory's indexes and the closest notes."
+    "your profile, your memory's indexes and the closest notes."
 )
 _CLASSIFIER = (
     "To choose memories, gitmem sends the model each prompt, the session's earlier prompts and "

@@ -71,12 +71,12 @@ def extract(session: str | None, dry_run: bool) -> None:
 def _extracted(result: "Extraction", dry_run: bool) -> Iterator[str]:
     if not result.model:
         yield f"No model is set, so nothing was extracted; {count(result.waiting, 'turn')} waiting."
-        yield "Set one with `gitmem config llm.provider`."
+        yield "`gitmem config llm.provider harness` lets DSH's or Claude Code's model do it."
         return
     if not result.turns:
         yield "There are no new turns to read."
         return
-    yield f"{result.model} read {count(result.turns, 'turn')}."
+    yield f"Read {count(result.turns, 'turn')} with {result.model}."
     for item in result.kept:
         yield f"{output.style('Would keep' if dry_run else 'Kept', 'green')} {_item(item)}"
     for dropped in result.dropped:

@@ -56,22 +56,24 @@ class Extraction:
 def extract(
     actor: Actor, session: str | None = None, dry_run: bool = False, hosted: Model | None = None
 ) -> Extraction:
-    """Learn from one session's unread turns, or from every session's. Raises if all fail.
+    """Learn from the unread turns of every session, or of those whose id starts with `session`.
 
-    A dry run asks the model too, and leaves the turns unread.
+    Raises if all fail. A dry run asks the model too, and leaves the turns unread.
     """
-    project = actor.project
-    model = choose(project.settings, actor.harness, background=True, hosted=hosted)
-    known = [turns[0].session for turns in schedule.waiting(project)]
-    chosen = [name for name in known if session in (None, name)]
-    if model is None and chosen and project.settings.llm_provider:
-        raise _no_model(actor.harness)
+    project, settings = actor.project, actor.project.settings
+    latest = [turns[-1] for turns in schedule.waiting(project)] if settings.llm_provider else []
+    named = [turn for turn in latest if turn.session == session]
     done: list[Extraction] = []
     errors: list[GitmemError] = []
     in_a_row = 0
-    for name in chosen if model else ():
+    for turn in named or [turn for turn in latest if turn.session.startswith(session or "")]:
+        # By the session's harness, so that its words go to no other vendor's model.
+        model = choose(settings, turn.harness, background=True, hosted=hosted)
+        if model is None:
+            errors.append(_no_model(turn.harness))
+            continue
         try:
-            done.append(_extract(project, name, model, dry_run))
+            done.append(_extract(project, turn.session, model, dry_run))
             in_a_row = 0
         except GitmemError as error:
             errors.append(error)
@@ -81,14 +83,11 @@ def extract(
                 break
     if errors and not done:
         raise errors[0]
-    return Extraction(
-        Change.joined(each.change for each in done),
-        tuple(item for each in done for item in each.kept),
-        tuple(item for each in done for item in each.dropped),
-        (model.name or "the default model") if model else "",
-        sum(each.turns for each in done),
-        sum(map(len, schedule.waiting(project))),
-        tuple(dict.fromkeys(map(str, errors))),
+    return replace(
+        _joined(done),
+        model=settings.llm_provider and (settings.llm_model or "the default model"),
+        waiting=sum(map(len, schedule.waiting(project))),
+        failed=tuple(dict.fromkeys(map(str, errors))),
     )
 
 
@@ -104,34 +103,38 @@ def run_job(project: Project, payload: dict[str, Any], hosted: Model | None = No
 
 
 def _no_model(harness: str) -> ModelError:
+    if harness == "dsh":
+        return ModelError(
+            "DSH lends gitmem its model only while it runs.", "Start it; the turns wait till then."
+        )
     return ModelError(
-        f"llm.provider is harness, but {harness or 'a terminal'} lends gitmem no model.",
+        f"llm.provider is harness, but {harness} lends gitmem no model.",
         "Set llm.provider to openai, with llm.base_url, then run `gitmem extract`.",
     )
 
 
-def _extract(project: Project, session: str, model: Model | None, dry_run: bool) -> Extraction:
+def _extract(project: Project, session: str, model: Model, dry_run: bool) -> Extraction:
+    done = []
     with _alone(project):
         turns = schedule.unseen(project, session)
         saved = sessions.load(project, session, _REPLY)
         if answered := [turn for turn in turns if turn.name in saved.get("turns", ())]:
-            first = _store(project, answered, saved, dry_run)
-            turns = [turn for turn in turns if turn not in answered]
-        else:
-            first = Extraction()
-        turns = _readable(project, turns, dry_run)
-        if not turns or model is None:
-            return first
-        saved = _ask(project, turns, model)
-        if not dry_run:
-            sessions.save(project, session, _REPLY, saved, durable=True)
-        then = _store(project, turns, saved, dry_run)
-        return Extraction(
-            Change.joined([first.change, then.change]),
-            first.kept + then.kept,
-            first.dropped + then.dropped,
-            turns=first.turns + then.turns,
-        )
+            done.append(_store(project, answered, saved, dry_run))
+        if turns := _readable(project, [turn for turn in turns if turn not in answered], dry_run):
+            saved = _ask(project, turns, model)
+            if not dry_run:
+                sessions.save(project, session, _REPLY, saved, durable=True)
+            done.append(_store(project, turns, saved, dry_run))
+    return _joined(done)
+
+
+def _joined(parts: list[Extraction]) -> Extraction:
+    return Extraction(
+        Change.joined(part.change for part in parts),
+        tuple(item for part in parts for item in part.kept),
+        tuple(item for part in parts for item in part.dropped),
+        turns=sum(part.turns for part in parts),
+    )
 
 
 @contextmanager

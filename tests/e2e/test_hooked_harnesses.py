@@ -88,6 +88,8 @@ def test_a_turn_is_captured_then_recalled_and_a_follow_up_gets_nothing(harness, 
     assert FRAME not in followed.new_text
     before, after = without_cache_marks([recalled.messages, followed.messages])
     assert json.dumps(after[: len(before)]) == json.dumps(before)
+    for part in ("system", "instructions", "systemInstruction", "tools"):
+        assert json.dumps(followed.body.get(part)) == json.dumps(recalled.body.get(part)), part
     machine.settle()
     assert_sound(archive)
     assert machine.gitmem_json("status")["failures"] == []
@@ -117,9 +119,8 @@ def test_an_extraction_by_claude_code_is_reverted_and_not_learned_again(machine,
     def extractions():
         return [r for r in model.requests if not r.has_tools and said in r.text]
 
-    model.when(
-        lambda r: not r.has_tools and said in r.text, lambda r: json.dumps({"topics": [item]})
-    )
+    model.when(lambda r: not r.has_tools, "{}")
+    model.when(lambda r: r in extractions(), lambda r: json.dumps({"topics": [item]}))
     run = machine.ask("claude-code", said)
     machine.settle()
     [commit] = machine.gitmem_json("log", "--op", "extract")["commits"]
@@ -129,8 +130,19 @@ def test_an_extraction_by_claude_code_is_reverted_and_not_learned_again(machine,
     # The model call is itself a Claude Code run, which must not be captured or extracted from.
     assert len(extractions()) == len(list(machine.project.glob(".dsh/memory-db/*/*.md"))) == 1
 
+    question = "Which port does the staging database use?"
+    informed = machine.ask("claude-code", question)
+    given = model.request_for(question).new_text
+    assert item["content"] in given and said in given
+    machine.settle()
+
     machine.gitmem("write", "releases", "Releases go out on Tuesdays.")
     machine.gitmem("revert", commit["id"])
+    machine.ask("claude-code", "ok, go on", resume=informed.session)
+    retraction = model.request_for("ok, go on").new_text.partition("Retracted")[2]
+    assert '"staging-db"' in retraction
+    machine.settle()
+
     item |= {"name": "database", "content": "Staging database: it listens on port 6543."}
     machine.ask("claude-code", said)
     assert "6543" not in model.request_for(said).text.replace(said, "", 1)
@@ -138,4 +150,5 @@ def test_an_extraction_by_claude_code_is_reverted_and_not_learned_again(machine,
     assert len(extractions()) == 2
     assert sorted(path.name for path in root.glob("*.md")) == ["MEMORY.md", "releases.md"]
     assert "6543" not in (root / "MEMORY.md").read_text(encoding="utf-8")
+    assert machine.gitmem_json("status")["failures"] == []
     assert_sound(root)

@@ -110,6 +110,21 @@ def test_a_harness_without_a_model_shows_in_status_and_loses_nothing(learner, pr
     assert learner.memory.extract().kept
 
 
+def test_a_session_is_not_sent_to_another_harnesss_model(learner, project_dir, monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda name: pytest.fail(f"looked for {name}"))
+    hosted = Learner(project_dir, learner.server, **{"llm.provider": "harness"})
+    hosted.say(PORT["quote"], harness="dsh")
+    with pytest.raises(ModelError, match="only while it runs"):
+        hosted.memory.extract()
+    assert len(schedule.waiting(hosted.project)) == 1
+
+
+def test_a_session_is_named_by_its_id_or_the_start_of_it(learner):
+    for session in ("s1", "s10", "other"):
+        learner.say("Is anything new?", session=session)
+    assert [learner.memory.extract(name).waiting for name in ("s1", "oth", "x")] == [2, 1, 1]
+
+
 @pytest.mark.parametrize("provider", ["", "openai"])
 def test_turns_wait_for_a_model_even_after_session_state_is_gone(learner, project_dir, provider):
     before = Learner(project_dir, learner.server, **{"llm.provider": provider})

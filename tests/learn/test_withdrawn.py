@@ -1,3 +1,4 @@
+import random
 from pathlib import Path
 
 import pytest
@@ -96,6 +97,38 @@ def test_an_old_extraction_is_reverted_after_later_ones_and_its_exchange_withdra
     assert learner.memory.profile().sections["工作背景"] == ["Writes mostly Rust"]
     for each in learner.project.roots("both"):
         assert History(each).withdrawn_exchanges() == {first.kept[0].exchange}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_reverting_any_extraction_gives_the_history_without_it(learner, tmp_path, seed):
+    chance = random.Random(seed)
+
+    def items(n):
+        said = [f"{subject} keeps {n}{n} shards." for subject in ("Redis", "Kafka", "Solr", "Ceph")]
+        every = [fact(f"own{n}", said[0]), fact("shared", said[1]), bullet(said[2])]
+        return chance.sample([*every, fact(f"wide{n}", said[3], scope="global")], n % 3 + 1)
+
+    history = [items(n) for n in range(1, 5)]
+
+    def outcome(of):
+        notes = {root.scope: files(root.dir) for root in of.project.roots("both")}
+        notes["global"].pop("profile.md", None)
+        return notes, of.memory.profile().sections
+
+    def replayed(name, left_out=None):
+        (tmp_path / name).mkdir()
+        new = Learner(tmp_path / name, learner.server, tmp_path / f"{name}-home")
+        new.memory.write("shared", "# Shared\n\n- Written by hand.\n")
+        new.memory.write("style", "Tabs.", "global")
+        return new, [new.learn(*step).change for step in history if step is not left_out]
+
+    whole, changes = replayed("whole")
+    everything = outcome(whole)
+    for at, change in enumerate(changes):
+        reverted = whole.memory.revert(change.commits[-1].id)
+        assert outcome(whole) == outcome(replayed(f"without{at}", history[at])[0]) != everything
+        whole.memory.revert(reverted.commits[0].id)
+        assert outcome(whole) == everything
 
 
 @pytest.mark.parametrize("lift", ["revert the revert", "write it"])

@@ -34,7 +34,7 @@ def read(batch: Batch, path: str, name: str) -> None:
     histories: dict[str, Any] = {}
     number = 0
     for key, value in _parts(path, name):
-        if key == "version" and str(value) != "1":
+        if key == "version" and value not in (1, "1"):
             raise InvalidInput(f"{name} is not of version 1.", "Import an export of it instead.")
         if key == "titleHistory" and isinstance(value, dict):
             histories = value
