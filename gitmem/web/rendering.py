@@ -1,5 +1,7 @@
 """Filling the templates. Every value is escaped, but for what `markdown` has made safe."""
 
+import re
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -7,12 +9,21 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
 from gitmem.formats import names, text, times
+from gitmem.search.terms import terms
 from gitmem.web import diffs, markdown
 from gitmem.web.visit import Visit
 
 
 def _size(count: int) -> str:
     return f"{count / 2**20:,.1f} MiB" if count >= 2**20 else f"{count / 2**10:,.1f} KiB"
+
+
+def _as_typed(matched: Sequence[str], prompt: str) -> list[str]:
+    """The prompt's own words for the stems that the index matched."""
+    words = {
+        stems[0]: word for word in re.findall(r"\w+", prompt) if len(stems := terms(word)) == 1
+    }
+    return [words.get(term, term) for term in matched]
 
 
 _templates = Environment(
@@ -24,6 +35,7 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= {
+    "as_typed": _as_typed,
     "clip": text.clip,
     "conflict_of": names.conflict_of,
     "iso": times.iso,

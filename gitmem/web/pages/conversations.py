@@ -45,10 +45,11 @@ def delete(visit: Visit) -> Done:
     if not chosen:
         raise InvalidInput(visit.say("Tick the entries to delete first."))
     projects = {visit.find_project(key): ids for key, ids in chosen.items()}
-    changes = [visit.memory_of(project).forget_exchanges(ids) for project, ids in projects.items()]
-    done = deleted(visit, sum(map(len, chosen.values())), visit.here(), changes[0])
+    for project, ids in projects.items():
+        change = visit.memory_of(project).forget_exchanges(ids)
+    done = deleted(visit, sum(map(len, chosen.values())), visit.here(), change)
     # One revert takes back one project's commit, so several have no Undo.
-    return replace(done, change=Change()) if changes[1:] else replace(done, project=[*projects][0])
+    return replace(done, change=Change()) if len(projects) > 1 else replace(done, project=project)
 
 
 def deleted(visit: Visit, count: int, then: str, change: Change) -> Done:
