@@ -189,8 +189,7 @@ class Memory(Browsing):
         until: When | None = None,
     ) -> List[Hit]:
         """The best matches. Other scopes: `both` (global and project), `all` (every project)."""
-        if limit < 1:
-            raise InvalidInput("The limit is below 1.", "Ask for at least one result.")
+        _check_limit(limit)
         roots = self.project.roots(scope)
         return find.search(
             roots, query, limit=limit, since=times.start(since), until=times.end(until)
@@ -217,6 +216,7 @@ class Memory(Browsing):
         limit: int | None = None,
     ) -> List[Commit]:
         """Commits, newest first: global and project in one timeline, the archive's on request."""
+        _check_limit(limit)
         ops = [each.lower() for each in _many(op or ())]
         if unknown := set(ops) - set(message.OPS):
             raise InvalidInput(
@@ -447,12 +447,17 @@ class Memory(Browsing):
     def _file(self, topic: str, scope: str | None) -> tuple[Root, str]:
         if exchange := _exchange(topic, scope):
             return self.project.root("archive"), self.exchange(exchange).path
-        return self._holder(topic, scope), names.file_path(topic)
+        return reading.place(self._notes(scope), topic)
 
 
 def _exchange(topic: str, scope: str | None) -> str | None:
     is_exchange = topic.startswith(EXCHANGE) or scope == "archive"
     return topic.removeprefix(EXCHANGE) or "?" if is_exchange else None
+
+
+def _check_limit(limit: int | None) -> None:
+    if limit is not None and limit < 1:
+        raise InvalidInput("The limit is below 1.", "Ask for at least one result.")
 
 
 def _many(given: str | Sequence[str]) -> Sequence[str]:

@@ -123,6 +123,10 @@ def _compare(root: Root) -> tuple[tuple[str, ...], list[str]]:
         }
     except GitmemError as error:
         general.append(str(error))
+    by_path |= {
+        path: f"{path} is not read, since its name ends in capitals. Rename it to end in .md."
+        for path in root.scan(".MD")
+    }
     if repository.is_tracked_outside(root):
         general.append(
             "The project's own repository tracks these files too, so its checkouts change them "

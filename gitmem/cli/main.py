@@ -64,7 +64,9 @@ class Commands(click.Group):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         try:
-            sys.exit(super().main(args, *more, **{**extra, "standalone_mode": False}))
+            # On Windows click would put file names and variables in place of a note's * and %X%.
+            extra |= {"standalone_mode": False, "windows_expand_args": False}
+            sys.exit(super().main(args, *more, **extra))
         except click.exceptions.NoArgsIsHelpError as error:
             click.echo(error.format_message())
             sys.exit(2)

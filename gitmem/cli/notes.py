@@ -1,5 +1,6 @@
 """Commands that save, read and find notes."""
 
+import re
 import sys
 
 import click
@@ -18,8 +19,11 @@ NOTES = SCOPES[:2]
 _TEXT_MAY_START_WITH_A_DASH = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
-def _text(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
-    if value and value.startswith("--") and value[2:3].isalpha() and len(value.split()) == 1:
+def _text(context: click.Context, _: click.Parameter, value: str | None) -> str | None:
+    if value == "-h":
+        click.echo(context.get_help())
+        context.exit()
+    if value and re.fullmatch(r"-[A-Za-z]|--[A-Za-z][!-~]*", value):
         raise click.NoSuchOption(value)
     return value
 

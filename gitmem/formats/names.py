@@ -37,6 +37,8 @@ def topic_path(name: str) -> str:
 def file_path(name: str) -> str:
     """The path of a file that may exist already, even under a name `topic_path` refuses."""
     stem = unicodedata.normalize("NFC", topic_name(name))
+    if stem.encode("utf-8", "replace").decode() != stem:
+        raise _refusal(name, "it is not valid Unicode")
     if why := unsafe(stem):
         raise _refusal(name, why)
     return _FIXED.get(f"{stem.lower()}.md", f"{stem}.md")

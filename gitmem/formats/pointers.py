@@ -129,6 +129,15 @@ def refresh(line: str, old_text: str, new_text: str) -> str:
     return line
 
 
+def renamed(line: str, path: str, topic_text: str) -> str:
+    """The pointer of a topic that moved to `path`. A title that was only its name follows."""
+    pointer = parse_line(line)
+    if pointer is None:
+        return line
+    old, new = (topic.parse(topic_text, each).title for each in (pointer.path, path))
+    return render(Pointer(new if pointer.title == old else pointer.title, path, pointer.summary))
+
+
 def _places(text: str, path: str) -> list[int]:
     key = names.fold(path)
     if "%" not in text and key not in names.fold(text):

@@ -52,7 +52,8 @@ _CREDENTIAL = r"([\w.~+/-]*[\w~+/]=*)"
 
 # Kind, lower-case hint, and a pattern that starts at the hint. Group 1 is the secret.
 _CONTEXTS = (
-    ("password", "://", r"://[\w.%+@-]{0,128}:(?!\d+[,;|])([!$-.0-;=@-~]{1,256})@[\w\[$<{]"),
+    ("password", "://", r"://[\w.%+@-]{0,128}:(?!\d+[,;|#])([!#-.0-;=@-~]{1,256})@[\w\[$<{]"),
+    ("token", "://", r"://([\w-]{20,256})@\w"),
     ("password", "mysql", r"mysql\w{0,8} [^\n|;&]{0,200}?(?<= )(?-i:-p)" + _ARGUMENT),
     ("password", "sshpass ", r"sshpass -p ?" + _ARGUMENT),
     ("password", "redis-cli ", r"redis-cli [^\n|;&]{0,200}?(?<= )-a " + _ARGUMENT),

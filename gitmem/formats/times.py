@@ -9,8 +9,10 @@ from gitmem.errors import InvalidInput
 
 When = str | float | date | datetime
 _DAYS_BACK = {"today": 0, "今天": 0, "yesterday": 1, "昨天": 1, "前天": 2}
+_WEEKDAYS = parser.parserinfo()
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800, "mo": 2592000, "y": 31536000}
 _CHINESE_UNITS = {"秒": "s", "分钟": "m", "小时": "h", "天": "d", "周": "w", "月": "mo", "年": "y"}
+_CLOCK = re.compile(r"\d\d?(?::\d\d| ?[ap]m)")
 _AGO = re.compile(
     r"(\d{1,4}|last|an?|上)[ .]*个?"
     r"(mo(?=nth|$)|[smhdwy]|秒|分钟|小时|天|周|月|年(?=前))"
@@ -27,8 +29,9 @@ def span(when: When) -> tuple[float, float]:
     if not isinstance(when, str):
         return when, when
     said = when.strip().lower()
-    if said in _DAYS_BACK:
-        return span(date.today() - timedelta(days=_DAYS_BACK[said]))
+    if named := _named_day(said):
+        day, clock = named
+        return _calendar(when, f"{day} {clock}") if clock else span(day)
     if said in ("now", "现在"):
         return span(datetime.now())
     if ago := _AGO.fullmatch(said):
@@ -36,7 +39,7 @@ def span(when: When) -> tuple[float, float]:
         return span(
             datetime.now().timestamp() - count * _SECONDS[_CHINESE_UNITS.get(ago[2], ago[2])]
         )
-    return _calendar(when)
+    return _calendar(when, when)
 
 
 def start(when: When | None) -> float | None:
@@ -51,8 +54,24 @@ def iso(moment: float) -> str:
     return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
 
 
-def _calendar(when: str) -> tuple[float, float]:
-    spelled = re.sub(r"\s*[年月]\s*", "-", when[:100]).replace("日", " ").strip(" -")
+def _named_day(said: str) -> tuple[date, str] | None:
+    """`yesterday` or the latest `monday`, and the time after it. A time alone is today's."""
+    found = _CLOCK.search(said[:100])
+    word, clock = (said[: found.start()].strip(), said[found.start() :]) if found else (said, "")
+    today = date.today()
+    if word in _DAYS_BACK or (clock and not word):
+        return today - timedelta(days=_DAYS_BACK.get(word, 0)), clock
+    weekday = _WEEKDAYS.weekday(word.removeprefix("last "))
+    if weekday is None:
+        return None
+    back = (today.weekday() - weekday) % 7 or 7 * word.startswith("last ")
+    return today - timedelta(days=back), clock
+
+
+def _calendar(when: str, said: str) -> tuple[float, float]:
+    spelled = re.sub("[日号]", " ", re.sub(r"\s*[年月]\s*", "-", said[:100])).strip(" -")
+    # dateutil takes UTC+8 for eight hours west, as POSIX does and people do not.
+    spelled = re.sub(r"(?i)(?:utc|gmt)(?=[+-]\d)", "", spelled)
     year = date.today().year
     try:
         if spelled.isdecimal() and len(spelled) not in (4, 8):

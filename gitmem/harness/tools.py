@@ -58,8 +58,8 @@ def _checked(tool: Tool, arguments: Mapping[str, Any]) -> Arguments:
             continue
         if kind == "array" and isinstance(value, str):
             value = [value]
-        elif kind == "integer" and str(value).isdecimal():
-            value = int(value)
+        elif kind == "integer" and (digits := str(value).removesuffix(".0")).isdecimal():
+            value = int(digits[:9])
         if type(value) is not _TYPES[kind] or (
             isinstance(value, list) and not all(isinstance(item, str) for item in value)
         ):

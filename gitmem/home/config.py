@@ -60,6 +60,11 @@ def change(project: Project, spelling: str, value: object, scope: str = "global"
             if not places:
                 places = [(document.setdefault(group, {}) if group else document, name)]
             table, name = places.pop()
+            if not isinstance(table, MutableMapping):
+                raise InvalidInput(
+                    f"{path} gives {group} a value, but it is a group of settings.",
+                    "Remove that line.",
+                )
             table[name] = checked
         for table, name in places:
             del table[name]

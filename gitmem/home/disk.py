@@ -2,11 +2,15 @@
 
 import json
 import os
+import time
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 TEMPORARY_PREFIX = "tmp_"
+_WINDOWS = os.name == "nt"
+_TRIES_ON_WINDOWS = 100
 
 
 def replace(
@@ -16,13 +20,15 @@ def replace(
     folder = os.path.dirname(path)
     make_folder(folder, durable=durable)
     temporary = os.path.join(via or folder, TEMPORARY_PREFIX + os.urandom(6).hex())
+    if _WINDOWS:
+        mode |= 0o200  # there, a read-only file can be neither replaced nor deleted
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(data)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        os.replace(temporary, path)
+        _when_closed(os.replace, temporary, path)
     except BaseException:
         with suppress(OSError):
             os.unlink(temporary)
@@ -53,7 +59,16 @@ def sync_folder(path: str) -> None:
 
 def remove(path: str) -> None:
     with suppress(FileNotFoundError):
-        os.unlink(path)
+        _when_closed(os.unlink, path)
+
+
+def _when_closed(step: Callable[..., None], *paths: str) -> None:
+    """Windows will not replace or delete a file that is open, and readers take no lock."""
+    for _ in range(_TRIES_ON_WINDOWS if _WINDOWS else 0):
+        with suppress(PermissionError):
+            return step(*paths)
+        time.sleep(0.01)
+    return step(*paths)
 
 
 def read(path: str) -> bytes | None:

@@ -2,6 +2,8 @@
 
 import os
 import stat
+import sys
+import unicodedata
 from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
@@ -12,6 +14,12 @@ SCOPES = ("global", "project", "archive")
 BRANCH = "refs/heads/main"
 # For indexes, daily logs and conversations, which grow; topics have a limit of their own.
 MAX_FILE_BYTES = 64 << 20
+_MACOS = sys.platform == "darwin"
+
+
+def spelled(listed: str) -> str:
+    """A name from a folder's listing as Git has it. macOS lists either form, and opens both."""
+    return unicodedata.normalize("NFC", listed) if _MACOS else listed
 
 
 class Root(NamedTuple):
@@ -31,12 +39,16 @@ class Root(NamedTuple):
     def head(self) -> str | None:
         """The commit that the branch is at; None before the first write."""
         if loose := disk.read(os.path.join(self.git_dir, BRANCH)):
-            return loose.decode("ascii", "replace").strip()
+            return _commit_id(loose.decode("ascii", "replace").strip())
         packed = disk.read(os.path.join(self.git_dir, "packed-refs")) or b""
         for line in packed.decode("ascii", "replace").splitlines():
             if line.endswith(" " + BRANCH):
-                return line.split()[0]
+                return _commit_id(line.split()[0])
         return None
+
+    def shallow(self) -> list[str]:
+        """The commits whose parents a shallow clone left out."""
+        return os.fsdecode(disk.read(os.path.join(self.git_dir, "shallow")) or b"").split()
 
     def unfinished(self) -> bool:
         """Whether a transaction is under way or was killed, so that files may lag the branch."""
@@ -46,7 +58,7 @@ class Root(NamedTuple):
         is_topic = self.scope != "archive" and names.kind(path) in ("topic", "conflict")
         return topic.MAX_BYTES if is_topic else MAX_FILE_BYTES
 
-    def scan(self) -> dict[str, os.stat_result]:
+    def scan(self, ending: str = ".md") -> dict[str, os.stat_result]:
         """Every `*.md` by its path. Links are listed, so that `read` can name them, not entered."""
         found: dict[str, os.stat_result] = {}
         folders = [""]
@@ -64,9 +76,9 @@ class Root(NamedTuple):
                 if entry.is_dir(follow_symlinks=False):
                     if entry.name != ".git":
                         folders.append(f"{prefix}{entry.name}/")
-                elif entry.name.endswith(".md"):
+                elif entry.name.endswith(ending):
                     try:
-                        found[prefix + entry.name] = entry.stat(follow_symlinks=False)
+                        found[spelled(prefix + entry.name)] = entry.stat(follow_symlinks=False)
                     except FileNotFoundError:
                         continue
         return found
@@ -104,3 +116,8 @@ class Root(NamedTuple):
             raise InvalidInput(
                 f"{path} cannot be read: {error.strerror}.", "Check its name and permissions."
             ) from error
+
+
+def _commit_id(said: str) -> str | None:
+    """A SHA-256 repository reads as files without history; `check_writable` refuses it."""
+    return None if len(said) == 64 else said

@@ -1,6 +1,7 @@
 """A change while it is being made, and the account of it afterwards."""
 
 import difflib
+import os
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
@@ -158,10 +159,23 @@ class Draft:
             if other != spelling:
                 same_kind = other.endswith("/") == spelling.endswith("/")
                 how = "differs only by case from" if same_kind else "has the same name as"
+                is_fixed = path in (names.INDEX, names.PROFILE)
                 raise InvalidInput(
-                    f"{spelling} {how} {other}.", "Use the existing name, or another one."
+                    f"{spelling} {how} {other}.",
+                    f"Rename {other} in {self.root.dir}."
+                    if is_fixed
+                    else "Use the existing name, or another one.",
                 )
+            self._check_room(spelling)
         self._folded.update((names.fold(spelling.rstrip("/")), spelling) for spelling in spellings)
+
+    def _check_room(self, spelling: str) -> None:
+        """What Git does not track can be in the way: once committed, the file could not follow."""
+        name = spelling.rstrip("/")
+        place = os.path.join(self.root.dir, name)
+        is_other_kind = os.path.lexists(place) and os.path.isdir(place) != spelling.endswith("/")
+        if is_other_kind and not any(f"{each}/".startswith(f"{name}/") for each in self._committed):
+            raise InvalidInput(f"{place} is in the way.", "Move it, or choose another name.")
 
     @cached_property
     def _folded(self) -> dict[str, str]:

@@ -57,8 +57,13 @@ def parse(message: str) -> tuple[str, list[Trailer]]:
         if colon and key.startswith(_PREFIX):
             trailers.append((key.removeprefix(_PREFIX), value.strip()))
         elif line.startswith(_PLAIN_REVERT):
-            trailers.append(("Reverts", line.removeprefix(_PLAIN_REVERT)[:40]))
+            trailers.append(("Reverts", _named_commit(line)))
     return subject.strip(), trailers
+
+
+def _named_commit(line: str) -> str:
+    """With `revert.reference` set, Git gives only the id's start, and the subject after it."""
+    return line.removeprefix(_PLAIN_REVERT)[:40].partition(" ")[0]
 
 
 def _flat(value: str) -> str:

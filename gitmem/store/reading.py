@@ -30,6 +30,8 @@ def read(roots: Sequence[Root], name: str, at: times.When | None = None) -> str:
     if any(History(root).versions(path) for root in roots):
         state = "is not there any more" if at is None else "did not exist then"
         raise NotFound(f"{name!r} {state}.", "`gitmem log` on it shows its versions.")
+    if at is not None and any(topics.existing(name, root.scan()) for root in roots):
+        raise NotFound(f"{name!r} has no history yet.", "The next write commits it.")
     raise topics.missing(name, " or ".join(root.scope for root in roots), known)
 
 
@@ -41,3 +43,10 @@ def holder(roots: Sequence[Root], name: str) -> Root:
     now = (root for root in roots if topics.existing(name, root.scan()))
     before = (root for root in roots if History(root).versions(path))
     return next(now, None) or next(before, roots[0])
+
+
+def place(roots: Sequence[Root], name: str) -> tuple[Root, str]:
+    """The topic's holder, and its path as that root spells it."""
+    root = holder(roots, name)
+    found = None if name.isascii() else topics.existing(name, root.scan())
+    return root, found or names.file_path(name)

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from dulwich.config import ConfigFile
+
 from gitmem.errors import StoreError
 from gitmem.home import discovery, disk
 from gitmem.home.roots import BRANCH, Root
@@ -58,13 +60,22 @@ def own_files(scope: str) -> dict[str, str]:
     return {MARKER: render_marker(scope), ".gitattributes": "* -text\n", ".gitignore": _IGNORE}
 
 
+def complete_own_files(root: Root) -> None:
+    """Add gitmem's rules to the Git files of a folder that had its own. The last rule counts."""
+    for name, rules in own_files(root.scope).items():
+        path = os.path.join(root.dir, name)
+        before = None if name == MARKER or os.path.islink(path) else disk.read(path)
+        if before is not None and rules.encode() not in before:
+            parted = before + b"\n" * (before[-1:] not in b"\n")
+            disk.replace(path, parted + rules.encode(), via=os.path.dirname(root.pending_path))
+
+
 def exists(root: Root) -> bool:
     return os.path.exists(os.path.join(root.git_dir, "HEAD"))
 
 
 def create(root: Root) -> None:
     """Finish making the repository. HEAD comes last: with it, Git takes the folder for one."""
-    hide(root)
     for folder in ("objects/pack", "objects/info", "refs/heads", "refs/tags"):
         disk.make_folder(os.path.join(root.git_dir, *folder.split("/")))
     disk.replace(os.path.join(root.git_dir, "config"), _CONFIG)
@@ -111,6 +122,13 @@ def check_writable(root: Root) -> None:
         )
     if not exists(root):
         return
+    if _extension(root, b"objectformat") == b"sha256":
+        raise StoreError(
+            f"{root.dir} is a SHA-256 repository, which gitmem cannot write.",
+            "Move its .git folder away; the next write adopts the files.",
+        )
+    if _extension(root, b"refstorage") == b"reftable":
+        raise refusal(root, "keeps its branches in a reftable", "refs migrate --ref-format=files")
     for name, command in _LEFT_HALFWAY.items():
         if os.path.exists(os.path.join(root.git_dir, name)):
             raise refusal(root, f"is in the middle of a {command}", f"{command} --abort")
@@ -120,6 +138,14 @@ def check_writable(root: Root) -> None:
     if head != f"ref: {BRANCH}":
         mend = "switch main" if root.head() else "branch -m main"
         raise refusal(root, f"is on branch {head.removeprefix('ref: refs/heads/')}", mend)
+
+
+def _extension(root: Root, name: bytes) -> bytes:
+    """Git's defaults can give a root that it made or cloned a storage format of another kind."""
+    with suppress(OSError, ValueError, KeyError):
+        config = ConfigFile.from_path(os.path.join(root.git_dir, "config"))
+        return config.get((b"extensions",), name)
+    return b""
 
 
 def refusal(root: Root, state: str, git_command: str) -> StoreError:

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from gitmem.errors import Conflict, NotFound
+from gitmem.errors import Conflict, InvalidInput, NotFound
 from gitmem.formats import names, pointers, profile, text
 from gitmem.formats.merge import Side, merge
 from gitmem.home.roots import Root
-from gitmem.store import message, objects, timeline, topics
+from gitmem.store import message, objects, repository, timeline, topics
 from gitmem.store.draft import Change, Draft
 from gitmem.store.history import Commit, History
 from gitmem.store.message import Actor
@@ -35,6 +35,7 @@ def revert(
     if len(steps) > 1 and not dry_run:
         # An overlap in either root must stop the revert before it changes the other.
         for root, step in steps:
+            repository.check_writable(root)
             transact(root, actor, "revert", step, dry_run=True)
     change_id = message.new_change_id()
     change = Change.joined(
@@ -84,11 +85,16 @@ def restore(
     path = name and topics.existing(name, then)
     if name is not None and not path:
         raise NotFound(f"{name!r} did not exist then.", "`gitmem log` on it shows when it did.")
+    if not then:  # else a mistyped date would empty the root
+        raise NotFound(
+            f"The history of {root.scope} memory has nothing from then.",
+            "`gitmem log` shows when it starts.",
+        )
 
     def edit(draft: Draft) -> None:
         with objects.opened(root) as store:
             old = _side(store, then)
-            wanted = {each: old(each) for each in ([path] if path else {*then, *draft.paths()})}
+            wanted = {path: old(path)} if path else _whole(draft, old, then)
             if names.PROFILE in wanted:
                 wanted[names.PROFILE] = _profile_as(old(names.PROFILE), draft.read(names.PROFILE))
             if path and names.kind(path) == "topic" and root.scope != "archive":
@@ -99,6 +105,19 @@ def restore(
         draft.subject = names.topic_name(path) if path else f"all of {root.scope} memory"
 
     return transact(root, actor, "restore", edit, dry_run=dry_run)
+
+
+def _whole(draft: Draft, old: Side, then: Mapping[str, str]) -> dict[str, str | None]:
+    """Every file as it was, but for those that cannot be read, which must not stop the others."""
+    wanted = {}
+    for path in sorted({*then, *draft.paths()}):
+        try:
+            draft.root.read(path)
+            draft.read(path)
+            wanted[path] = old(path)
+        except InvalidInput as error:
+            draft.warnings.append(f"{path} was left as it is: {error}")
+    return wanted
 
 
 def _take_back(draft: Draft, commits: list[Commit], force: bool) -> None:

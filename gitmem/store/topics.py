@@ -9,7 +9,7 @@ from gitmem.errors import Conflict, InvalidInput, NotFound
 from gitmem.formats import names, pointers, text, topic
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
-from gitmem.store import message
+from gitmem.store import message, repository
 from gitmem.store.draft import Change, Draft
 from gitmem.store.message import Actor
 from gitmem.store.transaction import preview, transact
@@ -18,7 +18,9 @@ from gitmem.store.transaction import preview, transact
 def existing(name: str, paths: Collection[str]) -> str | None:
     """The file that a name means. One that came from macOS may be spelled in decomposed form."""
     path = names.file_path(name)
-    spellings = (path, unicodedata.normalize("NFD", path), f"{names.topic_name(name)}.md")
+    spellings = [path, unicodedata.normalize("NFD", path), f"{names.topic_name(name)}.md"]
+    if name != name.strip() and name.strip():  # a new topic's name is trimmed
+        spellings.append(names.file_path(name.strip()))
     return next((spelling for spelling in spellings if spelling in paths), None)
 
 
@@ -84,6 +86,7 @@ def write(
         if expect is not None and expect != (before or ""):
             raise Conflict(f"{path} was changed meanwhile.", "Look at it again, then save.")
         if content is None and before is None:
+            _point_to_other_scope(actor, root, name)
             raise missing(name, root.scope, draft.paths())
         after = content or before or ""
         if append and content and before is not None:
@@ -104,6 +107,8 @@ def write(
 
 def forget(actor: Actor, root: Root, name: str, *, dry_run: bool = False) -> Change:
     def edit(draft: Draft) -> None:
+        if not existing(name, draft.paths()):
+            _point_to_other_scope(actor, root, name)
         path = _found(draft, name)
         if names.kind(path) in ("index", "profile"):
             raise _reserved(path)
@@ -128,12 +133,16 @@ def move(
     line = pointers.line_of(now.read(names.INDEX), old)
     if source == target and old == new:
         raise InvalidInput(f"{name!r} is already there.", "Give a new name or the other scope.")
+    if not dry_run:
+        repository.check_writable(source)  # before the target is changed
 
     def arrive(draft: Draft) -> None:
         # The same text under the new name is a move that was killed between its two roots.
         if draft.has(new) and draft.read(new) != content:
             raise InvalidInput(f"{target.scope} memory already has {new}.", "Choose another name.")
-        put_topic(draft, new, content, line)
+        # As typed, so that the caller is told of a secret that does not move along.
+        draft.redact(source.read(old) or "")
+        put_topic(draft, new, content, line and pointers.renamed(line, new, content))
         draft.subject = subject
 
     def leave(draft: Draft) -> None:
@@ -165,6 +174,16 @@ def _found(draft: Draft, name: str) -> str:
         return path
     draft.root.read(names.file_path(name))  # names the cause, if the file is there but unreadable
     raise missing(name, draft.root.scope, draft.paths())
+
+
+def _point_to_other_scope(actor: Actor, root: Root, name: str) -> None:
+    """`read` finds a topic in either root, while a change is made only in the one it names."""
+    for other in actor.project.roots("both"):
+        if other != root and names.kind(existing(name, other.scan()) or names.INDEX) == "topic":
+            raise NotFound(
+                f"There is no topic {name!r} in {root.scope} memory, but {other.scope} has one.",
+                f"Give the scope {other.scope}.",
+            )
 
 
 def _writable(draft: Draft, name: str) -> str:

@@ -87,6 +87,7 @@ def begin(root: Root, actor: Actor, *, undoable_edits: bool = True) -> Iterator[
         with ExitStack() as stack:
             stack.enter_context(locks.root_lock(root))
             repository.clear_scratch(root)
+            repository.hide(root)  # each time: the checkout around it may be newer than it is
             if not repository.exists(root):
                 repository.create(root)
             if root.owner == actor.project.dir:
@@ -99,8 +100,9 @@ def begin(root: Root, actor: Actor, *, undoable_edits: bool = True) -> Iterator[
             transaction.commit_edits(undoable=undoable_edits)
             yield transaction
     except OSError as error:
+        place = error.filename2 or error.filename or root.dir
         raise StoreError(
-            f"{error.filename or root.dir} cannot be written: {error.strerror or error}.",
+            f"{place} cannot be written: {error.strerror or error}.",
             "Check the disk's space and the folder's permissions.",
         ) from error
 
@@ -134,6 +136,8 @@ class Transaction:
             disk.remove(self.root.pending_path)
 
     def commit_edits(self, *, undoable: bool) -> None:
+        if repository.MARKER not in self.entries:
+            repository.complete_own_files(self.root)
         edits = self.worktree.edits(self.entries)
         self.warnings += [
             f"{path} holds a secret, which is kept out of Git. Take it out of the file."
@@ -237,7 +241,6 @@ class Transaction:
 
     def _adopt(self, edits: dict[str, str | None]) -> None:
         """Commit a folder that was filled before gitmem came, each file with its own date."""
-        repository.hide(self.root)
         previous = self._old_profile()
         if previous is not None and names.PROFILE in edits and self.head is None:
             written = int(os.stat(os.path.join(self.root.dir, _OLD_PROFILE)).st_mtime)

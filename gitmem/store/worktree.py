@@ -3,7 +3,6 @@
 import hashlib
 import io
 import os
-import stat
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -21,7 +20,7 @@ from gitmem.formats import names, text
 from gitmem.formats.merge import merge_file
 from gitmem.formats.redact import redact
 from gitmem.home import disk
-from gitmem.home.roots import Root
+from gitmem.home.roots import Root, spelled
 from gitmem.store import repository
 from gitmem.store.objects import Entry, Objects
 
@@ -92,7 +91,8 @@ class Worktree:
             if wanted is None and typed is not None:
                 self._remove(place)
             elif wanted is not None and wanted != typed:
-                mode = stat.S_IMODE(os.stat(place).st_mode) if typed is not None else 0o666
+                # A private file stays private; an executable one would differ from its commit.
+                mode = 0o666 & (0o666 if typed is None else os.stat(place).st_mode)
                 disk.replace(place, wanted.encode(), via=self._scratch, mode=mode)
                 if new and wanted == after:
                     self._note(path, os.lstat(place), new)
@@ -139,7 +139,7 @@ class Worktree:
         return merged or typed
 
     def _remove(self, place: str) -> None:
-        os.unlink(place)
+        disk.remove(place)
         folder = os.path.dirname(place)
         with suppress(OSError):
             while folder != self.root.dir:
@@ -149,12 +149,16 @@ class Worktree:
 
     def _is_gone(self, path: str) -> bool:
         """A file in a folder that cannot be entered is not one that the user deleted."""
-        place = os.path.join(self.root.dir, path)
+        place = self.root.dir
         try:
-            # By listing, since a file renamed in case alone still answers to its old name.
-            return os.path.basename(place) not in os.listdir(os.path.dirname(place))
+            # By listing, since a file or folder renamed in case alone answers to its old name.
+            for part in path.split("/"):
+                if part not in map(spelled, os.listdir(place)):
+                    return True
+                place = os.path.join(place, part)
         except OSError as error:
             return isinstance(error, FileNotFoundError | NotADirectoryError)
+        return False
 
     def _unchanged(self, path: str, status: os.stat_result, blob: str) -> bool:
         known = self._index.get(os.fsencode(path))

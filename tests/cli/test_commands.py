@@ -134,3 +134,10 @@ def test_a_terminal_gets_colour_and_ages_but_no_escapes_from_memory(gitmem, proj
     os.close(theirs)
     assert "\x1b[32m+" in shown and "\x1b]" not in shown
     assert "just now" in shown or "minute" in shown
+
+
+@pytest.mark.parametrize("args", [["write"], ["write", "a"], ["daily"]])
+def test_asking_for_help_saves_nothing(run, project_dir, args):
+    assert run(*args, "-h").stdout.startswith("Usage:")
+    run(*args, "-y", code=2)
+    assert not (project_dir / ".dsh").exists()

@@ -136,6 +136,7 @@ def test_a_password_is_found_by_its_place(template):
         "我的key是§",
         "令牌：§。",
         "https://hooks.slack.com/services/§",
+        "git clone https://§@example.com/shop.git",
     ],
 )
 def test_a_token_is_found_by_its_place(template):
@@ -158,6 +159,7 @@ def test_a_token_is_found_by_its_place(template):
         ("密码是§", "Abc@1234"),
         ("passphrase = '§'", "correct horse battery staple"),
         ("mysql://root:§@db/shop", "p@ss:w0rd"),
+        ("mysql://root:§@db/shop", "pa#ss1"),
         ("JWT_SECRET=§", "supersecret"),
         ("token=§", noise(3000)),
         ("AWS_SECRET_ACCESS_KEY=§", "wJalrXUtnFEMI/K7MDENG/" + "bPxRfiCYzq81Lm0aQe"),
@@ -206,6 +208,7 @@ def test_a_cut_key_does_not_swallow_the_text_before_a_later_end_line():
         "hf_hub_download npm_config_registry ASIAN AKIA LTAI",
         "https://example.com:8080/a@b ssh://git@example.com:22/x https://user:${PW}@host",
         "postgres://user:password@localhost/db",
+        "ssh://continuous-integration-bot@example.com http://localhost:8080#a@b",
         "Bearer authentication, Authorization: Bearer <token>, Authorization: Basic credentials",
         "The password is stored in 1Password. The token is short-lived. Password: ask Ann.",
         "password: required\npassword: rotated\nThe password is bcrypt-hashed",

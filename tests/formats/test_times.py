@@ -1,5 +1,5 @@
 import time
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import pytest
 
@@ -15,6 +15,7 @@ from gitmem.formats import times
         "2026.09.03",
         "20260903",
         "2026年9月3日",
+        "2026年9月3号",
         "3 Sep 2026",
         " SEP 3, 2026",
     ],
@@ -51,3 +52,20 @@ def test_an_age(typed, days):
 def test_what_is_unclear_is_refused(typed, why):
     with pytest.raises(InvalidInput, match=why):
         times.span(typed)
+
+
+@pytest.mark.parametrize(
+    ("typed", "days"), [("14:30", 0), ("2:30 PM", 0), ("yesterday 14:30", 1), ("昨天14:30", 1)]
+)
+def test_a_time_of_day_counts_from_today(typed, days):
+    assert times.span(typed) == times.span(f"{date.today() - timedelta(days)} 14:30")
+
+
+@pytest.mark.parametrize(("before", "days"), [("", 0), ("", 3), ("last ", 3), ("last ", 7)])
+def test_a_weekday_is_the_latest_one(before, days):
+    day = date.today() - timedelta(days)
+    assert times.span(f"{before}{day:%A}") == times.span(day)
+
+
+def test_utc_plus_eight_is_east():
+    assert times.start("2026-09-01 08:00 UTC+8") == times.start("2026-09-01T00:00:00Z")

@@ -19,7 +19,7 @@ def test_the_older_plugins_arguments_work(call, memory):
     )
     assert call("read", scope="global", topic="MEMORY").endswith("- [S](style.md) — lint\n")
     assert "Use ruff." in call("search", query="ruff", scope="both", limit=3)
-    assert "Use ruff." in call("search", keywords="ruff")
+    assert "Use ruff." in call("search", keywords="ruff", limit=5.0)
     call("profile", action="update", section="工作背景", lines=["Backend"])
     call("profile", action="update", section="工作背景", lines=["Frontend"])
     assert "- Frontend" in call("profile", action="read")
@@ -58,6 +58,8 @@ def test_a_disabled_project_takes_only_admin_calls(call):
         ("write", {"topic": "a", "content": "x", "scope": "all"}, "cannot be 'all'"),
         ("search", {}, "`query` is missing"),
         ("profile", {"action": "update", "section": "work"}, "empty"),
+        ("history", {"limit": -1}, "below 1"),
+        ("read", {"topic": "\ud83d"}, "not valid Unicode"),
         ("purge", {}, "no tool"),
     ],
 )

@@ -62,3 +62,9 @@ def test_a_key_is_never_shown(memory, config):
     memory.configure("llm.api_key", "dummy-value")
     assert "dummy-value" not in str(memory.config())
     assert config.stat().st_mode & 0o077 == 0
+
+
+def test_a_value_in_a_group_s_place_is_named(memory, config):
+    config.write_text("sync = true\n")
+    with pytest.raises(InvalidInput, match="gives sync a value"):
+        memory.configure("sync.auto", True)

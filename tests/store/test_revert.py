@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from gitmem import Conflict, InvalidInput, Memory, NotFound
+from gitmem import Conflict, InvalidInput, Memory, NotFound, StoreError
 from tests.support import assert_sound, files, git
 
 
@@ -157,3 +157,36 @@ def test_reverting_gives_the_history_without_that_commit(tmp_path, seed):
         return files(tmp_path / name), memory.profile().sections
 
     assert outcome("reverted", None) == outcome("without", left_out)
+
+
+def test_restoring_a_root_to_before_its_history_is_refused(memory, root):
+    root.mkdir(parents=True)
+    (root / "old.md").write_text("from the older plugin")
+    with pytest.raises(NotFound, match="nothing from then"):
+        memory.restore(at="today")
+    with pytest.raises(NotFound, match="no history yet"):
+        memory.read("old", at="today")
+    memory.write("a", "one")
+    with pytest.raises(NotFound, match="nothing from then"):
+        memory.restore(at="2020-01-01")
+
+
+def test_a_file_that_is_not_text_does_not_stop_a_restore(memory, root):
+    memory.write("a", "one")
+    [then] = memory.write("b", "two").commits
+    memory.write("a", "changed")
+    (root / "b.md").write_bytes("缓存".encode("gbk"))
+    assert "b.md was left" in memory.restore(at=then.id).warnings[0]
+    assert memory.read("a") == "one"
+    assert (root / "b.md").read_bytes() == "缓存".encode("gbk")
+
+
+def test_a_root_that_refuses_stops_a_change_to_both(memory, root):
+    memory.write("a", "one")
+    memory.write("b", "two")
+    memory.move("b", to="global")
+    git(root, "checkout", "-q", "--detach")
+    for attempt in (lambda: memory.move("a", to="global"), memory.undo):
+        with pytest.raises(StoreError, match="detached"):
+            attempt()
+        assert [topic.id for topic in memory.list("global")] == ["b"]

@@ -76,3 +76,35 @@ def test_a_damaged_history_cache_is_rebuilt(memory, home, cache):
     for path in home.rglob("history.sqlite"):
         path.write_bytes(cache)
     assert memory.log() == before
+
+
+def test_a_title_that_was_only_the_name_follows_a_move(memory):
+    memory.write("old", "one", index_line="mine")
+    memory.write("titled", "# Caching\ntwo")
+    memory.move("old", "new")
+    memory.move("titled", "infra/cache")
+    assert memory.read("MEMORY").splitlines()[1:] == [
+        "- [new](new.md) — mine",
+        "- [Caching](infra/cache.md) — two",
+    ]
+
+
+def test_a_move_tells_of_a_typed_secret_that_it_drops(memory, project_dir):
+    memory.write("a", "one")
+    (project_dir / ".dsh/memory/a.md").write_text("password = 'hunter2!'")
+    assert memory.move("a", "b").redacted == ("password",)
+
+
+def test_a_topic_in_the_other_scope_is_pointed_to(memory):
+    memory.write("style", "Use ruff.", "global")
+    for attempt in (lambda: memory.forget("style"), lambda: memory.write("style", pinned=True)):
+        with pytest.raises(NotFound, match="but global has one"):
+            attempt()
+
+
+def test_a_topic_answers_to_the_name_that_it_was_written_by(memory, project_dir):
+    memory.write(" padded ", "one")
+    assert memory.read(" padded ") == "one"
+    (project_dir / ".dsh/memory/cafe\u0301.md").write_text("two")
+    memory.write("caf\u00e9", "three", append=True)
+    assert [commit.op for commit in memory.log("caf\u00e9")] == ["write", "edit"]

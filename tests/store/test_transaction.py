@@ -242,3 +242,70 @@ def test_an_older_plugins_folder_is_adopted_with_nothing_lost(project_dir, root,
     assert files(root) == before
     assert_sound(root)
     assert_sound(home / "memory")
+
+
+def test_a_sha256_repository_is_read_and_left_whole(memory, root):
+    root.mkdir(parents=True)
+    git(root, "init", "-q", "-b", "main", "--object-format=sha256")
+    (root / "queue.md").write_text("RabbitMQ")
+    git(root, "add", ".")
+    git(root, "commit", "-qm", "mine")
+    with pytest.raises(StoreError, match="SHA-256"):
+        memory.write("a", "one")
+    assert [hit.id for hit in memory.search("RabbitMQ")] == ["queue"]
+    assert_sound(root)
+
+
+def test_a_reftable_is_refused_with_the_mend(memory, root):
+    memory.write("a", "one")
+    git(root, "config", "extensions.refStorage", "reftable")
+    with pytest.raises(StoreError, match="refs migrate"):
+        memory.write("b", "two")
+
+
+def test_a_checkout_made_later_does_not_see_the_root(memory, project_dir):
+    shutil.rmtree(project_dir / ".git")
+    memory.write("a", "one")
+    git(project_dir, "init", "-q")
+    memory.write("b", "two")
+    assert git(project_dir, "status", "--porcelain") == ""
+
+
+def test_a_folder_s_own_git_files_keep_their_lines_and_gain_the_rules(memory, root):
+    root.mkdir(parents=True)
+    (root / ".gitignore").write_text("*.swp")
+    (root / ".gitattributes").write_text("* text=auto\n")
+    (root / "debug.log").write_text("the older plugin's")
+    memory.write("a", "one")
+    assert (root / ".gitignore").read_text().startswith("*.swp\n*\n")
+    assert git(root, "check-attr", "text", "a.md") == "a.md: text: unset\n"
+    assert_sound(root)
+
+
+@pytest.mark.parametrize("name", ["folder", "file/inside"])
+def test_what_is_in_the_way_is_named_before_anything_is_committed(memory, root, name):
+    memory.write("a", "one")
+    (root / "folder.md").mkdir()
+    (root / "file").write_text("no Markdown")
+    with pytest.raises(InvalidInput, match="in the way"):
+        memory.write(name, "two")
+    memory.write("b", "three")
+    assert subjects(root) == ["write: b", "write: a"]
+
+
+def test_a_name_in_the_wrong_case_is_named_with_the_mend(memory, root):
+    root.mkdir(parents=True)
+    (root / "memory.md").write_text("mine")
+    (root / "NOTES.MD").write_text("mine too")
+    with pytest.raises(InvalidInput, match=r"Rename memory\.md"):
+        memory.write("a", "one")
+    assert "NOTES.MD is not read" in memory.status().roots[1].problems[0]
+
+
+def test_a_file_that_git_holds_as_executable_is_clean_after_a_write(memory, root):
+    memory.write("a", "one")
+    git(root, "config", "core.filemode", "true")
+    (root / "a.md").chmod(0o755)
+    git(root, "commit", "-qam", "mode")
+    memory.write("a", "two")
+    assert_sound(root)
