@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+from gitmem import worker
 from gitmem.harness.dsh import bridge
 from gitmem.harness.dsh.wire import Wire
 from gitmem.home import config, failures, queue
@@ -95,7 +96,7 @@ def test_only_a_persons_answered_turn_is_recorded(plugin, memory):
     for _ in range(2):
         said = [("plugin:gitmem", NOTE), ("model", "Let me look"), ("model", "Tuesday")]
         plugin.turn(3, ("user", "When do we ship?"), *said)
-    memory.flush()
+    worker.flush(memory.project)
     (text,) = files(memory.project.root("archive").dir).values()
     assert text.count("When do we ship?") == text.count("Tuesday") == 1
     assert not any(word in text for word in ("Stopped", "Noted", "zephyr", "Let me look"))

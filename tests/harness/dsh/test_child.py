@@ -48,7 +48,8 @@ def drive(tmp_path, home):
         script = f"""
             import {{ Child }} from {json.dumps(CHILD.as_uri())}
             const child = new Child({{ command: {json.dumps(command)}, onHello() {{}} }})
-            const call = (method, ms = 60000) => child.call(method, {{}}, ms).catch((e) => e.message)
+            const call = (method, ms = 60000) =>
+                child.call(method, {{}}, ms).catch((e) => e.message)
             await child.start()
             const result = await (async () => {{ {body} }})()
             await child.close()
@@ -98,7 +99,8 @@ def test_a_turn_that_a_dying_child_dropped_is_delivered_at_the_exit(drive, tmp_p
 
 def test_one_slow_request_does_not_cost_the_child(drive):
     before, late, patient, after = drive(
-        "return [await call('a'), await call('ignore', 50), await call('slow', 1000), await call('b')]"
+        "return [await call('a'), await call('ignore', 50),"
+        " await call('slow', 1000), await call('b')]"
     )
     assert "too slow" in late
     assert before["pid"] == patient["pid"] == after["pid"]
