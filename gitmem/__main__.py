@@ -1,5 +1,6 @@
 """The `gitmem` program. A hook is sent on its way before click is loaded."""
 
+import gc
 import os
 import sys
 
@@ -16,6 +17,7 @@ def main() -> None:
     while len(rest) > 1 and rest[0] in ("--home", "-C"):
         options[rest[0]], rest = rest[1], rest[2:]
     if rest[:1] == ["hook"] and "--help" not in rest:
+        gc.disable()  # a hook is too brief for collection to pay
         from gitmem.harness import hook
 
         harness = next((word for word in rest[1:] if not word.startswith("-")), "")

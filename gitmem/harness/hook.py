@@ -4,7 +4,6 @@ Any other exit code can block the user's prompt, so every failure ends here and 
 """
 
 import _thread
-import gc
 import json
 import os
 import time
@@ -12,19 +11,20 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from gitmem.errors import InvalidInput
+from gitmem.formats.text import BOM
 from gitmem.harness import events, payloads, tails
 from gitmem.harness.events import Session
 from gitmem.harness.payloads import LIMITS, Event
 from gitmem.home import failures, sessions
 from gitmem.home.project import Home, Project
-from gitmem.home.settings import Settings
-from gitmem.llm.model import NESTED
+from gitmem.home.settings import Settings, keep_parsed
 from gitmem.recall.budget import Window
 
 MAX_PAYLOAD_BYTES = 16 << 20
 PROBE = "GitmemProbe"
 """The event by which `doctor` asks a hook which home it uses."""
 
+_NESTED = "GITMEM_NESTED"  # as in llm.model, which no hook should have to load
 _PART = "hook"
 _CLEARED = "cleared"
 # Giving up at a prompt costs some context, but at a turn's end it would lose the turn.
@@ -60,10 +60,9 @@ class _Deadline:
 
 
 def main(harness: str, home: str | None, directory: str | None) -> NoReturn:
-    """Serve one event and end the process. It is too brief for collection or teardown to pay."""
-    gc.disable()
+    """Serve one event and end the process. It is too brief for teardown to pay."""
     try:
-        if not os.environ.get(NESTED):
+        if not os.environ.get(_NESTED):
             _serve(harness, Home.find(home), directory)
     finally:
         os._exit(0)
@@ -110,7 +109,7 @@ def _read_payload() -> dict[str, Any]:
             raise InvalidInput(f"The payload is over the limit of {MAX_PAYLOAD_BYTES >> 20} MiB.")
         if chunk.rstrip().endswith(b"}"):
             with suppress(ValueError):
-                payload: dict[str, Any] = json.loads(data.decode("utf-8-sig", "replace"))
+                payload: dict[str, Any] = json.loads(data.decode("utf-8", "replace").lstrip(BOM))
                 return payload
     raise InvalidInput("The payload is not a JSON object." if data else "The payload is empty.")
 
@@ -118,6 +117,8 @@ def _read_payload() -> dict[str, Any]:
 def _handle(session: Session, event: Event, deadline: _Deadline) -> dict[str, Any]:
     settings = session.project.settings
     deadline.seconds = settings.hook_timeout_ms / 1000
+    keep_parsed(session.project.home.config_path)
+    keep_parsed(session.project.settings_path)
     context = notice = ""
     if event.step == "start":
         notice = events.start_session(session)

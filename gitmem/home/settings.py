@@ -1,6 +1,7 @@
 """The settings: their defaults and ranges, and how the layers that set them combine."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from gitmem.formats import text
 from gitmem.home import disk
 
 Value = bool | int | str
+_PARSED = ".parsed"
 
 
 class Settings(NamedTuple):
@@ -111,15 +113,49 @@ def flatten(table: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str
 def read_file(path: str) -> dict[str, object]:
     """What a settings file says, by dotted key, unchecked."""
     data = disk.read(path)
-    return dict(flatten(_parse(data, path))) if data else {}
+    return dict(_parse(data, path)) if data else {}
+
+
+def keep_parsed(path: str) -> None:
+    """Note beside a settings file what it says: loading tomllib would be a tenth of each hook.
+
+    A text is noted by its place in the file, so that no key is copied.
+    """
+    if not (data := disk.read(path)) or _kept(data, path) is not None:
+        return
+    noted: dict[str, object] = {}
+    for key, value in _parse(data, path).items():
+        if isinstance(value, str) and (at := data.find(value.encode())) >= 0:
+            noted[key] = [at, at + len(value.encode())]
+        elif isinstance(value, int):
+            noted[key] = value
+        else:
+            return
+    with suppress(OSError):
+        disk.save_json(path + _PARSED, {_checksum(data): noted}, durable=False)
+
+
+def _kept(data: bytes, path: str) -> dict[str, object] | None:
+    with suppress(OSError, KeyError, AttributeError, TypeError, ValueError):
+        return {
+            key: value if isinstance(value, int) else data[slice(*value)].decode()
+            for key, value in disk.load_json(path + _PARSED)[_checksum(data)].items()
+        }
+    return None
+
+
+def _checksum(data: bytes) -> str:
+    return disk.key(data.decode("latin-1"))
 
 
 @lru_cache(maxsize=8)
-def _parse(data: bytes, path: str) -> dict[str, Any]:
+def _parse(data: bytes, path: str) -> dict[str, object]:
+    if (kept := _kept(data, path)) is not None:
+        return kept
     import tomllib
 
     try:
-        return tomllib.loads(text.decode(data, path).removeprefix("\ufeff"))
+        return dict(flatten(tomllib.loads(text.decode(data, path).removeprefix("\ufeff"))))
     except tomllib.TOMLDecodeError as error:
         raise InvalidInput(f"{path} is not valid TOML: {error}.", "Mend that line.") from error
 

@@ -27,7 +27,7 @@ class Limit(NamedTuple):
         """The size of `text` as the harness counts it; its characters are UTF-16 units."""
         if self.unit == "bytes":
             return len(text.encode("utf-8", "replace"))
-        return len(text.encode("utf-16-le", "replace")) // 2
+        return len(text.encode("utf-16", "replace")) // 2 - 1  # less the byte-order mark
 
 
 def tokens(text: str) -> int:

@@ -1,17 +1,19 @@
-"""What history has to tell a session: memories taken back since it got them, and what is new."""
+"""What history has to tell a session: memories taken back since it got them, and what is new.
+
+History is imported where it is used, since a prompt needs it only after the notes have changed.
+"""
 
 import os
 import time
 from collections.abc import Sequence
 
 from gitmem.errors import GitmemError
-from gitmem.formats import conversation, names, topic
+from gitmem.formats import names, topic
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.recall import sources
 from gitmem.recall.items import label, named
 from gitmem.recall.state import Receipt, State, fragments, is_struck_in, key
-from gitmem.store.history import History
 
 # A line that goes in any other way was reworded or moved, and is not known to be untrue.
 _TAKING_BACK = {"revert", "restore", "forget", "purge", "profile"}
@@ -23,32 +25,47 @@ _QUOTED_LINES = 3
 _NAMED_TOPICS = 3
 
 
+def is_readable(project: Project) -> bool:
+    """Whether the notes' history can be read within a user's turn. If not, the worker must."""
+    from gitmem.store.history import History
+
+    return all(History(root).catch_up_briefly() for root in project.roots("both"))
+
+
 def withdrawn_exchanges(project: Project) -> set[str]:
     """The ids of the exchanges that a reverted or forgotten fact came from."""
+    from gitmem.store.history import History
+
     roots = (root for root in project.roots("both") if root.head())
     return {exchange for root in roots for exchange in History(root).withdrawn_exchanges()}
 
 
 def note_retractions(project: Project, state: State) -> None:
-    """Add to `state` a line for each memory that it received and that has been taken back."""
-    started, moved = time.time(), set()
-    for root in project.roots():
-        before, head = state.heads.get(root.scope), root.head()
+    """Add to `state` a line for each memory that it received and that has been taken back.
+
+    While history cannot be read quickly this waits for a later prompt, with `withdrawn` unknown.
+    """
+    started = time.time()
+    heads = {root: root.head() for root in project.roots()}
+    moved = [root for root, head in heads.items() if head != state.heads.get(root.scope)]
+    if state.withdrawn is None or any(root.scope != "archive" for root in moved):
+        state.withdrawn = None
+        if not is_readable(project):
+            return
+        state.withdrawn = sorted(withdrawn_exchanges(project))
+    for root in moved:
         # While a transaction is unfinished the files lag the branch, and would hide the change.
-        if head == before or root.unfinished():
+        if root.unfinished():
             continue
-        moved.add(root.scope)
         held = [receipt for receipt in state.receipts.values() if receipt.scope == root.scope]
         if root.scope == "archive":
             _retract(state, _forgotten(root, held, state.checked_at))
             state.checked_at = started
         elif held:
-            state.retractions += _notes(project, root, before, held, state)
-        state.heads[root.scope] = head
-    exchanges = [receipt for receipt in state.receipts.values() if receipt.kind == "exchange"]
-    if exchanges and moved - {"archive"}:
-        withdrawn = withdrawn_exchanges(project)
-        _retract(state, [receipt for receipt in exchanges if receipt.name in withdrawn])
+            state.retractions += _notes(project, root, state.heads.get(root.scope), held, state)
+        state.heads[root.scope] = heads[root]
+    exchanges = (receipt for receipt in state.receipts.values() if receipt.kind == "exchange")
+    _retract(state, [receipt for receipt in exchanges if receipt.name in state.withdrawn])
     state.retractions = list(dict.fromkeys(state.retractions))[-_MAX_WAITING:]
 
 
@@ -65,6 +82,8 @@ def _forgotten(archive: Root, held: list[Receipt], since: float) -> list[Receipt
         try:
             if os.stat(archive.locate(path)).st_mtime < since - _CLOCK_SECONDS:
                 continue
+            from gitmem.formats import conversation
+
             ids = {said.id for said in conversation.parse(archive.read(path) or "").exchanges}
         except FileNotFoundError:
             ids = set()
@@ -77,6 +96,8 @@ def _forgotten(archive: Root, held: list[Receipt], since: float) -> list[Receipt
 def _notes(
     project: Project, root: Root, head: str | None, held: list[Receipt], state: State
 ) -> list[str]:
+    from gitmem.store.history import History
+
     ops: dict[str, set[str]] = {}
     for commit in History(root).since(head):
         for path in commit.paths:
@@ -140,6 +161,8 @@ def _line(source: str, gone: list[str]) -> str:
 
 def extracted_since(project: Project, heads: dict[str, str | None]) -> str:
     """A line for the user on what was extracted after these heads, and still stands."""
+    from gitmem.store.history import History
+
     learned: list[str] = []
     for root in project.roots("both"):
         if root.head() == heads.get(root.scope):

@@ -7,6 +7,8 @@ from gitmem.formats.text import clip
 from gitmem.search.terms import terms
 
 _GAP = " … "
+# A set of wide characters would be slow to compile.
+_SENTENCE = r"(?s).+?(?:[.!?]\s+|\n\s*|。\s*|！\s*|？\s*|；\s*|$)"
 
 
 class Passage:
@@ -41,7 +43,7 @@ class Passage:
 
     def _rank(self) -> list[tuple[int, str]]:
         if not self._ranked:
-            sentences = re.findall(r"(?s).+?(?:[.!?]\s+|[。！？；\n]\s*|$)", self.text)
+            sentences = re.findall(_SENTENCE, self.text)
             self._ranked = sorted(enumerate(sentences), key=lambda pair: -self._matches(pair[1]))
         return self._ranked
 

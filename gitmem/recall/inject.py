@@ -11,6 +11,7 @@ from gitmem.recall.budget import Limit, Window
 from gitmem.recall.outcome import Miss, Recall, keep, last
 from gitmem.recall.state import State
 from gitmem.recall.turn import Turn
+from gitmem.search import fresh
 
 if TYPE_CHECKING:
     from gitmem.llm.model import Model
@@ -46,6 +47,9 @@ def entry(project: Project, session: str, *, limit: Limit | None = None) -> str:
 
     _catch_up(project, state)
     text, pieces = compose(project, limit)
+    # Now, so that the worker may be done by the first prompt.
+    if state.withdrawn is None or fresh.using(project.roots(), lambda _, old: old, patient=False):
+        _queue_index(project)
     state.had_entry = bool(text)
     for piece in pieces:
         if piece.receipt:
@@ -82,7 +86,7 @@ def relevant(
     _catch_up(project, state)
     turn = Turn(project, session, state, prompt, _classifier(project, harness, hosted, deadline))
     recall = turn.run(window, limit)
-    if turn.selection.stale:
+    if turn.selection.stale or state.withdrawn is None:
         _queue_index(project)
     state.count(
         prompts=1, injections=bool(recall.hits), memories=len(recall.hits), tokens=recall.tokens
@@ -109,7 +113,7 @@ def news(project: Project) -> str:
     heads = {root.scope: root.head() for root in project.roots("both")}
     try:
         before = disk.load_json(path)
-        if before == heads:
+        if before == heads or not changes.is_readable(project):
             return ""
         # A project's first session has no last one to count from.
         line = changes.extracted_since(project, before) if before else ""

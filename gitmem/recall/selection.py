@@ -1,6 +1,6 @@
 """Which memories a prompt gets: the search, less what the session has or must not get."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from gitmem.home.project import Project
@@ -50,11 +50,13 @@ class Selection:
         if hit.kind != "exchange":
             return False
         in_sight = hit.session == self._session and hit.time >= self._state.compacted_at
-        return in_sight or hit.id in self._withdrawn
+        return in_sight or self._withdrawn is None or hit.id in self._withdrawn
 
     @cached_property
-    def _withdrawn(self) -> set[str]:
-        return changes.withdrawn_exchanges(self._project)
+    def _withdrawn(self) -> Collection[str] | None:
+        if self._session is None:
+            return changes.withdrawn_exchanges(self._project)
+        return self._state.withdrawn
 
     def _received(self, hit: Hit) -> bool:
         now = receipt(hit, hit.excerpt)

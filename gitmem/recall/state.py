@@ -42,6 +42,8 @@ class State:
         self.receipts = {key(*receipt[:3]): receipt for receipt in receipts}
         # Each root's head when the receipts were last known to hold.
         self.heads: dict[str, str | None] = stored.get("heads", {})
+        # The exchanges that a fact since taken back came from, as of `heads`. None if not known.
+        self.withdrawn: list[str] | None = stored.get("withdrawn")
         self.checked_at: float = stored.get("checked_at", 0.0)
         self.retractions: list[str] = stored.get("retractions", [])
         self.subject: list[str] = stored.get("subject", [])

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from gitmem.errors import Busy
 from gitmem.formats import names, profile
 from gitmem.home import cache, disk
 from gitmem.home.roots import Root
@@ -41,6 +42,7 @@ CREATE INDEX IF NOT EXISTS sources_by_seq ON sources (seq);
 CREATE INDEX IF NOT EXISTS sources_by_path ON sources (path)
 """
 _NEWEST_FIRST = "ORDER BY c.rank DESC, c.seq DESC"
+_BRIEF_COMMITS = 20
 
 
 class Commit(NamedTuple):
@@ -224,6 +226,13 @@ class History:
             kept = {disk.key(bullet) for bullets in sections.values() for bullet in bullets}
         return {exchange for exchange, line in rows if line not in kept}
 
+    def catch_up_briefly(self) -> bool:
+        """Whether the cache is current, after no more work or waiting than a user's turn allows."""
+        try:
+            return self.root.head() is None or self._current(lambda db: True, brief=True)
+        except Busy:
+            return False
+
     def query(self, sql: str, *values: object) -> list[Any]:
         if self.root.head() is None:
             return []
@@ -270,17 +279,17 @@ class History:
         fields = (commit_id, self.root.scope, op, time, subject, changed, *who, *lists)
         return Commit._make((*fields, who[0] in reverted))
 
-    def _current(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    def _current(self, work: Callable[[sqlite3.Connection], T], *, brief: bool = False) -> T:
         def caught_up(db: sqlite3.Connection) -> T:
             if db.execute("SELECT id FROM head").fetchone() != (self.root.head(),):
                 db.execute("BEGIN IMMEDIATE")
-                self._catch_up(db)
+                self._catch_up(db, _BRIEF_COMMITS if brief else None)
                 db.execute("COMMIT")
             return work(db)
 
-        return cache.use(self.path, _SCHEMA, caught_up)
+        return cache.use(self.path, _SCHEMA, caught_up, wait=0.05 if brief else 600)
 
-    def _catch_up(self, db: sqlite3.Connection) -> None:
+    def _catch_up(self, db: sqlite3.Connection, most: int | None) -> None:
         from gitmem.store.walk import records_after
 
         def known(commit: str) -> bool:
@@ -290,13 +299,13 @@ class History:
         if head is None or cached == (head,):
             return
         reached = False
-        for record in records_after(self.root, head, known):
+        for record in records_after(self.root, head, known, most):
             reached = reached or (cached is not None and cached[0] in record.bare.parents)
             _insert(db, record)
         if cached and not reached:  # the branch was rewound or rewritten
             for table in ("head", "commits", "paths", "sources"):
                 db.execute(f"DELETE FROM {table}")
-            self._catch_up(db)
+            self._catch_up(db, most)
         else:
             _set_head(db, head)
 

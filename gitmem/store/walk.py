@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator
 
+from gitmem.errors import Busy
 from gitmem.home.roots import Root
 from gitmem.store import history, objects
 
 
-def oldest_first(store: objects.Objects, head: str, known: Callable[[str], bool]) -> list[str]:
-    """The commits from `head` back to known ones, each after its parents."""
+def oldest_first(
+    store: objects.Objects, head: str, known: Callable[[str], bool], most: int | None = None
+) -> list[str]:
+    """The commits from `head` back to known ones, each after its parents. Busy if over `most`."""
     order: list[str] = []
     seen: set[str] = set()
     stack = [(head, False)]
@@ -16,15 +19,19 @@ def oldest_first(store: objects.Objects, head: str, known: Callable[[str], bool]
         if parents_done:
             order.append(commit)
         elif commit not in seen and not known(commit):
+            if len(seen) == most:
+                raise Busy(f"The history of {store.root.dir} is not read yet.", "Try again.")
             seen.add(commit)
             stack.append((commit, True))
             stack += [(parent, False) for parent in reversed(store.parents(commit))]
     return order
 
 
-def records_after(root: Root, head: str, known: Callable[[str], bool]) -> Iterator[history.Record]:
+def records_after(
+    root: Root, head: str, known: Callable[[str], bool], most: int | None = None
+) -> Iterator[history.Record]:
     with objects.opened(root) as store:
-        for commit in oldest_first(store, head, known):
+        for commit in oldest_first(store, head, known, most):
             first, *others = [*store.parents(commit)] or [None]
             blobs = store.changes(first, commit)
             # As in `git log`, a merge changes only what it took from neither side.

@@ -15,6 +15,7 @@ from gitmem.harness import events
 from gitmem.harness.hook import MAX_PAYLOAD_BYTES, current_session
 from gitmem.harness.payloads import LIMITS
 from gitmem.home import config, failures, queue
+from gitmem.llm.model import NESTED
 from gitmem.search import index
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -236,7 +237,7 @@ def test_memory_arrives_when_no_state_can_be_written(hook, memory, project):
 def test_nothing_is_injected_or_kept(how, hook, memory, project, home):
     memory.write("tooling", FACT)
     config.change(project, "enabled", how != "disabled", "project")
-    env = {"GITMEM_NESTED": "1"} if how == "nested" else {}
+    env = {NESTED: "1"} if how == "nested" else {}
     before = sorted(home.rglob("*.json"))
     fields = {"prompt": QUESTION, "last_assistant_message": "pnpm", "turn_id": "1"}
     for event in ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"):

@@ -3,8 +3,9 @@ import datetime
 import pytest
 
 from gitmem.home import disk
-from gitmem.recall import changes, inject
+from gitmem.recall import inject
 from gitmem.recall.inject import Limit
+from gitmem.store import history
 from tests.support import git
 
 PORT = "- The staging proxy listens on port 80"
@@ -96,7 +97,7 @@ def test_a_retraction_without_room_waits_and_needs_no_relevance(commit, ask):
 def test_nothing_is_checked_while_the_heads_stand_still(commit, ask, monkeypatch):
     commit("write", {"proxy.md": PORT})
     assert ask("staging proxy").hits
-    monkeypatch.delattr(changes, "History")
+    monkeypatch.delattr(history, "History")
     assert retracted(ask) == []
 
 
