@@ -1,6 +1,7 @@
 """A root's Git objects. No `Repo` is opened, so no Git setting or variable has a say here."""
 
 import os
+import re
 import stat
 import time
 import zlib
@@ -9,7 +10,6 @@ from contextlib import contextmanager, suppress
 from typing import cast
 
 from dulwich.config import ConfigFile, StackedConfig
-from dulwich.diff_tree import tree_changes
 from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatException
 from dulwich.object_store import DiskObjectStore
 from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
@@ -22,6 +22,9 @@ from gitmem.home.roots import Root
 FILE_MODE = 0o100644
 # Past this many objects, one pack is quicker to write and sync than a file for each.
 _MOST_LOOSE = 64
+TREE_ENTRY = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
+# dulwich's own limit is 96 MB, for each pack.
+_DELTA_CACHE_BYTES = 16 << 20
 Entry = tuple[int, str]  # a mode and an object's id
 
 
@@ -33,7 +36,11 @@ def changed_paths(root: Root, old: str | None, new: str | None) -> list[str]:
 
 @contextmanager
 def opened(root: Root) -> Iterator["Objects"]:
-    store = DiskObjectStore(os.path.join(root.git_dir, "objects"), fsync_object_files=True)
+    store = DiskObjectStore(
+        os.path.join(root.git_dir, "objects"),
+        fsync_object_files=True,
+        delta_base_cache_limit=_DELTA_CACHE_BYTES,
+    )
     try:
         yield Objects(root, store)
     finally:
@@ -47,6 +54,7 @@ class Objects:
         self.root = root
         self.store = store
         self._new: dict[str, ShaFile] = {}
+        self._last_tree: dict[str | None, set[bytes]] = {}
 
     def __getitem__(self, object_id: str) -> ShaFile:
         try:
@@ -111,16 +119,40 @@ class Objects:
 
     def changes(self, old: str | None, new: str | None) -> dict[str, tuple[str | None, str | None]]:
         """The blobs before and after, of each regular file that differs between two commits."""
-        trees = [self.commit(commit).tree if commit else None for commit in (old, new)]
         found = {}
-        for change in tree_changes(self.store, *trees, change_type_same=True):
-            sides = (change.old, change.new)
-            before, after = (
-                side.sha.decode() if side and stat.S_ISREG(side.mode) else None for side in sides
-            )
-            if before != after:
-                found[_name(next(side.path for side in sides if side))] = (before, after)
-        return found
+        trees = (self.commit(commit).tree.decode() if commit else None for commit in (old, new))
+        folders: list[tuple[str, list[str | None]]] = [("", list(trees))]
+        for prefix, pair in folders:
+            files: dict[str, list[str | None]] = {}
+            inner: dict[str, list[str | None]] = {}
+            for side, entries in enumerate(self._differing(*pair)):
+                for entry in entries:
+                    mode, _, name = entry[:-21].partition(b" ")
+                    if stat.S_ISDIR(kind := int(mode, 8)) or stat.S_ISREG(kind):
+                        table = inner if stat.S_ISDIR(kind) else files
+                        table.setdefault(prefix + _name(name), [None, None])[side] = entry[
+                            -20:
+                        ].hex()
+            folders += [(f"{path}/", ids) for path, ids in inner.items()]
+            found |= {path: (was, now) for path, (was, now) in files.items() if was != now}
+        return dict(sorted(found.items()))
+
+    def _differing(self, old: str | None, new: str | None) -> tuple[set[bytes], set[bytes]]:
+        """The raw entries that only one of two trees has. Parsing them all would be far slower."""
+        # In a walk through history, one commit's new tree is the next one's old.
+        before = self._last_tree.get(old) or self._raw_entries(old)
+        after = self._raw_entries(new)
+        self._last_tree = {new: after}
+        return before - after, after - before
+
+    def _raw_entries(self, tree: str | None) -> set[bytes]:
+        if tree is None:
+            return set()
+        try:
+            data = self.store.get_raw(ObjectID(tree.encode()))[1]
+        except Exception:  # not saved yet, moved or damaged: this way deals with each
+            data = self.data(tree)
+        return set(TREE_ENTRY.findall(data))
 
     def add(self, new: ShaFile) -> str:
         """Keep an object in memory until `save`."""
