@@ -206,6 +206,21 @@ def test_of_a_projects_folder_only_the_memory_is_read(memory, source):
     assert [item for item, _ in result.skipped] == ["config.json"]
 
 
+def test_an_archive_beside_its_memory_json_is_one_source(memory, project, tmp_path):
+    shutil.copytree(OLD_PROJECT, project.dir, dirs_exist_ok=True)
+    memory.import_(project.dir)
+    (tmp_path / "other").mkdir()
+    assert Memory(tmp_path / "other").import_(project.dir).added == 7
+    memory.correct("m1-mtl8yudt", answer="Thirty minutes.")
+    assert memory.import_(project.dir).added == 0
+
+
+def test_exports_that_overlap_add_each_exchange_once(memory, source):
+    source("memory-db-export-1.json", [entry()])
+    later = source("memory-db-export-2.json", [entry(), entry(answer="4174")])
+    assert memory.import_(later.parent).added == 2
+
+
 def test_of_claude_codes_whole_folder_no_projects_notes_are_taken(memory, source):
     transcript = FIXTURES / "claude-code" / "interactive.transcript.jsonl"
     source("-home-me-shop/a.jsonl", transcript.read_bytes())

@@ -36,7 +36,9 @@ def read(batch: Batch, path: str) -> None:
     # Claude Code's folder for a project has the transcripts, and the notes under `memory`.
     has_transcripts = any(name.lower().endswith(".jsonl") for name in files)
     notes = "memory/" if has_transcripts and any("/memory/" in f"/{n}" for n in files) else ""
+    earlier: set[tuple[str, float]] = set()
     for number, (name, place) in enumerate(files.items()):
+        count = len(batch.found)
         if number % 500 == 0:
             batch.progress(f"Reading file {number + 1:,} of {len(files):,}")
         try:
@@ -45,7 +47,18 @@ def read(batch: Batch, path: str) -> None:
             _read_file(batch, place, name.removeprefix(notes))
         except InvalidInput as error:
             batch.skip(name, str(error).replace(f"{name} ", "it ", 1).rstrip("."))
+        _drop_repeats(batch, count, earlier)
     return None
+
+
+def _drop_repeats(batch: Batch, start: int, earlier: set[tuple[str, float]]) -> None:
+    """Two exports overlap, and so do an archive and the `memory.json` that it took in."""
+    new = batch.found[start:]
+    batch.found[start:] = [each for each in new if (each.id, each.time) not in earlier]
+    for each in new:
+        if (each.id, each.time) in earlier:
+            batch.skip(each.item, "an earlier file has it")
+    earlier.update((each.id, each.time) for each in new)
 
 
 def _walk(batch: Batch, folder: str, prefix: str) -> Iterator[tuple[str, str]]:
