@@ -101,7 +101,7 @@ def _catch_up(db: sqlite3.Connection, root: Root, patient: bool) -> frozenset[st
         return None
     paths = {path for path, _ in stamps.items() ^ known.items()}
     size = sum(found[path].st_size for path in paths if path in found)
-    if not patient and (len(paths) > INLINE_FILES or size > INLINE_BYTES):
+    if not patient and (len(paths) > INLINE_FILES or size > INLINE_BYTES or not _datable(root)):
         return frozenset(paths)
     from gitmem.search.update import update
 
@@ -116,6 +116,15 @@ def _catch_up(db: sqlite3.Connection, root: Root, patient: bool) -> frozenset[st
             raise
         return frozenset(paths)
     return None
+
+
+def _datable(root: Root) -> bool:
+    """Whether the history, which gives notes their dates, can be read within a user's turn."""
+    if root.scope == "archive" or not root.head():
+        return True
+    from gitmem.store.history import History
+
+    return History(root).catch_up_briefly()
 
 
 def _due(root: Root, files: int, patient: bool) -> bool:

@@ -22,7 +22,7 @@ UBIQUITOUS = 0.6
 NAMED = 1.0
 # Once a leading match has passed, others of them follow it if they score this much of its score.
 LEADING = 5
-FOLLOWING = 0.45
+FOLLOWING = 0.4
 
 
 class Gate:
@@ -99,7 +99,7 @@ class Gate:
             found, total = found + DISTINCT, total + DISTINCT
         if name and name <= {term for word in shared for term, _ in word.forms}:
             found += NAMED * most
-        return found * min(found / total, 1.0)
+        return found * min(found / total, 1.0) if found >= THRESHOLD else 0.0
 
 
 def _name(match: Match) -> set[str]:

@@ -1,16 +1,16 @@
 """An indexed item as callers get it."""
 
 import json
-import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from gitmem.formats.text import clip
 from gitmem.search.items import exchange_parts
 from gitmem.search.tables import SHIFT, Index
-from gitmem.search.terms import terms
+from gitmem.search.terms import is_cjk, terms
 
 EXCERPT_CHARS = 240
+_SURE_LETTERS = 4
 
 
 class Hit(NamedTuple):
@@ -65,20 +65,7 @@ def load(
 def excerpt(text: str, start: int, stop: int, chars: int, weights: Mapping[str, float]) -> str:
     """At most `chars` of a text, around the sentences in start:stop that match best."""
     room = max(chars - 2, 1)
-    # A sentence may be longer than the excerpt, so the pieces are cut shorter than it.
-    pattern = (
-        rf"[^\n。！？]{{1,{max(min(room // 2, 400), 1)}}}(?:[\n。！？]|$|(?<=[.!?]) )|\S{{1,20}}\s*"
-    )
-    found: list[tuple[int, int, set[str]]] = []
-    lowered = text[start:stop].lower()
-    # Stems are mostly prefixes, which spares most sentences the stemmer.
-    signs = [term[: max(len(term) - 1, 2)] for term in weights]
-    if not any(sign in lowered for sign in signs):
-        signs = [""] * bool(weights)
-    for piece in re.finditer(pattern, text[start:stop]) if signs else ():
-        said = piece[0].lower()
-        if any(sign in said for sign in signs) and (has := weights.keys() & terms(piece[0])):
-            found.append((start + piece.start(), start + piece.end(), has))
+    found = _matching(list(_pieces(text, start, stop, min(max(room // 2, 1), 400))), weights)
     best, first, last = 0.0, start, start
     for at, (begin, end, has) in enumerate(found):
         for _, later_end, more in found[at + 1 : at + 20]:
@@ -98,3 +85,37 @@ def excerpt(text: str, start: int, stop: int, chars: int, weights: Mapping[str, 
         high = next((at + 1 for at in marks if at >= 0), high)
     shown = "…" * (low > 0 and text[low - 1] != "\n") + text[low:high].strip()
     return (shown + "…" * bool(text[high : high + 9].strip()))[:chars]
+
+
+def _pieces(text: str, start: int, stop: int, longest: int) -> Iterator[tuple[int, str]]:
+    """Each sentence with its place. One that would fill the excerpt is cut between words."""
+    part = text[start:stop]
+    for end in ("。", "！", "？", ". ", "! ", "? "):
+        part = part.replace(end, end[:-1] + "\n")
+    for sentence in part.splitlines(keepends=True):
+        while sentence:
+            fits = len(sentence) <= longest
+            cut = len(sentence) if fits else sentence.rfind(" ", 0, longest) + 1 or longest
+            yield start, sentence[:cut]
+            start, sentence = start + cut, sentence[cut:]
+
+
+def _matching(
+    pieces: list[tuple[int, str]], wanted: Iterable[str]
+) -> list[tuple[int, int, set[str]]]:
+    """Where each piece that has some of the terms starts and stops, and which ones it has."""
+    # Stems are mostly prefixes, which spares most sentences the stemmer.
+    signs = {term: term[: max(len(term) - 1, 2)] for term in wanted}
+    unsure = {t for t, sign in signs.items() if len(sign) < _SURE_LETTERS and not is_cjk(t[0])}
+    found = []
+    for at, piece in pieces:
+        lowered = piece.lower()
+        has = {term for term, sign in signs.items() if sign in lowered}
+        if has & unsure:
+            has -= unsure.difference(terms(piece))
+        if has:
+            found.append((at, at + len(piece), has))
+    if found or not signs:
+        return found
+    stemmed = ((at, at + len(piece), signs.keys() & terms(piece)) for at, piece in pieces)
+    return [each for each in stemmed if each[2]]

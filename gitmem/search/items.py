@@ -46,6 +46,14 @@ def contents(scope: str, path: str, text: str) -> Contents:
     """Read one file. Raises InvalidInput if none of it can be used."""
     if scope == "archive":
         return _conversation(text)
+    found = _note(path, text)
+    if "\n" not in text and "\r" in text.strip():
+        cause = f"{path} ends its lines with CR alone, so it is read as one line."
+        return found._replace(problem=_clean(f"{cause} Save it with LF or CRLF."))
+    return found
+
+
+def _note(path: str, text: str) -> Contents:
     kind, name = names.kind(path), names.topic_name(path)
     text = redact(text).text
     if kind == "daily":

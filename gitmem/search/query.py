@@ -77,7 +77,7 @@ def parse(text: str, keywords: Sequence[str] = ()) -> Query:
     if len(text) <= _SHORT_CHARS:
         for term in _compounds(text):
             weights.setdefault(term, _JOINED)
-    asks = not sentences or any(sign in lowered for sign in words.ASKING)
+    asks = bool(spans) and (not any(split(text)) or any(cue in lowered for cue in words.ASKING))
     return Query(weights, sentences, [group for group in groups if group], spans, asks)
 
 

@@ -58,7 +58,7 @@ branch commit debug explain lint merge pull push rebase refactor rename revert r
 summarize undo
 """)
 
-# Signs that a prompt asks for something, looked for as they stand.
+# Cues that a prompt asks about the date that it names, looked for as they stand.
 ASKING = _split("""
 ? ？ what which recap summar remind show list 什么 啥 哪 吗 总结 回顾
 """)
