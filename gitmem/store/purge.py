@@ -37,7 +37,7 @@ from gitmem.store.rewrite import Rewriter, Save
 
 MAX_TEXT_BYTES = 64 << 10
 _EXCHANGE = "archive:"
-_BARE_ID = re.compile(r"[0-9a-f]{16}|m\d+-[0-9a-z]+")
+_BARE_ID = re.compile(r"[0-9a-f]{16}|m\d+-[0-9a-z-]+")
 # While these are held, no job has the text in its memory and commits it afterwards.
 _JOB_LOCKS = ("worker-jobs.lock", "extract.lock")
 

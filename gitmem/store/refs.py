@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
 from gitmem.home import disk
 from gitmem.home.roots import BRANCH, Root
@@ -42,13 +41,13 @@ def keep_only(objects: Objects, refs: Mapping[str, str], stashed: Sequence[str])
     wanted = {**refs, BRANCH: root.head(), STASH: stashed[-1] if stashed else None}
     # The branch may be only among the packed refs, so those go after it is written.
     for name, target in wanted.items():
-        if target:
-            disk.replace(os.path.join(root.git_dir, name), f"{target}\n".encode(), via=scratch)
+        path, line = os.path.join(root.git_dir, name), f"{target}\n".encode()
+        if target and disk.read(path) != line:
+            disk.replace(path, line, via=scratch)
     for name in ("packed-refs", *(name for name in _loose(root) if not wanted.get(name))):
         disk.remove(os.path.join(root.git_dir, name))
     for name in _TRACES:
-        path = os.path.join(root.git_dir, name)
-        with suppress(FileNotFoundError):
+        if os.path.exists(path := os.path.join(root.git_dir, name)):
             (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
     log = b""
     for before, name in zip(["0" * 40, *stashed], stashed, strict=False):

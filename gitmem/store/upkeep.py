@@ -52,7 +52,7 @@ def owner(project: Project, root: Root) -> Project:
     return project if root.owner in ("", project.dir) else Project(root.owner, project.home)
 
 
-def pack(root: Root, actor: Actor | None = None) -> None:
+def pack(root: Root) -> None:
     """Pack the loose objects, and merge the packs that are small or not ours."""
     if not repository.exists(root) or os.path.islink(root.git_dir):
         return

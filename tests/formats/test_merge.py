@@ -39,7 +39,6 @@ def test_topics_merge_by_line(base, ours, theirs, expected):
     [
         ("a b", "x b", "y b"),
         ("a b", "b", "y b"),
-        ("a b c", "b c", "b c a"),
         ("a", "--- tags:_x --- a", "--- pinned:_on --- a"),
     ],
 )
@@ -50,6 +49,25 @@ def test_an_overlap_keeps_both_versions(base, ours, theirs):
     assert sync(*sides) == write({}, "t.md", stays) | {copy: goes}
     assert merged(*sides).copies == [copy]
     assert merge_file("t.md", text(base), text(ours), text(theirs), scope="global") is None
+
+
+@pytest.mark.parametrize(
+    ("base", "reverter", "other", "left"),
+    [
+        ("a b x", "A b", "B b x", "B b"),
+        ("a x b", "A b", "B x b", "B b"),
+        ("a x b", "A y b", "B x b", "B y b"),
+        ("a b x", "A b y z", "B b x", "B b y z"),
+        ("x b", "b", "b x", "b"),
+    ],
+)
+def test_a_removed_line_does_not_return_with_an_overlap(base, reverter, other, left):
+    named = set()
+    for title in "123456":  # which version stays goes by its blob id
+        sides = [write({}, "t.md", text(f"{title} {side}")) for side in (base, reverter, other)]
+        result = sync(*sides)
+        named.add(result["t.md"].removeprefix(f"{title}\n"))
+    assert text(left) in named <= {text(left), text(reverter)}
 
 
 def test_line_ends_are_not_changes():

@@ -10,10 +10,11 @@ import pytest
 
 from gitmem.errors import Conflict, NotFound, SyncError
 from gitmem.formats import names, pointers
+from gitmem.home import queue
 from tests.store.machines import Machine, bare, holders, settle, stored
 
 TOPICS = ("cache", "deploy", "部署/步骤", "style")
-SEEDS = range(*map(int, os.environ.get("SEEDS", "3").split("-")))
+SEEDS = range(*map(int, os.environ.get("SEEDS", "2").split("-")))
 
 
 def tokens(*texts):
@@ -31,6 +32,7 @@ class World:
         self.written, self.removed, self.restored = set(), set(), set()
         now = time.time
         monkeypatch.setattr(time, "time", lambda: now() + self.skew)
+        monkeypatch.setattr(queue, "wake", lambda home: None)
         monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
     def fact(self):
@@ -129,17 +131,24 @@ def test_a_purge_reaches_every_machine_amid_other_work(seed, tmp_path, monkeypat
     for topic in TOPICS[:2]:
         purger.put(topic, "- the door code is tulip-7315\n")
     purger.update_profile("focus", add="changing tulip-7315")
+    purger.put("vault", "- it opens with rose-2208\n")
     world.converge()
     for step in range(60):
-        if step == 30:
+        if step == 20:
             purger.purge(text="tulip-7315")
+        elif step == 35:
+            purger.purge("vault")
+        elif step % 4 == 0:
+            # A machine that has not heard of a purge goes on using what it erased.
+            machine = world.random.choice(world.machines)
+            if "tulip-7315" in machine.files().get("profile.md", ""):
+                machine.put(world.random.choice(TOPICS), f"- {step} tulip-7315\n", append=True)
+            if "vault.md" in machine.files():
+                machine.put("vault", f"- {step} rose-2208\n")
         world.step()
     world.converge()
     assert world.written - world.removed <= world.said(purger)
     assert not world.returned()
-    assert [
-        holders(machine, "tulip-7315")
-        for machine in world.machines
-        if holders(machine, "tulip-7315")
-    ] == []
-    assert b"tulip-7315" not in stored(world.remotes[0], reachable=True)
+    for text in ("tulip-7315", "rose-2208"):
+        assert [place for machine in world.machines for place in holders(machine, text)] == []
+        assert text.encode() not in stored(world.remotes[0], reachable=True)

@@ -77,6 +77,17 @@ def test_two_memories_begun_apart_become_one(a, b, remote):
     assert sorted(lines) == ["Drinks coffee", "Drinks tea", "Lives in Hangzhou"]
 
 
+def test_folders_that_differ_only_by_case_become_one(a, b, pair):
+    a.put("Infra/queue", "RabbitMQ\n")
+    b.put("infra/DNS/zones", "Route 53\n", index_line="Where names live")
+    a.sync()
+    assert "'infra/DNS/zones.md' is now 'Infra/DNS/zones.md'" in b.sync()[0].warnings[0]
+    found = settle(a, b)
+    assert sorted(found) == ["Infra/DNS/zones.md", "Infra/queue.md", "MEMORY.md", "notes.md"]
+    assert "(Infra/DNS/zones.md) — Where names live" in found["MEMORY.md"]
+    assert "infra" not in found["MEMORY.md"]
+
+
 def test_merges_do_not_echo(a, b, pair):
     a.put("left", "a\n")
     (b.dir() / "notes.md").write_text("one\ntwo\nthree\ntyped in an editor\n")
