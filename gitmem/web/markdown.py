@@ -10,6 +10,8 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
+from gitmem.formats.text import one_line
+
 _OUTWARD = ("http://", "https://", "mailto:")
 
 
@@ -64,3 +66,15 @@ _parser.enable(["table", "strikethrough"])
 def to_html(text: str, note_url: Callable[[str], str] | None = None, name: str = "") -> Markup:
     """Links to `*.md` are taken from the note `name`, and lead where `note_url` says."""
     return Markup(_parser.render(text, {"note_url": note_url, "folder": posixpath.dirname(name)}))
+
+
+def to_plain(text: str) -> str:
+    """Its words without the markup, for an excerpt."""
+    pieces = (
+        piece for block in _parser.parse(text) for piece in (*(block.children or [block]), None)
+    )
+    return one_line(
+        "".join(
+            " " if not piece or piece.type.endswith("break") else piece.content for piece in pieces
+        )
+    )

@@ -43,6 +43,7 @@ _templates.filters |= {
     "local": datetime.fromtimestamp,
     "markdown": markdown.to_html,
     "name": names.topic_name,
+    "plain": markdown.to_plain,
     "readable": diffs.readable,
     "size": _size,
 }

@@ -159,8 +159,8 @@ def test_a_topic_from_writing_to_restoring(person, memory):
     person.press("Pin")
     assert [topic.id for topic in memory.list() if topic.pinned] == ["缓存"]
 
-    with person.page.expect_navigation():
-        person.page.locator(".steps a").last.click()
+    person.follow("All its changes")
+    person.follow("View this version", within=person.page.locator(".commit").last)
     person.sees("30", ".prose strong")
     person.press("Restore this version")
     assert "**30**" in memory.read("缓存")
@@ -217,13 +217,18 @@ def test_saving_over_a_change_is_caught_and_the_text_kept(person, memory):
         assert now() == "Mine"
 
 
-def test_leaving_typed_text_asks_first(person):
+def test_typed_text_survives_a_stray_click_and_a_stopped_server(person, server):
     person.open("edit")
     person.box("Text, in Markdown").press_sequentially("Mine")
     asked = []
     person.page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
     with person.page.expect_event("dialog"):
         person.page.get_by_role("link", name="Timeline").click(no_wait_after=True)
+    server.stop()
+    while person.page.evaluate("fetch('static/icon.svg').then(() => true, () => false)"):
+        pass
+    person.page.get_by_role("button", name="Save").click()
+    person.sees("nothing was sent", "[role=alert]")
     assert asked == ["beforeunload"] and person.box("Text, in Markdown").input_value() == "Mine"
 
 

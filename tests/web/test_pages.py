@@ -222,3 +222,11 @@ def test_no_page_reads_a_whole_root(client, memory, tmp_path, monkeypatch):
     for page in pages:
         assert (client.get(page).status_code, whole) == (200, []), page
     assert client.get("check").status_code == 200 and whole
+
+
+@pytest.mark.parametrize("time", ["0001-01-01", "0001-01-02", "1900-01-01", "9999-12-31 23:59"])
+def test_a_far_off_time_breaks_no_listing(client, memory, time):
+    client.post("add", data={"do": "add", "question": "When?", "answer": "Then.", "time": time})
+    for page in (*LISTINGS, "timeline?scope=archive", "export"):
+        assert client.get(page).status_code == 200, page
+    assert failures.recent(memory.project.home) == []

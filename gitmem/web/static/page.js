@@ -27,6 +27,20 @@ async function load(place) {
   if (part) place.replaceChildren(part)
 }
 
+// Sent to a server that has stopped, typed text would be lost behind the browser's error page.
+async function sendIfServed(form, submitter) {
+  const response = await fetch('static/icon.svg', { cache: 'no-store' }).catch(() => null)
+  sending = false
+  if (response?.ok) {
+    unsaved = false
+    form.requestSubmit(submitter)
+    return
+  }
+  form.querySelector('.error')?.remove()
+  form.prepend(document.getElementById('lost').content.cloneNode(true))
+  form.querySelector('.error').focus()
+}
+
 document.addEventListener('keydown', (event) => {
   const { key, target } = event
   const command = event.ctrlKey || event.metaKey
@@ -64,7 +78,10 @@ document.addEventListener('submit', (event) => {
   if (form.method !== 'post') return
   if (sending) return event.preventDefault() // a double click must not add an entry twice
   sending = true
-  if (form.matches('[data-editor]')) unsaved = false
+  if (unsaved && form.matches('[data-editor]')) {
+    event.preventDefault()
+    return sendIfServed(form, submitter)
+  }
   submitter?.setAttribute('aria-busy', 'true')
   sessionStorage.setItem(FOCUS, JSON.stringify([location.pathname, submitter?.id, scrollY]))
 })
