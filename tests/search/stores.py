@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from gitmem.formats import conversation
+from gitmem.search import find
 
 LONG_AGO = 1_600_000_000
 
@@ -25,3 +26,9 @@ def talk(root, session, *turns, time=LONG_AGO, title=""):
     titles = (conversation.Title(title, time),) if title else ()
     text = conversation.render(conversation.Conversation(session, "dsh", titles, tuple(exchanges)))
     return put(root, conversation.path(session, time), text)
+
+
+def found(roots, query, **options):
+    """The ids that a search gives, best first."""
+    roots = roots if isinstance(roots, list) else [roots]
+    return [hit.id for hit in find.search(roots, query, **options)]
