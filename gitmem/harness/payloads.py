@@ -4,6 +4,7 @@ import os
 from typing import Any, NamedTuple
 
 from gitmem.errors import InvalidInput
+from gitmem.learn.filters import MACHINE_TAGS
 from gitmem.recall.budget import Limit
 
 # Each harness cuts or files away a longer context. The margin is for what it wraps around ours.
@@ -20,13 +21,6 @@ _STEPS = {
     "AfterAgent": "answer",
     "SessionEnd": "end",
 }
-_MACHINE_TAGS = (
-    "<task-notification>",
-    "<teammate-message",
-    "<local-command-",
-    "<subagent_notification>",
-    "<hook_prompt",
-)
 _GLUED = ("<hook_context>", "</hook_context>")
 
 
@@ -62,7 +56,7 @@ def parse(harness: str, payload: dict[str, Any]) -> Event | None:
     retried = harness == "gemini" and payload.get("stop_hook_active")  # another hook's prompt
     if name not in _STEPS or text("agent_id") or retried:
         return None
-    if prompt.lstrip().startswith(_MACHINE_TAGS):
+    if prompt.lstrip().startswith(MACHINE_TAGS):
         return None
     window = payload.get("context_window")
     size = window.get("context_window_size") if isinstance(window, dict) else None

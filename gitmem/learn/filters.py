@@ -12,6 +12,14 @@ MAX_BYTES = 64 << 10
 CUT = "\n\n[cut: over 64 KiB]"
 FROM_MEMORY = "[repeated from memory]"
 FROM_PAGE = "[quoted from a web page]"
+# How a prompt starts that a harness wrote, not a person.
+MACHINE_TAGS = (
+    "<task-notification>",
+    "<teammate-message",
+    "<local-command-",
+    "<subagent_notification>",
+    "<hook_prompt",
+)
 
 _MAX_TITLE_CHARS = 200
 # Far beyond what is kept, so that a secret that straddles the cut is still seen whole.

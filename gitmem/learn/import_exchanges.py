@@ -35,14 +35,13 @@ def of_project(project: Project, found: Sequence[Found]) -> tuple[set[str], str]
     is_one = all(f"{folder}/".startswith((f"{outermost}/", f"{outermost}\\")) for folder in folders)
     if len(folders) < 2 or (is_one and not os.path.isdir(outermost)):
         return set(), ""
+    # From another machine, or from before a move.
+    unknown = {folder for folder in folders if not os.path.isdir(folder)}
     own = {folder for folder in folders if _is_within(project, folder)} or {
-        # From another machine, or from before a move.
-        folder
-        for folder in folders
-        if not os.path.isdir(folder) and project.name.lower() in re.split(r"[\\/]", folder.lower())
+        folder for folder in unknown if project.name.lower() in re.split(r"[\\/]", folder.lower())
     }
     others = listing(sorted(map(shown, folders - own)))
-    if not own:
+    if not own and unknown == folders:
         return set(), f"The source is from several folders ({others}). All went to {project.name}."
     remark = f"Left out what is from {others}. Import it there, or take it too with --scope all."
     return folders - own, remark if others else ""

@@ -175,6 +175,15 @@ def test_of_several_projects_the_others_stay_out(tmp_path):
     assert memory.import_(EXPORT, "all").added == 1
 
 
+def test_other_projects_on_this_machine_stay_out_even_if_this_one_has_nothing(
+    memory, source, tmp_path
+):
+    for name in ("blog", "wiki"):
+        (tmp_path / name).mkdir()
+    path = source("a.json", [entry(projectPath=str(tmp_path / name)) for name in ("blog", "wiki")])
+    assert [memory.import_(path, scope).added for scope in (None, "all")] == [0, 2]
+
+
 def test_an_export_round_trips(memory, tmp_path, source):
     result = memory.import_(EXPORT)
     assert "All went to shop" in result.change.warnings[0]

@@ -21,10 +21,7 @@ CODEX_INDEX = "session_index.jsonl"
 Row = dict[str, Any]
 # The formats are not promised, and a row that is not as expected must not hide the others.
 _ODD_ROW = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
-_HARNESS_TEXT = (
-    *("<task-notification>", "<teammate-message", "<subagent_notification>", "<hook_prompt"),
-    *("<command-", "<local-command-", "<bash-", "[Request interrupted"),
-)
+_HARNESS_TEXT = (*filters.MACHINE_TAGS, "<command-", "<bash-", "[Request interrupted")
 _WEB_TOOLS = ("WebFetch", "WebSearch")
 _RECENT_MEMORIES = 16
 
