@@ -295,7 +295,9 @@ class Memory(Browsing):
             raise InvalidInput(
                 "An exchange cannot be restored alone.", "Revert the commit instead."
             )
-        return revert.restore(self._actor, self._holder(topic, scope), topic, then, dry_run=dry_run)
+        roots = self._notes(scope)
+        root = reading.holder(reading.changed_by(then, roots, topic) or roots, topic)
+        return revert.restore(self._actor, root, topic, then, dry_run=dry_run)
 
     def add_exchange(
         self, question: str, answer: str, *, time: When | None = None, title: str = ""

@@ -164,6 +164,10 @@ class Report:
         if sync := root.sync:
             last = f"last sync {self.when(sync.synced_at)}" if sync.synced_at else "never synced"
             yield f"  {sync.url} ({sync.branch}): {sync.ahead} ahead, {sync.behind} behind, {last}"
+            if sync.repeat_purge:
+                yield self.style(
+                    "  another machine purged too: repeat your purge, then sync", "red"
+                )
         else:
             yield self.style("  not synced", "dim")
         if root.edited:

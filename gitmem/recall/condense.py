@@ -48,10 +48,12 @@ class Passage:
         return self._ranked
 
     def _matches(self, text: str) -> int:
-        # Stems are mostly prefixes, which spares most sentences the stemmer.
-        if not any(map(text.lower().__contains__, self._prefixes)):
+        # Stems are mostly prefixes, which spares most words the stemmer.
+        if not (present := list(filter(text.lower().__contains__, self._prefixes))):
             return 0
-        return len(self._wanted.intersection(terms(text)))
+        pairs = zip(text.split(), text.lower().split(), strict=False)
+        likely = [word for word, lowered in pairs for prefix in present if prefix in lowered]
+        return len(self._wanted.intersection(terms(" ".join(dict.fromkeys(likely)))))
 
     def _from_match(self, sentence: str, chars: int) -> str:
         """Skip ahead in a sentence that is too long by itself, to the stretch that matches best."""

@@ -7,7 +7,7 @@ from gitmem.formats import names, times
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
 from gitmem.store import timeline, topics
-from gitmem.store.history import History
+from gitmem.store.history import Commit, History
 
 
 def read(roots: Sequence[Root], name: str, at: times.When | None = None) -> str:
@@ -18,7 +18,7 @@ def read(roots: Sequence[Root], name: str, at: times.When | None = None) -> str:
         if at is None and (typed := root.read(path)) is not None:
             return redact(typed).text
     then = None if at is None else timeline.moment(roots, at)
-    for root in roots:
+    for root in changed_by(then, roots, name) or roots:
         files = dict.fromkeys(root.scan(), "") if then is None else timeline.files_at(root, then)
         if found := topics.existing(name, files):
             if then is not None:
@@ -33,6 +33,13 @@ def read(roots: Sequence[Root], name: str, at: times.When | None = None) -> str:
     if at is not None and any(topics.existing(name, root.scan()) for root in roots):
         raise NotFound(f"{name!r} has no history yet.", "The next write commits it.")
     raise topics.missing(name, " or ".join(root.scope for root in roots), known)
+
+
+def changed_by(then: Commit | float | None, roots: Sequence[Root], name: str) -> list[Root]:
+    """The root in which this commit changed the topic: it may have a namesake in the other."""
+    if not isinstance(then, Commit) or not topics.existing(name, then.paths):
+        return []
+    return [root for root in roots if root.scope == then.scope]
 
 
 def holder(roots: Sequence[Root], name: str) -> Root:

@@ -85,12 +85,13 @@ def create(root: Root) -> None:
 def hide(root: Root) -> None:
     """Keep a root out of the `git status` of the checkout around it."""
     top = discovery.top_level(os.path.dirname(root.dir))
-    if top is None:
+    # A linked worktree may have outlived its main checkout, which must not be made again.
+    if top is None or not os.path.isdir(common := discovery.common_dir(top)):
         return
     relative = os.path.relpath(root.dir, top).replace(os.sep, "/")
     escaped = "".join(f"\\{char}" if char in "*?[\\" else char for char in relative)
     line = os.fsencode(f"/{escaped}/")
-    path = os.path.join(discovery.common_dir(top), "info", "exclude")
+    path = os.path.join(common, "info", "exclude")
     # A checkout whose Git folder cannot be written can still have memory.
     with suppress(OSError):
         before = disk.read(path) or b"\n"
@@ -112,8 +113,13 @@ def is_tracked_outside(root: Root) -> bool:
 
 def check_writable(root: Root) -> None:
     """Raise StoreError, with the command that mends it, for a root that must not be written."""
-    if marker := disk.read(os.path.join(root.dir, MARKER)):
-        parse_marker(marker, root.dir)
+    marker = disk.read(os.path.join(root.dir, MARKER))
+    if marker and parse_marker(marker, root.dir).get("scope") == "global" and root.owner:
+        # What is written there would reach every project that uses that home.
+        raise StoreError(
+            f"{root.dir} is the global memory of another home.",
+            "Run this in a project's folder, or give the scope global.",
+        )
     if os.path.lexists(root.git_dir) and (
         os.path.islink(root.git_dir) or not os.path.isdir(root.git_dir)
     ):

@@ -21,7 +21,21 @@ _HEX = re.compile(r"[0-9a-f]{4,40}", re.IGNORECASE)
 
 def log(roots: Iterable[Root], limit: int | None = None, **filters: Any) -> list[Commit]:
     """The commits of several roots as one list, newest first. See `History.log` for filters."""
+    roots = list(roots)
+    if given := filters.get("session"):
+        filters["session"] = _session(roots, given)
     return interleave((History(root).log(limit=limit, **filters) for root in roots), limit)
+
+
+def _session(roots: Sequence[Root], given: str) -> str:
+    """The session that an id, or its first eight characters or more, names."""
+    sql = "SELECT DISTINCT session FROM commits WHERE instr(session, ?) = 1"
+    found: set[str] = {name for root in roots for (name,) in History(root).query(sql, given)}
+    if given in found or len(given) < 8 or not found:
+        return given
+    if len(found) > 1:
+        raise InvalidInput(f"{given} starts more than one session's id.", "Give more of it.")
+    return found.pop()
 
 
 def interleave(each: Iterable[list[Commit]], limit: int | None) -> list[Commit]:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.e2e.harnesses import memory_call
+from tests.e2e.model_server import Hang
 from tests.support import assert_sound, git
 
 FRAME = "gitmem-context"
@@ -14,7 +15,7 @@ hooked = pytest.mark.parametrize("harness", ["claude-code", "codex", "gemini"])
 def install(machine, *harnesses):
     for harness in harnesses:
         machine.add(harness)
-    machine.gitmem("install", *harnesses)
+    machine.gitmem("install")
     # A busy test machine must not look like a hook that hangs.
     machine.gitmem("config", "hook_timeout_ms", "25000")
 
@@ -93,6 +94,22 @@ def test_a_turn_is_captured_then_recalled_and_a_follow_up_gets_nothing(harness, 
     machine.settle()
     assert_sound(archive)
     assert machine.gitmem_json("status")["failures"] == []
+
+
+def test_a_model_that_hangs_leaves_the_prompt_to_the_rules(machine, model):
+    install(machine, "claude-code")
+    fact = "Staging deploys go through the heron pipeline."
+    machine.gitmem("write", "deploys", f"# Deploys\n\nAgreed last week.\n\n{fact}")
+    settings = {"llm.provider": "openai", "llm.base_url": f"{model.url}/v1", "llm.model": "slow"}
+    for key, value in (settings | {"classifier": "inline", "enable_extraction": "false"}).items():
+        machine.gitmem("config", key, value)
+    model.when(lambda request: request.body["model"] == "slow", Hang())
+
+    machine.ask("claude-code", "How do staging deploys go?")
+    assert fact in model.request_for("How do staging deploys go?").new_text
+    assert [request.body["model"] for request in model.requests].count("slow") == 1
+    [failure] = machine.gitmem_json("status")["failures"]
+    assert "did not answer in time" in failure["message"]
 
 
 def test_gemini_saves_a_memory_unasked(machine):

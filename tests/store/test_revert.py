@@ -190,3 +190,22 @@ def test_a_root_that_refuses_stops_a_change_to_both(memory, root):
         with pytest.raises(StoreError, match="detached"):
             attempt()
         assert [topic.id for topic in memory.list("global")] == ["b"]
+
+
+def test_a_revision_means_the_topic_that_it_changed_and_not_a_namesake(memory):
+    memory.write("style", "the project's")
+    [then] = memory.write("style", "global, old", "global").commits
+    memory.write("style", "global, new", "global")
+    assert memory.read("style", at=then.id) == "global, old"
+    memory.restore("style", at=then.id)
+    assert memory.read("style", "global") == "global, old"
+
+
+def test_a_session_may_be_named_by_the_start_of_its_id(memory, project_dir):
+    for session in ("9b2e47d8-aaaa", "9b2e47d8-bbbb"):
+        Memory(project_dir, session=session).write(session[-4:], "Text.")
+    with pytest.raises(InvalidInput, match="more than one session"):
+        memory.log(session="9b2e47d8")
+    assert memory.log(session="9b2e") == []
+    memory.revert(session="9b2e47d8-a")
+    assert [topic.id for topic in memory.list()] == ["bbbb"]

@@ -309,3 +309,17 @@ def test_a_file_that_git_holds_as_executable_is_clean_after_a_write(memory, root
     git(root, "commit", "-qam", "mode")
     memory.write("a", "two")
     assert_sound(root)
+
+
+def test_a_worktree_does_not_bring_its_deleted_checkout_back(project_dir, tmp_path):
+    git(project_dir, "commit", "-q", "--allow-empty", "-m", "first")
+    git(project_dir, "worktree", "add", "-q", tmp_path / "linked")
+    shutil.rmtree(project_dir)
+    assert Memory(tmp_path / "linked").write("a", "one").changed
+    assert not project_dir.exists()
+
+
+def test_another_home_s_global_root_is_not_written_as_a_project_s(project_dir):
+    Memory(project_dir, project_dir / ".dsh").write("a", "one", "global")
+    with pytest.raises(StoreError, match="another home"):
+        Memory(project_dir).write("b", "two")
