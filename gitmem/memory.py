@@ -3,16 +3,14 @@
 Modules that only one method needs are imported there, so that each command loads little.
 """
 
-import builtins
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from gitmem.browsing import EXCHANGE, Browsing
+from gitmem.browsing import EXCHANGE, Browsing, as_many, exchange_named
 from gitmem.errors import InvalidInput
-from gitmem.formats import names, profile, times
+from gitmem.formats import times
 from gitmem.formats.times import When
 from gitmem.home import config
 from gitmem.home.project import Home, Path, Project
@@ -20,10 +18,8 @@ from gitmem.home.roots import Root
 from gitmem.home.settings import Value
 from gitmem.learn import switches
 from gitmem.recall import inject, outcome
-from gitmem.search import find, index
-from gitmem.search.hits import Hit
 from gitmem.store import bullets, message, reading, revert, timeline, topics
-from gitmem.store.draft import Change, Diff
+from gitmem.store.draft import Change
 from gitmem.store.history import Commit
 
 if TYPE_CHECKING:
@@ -31,25 +27,10 @@ if TYPE_CHECKING:
     from gitmem.learn.extraction import Extraction
     from gitmem.learn.importing import Imported
     from gitmem.status import Status
-    from gitmem.store.blame import Line
     from gitmem.store.purge import Purge
     from gitmem.store.sync import Synced
 
 Progress = Callable[[str], None] | None
-List = builtins.list  # within the class, `list` is a method
-
-
-@dataclass(frozen=True)
-class Topic:
-    """A topic in a listing."""
-
-    scope: str
-    id: str
-    title: str
-    description: str
-    tags: tuple[str, ...]
-    pinned: bool
-    time: float
 
 
 class Memory(Browsing):
@@ -88,7 +69,7 @@ class Memory(Browsing):
 
         With `expect`, raises Conflict unless that is the topic's text ("" for a new one).
         """
-        if exchange := _exchange(topic, scope):
+        if exchange := exchange_named(topic, scope):
             if append and content is not None:
                 content = f"{self.exchange(exchange).answer}\n{content}"
             return self.correct(exchange, answer=content)
@@ -104,30 +85,9 @@ class Memory(Browsing):
             expect=expect,
         )
 
-    def read(self, topic: str, scope: str | None = None, *, at: When | None = None) -> str:
-        """A topic's text, now or at a revision or date. `MEMORY` is the index."""
-        if exchange := _exchange(topic, scope):
-            from gitmem.learn import archive
-
-            return archive.text(self.project, exchange, at)
-        roots = self._notes(scope)
-        return reading.read(
-            roots[:1] if names.file_path(topic) == names.INDEX else roots, topic, at
-        )
-
-    def list(
-        self, scope: str | None = None, *, offset: int = 0, limit: int | None = None
-    ) -> List[Topic]:
-        """The topics, each root's newest first. `offset` and `limit` count within each root."""
-        return [
-            Topic(root.scope, names.topic_name(found.path), *found[1:6])
-            for root in self._notes(scope)
-            for found in index.topics(root, offset=offset, limit=limit)
-        ]
-
     def forget(self, topic: str, scope: str | None = None, *, dry_run: bool = False) -> Change:
         """Remove a topic or an exchange. It stays in history; `purge` erases it."""
-        if exchange := _exchange(topic, scope):
+        if exchange := exchange_named(topic, scope):
             return self.forget_exchanges([exchange], dry_run=dry_run)
         return topics.forget(
             self._actor, self.project.root(scope or "project"), topic, dry_run=dry_run
@@ -153,13 +113,6 @@ class Memory(Browsing):
         """Add an entry to the project's log for today."""
         return bullets.add_daily(self._actor, self.project.root("project"), line)
 
-    def profile(self, *, at: When | None = None) -> profile.Profile:
-        """The user's profile, now or at a revision or date."""
-        root = self.project.root("global")
-        if at is None and root.read(names.PROFILE) is None:
-            return profile.parse(None)
-        return profile.parse(reading.read([root], names.PROFILE, at))
-
     def update_profile(
         self,
         section: str | None = None,
@@ -173,26 +126,10 @@ class Memory(Browsing):
         return bullets.change_profile(
             self._actor,
             section,
-            add=_many(add),
-            remove=_many(remove),
-            lines=None if lines is None else _many(lines),
+            add=as_many(add),
+            remove=as_many(remove),
+            lines=None if lines is None else as_many(lines),
             expect=expect,
-        )
-
-    def search(
-        self,
-        query: str,
-        scope: str | None = None,
-        limit: int = 10,
-        *,
-        since: When | None = None,
-        until: When | None = None,
-    ) -> List[Hit]:
-        """The best matches. Other scopes: `both` (global and project), `all` (every project)."""
-        _check_limit(limit)
-        roots = self.project.roots(scope)
-        return find.search(
-            roots, query, limit=limit, since=times.start(since), until=times.end(until)
         )
 
     def recall(self, prompt: str) -> outcome.Recall:
@@ -203,63 +140,6 @@ class Memory(Browsing):
     def why(self, prompt: str | None = None) -> outcome.Recall | None:
         """What this prompt would get, or what the project's last one got."""
         return outcome.last(self.project) if prompt is None else self.recall(prompt)
-
-    def log(
-        self,
-        topic: str | None = None,
-        scope: str | None = None,
-        *,
-        op: str | Sequence[str] | None = None,
-        session: str | None = None,
-        since: When | None = None,
-        until: When | None = None,
-        limit: int | None = None,
-    ) -> List[Commit]:
-        """Commits, newest first: global and project in one timeline, the archive's on request."""
-        _check_limit(limit)
-        ops = [each.lower() for each in _many(op or ())]
-        if unknown := set(ops) - set(message.OPS):
-            raise InvalidInput(
-                f"{unknown.pop()!r} is no operation.", f"Use {', '.join(message.OPS)}."
-            )
-        roots = self.project.roots(scope or (None if "capture" in ops else "both"))
-        path = None
-        if topic is not None:
-            root, path = self._file(topic, scope)
-            roots = [root] if root.scope == "archive" else roots
-        since, until = times.start(since), times.end(until)
-        return timeline.log(
-            roots, limit, path=path, ops=ops, session=session, since=since, until=until
-        )
-
-    def show(self, rev: str, scope: str | None = None, *, limit: int | None = None) -> Change:
-        """A commit, with what it changed in at most `limit` files."""
-        commit = self.commit(rev, scope)
-        return Change(
-            (commit,), tuple(timeline.diffs_of(self.project.root(commit.scope), commit, limit))
-        )
-
-    def diff(
-        self,
-        old: When | None = None,
-        new: When | None = None,
-        scope: str | None = None,
-        *,
-        since: When | None = None,
-    ) -> List[Diff]:
-        """What changed from a revision or date to another, or to the last commit.
-
-        With no point in time, the edits made outside gitmem that are not yet committed.
-        """
-        roots = self.project.roots(scope or "both")
-        return timeline.diff(roots, self.project.roots(scope), old, new, times.start(since))
-
-    def blame(self, topic: str, scope: str | None = None) -> List["Line"]:
-        """For each line, the commit that wrote it and the exchange that it was extracted from."""
-        from gitmem.store.blame import blame
-
-        self.read(topic, scope)
-        return blame(*self._file(topic, scope), tuple(self.project.roots("both")))
 
     def undo(self, *, force: bool = False, dry_run: bool = False) -> Change:
         """Revert the newest standing change made from this project on this machine."""
@@ -291,7 +171,7 @@ class Memory(Browsing):
                 scope or (then.scope if isinstance(then, Commit) else "project")
             )
             return revert.restore(self._actor, root, None, then, dry_run=dry_run)
-        if _exchange(topic, scope):
+        if exchange_named(topic, scope):
             raise InvalidInput(
                 "An exchange cannot be restored alone.", "Revert the commit instead."
             )
@@ -339,23 +219,6 @@ class Memory(Browsing):
 
         return import_path(self._actor, os.fspath(path), scope, dry_run=dry_run, progress=progress)
 
-    def export(
-        self,
-        query: str | None = None,
-        scope: str | None = None,
-        *,
-        since: When | None = None,
-        until: When | None = None,
-    ) -> dict[str, Any]:
-        """The archive in dsh-memory-db's export format."""
-        from gitmem.learn.export import export
-
-        if scope not in (None, "archive", "project", "all"):
-            raise InvalidInput(
-                f"Scope {scope!r} has no exchanges.", "Use archive or all; notes are plain files."
-            )
-        return export(self.exchanges(query, scope, since=since, until=until))
-
     def extract(self, session: str | None = None, *, dry_run: bool = False) -> "Extraction":
         """Have the model learn from the turns that it has not yet read."""
         from gitmem.learn.extraction import extract
@@ -383,7 +246,7 @@ class Memory(Browsing):
         push: bool = True,
         branch: str | None = None,
         progress: Progress = None,
-    ) -> List["Synced"]:
+    ) -> list["Synced"]:
         """Exchange changes with the remotes. A `url` is remembered."""
         from gitmem.store.sync import sync
 
@@ -439,28 +302,5 @@ class Memory(Browsing):
         with suppress(InvalidInput):  # `status` names a switch file that cannot be read
             switches.carry_over(self.project)
 
-    def _notes(self, scope: str | None) -> List[Root]:
-        roots = reversed(self.project.roots(scope or "both"))
-        return [root for root in roots if root.scope != "archive"]
-
     def _holder(self, topic: str, scope: str | None) -> Root:
         return reading.holder(self._notes(scope), topic)
-
-    def _file(self, topic: str, scope: str | None) -> tuple[Root, str]:
-        if exchange := _exchange(topic, scope):
-            return self.project.root("archive"), self.exchange(exchange).path
-        return reading.place(self._notes(scope), topic)
-
-
-def _exchange(topic: str, scope: str | None) -> str | None:
-    is_exchange = topic.startswith(EXCHANGE) or scope == "archive"
-    return topic.removeprefix(EXCHANGE) or "?" if is_exchange else None
-
-
-def _check_limit(limit: int | None) -> None:
-    if limit is not None and limit < 1:
-        raise InvalidInput("The limit is below 1.", "Ask for at least one result.")
-
-
-def _many(given: str | Sequence[str]) -> Sequence[str]:
-    return [given] if isinstance(given, str) else given

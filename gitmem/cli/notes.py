@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from gitmem.browsing import Topic
 from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
 from gitmem.errors import InvalidInput
@@ -12,7 +13,6 @@ from gitmem.formats import text as formats_text
 from gitmem.formats.profile import section_name
 from gitmem.formats.topic import MAX_BYTES
 from gitmem.home.roots import SCOPES
-from gitmem.memory import Topic
 
 NOTES = SCOPES[:2]
 # A note often starts with "- ", which is no option.

@@ -54,9 +54,32 @@ def test_what_is_no_date_is_left_as_it_is(text):
     assert dates.spans(text, WEDNESDAY) == ([], text)
 
 
-WORDS = "last|this|past|in|ago|may|day|year|0|99|2025|-|0000|年|月|日|前|上|周|十|零|²|İ| ".split(
-    "|"
-)
+WORDS = [
+    "last",
+    "this",
+    "past",
+    "in",
+    "ago",
+    "may",
+    "day",
+    "year",
+    "0",
+    "99",
+    "2025",
+    "-",
+    "0000",
+    "年",
+    "月",
+    "日",
+    "前",
+    "上",
+    "周",
+    "十",
+    "零",
+    "²",
+    "İ",
+    " ",
+]
 
 
 @given(st.lists(st.sampled_from([*WORDS, " "]), max_size=8).map("".join))

@@ -137,7 +137,10 @@ def test_an_exchange_goes_from_its_conversation_and_from_the_queue(a):
     worker.flush(a.project)
     gone(a)
     gone(a, "rose-2208")
-    assert {hit.question for hit in a.search("port host", "archive")} == {"Which port?", "Which host?"}
+    assert {hit.question for hit in a.search("port host", "archive")} == {
+        "Which port?",
+        "Which host?",
+    }
 
 
 def test_what_plain_git_holds_is_cleaned_and_kept(a):
