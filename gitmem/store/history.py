@@ -23,6 +23,7 @@ T = TypeVar("T")
 Blobs = Mapping[str, tuple[str | None, str | None]]  # path: its blob before and after
 
 # `rank` is the commit's time, raised to its parents', so that no clock puts a child first.
+# `kept` has the files of which a merge kept one side's version over the other side's later one.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS head (id TEXT);
 CREATE TABLE IF NOT EXISTS commits (
@@ -37,6 +38,7 @@ CREATE TABLE IF NOT EXISTS paths (
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS by_path ON paths (path);
 CREATE INDEX IF NOT EXISTS deletions ON paths (seq) WHERE new IS NULL;
+CREATE TABLE IF NOT EXISTS kept (seq INTEGER, path TEXT, new TEXT, time INTEGER);
 CREATE TABLE IF NOT EXISTS sources (seq INTEGER, exchange TEXT, line TEXT, path TEXT);
 CREATE INDEX IF NOT EXISTS sources_by_seq ON sources (seq);
 CREATE INDEX IF NOT EXISTS sources_by_path ON sources (path)
@@ -77,18 +79,21 @@ class Record(NamedTuple):
 
     bare: Commit
     blobs: Blobs
+    taken: Mapping[str, str | None]  # by a merge, as they were on one side only
     trailers: list[message.Trailer]
 
     def commit(self, scope: str) -> Commit:
         return self.bare._replace(scope=scope)
 
 
-def describe(commit: "GitCommit", blobs: Blobs) -> Record:
+def describe(
+    commit: "GitCommit", parents: Sequence[str], blobs: Blobs, taken: Mapping[str, str | None]
+) -> Record:
     subject, trailers = message.parse(commit.message.decode("utf-8", "replace"))
     said = dict(trailers)
     reverts = tuple(value for key, value in trailers if key == "Reverts")
-    parents = tuple(parent.decode() for parent in commit.parents)
-    blobs = {path: blobs[path] for path in blobs if path.endswith(".md") and _is_text(path)}
+    blobs = {path: blobs[path] for path in filter(_is_note, blobs)}
+    taken = {path: taken[path] for path in filter(_is_note, taken)}
     bare = Commit(
         commit.id.decode(),
         "",
@@ -103,15 +108,17 @@ def describe(commit: "GitCommit", blobs: Blobs) -> Record:
         said.get("Model", ""),
         said.get("Origin", ""),
         reverts,
-        parents,
+        tuple(parents),
     )
-    return Record(bare, blobs, trailers)
+    return Record(bare, blobs, taken, trailers)
 
 
 class History:
     def __init__(self, root: Root) -> None:
         self.root = root
         self.path = os.path.join(root.cache_dir, "history.sqlite")
+        # Deepening a shallow clone changes history under the same head, so the cache starts anew.
+        self._schema = f"{_SCHEMA}/* {disk.key(str(root.shallow()))} */"
 
     def log(
         self,
@@ -249,18 +256,12 @@ class History:
                 _set_head(db, record.bare.id)
             db.execute("COMMIT")
 
-        cache.use(self.path, _SCHEMA, add, wait=0.1)
+        cache.use(self.path, self._schema, add, wait=0.1)
 
     def _latest(self, time: float | None, paths: Sequence[str] | None) -> list[Any]:
-        chosen = "1" if paths is None else "p.path IN (SELECT value FROM json_each(?2))"
-        rows = self.query(
-            "SELECT p.path, p.new, p.time, max(c.rank * 16777216 + c.seq) "
-            "FROM paths p JOIN commits c USING (seq) "
-            f"WHERE (?1 IS NULL OR p.time <= ?1) AND {chosen} GROUP BY p.path",
-            time,
-            *([] if paths is None else [json.dumps(list(paths))]),
-        )
-        return [row[:3] for row in rows if row[1]]
+        if self.root.head() is None:
+            return []
+        return [row for row in self._current(lambda db: _latest(db, time, paths)) if row[1]]
 
     def _commits(self, tests: Mapping[str, object], limit: int | None = None) -> list[Commit]:
         rows = self.query(
@@ -287,7 +288,7 @@ class History:
                 db.execute("COMMIT")
             return work(db)
 
-        return cache.use(self.path, _SCHEMA, caught_up, wait=0.05 if brief else 600)
+        return cache.use(self.path, self._schema, caught_up, wait=0.05 if brief else 600)
 
     def _catch_up(self, db: sqlite3.Connection, most: int | None) -> None:
         from gitmem.store.walk import records_after
@@ -303,11 +304,27 @@ class History:
             reached = reached or (cached is not None and cached[0] in record.bare.parents)
             _insert(db, record)
         if cached and not reached:  # the branch was rewound or rewritten
-            for table in ("head", "commits", "paths", "sources"):
+            for table in ("head", "commits", "paths", "kept", "sources"):
                 db.execute(f"DELETE FROM {table}")
             self._catch_up(db, most)
         else:
             _set_head(db, head)
+
+
+def _latest(db: sqlite3.Connection, time: float | None, paths: Sequence[str] | None) -> list[Any]:
+    """Each file's path, with its blob (None if deleted) and time as of its last change."""
+    chosen = "1" if paths is None else "p.path IN (SELECT value FROM json_each(?2))"
+    each = (
+        "SELECT p.path, p.new, p.time, max(c.rank * 16777216 + c.seq) AS place "
+        f"FROM {table} p JOIN commits c USING (seq) "
+        f"WHERE (?1 IS NULL OR p.time <= ?1) AND {chosen} GROUP BY p.path"
+        for table in ("paths", "kept")
+    )
+    rows = db.execute(
+        f"SELECT path, new, time, max(place) FROM ({' UNION ALL '.join(each)}) GROUP BY path",
+        (time, *([] if paths is None else [json.dumps(list(paths))])),
+    )
+    return [row[:3] for row in rows]
 
 
 def _set_head(db: sqlite3.Connection, head: str) -> None:
@@ -316,13 +333,14 @@ def _set_head(db: sqlite3.Connection, head: str) -> None:
 
 def _insert(db: sqlite3.Connection, record: Record) -> None:
     def of(column: str, commit_id: str, default: Any) -> Any:
-        row = db.execute(f"SELECT {column} FROM commits WHERE id = ?", (commit_id,)).fetchone()
+        sql = f"SELECT {column} FROM commits WHERE id >= ?1 AND id < ?1 || 'g'"
+        row = db.execute(sql, (commit_id,)).fetchone()
         return row[0] if row else default
 
     commit = record.bare
     rank = max([commit.time, *(of("rank", parent, 0) for parent in commit.parents)])
-    # Plain `git revert` names a commit, where gitmem names a change.
-    reverts = " ".join(of("change", target, target) for target in commit.reverts)
+    # Plain `git revert` names a commit, perhaps by its id's start, where gitmem names a change.
+    reverts = " ".join(of("change", target, target) for target in commit.reverts if target)
     seq = db.execute(
         "INSERT INTO commits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (rank, commit.id, *commit[2:5], *commit[6:12], reverts, " ".join(commit.parents)),
@@ -337,8 +355,11 @@ def _insert(db: sqlite3.Connection, record: Record) -> None:
         "INSERT INTO paths VALUES (?, ?, ?, ?, ?)",
         ((seq, path, *blobs, dates.get(path, commit.time)) for path, blobs in record.blobs.items()),
     )
+    for path, blob, _ in _latest(db, None, list(record.taken)) if record.taken else ():
+        if blob != (taken := record.taken[path]):
+            db.execute("INSERT INTO kept VALUES (?, ?, ?, ?)", (seq, path, taken, commit.time))
 
 
-def _is_text(path: str) -> bool:
+def _is_note(path: str) -> bool:
     """Plain Git can commit a name that is not UTF-8, which SQLite would refuse."""
-    return path.encode("utf-8", "replace").decode() == path
+    return path.endswith(".md") and path.encode("utf-8", "replace").decode() == path

@@ -54,6 +54,7 @@ class Objects:
         self.root = root
         self.store = store
         self._new: dict[str, ShaFile] = {}
+        self._shallow = set(root.shallow())
         self._last_tree: dict[str | None, set[bytes]] = {}
 
     def __getitem__(self, object_id: str) -> ShaFile:
@@ -80,7 +81,9 @@ class Objects:
         return cast(Commit, self[commit_id])
 
     def parents(self, commit_id: str) -> list[str]:
-        return [parent.decode() for parent in self.commit(commit_id).parents]
+        """As Git sees them: none for the oldest commit of a shallow clone."""
+        named = [] if commit_id in self._shallow else self.commit(commit_id).parents
+        return [parent.decode() for parent in named]
 
     def ancestors(self, commit_id: str | None) -> Iterator[str]:
         """A commit and all before it, nearest first."""

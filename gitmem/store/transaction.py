@@ -201,7 +201,7 @@ class Transaction:
         trailers = [("Op", op), ("Change", change_id or message.new_change_id()), *trailers]
         parents = [*filter(None, [self.head]), *merging]
         new = self.objects.add_commit(parents, blobs, message.render(f"{op}: {subject}", trailers))
-        record = history.describe(self.objects.commit(new), changes)
+        record = history.describe(self.objects.commit(new), parents, changes, {})
         self.objects.save()
         entries = {path: entry for path, entry in self.entries.items() if path not in blobs}
         entries |= {path: (objects.FILE_MODE, blob) for path, blob in blobs.items() if blob}

@@ -32,10 +32,9 @@ def records_after(
 ) -> Iterator[history.Record]:
     with objects.opened(root) as store:
         for commit in oldest_first(store, head, known, most):
-            first, *others = [*store.parents(commit)] or [None]
-            blobs = store.changes(first, commit)
+            parents = store.parents(commit)
+            first, *others = [store.changes(parent, commit) for parent in parents or [None]]
             # As in `git log`, a merge changes only what it took from neither side.
-            for other in others:
-                differing = store.changes(other, commit)
-                blobs = {path: blobs[path] for path in blobs if path in differing}
-            yield history.describe(store.commit(commit), blobs)
+            blobs = {path: first[path] for path in first if all(path in each for each in others)}
+            taken = {p: side[p][1] for side in (first, *others) for p in side if p not in blobs}
+            yield history.describe(store.commit(commit), parents, blobs, taken)

@@ -1,0 +1,78 @@
+"""The history cache must say what Git says, whatever plain Git has done to a root."""
+
+import os
+
+import pytest
+
+from gitmem import Memory
+from gitmem.store.history import History
+from tests.support import assert_sound, files, git
+
+
+@pytest.fixture
+def root(project_dir):
+    return project_dir / ".dsh" / "memory"
+
+
+def tree(root):
+    rows = (row.split(None, 3) for row in git(root, "ls-tree", "-r", "HEAD").splitlines())
+    return {path: blob for _, _, blob, path in rows if path.endswith(".md")}
+
+
+@pytest.mark.parametrize("later", ["edit", "forget"])
+def test_a_merge_that_keeps_the_earlier_version_is_seen_to(memory, root, later):
+    memory.write("a", "base\n")
+    git(root, "branch", "other")
+    memory.write("a", "earlier\n")
+    git(root, "switch", "-q", "other")
+    os.remove(root / "a.md") if later == "forget" else (root / "a.md").write_text("later\n")
+    git(root, "commit", "-qam", later)
+    git(root, "switch", "-q", "main")
+    git(root, "merge", "-q", "--no-edit", "-s", "ours", "other")
+    assert History(memory.project.root("project")).blobs() == tree(root)
+    assert memory.read("a", at="today") == "earlier\n"
+    assert not memory.restore(at="today").changed
+    assert memory.diff(since="yesterday")[0].after == "earlier\n"
+
+
+def test_a_shallow_clone_is_a_root_and_can_be_deepened(memory, root, tmp_path):
+    for name in "abc":
+        memory.write(name, f"{name} text\n")
+    clone = tmp_path / "other" / ".dsh" / "memory"
+    git(tmp_path, "clone", "-q", "--depth=1", root.as_uri(), clone)
+    other = Memory(tmp_path / "other")
+    other.write("d", "new\n")
+    assert [commit.subject for commit in other.log()] == ["write: d", "write: c"]
+    assert len(other.list()) == 4 and other.blame("a")[0].commit.subject == "write: c"
+    other.undo()
+    assert files(clone) == files(root)
+    assert_sound(clone)
+    git(clone, "fetch", "-q", "--unshallow")
+    assert other.blame("a")[0].commit.subject == "write: a"
+
+
+def test_a_plain_revert_that_names_its_commit_briefly_counts(memory, root):
+    [made] = memory.write("a", "one").commits
+    git(root, "rm", "-q", "a.md")
+    git(root, "commit", "-qm", f"Drop it\n\nThis reverts commit {made.id[:7]} (write: a).")
+    assert [commit.reverted for commit in memory.log()] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["gc -q --aggressive --cruft", "multi-pack-index write", "commit-graph write --reachable"],
+        ["update-index --index-version 4", "update-index --split-index"],
+        ["update-index --skip-worktree a.md", "update-index --untracked-cache"],
+    ],
+    ids=["packs", "split-index", "index-flags"],
+)
+def test_gits_own_storage_options_change_nothing(memory, root, commands):
+    memory.write("a", "one\n")
+    for command in commands:
+        git(root, *command.split())
+    (root / "a.md").write_text("typed\n")
+    memory.write("b", "two\n")
+    assert [commit.op for commit in memory.log()] == ["write", "edit", "write"]
+    assert memory.read("a", at="HEAD~2") == "one\n"
+    assert_sound(root)
