@@ -142,7 +142,7 @@ def _purge_root(
 ) -> Purged | None:
     home = actor.project.home
     actor = actor._replace(project=upkeep.owner(actor.project, root))
-    typed = set(_files_holding(root, cleaner))
+    typed = set(files_holding(root, cleaner))
     if not typed and not repository.exists(root):
         return None
     with ExitStack() as stack:
@@ -165,13 +165,15 @@ def _purge_root(
         else:
             _replace_history(actor, rewriter, kind)
             store.store.close()
+            remotes.release(home, root)
             upkeep.finish_purge(root, actor)
             followup.schedule(root, actor.project, commits=0)
     paths = tuple(sorted(rewriter.paths | set(map(cleaner.path, typed))))
     return Purged(root.scope, root.dir, rewriter.commits, paths, bool(remotes.load(home, root)))
 
 
-def _files_holding(root: Root, cleaner: Cleaner) -> Iterator[str]:
+def files_holding(root: Root, cleaner: Cleaner) -> Iterator[str]:
+    """The root's Markdown files that the cleaner would change."""
     for path in [*root.scan(), *[targets.OLD_PROFILE] * (root.head() is None)]:
         with suppress(InvalidInput):  # it is named as a copy that is left
             data = (root.read(path) or "").encode()

@@ -84,6 +84,19 @@ def save(home: Home, root: Root, remote: Remote) -> None:
     disk.save_json(place(home, root, ".json"), asdict(remote))
 
 
+def withhold(home: Home, root: Root) -> None:
+    """Stop a root's pushes: it holds a text that was purged from another root."""
+    disk.replace(place(home, root, ".withheld"), b"")
+
+
+def is_withheld(home: Home, root: Root) -> bool:
+    return os.path.exists(place(home, root, ".withheld"))
+
+
+def release(home: Home, root: Root) -> None:
+    disk.remove(place(home, root, ".withheld"))
+
+
 def checked_url(typed: str) -> str:
     """A URL that Git can take for nothing else, or an absolute path."""
     url = typed.strip()

@@ -15,23 +15,20 @@ from gitmem.home import failures
 from gitmem.home.project import Project
 from gitmem.home.roots import SCOPES, Root
 from gitmem.store import (
-    erase,
     followup,
     joining,
+    leaving,
     lineage,
     locks,
     objects,
     packs,
-    refs,
     remotes,
     repository,
-    targets,
     transaction,
     transport,
     upkeep,
     vetting,
 )
-from gitmem.store.cleaning import Cleaner
 from gitmem.store.git_program import Manner
 from gitmem.store.lineage import Graph
 from gitmem.store.message import Actor
@@ -45,6 +42,8 @@ REPEAT_PURGE = (
     "This machine and another have both purged. This one now has the other's history, which still "
     "holds what was purged here. Repeat that `gitmem purge`, then sync again."
 )
+_PURGED_ELSEWHERE = "holds a text that another machine purged."
+_PURGE_HERE = "Run `gitmem purge --text` here too"
 
 
 @dataclass(frozen=True)
@@ -78,6 +77,8 @@ def sync(
     if url is not None or branch is not None or scope in SCOPES:
         root = project.root(scope or "global")
         chosen = [(root, _choose(project, root, url, branch))]
+        if scope and not pull:
+            remotes.release(project.home, root)
     elif not (chosen := _remembered(project, scope)):
         raise _no_remote()
     manner = Manner(project.settings.sync_timeout_ms / 1000, False, progress)
@@ -125,23 +126,30 @@ def _each(
     push: bool = True,
 ) -> list[Synced]:
     """One root's failure does not keep the others from syncing."""
-    done = []
+    synced: dict[Root, Synced] = {}
     failed: dict[Root, GitmemError] = {}
     for root, remote in chosen:
         project = upkeep.owner(actor.project, root)
         try:
             run = _Run(actor._replace(project=project), root, remote, manner)
-            done.append(run.sync(pull, push))
+            synced[root] = run.sync(pull, push)
         except OSError as error:
             cause = f"{error.filename or remotes.shown(remote.url)}: {error.strerror or error}."
             failed[root] = SyncError(cause, "Check its permissions and the disk's space.")
         except GitmemError as error:
             failed[root] = error
+    # Only now, since a later root may have brought the purge.
+    done = [
+        replace(each, warnings=(*each.warnings, f"{root.dir} {_PURGED_ELSEWHERE} {_PURGE_HERE}."))
+        if remotes.is_withheld(actor.project.home, root)
+        else each
+        for root, each in synced.items()
+    ]
     if not done and len(failed) == 1:
         raise failed.popitem()[1]
     if failed:
         causes = [*dict.fromkeys(map(str, failed.values()))]
-        warnings = [warning for synced in done for warning in synced.warnings]
+        warnings = [warning for each in done for warning in each.warnings]
         fine = [f"The rest was synced: {', '.join(each.scope for each in done)}."] * bool(done)
         scopes = " and ".join(root.scope for root in failed)
         raise SyncError(" ".join([f"Not synced: {scopes}.", *causes, *fine, *warnings]))
@@ -275,7 +283,8 @@ class _Run:
         if plan.erased:
             self._note(shared="", repeat_purge=plan.both_purged)
             if plan.old not in (history := graph.ancestors(plan.new)):
-                self._leave_history(held, history, plan.erased)
+                project = self.actor.project
+                self._warn(leaving.leave_history(project, self.root, held, history, plan.erased))
             self.done = replace(self.done, purge="received")
         changes, unreadable = scratch.changes(plan.old, plan.new), held.worktree.unreadable
         held.advance(plan.new)
@@ -283,6 +292,11 @@ class _Run:
         self._warn(unreadable[path] for path in changes.keys() & unreadable)
 
     def _push(self, way: transport.Transport, graph: Graph, tip: str | None, head: str) -> None:
+        if remotes.is_withheld(self.home, self.root):
+            raise SyncError(
+                f"Nothing was sent: {self.root.dir} {_PURGED_ELSEWHERE}",
+                f"{_PURGE_HERE}, or send it with `gitmem sync --push --scope {self.root.scope}`.",
+            )
         history = graph.ancestors(head)
         paths = [path for path in graph.objects.changes(tip, head) if path.endswith(".md")]
         sent = len(history) - self.remote.shared_count
@@ -305,29 +319,6 @@ class _Run:
         """Record that both sides have this commit. Call it with the root held."""
         self._note(shared=commit, shared_count=len(graph.ancestors(commit)), behind=0)
         remotes.mirror(self.root, self.remote)
-
-    def _leave_history(self, held: Transaction, new: set[str], cleaner: Cleaner) -> None:
-        """Let go of all that would keep or bring back what another machine has purged."""
-        if cleaner.texts:
-            erase.scrub_state(self.home, cleaner.text)
-            erase.forget_sessions(self.home)
-            project = self.actor.project
-            apart = [r for r in project.roots("all") if not remotes.load(self.home, r)]
-            self._warn(
-                f"{root.dir} is not synced, and holds a text that another machine purged. "
-                "Run `gitmem purge --text` here too."
-                for root in apart
-                if root != self.root and targets.shows(root, cleaner)
-            )
-        for exchange in cleaner.exchanges:
-            erase.drop_turns(self.actor.project, exchange)
-        others = refs.others(self.root)
-        kept = {name: target for name, target in others.items() if target in new}
-        lost = [name for name in others.keys() - kept.keys() if not name.startswith(refs.REMOTE)]
-        if lost := sorted(lost) + [refs.STASH] * bool(refs.stashes(self.root)):
-            self._warn([f"These went with the old history: {cleaner.text(', '.join(lost))}."])
-        followup.note_purge(self.root)
-        refs.keep_only(held.objects, kept, [])
 
     def _count(self, commits: int, changes: dict[str, tuple[str | None, str | None]]) -> None:
         paths = {*self.done.came_in, *(path for path in changes if path.endswith(".md"))}

@@ -156,6 +156,46 @@ def test_the_queue_is_cleaned_and_what_is_out_of_reach_is_named(a, b):
     assert all(str(b.dir("project")) in str(place) for place in holders(b, SECRET))
 
 
+@pytest.mark.parametrize("then", ["purge", "push"])
+def test_another_root_does_not_send_the_text_back(a, b, remote, then):
+    for machine in (a, b):
+        machine.sync(scope="project")
+    b.write("quoted", f"It was {SECRET}.\n")
+    a.purge(text=SECRET)
+    a.sync()
+    for _ in range(2):
+        with pytest.raises(SyncError, match=r"Nothing was sent.*purge --text"):
+            b.sync()
+    assert b"7315" not in stored(remote, reachable=True)
+    if then == "purge":
+        b.purge(text=SECRET)
+        assert erased(remote, b, a, scope="project")["quoted.md"] == "It was «purged».\n"
+    else:
+        assert b.sync(scope="project", pull=False)[0].sent == 1
+    assert [each.warnings for each in b.sync()] == [(), ()]
+
+
+def test_a_root_that_gets_the_purge_too_is_not_withheld(a, b, remote):
+    a.write("quoted", f"It was {SECRET}.\n")
+    for machine in (a, b):
+        machine.sync(scope="project")
+    b.write("again", f"Still {SECRET}.\n")
+    a.purge(text=SECRET)
+    a.sync()
+    assert [each.warnings for each in b.sync()] == [(), ()]
+    assert erased(remote, a, b, scope="project")["again.md"] == "Still «purged».\n"
+
+
+def test_a_root_that_was_sent_before_the_purge_came_is_named(a, b):
+    a.write("safe", "It opens with rose-2208.\n")
+    for machine in (a, b):
+        machine.sync(scope="project")
+    b.put("quoted", "It was rose-2208.\n")
+    a.purge(text="rose-2208")
+    a.sync()
+    assert "holds a text that another machine purged" in b.sync()[0].warnings[0]
+
+
 def test_a_sync_that_stopped_before_erasing_is_finished_by_the_next(a, b, remote, monkeypatch):
     a.purge(text=SECRET)
     a.sync()
