@@ -36,6 +36,15 @@ _NAMED = {
     "去年": ("year", 1),
     "今年": ("year", 0),
 }
+# Chinese has no spaces: after these, a date's first character ends another word, as in 版本周期.
+_ENDS_WORD = {
+    "前": "当目之以提此先从",
+    "本": "版脚成日文基样副根原账",
+    "上": "加线以马早晚网向会",
+    "去": "过失减除",
+}
+# How many days or weeks back "a few" reaches.
+_FEW = 6
 _N = "([0-9]{1,2}|[一二三四五六七八九十两]{1,3})"
 _DAY = r"([0-9]{1,2})(?:st|nd|rd|th)?"
 _YEAR = r"((?:19|20)[0-9]{2})"
@@ -47,9 +56,11 @@ def spans(text: str, now: float) -> tuple[list[Span], str]:
     lowered = text.lower()
     if len(lowered) != len(text):
         text = lowered
-    for read in (_numeric, _chinese, _english, _relative):
+    for read in (_numeric, _chinese, _english, _year, _named, _english_relative, _chinese_relative):
         if found := read(lowered, today):
             days, (start, end) = found
+            if lowered.endswith("since ", 0, start) or lowered.startswith("以来", end):
+                days = [(days[0][0], today + timedelta(1))]
             return [(midnight(a), midnight(b)) for a, b in days], f"{text[:start]} {text[end:]}"
     return [], text
 
@@ -68,6 +79,8 @@ def _numeric(text: str, today: date) -> _Found:
         return None
     pattern = r"(?<![0-9./-])(20[0-9]{2})[-/.]([0-9]{1,2})(?:[-/.]([0-9]{1,2}))?(?![0-9])"
     match = re.search(pattern, text)
+    if match and "." in match[0] and not match[3]:  # a version, such as 2024.1
+        return None
     days = match and _calendar(today, match[1], int(match[2]), int(match[3] or 0))
     return (days, match.span()) if match and days else None
 
@@ -86,47 +99,79 @@ def _chinese(text: str, today: date) -> _Found:
 def _english(text: str, today: date) -> _Found:
     present = set(re.findall(r"\w+", text))
     if names := "|".join(sorted(present & _MONTHS.keys())):
-        pattern = rf"\b(?:(in|during|last) )?(?:{_DAY} (?:of )?)?({names})\b\.?(?: {_DAY}\b)?"
+        cues = "in|on|during|last|early|late"
+        pattern = rf"\b(?:({cues}) )?(?:{_DAY} (?:of )?)?({names})\b\.?(?: {_DAY}\b)?"
         for match in re.finditer(rf"{pattern}(?:,? ?{_YEAR}\b)?", text):
             cue, before, month, after, year = match.groups()
             days = _calendar(today, year, _MONTHS[month], int(before or after or 0))
-            if days and (cue or before or after or year):
+            is_verb = match[0] == f"{before} may"
+            since = text.endswith("since ", 0, match.start())
+            if days and (cue or since or after or year or (before and not is_verb)):
                 return days, match.span()
-    if "in 20" in text and (year := re.search(r"\bin (20[0-9]{2})\b", text)):
-        return [(date(int(year[1]), 1, 1), date(int(year[1]) + 1, 1, 1))], year.span()
     for weekday, name in enumerate(_WEEKDAYS):
-        if name in present and (named := re.search(rf"\b(?:last|on) {name}\b", text)):
+        if name in present and (named := re.search(rf"(?:\blast |\bon |(?<=since )){name}", text)):
             return [_back(today, "day", (today.weekday() - weekday - 1) % 7 + 1)], named.span()
     return None
 
 
-def _relative(text: str, today: date) -> _Found:
+def _year(text: str, today: date) -> _Found:
+    if "in 20" not in text and not ("20" in text and "年" in text):
+        return None
+    if not (match := re.search(r"\bin (20[0-9]{2})\b(?! ?ms\b)|(20[0-9]{2}) ?年", text)):
+        return None
+    year = int(match[1] or match[2])
+    return [(date(year, 1, 1), date(year + 1, 1, 1))], match.span()
+
+
+def _named(text: str, today: date) -> _Found:
     for phrase, (unit, count) in _NAMED.items():
-        if (at := text.find(phrase)) >= 0:
+        if (at := text.find(phrase)) >= 0 and _stands_alone(text, at, at + len(phrase)):
             return [_back(today, unit, count)], (at, at + len(phrase))
+    return None
+
+
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    """Whether this part of a text is not part of a longer word, or of code: `date.today()`."""
+    before, after = text[start - 1 : start] or " ", text[end : end + 1] or " "
+    if not text[start].isascii():
+        return before not in _ENDS_WORD.get(text[start], "")
+    joined = any(each.isascii() and each.isalnum() for each in (before, after))
+    return not (joined or before in "._" or after in "(_")
+
+
+def _english_relative(text: str, today: date) -> _Found:
     if any(unit in text for unit in _LENGTHS):
-        pattern = r"\b(?:(last|past|this) )?(?:(\w{1,5}) )?(day|week|month|year)s?\b( ago)?"
+        amount = r"(?:(last|past|this) )?(?:(couple of|\w{1,5}) )?"
+        pattern = rf"\b{amount}(day|week|month|year)(?:s|end)?\b(?! of\b)( ago)?"
         for match in re.finditer(pattern, text):
             which, word, unit, ago = match.groups()
             if word in ("last", "past", "this"):
                 which, word = word, None
             count = _number(word) if word else 0
+            if word in ("few", "couple of") and (ago or which):
+                return [_lately(today, unit, _FEW)], match.span()
             if ago and count:
                 return [_back(today, unit, count)], match.span()
             if which and (count or (which == "past" and not word)):
                 return [_lately(today, unit, count or 1)], match.span()
             if which and not word:
                 return [_back(today, unit, int(which == "last"))], match.span()
+    return None
+
+
+def _chinese_relative(text: str, today: date) -> _Found:
     if any(unit in text for unit in _UNITS):
-        units = "个?(天|周|星期|礼拜|月|年)"
-        if hit := re.search(
-            f"(上上|上|这|本)(?!天){units}([一二三四五六日](?![下些起共直]))?", text
-        ):
+        units = "个?(天|周(?!期)|星期|礼拜|月|年)"
+        weekday = "([一二三四五六日](?![下些起共直志]))?末?"
+        hit = re.search(f"(上上|上|这|本)(?!天){units}{weekday}", text)
+        if hit and _stands_alone(text, *hit.span()):
             first, last = _back(today, _UNITS[hit[2]], hit[1].count("上"))
             if hit[3] and _UNITS[hit[2]] == "week":
                 first += timedelta("一二三四五六日".index(hit[3]))
                 last = first + timedelta(1)
             return [(first, last)], hit.span()
+        if "几" in text and (hit := re.search(f"(?:最近|过去|[前这近])几{units}|几(天)前", text)):
+            return [_lately(today, _UNITS[hit[1] or hit[2]], _FEW)], hit.span()
         if hit := re.search(f"(最近|过去|近|这)? ?{_N} ?{units}(以?前)?", text):
             if hit[4]:
                 return [_back(today, _UNITS[hit[3]], _number(hit[2]))], hit.span()
@@ -143,7 +188,7 @@ def _calendar(today: date, year: str | None, month: int, day: int) -> list[_Days
             first = date(number, month, day or 1)
         except ValueError:
             continue
-        if 1971 <= number <= 2999:
+        if 1971 <= number <= 2999 and (year or first <= today):
             found.append((first, first + timedelta(1) if day else _month(first, 1)))
     return found
 
@@ -173,7 +218,7 @@ def _number(word: str) -> int:
     if word.isascii():
         if word.isdigit():
             return int(word) if len(word) < 3 else 0
-        return _COUNTS.index(word) + 1 if word in _COUNTS else {"a": 1, "few": 3}.get(word, 0)
+        return _COUNTS.index(word) + 1 if word in _COUNTS else int(word == "a")
     tens, ten, ones = word.replace("两", "二").rpartition("十")
     value = _NUMERALS.find(ones) + 1 if len(ones) == 1 else 0
     return value + 10 * (_NUMERALS.find(tens) + 1) if ten else value

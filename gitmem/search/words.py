@@ -60,7 +60,7 @@ summarize undo
 
 # Cues that a prompt asks about the date that it names, looked for as they stand.
 ASKING = _split("""
-? ？ what which recap summar remind show list 什么 啥 哪 吗 总结 回顾
+what which anything recap summar remind remember show list 什么 啥 哪 总结 回顾 记得
 """)
 
 CHINESE_FILLER = _split("""
