@@ -56,6 +56,8 @@ class Conversation(NamedTuple):
 def parse(text: str) -> Conversation:
     """Read a conversation. Text that `render` would not give back is refused, with its line."""
     text = text.removeprefix(BOM).replace("\r\n", "\n")
+    if text.startswith("---\r"):
+        raise InvalidInput("The conversation's lines end in CR alone.", "Save it with LF or CRLF.")
     top, *blocks = text.split("\n## ")
     exchanges: list[Exchange] = []
     try:

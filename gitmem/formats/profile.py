@@ -92,7 +92,7 @@ def stamped(text: str, version: int, updated: str) -> str:
 
 def with_bullets(text: str, section: str, wanted: Sequence[str]) -> str:
     """The profile with exactly these bullets in one section. Those that stay keep their lines."""
-    found = layout(lines(text))
+    found = layout(rows := lines(text))
     if section not in found.headings:
         return extend(text, ["", f"## {section}", *(f"- {b}" for b in wanted)]) if wanted else text
     present, placeholders = found.bullets[section], found.placeholders[section]
@@ -106,6 +106,11 @@ def with_bullets(text: str, section: str, wanted: Sequence[str]) -> str:
             place = spans[said].stop
         else:
             insert.setdefault(place, []).append(f"- {said}")
+    for at, new in insert.items():
+        # Indented prose right below a new bullet would be read as the rest of it.
+        below = next((row for n, row in enumerate(rows[at:], at) if n not in dropped), "")
+        if new and len(_wrapped(["", below], 0)) > 1:
+            new.append("")
     return splice(text, dict.fromkeys(dropped, ()), insert)
 
 

@@ -125,8 +125,8 @@ def redact(text: str) -> Redacted:
     """Replace each secret in `text`. Redacting the result again changes nothing."""
     kinds: dict[str, None] = {}
     # Taking one secret out can uncover another that was glued to it.
-    while spans := sorted(_secrets(text), key=lambda span: (span[0], -span[1])):
-        header_end = _header_end(text)
+    while spans := sorted(_secrets(_with_lf(text)), key=lambda span: (span[0], -span[1])):
+        header_end = _header_end(_with_lf(text))
         parts, done = [], 0
         for start, end, kind in spans:
             if start >= done:
@@ -140,6 +140,11 @@ def redact(text: str) -> Redacted:
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII)
+
+
+def _with_lf(text: str) -> str:
+    """The rules know LF and CRLF. A lone CR ends a line too, and an LF takes the same room."""
+    return _compiled(r"\r(?!\n)").sub("\n", text) if "\r" in text else text
 
 
 def _header_end(text: str) -> int:

@@ -1,5 +1,6 @@
 """Text as every memory file holds it: UTF-8, in lines, with whatever line ends it came with."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from gitmem.errors import InvalidInput
@@ -46,20 +47,20 @@ def clip(text: str, limit: int) -> str:
 
 
 def lines(text: str) -> list[str]:
-    """The lines, without byte-order mark or line ends. Only LF and CRLF end a line."""
-    found = text.removeprefix(BOM).replace("\r\n", "\n").split("\n")
+    """The lines, without byte-order mark or line ends. As in Markdown: LF, CRLF or CR."""
+    found = text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n").split("\n")
     return found if found[-1] else found[:-1]
 
 
 def ended_lines(text: str) -> list[str]:
     """The same lines as `lines`, each with its own line end."""
-    *ended, last = text.removeprefix(BOM).split("\n")
-    return [line + "\n" for line in ended] + ([last] if last else [])
+    return re.findall(r"[^\r\n]*+(?:\r\n?|\n)|.+", text.removeprefix(BOM))
 
 
 def line_end(text: str) -> str:
     """The line end that this text uses, going by its first line."""
-    return "\r\n" if text[: text.find("\n") + 1].endswith("\r\n") else "\n"
+    first = re.search(r"\r\n?|\n", text)
+    return first[0] if first else "\n"
 
 
 def splice(
@@ -76,7 +77,7 @@ def splice(
     for at, line in enumerate([*ended_lines(text), ""]):
         if at in insert or at in replace:
             new = [*insert.get(at, ()), *replace.get(at, ())]
-            if new and result and not result[-1].endswith("\n"):
+            if new and result and not result[-1].endswith(("\n", "\r")):
                 result.append(end)
             result += [each + end for each in new]
         if at not in replace:

@@ -2,7 +2,6 @@
 
 import difflib
 import os
-import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -24,17 +23,19 @@ class Diff:
 
     @property
     def patch(self) -> str:
-        """As a unified diff."""
-        old, new = (
-            re.findall(r"[^\n]*\n|[^\n]+", side or "") for side in (self.before, self.after)
-        )
+        """As a unified diff. A line whose end alone changed shows only if nothing else did."""
+        sides = self.before or "", self.after or ""
+        old, new = map(text.lines, sides)
+        if old == new:
+            old, new = map(text.ended_lines, sides)
         lines = difflib.unified_diff(
             old,
             new,
             "/dev/null" if self.before is None else f"a/{self.path}",
             "/dev/null" if self.after is None else f"b/{self.path}",
+            lineterm="",
         )
-        return "".join(line if line.endswith("\n") else line + "\n" for line in lines)
+        return "".join(line.rstrip("\r\n") + "\n" for line in lines)
 
 
 @dataclass(frozen=True)

@@ -100,6 +100,8 @@ def write(
             put_topic(draft, path, after, pointers.derive(path, draft.redact(after)))
         else:
             put_topic(draft, path, after, index_line)
+        if replaced and pinned is None and _is_pinned(before) and not _is_pinned(after):
+            draft.warnings.append(f"{path} is no longer pinned: the new text has no such header.")
         draft.subject = names.topic_name(path)
 
     return transact(root, actor, "write", edit)
@@ -162,6 +164,10 @@ def move(
         transact(root, actor, "move", step, change_id=change_id, dry_run=dry_run)
         for root, step in steps
     )
+
+
+def _is_pinned(content: str | None) -> bool:
+    return topic.parse(content or "", "").pinned
 
 
 def _extends(before: str, after: str, path: str) -> bool:

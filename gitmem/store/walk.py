@@ -33,7 +33,8 @@ def records_after(
     with objects.opened(root) as store:
         for commit in oldest_first(store, head, known, most):
             parents = store.parents(commit)
-            first, *others = [store.changes(parent, commit) for parent in parents or [None]]
+            first = store.changes(parents[0] if parents else None, commit)
+            others = [store.changes(parent, commit) for parent in parents[1:]]
             # As in `git log`, a merge changes only what it took from neither side.
             blobs = {path: first[path] for path in first if all(path in each for each in others)}
             taken = {p: side[p][1] for side in (first, *others) for p in side if p not in blobs}

@@ -9,8 +9,14 @@ PLUGIN = Path(__file__).parents[1] / "fixtures" / "dsh-plugin-memory"
 
 saved_as = pytest.mark.parametrize(
     "save",
-    [str, lambda t: "\ufeff" + t, lambda t: t.replace("\n", "\r\n"), lambda t: t.rstrip("\n")],
-    ids=["clean", "bom", "crlf", "no-final-newline"],
+    [
+        str,
+        lambda t: "\ufeff" + t,
+        lambda t: t.replace("\n", "\r\n"),
+        lambda t: t.replace("\n", "\r"),
+        lambda t: t.rstrip("\n"),
+    ],
+    ids=["clean", "bom", "crlf", "cr", "no-final-newline"],
 )
 
 _SYNTAX = [

@@ -55,7 +55,11 @@ conversations = st.builds(
 @saved_as
 def test_the_layout(save):
     assert conversation.render(SAMPLE) == TEXT
-    assert conversation.parse(save(TEXT)) == SAMPLE
+    if "\n" in save(TEXT):
+        assert conversation.parse(save(TEXT)) == SAMPLE
+    else:
+        with pytest.raises(InvalidInput, match="CR alone"):
+            conversation.parse(save(TEXT))
 
 
 @given(conversations)

@@ -58,3 +58,8 @@ def test_any_file_takes_a_bullet(text):
     after = profile.parse(profile.update(text, {"work": [*before.sections["工作背景"], "new"]}, 0))
     assert after.sections["工作背景"][-1] == "new"
     assert after.version == before.version + 1
+
+
+def test_a_new_bullet_does_not_take_in_indented_prose():
+    text = profile.update("## work\n  (ask before changing this)\n", {"work": ["Backend"]}, 0)
+    assert profile.parse(text).sections["工作背景"] == ["Backend"]

@@ -26,8 +26,13 @@ def test_what_cannot_be_stored_is_refused(value):
         text.encode(value, "a.md")
 
 
-def test_lines_end_at_lf_and_crlf_only():
-    assert text.lines("\ufeffa\r\nb\rc\u2028d\n\n") == ["a", "b\rc\u2028d", ""]
+def test_lines_end_as_in_markdown():
+    assert text.lines("\ufeffa\r\nb\rc\u2028d\n\n") == ["a", "b", "c\u2028d", ""]
+
+
+@given(awkward)
+def test_both_ways_to_cut_lines_agree(value):
+    assert [line.rstrip("\r\n") for line in text.ended_lines(value)] == text.lines(value)
 
 
 def test_one_line_and_clip():

@@ -108,3 +108,17 @@ def test_a_topic_answers_to_the_name_that_it_was_written_by(memory, project_dir)
     (project_dir / ".dsh/memory/cafe\u0301.md").write_text("two")
     memory.write("caf\u00e9", "three", append=True)
     assert [commit.op for commit in memory.log("caf\u00e9")] == ["write", "edit"]
+
+
+def test_a_rewrite_that_drops_the_pin_says_so(memory):
+    memory.write("style", "Tabs.", pinned=True)
+    assert not memory.write("style", "Short lines.", append=True).warnings
+    assert "no longer pinned" in memory.write("style", "Spaces.").warnings[0]
+
+
+def test_a_note_with_cr_line_ends_is_read_by_line(memory):
+    memory.write("db", "---\rtags: [sql]\r---\r# Ports\rIt is 5432.\rpassword: huntertwo\r")
+    memory.write("db", "More.", append=True)
+    [found] = memory.list()
+    assert (found.title, found.tags) == ("Ports", ("sql",))
+    assert memory.read("db").endswith("5432.\rpassword: [REDACTED]\rMore.\r")
