@@ -13,8 +13,11 @@ _WEEKDAYS = parser.parserinfo()
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800, "mo": 2592000, "y": 31536000}
 _CHINESE_UNITS = {"秒": "s", "分钟": "m", "小时": "h", "天": "d", "周": "w", "月": "mo", "年": "y"}
 _CLOCK = re.compile(r"\d\d?(?::\d\d| ?[ap]m)")
+_CHINESE_COUNTS = dict(zip("一二三四五六七八九十两", (*range(1, 11), 2), strict=True))
+_CHINESE_WEEKDAY = re.compile(r"([上本这]?)个?(?:周|星期|礼拜)([一二三四五六日天])")
+_THIS = re.compile(r"(?:this |[本这今]个?)(week|month|year|周|星期|月|年)")
 _AGO = re.compile(
-    r"(\d{1,4}|last|an?|上)[ .]*个?"
+    r"(\d{1,4}|last|an?|[上一二三四五六七八九十两])[ .]*个?"
     r"(mo(?=nth|$)|[smhdwy]|秒|分钟|小时|天|周|月|年(?=前))"
     r"(?:ec(?:ond)?|in(?:ute)?|our|ay|eek|nth|ear)?s?[ .]*(?:ago|前)?"
 )
@@ -34,11 +37,12 @@ def span(when: When) -> tuple[float, float]:
         return _calendar(when, f"{day} {clock}") if clock else span(day)
     if said in ("now", "现在"):
         return span(datetime.now())
+    if this := _THIS.fullmatch(said):
+        return span(_first_day_of(this[1]))[0], span(date.today())[1]
     if ago := _AGO.fullmatch(said):
-        count = int(ago[1]) if ago[1].isdecimal() else 1
-        return span(
-            datetime.now().timestamp() - count * _SECONDS[_CHINESE_UNITS.get(ago[2], ago[2])]
-        )
+        count = int(ago[1]) if ago[1].isdecimal() else _CHINESE_COUNTS.get(ago[1], 1)
+        age = count * _SECONDS[_CHINESE_UNITS.get(ago[2], ago[2])]
+        return span(max(datetime.now().timestamp() - age, 0))
     return _calendar(when, when)
 
 
@@ -61,11 +65,22 @@ def _named_day(said: str) -> tuple[date, str] | None:
     today = date.today()
     if word in _DAYS_BACK or (clock and not word):
         return today - timedelta(days=_DAYS_BACK.get(word, 0)), clock
+    if chinese := _CHINESE_WEEKDAY.fullmatch(word):
+        back = today.weekday() - _CHINESE_COUNTS.get(chinese[2], 7) + 1
+        # 上周三 is always in the week before this one, unlike "last Wednesday".
+        return today - timedelta({"上": back + 7, "": back % 7}.get(chinese[1], back)), clock
     weekday = _WEEKDAYS.weekday(word.removeprefix("last "))
     if weekday is None:
         return None
     back = (today.weekday() - weekday) % 7 or 7 * word.startswith("last ")
     return today - timedelta(days=back), clock
+
+
+def _first_day_of(period: str) -> date:
+    today = date.today()
+    if period in ("week", "周", "星期"):
+        return today - timedelta(days=today.weekday())
+    return today.replace(month=1 if period in ("year", "年") else today.month, day=1)
 
 
 def _calendar(when: str, said: str) -> tuple[float, float]:

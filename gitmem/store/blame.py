@@ -1,4 +1,4 @@
-"""Which commit wrote each line of a file, through merges and moves."""
+"""Which commit wrote each line of a file, through merges, moves and reverts."""
 
 import heapq
 import stat
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from dulwich.errors import NotTreeError
 from dulwich.object_store import tree_lookup_path
+from dulwich.objects import SubmoduleEncountered
 from rapidfuzz.distance import Indel
 
 from gitmem.errors import NotFound
@@ -81,6 +82,11 @@ def _trace(
             for parent, name, older in sorted(sides, key=lambda side: side[2] != rows):
                 passed, places = _split(places, rows, older)
                 hand(parent, name, older, passed)
+            for source in _brought_back_from(history, commit, path) if places else ():
+                if order[source] > order[commit_id]:
+                    older = _rows(store, source, path)
+                    passed, places = _split(places, rows, older)
+                    hand(source, path, older, passed)
             if places and commit.op == "move":
                 found |= _moved_in(commit, rows, places, root, others)
             sources = {(key, name): exchange for exchange, key, name in history.sources(commit_id)}
@@ -90,6 +96,15 @@ def _trace(
                     number, (commit, sources.get((disk.key(line or rows[at]), path), ""))
                 )
     return found
+
+
+def _brought_back_from(history: History, commit: Commit, path: str) -> list[str]:
+    """The commits whose text a revert or a restore repeats. Those lines keep their writers."""
+    if commit.op == "restore":
+        _, blob = history.blobs_of(commit.id, [path]).get(path, (None, None))
+        return [version.commit for version in history.versions(path) if version.blob == blob]
+    undone = (each for change in commit.reverts for each in history.log(change=change))
+    return [each.parents[0] for each in undone if each.parents]
 
 
 def _moved_in(
@@ -124,8 +139,8 @@ def _before(
 def _blob(store: objects.Objects, commit: str, path: str) -> str | None:
     tree = store.commit(commit).tree
     try:
-        mode, blob = tree_lookup_path(store.store.__getitem__, tree, path.encode())
-    except (KeyError, NotTreeError):
+        mode, blob = tree_lookup_path(lambda name: store[name.decode()], tree, path.encode())
+    except (KeyError, NotTreeError, SubmoduleEncountered):
         return None
     return blob.decode() if stat.S_ISREG(mode) else None
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import cast
 
-from dulwich.config import ConfigFile, StackedConfig
+from dulwich.config import ConfigFile, StackedConfig, match_glob_pattern
 from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatException
 from dulwich.object_store import DiskObjectStore
 from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
@@ -122,7 +122,7 @@ class Objects:
 
     def changes(self, old: str | None, new: str | None) -> dict[str, tuple[str | None, str | None]]:
         """The blobs before and after, of each regular file that differs between two commits."""
-        found = {}
+        found: dict[str, tuple[str | None, str | None]] = {}
         trees = (self.commit(commit).tree.decode() if commit else None for commit in (old, new))
         folders: list[tuple[str, list[str | None]]] = [("", list(trees))]
         for prefix, pair in folders:
@@ -248,11 +248,26 @@ def _identity(root: Root) -> bytes:
     said = {b"name": b"gitmem", b"email": b"gitmem@localhost"}
     configs: list[ConfigFile] = []
     with suppress(OSError, ValueError):
-        configs += StackedConfig.default_backends()
-        configs.insert(0, ConfigFile.from_path(os.path.join(root.git_dir, "config")))
+        paths = [os.path.join(root.git_dir, "config")]
+        paths += [str(found.path) for found in StackedConfig.default_backends()]
+        # Read again, since dulwich skips `includeIf`, by which people keep a work address apart.
+        matchers = {
+            "gitdir:": lambda pattern: _is_under(root.git_dir, os.path.expanduser(pattern)),
+            "gitdir/i:": lambda pattern: _is_under(
+                root.git_dir.lower(), os.path.expanduser(pattern).lower()
+            ),
+        }
+        for path in paths:
+            with suppress(OSError, ValueError):
+                configs.append(ConfigFile.from_path(path, condition_matchers=matchers))
     for field in said:
         given = os.fsencode(os.environ.get(f"GIT_AUTHOR_{field.decode().upper()}", ""))
         with suppress(KeyError):
             given = given or StackedConfig(configs).get((b"user",), field)
         said[field] = given.translate(None, b"<>\n\r\0").strip() or said[field]
     return b"%s <%s>" % (said[b"name"], said[b"email"])
+
+
+def _is_under(git_dir: str, pattern: str) -> bool:
+    whole = ("" if os.path.isabs(pattern) else "**/") + pattern + "**" * pattern.endswith("/")
+    return match_glob_pattern(git_dir.replace(os.sep, "/"), whole.replace(os.sep, "/"))

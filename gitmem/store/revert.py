@@ -42,7 +42,10 @@ def revert(
         transact(root, actor, "revert", step, change_id=change_id, dry_run=dry_run)
         for root, step in steps
     )
-    return replace(change, reverted=tuple(standing.values())) if change.changed else change
+    if change.changed:
+        return replace(change, reverted=tuple(standing.values()))
+    why = "later changes left nothing of it" if standing else "it is reverted already"
+    return replace(change, warnings=(*change.warnings, f"There is nothing to take back: {why}."))
 
 
 def revert_session(actor: Actor, session: str, *, force: bool, dry_run: bool) -> Change:

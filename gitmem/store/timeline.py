@@ -17,6 +17,7 @@ from gitmem.store.worktree import Worktree
 
 _HEAD = re.compile(r"head(?:~(\d{1,9})|([~^]*))", re.IGNORECASE)
 _HEX = re.compile(r"[0-9a-f]{4,40}", re.IGNORECASE)
+_DATE_IN_HEX = re.compile(r"20\d\d(?:\d{4})?|\d{3}d")
 
 
 def log(roots: Iterable[Root], limit: int | None = None, **filters: Any) -> list[Commit]:
@@ -67,7 +68,7 @@ def moment(roots: Sequence[Root], at: times.When) -> Commit | float:
         try:
             return find(roots, at)
         except NotFound:
-            if not (at.isdecimal() and len(at) in (4, 8) and at.startswith("20")):
+            if not _DATE_IN_HEX.fullmatch(at.strip()):
                 raise
     return times.span(at)[1]
 

@@ -69,3 +69,12 @@ def test_a_weekday_is_the_latest_one(before, days):
 
 def test_utc_plus_eight_is_east():
     assert times.start("2026-09-01 08:00 UTC+8") == times.start("2026-09-01T00:00:00Z")
+
+
+def test_this_week_and_chinese_weekdays_count_from_monday():
+    monday = date.today() - timedelta(days=date.today().weekday())
+    assert times.span("this week") == (times.start(monday), times.end("today"))
+    assert times.span("周一") == times.span("本周一") == times.span(monday)
+    assert times.span("上星期天") == times.span(monday - timedelta(days=1))
+    assert times.start("这个月") == times.start(date.today().replace(day=1))
+    assert times.start("两天前") == pytest.approx(times.start("2 days ago"), abs=60)

@@ -77,3 +77,13 @@ def test_lines_typed_by_hand_are_marked_and_redacted(memory, gitmem):
     assert (lines[0]["commit"]["op"], lines[1]["commit"]) == ("write", None)
     with pytest.raises(NotFound):
         memory.blame("absent")
+
+
+def test_lines_that_are_brought_back_keep_their_writers(memory):
+    made = [memory.write("a", line, append=True).commits[0].id for line in ("one", "two")]
+    memory.forget("a")
+    memory.undo()
+    assert ours(memory, "a") == made
+    memory.write("a", "replaced")
+    memory.restore("a", at=made[1])
+    assert ours(memory, "a") == made

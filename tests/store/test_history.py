@@ -1,6 +1,7 @@
 """The history cache must say what Git says, whatever plain Git has done to a root."""
 
 import os
+from pathlib import Path
 
 import pytest
 
@@ -76,3 +77,21 @@ def test_gits_own_storage_options_change_nothing(memory, root, commands):
     assert [commit.op for commit in memory.log()] == ["write", "edit", "write"]
     assert memory.read("a", at="HEAD~2") == "one\n"
     assert_sound(root)
+
+
+def test_the_author_is_the_identity_that_git_would_use_there(memory, root, project_dir):
+    user = Path.home()
+    (user / "work").write_text("[user]\nemail = li@work.example\n")
+    (user / ".gitconfig").write_text(
+        "[user]\nname = 李雷\nemail = li@home.example\n"
+        f'[includeIf "gitdir:{project_dir.as_posix()}/"]\npath = ~/work\n',
+        encoding="utf-8",
+    )
+    assert memory.write("a", "one").commits[0].author == "李雷 <li@work.example>"
+    assert memory.write("a", "one", "global").commits[0].author == "李雷 <li@home.example>"
+
+
+def test_a_diff_shows_line_ends_only_where_nothing_else_changed(memory):
+    memory.write("a", "one")
+    assert memory.write("a", "two", append=True).diffs[0].patch.endswith("@@\n one\n+two\n")
+    assert memory.write("a", "one\ntwo").diffs[0].patch.endswith(" one\n-two\n+two\n")

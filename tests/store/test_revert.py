@@ -61,7 +61,8 @@ def test_a_revert_keeps_the_next_pointer_and_can_be_reverted(memory, root):
     taken = memory.revert(bad.id[:7]).commits[0]
     assert memory.read("MEMORY") == "# Memory Index\n- [a](a.md) — one\n- [c](c.md) — three\n"
     assert f"Gitmem-Reverts: {bad.change}" in git(root, "log", "-1")
-    assert not memory.revert(bad.id).changed
+    again = memory.revert(bad.id)
+    assert not again.changed and "reverted already" in again.warnings[0]
     memory.revert(taken.id)
     assert files(root) == whole
     assert not any(commit.reverted for commit in memory.log("b", op="write"))
