@@ -17,14 +17,15 @@ _ENTRY, _OTHER = "entry", "other"
 
 
 def merge_index(base: str | None, ours: str | None, theirs: str | None, mode: Mode) -> str:
-    """By pointer. Making each pointer follow its topic is left to the caller."""
+    """By pointer, each under its heading. The caller makes each follow its topic."""
 
     def items(rows: list[str]) -> list[Item]:
         found = {at: pointers.parse_line(row) for at, row in enumerate(rows)}
         spans = {range(at, at + 1): (names.fold(p.path),) for at, p in found.items() if p}
         return _items(rows, spans)
 
-    return _merge_items(base, ours, theirs, items, _title(base), mode)
+    text = _merge_items(base, ours, theirs, items, _title(base), mode)
+    return _refiled(text, *(_filing(lines(side or "")) for side in (base, ours, theirs)))
 
 
 def merge_daily(base: str | None, ours: str | None, theirs: str | None, mode: Mode) -> str:
@@ -165,6 +166,47 @@ def _items(rows: list[str], entries: Mapping[range, tuple[str, ...]]) -> list[It
         items.append(((_ENTRY, *entries[span]) if at in starts else other, rows[at : span.stop]))
         at = span.stop
     return items
+
+
+def _filing(rows: list[str]) -> dict[str, tuple[str, int]]:
+    """Each pointer's heading and row, by its folded path."""
+    found, under = {}, ""
+    for at, row in enumerate(rows):
+        if heading(row)[0]:
+            under = row.strip()
+        elif pointer := pointers.parse_line(row):
+            found[names.fold(pointer.path)] = under, at
+    return found
+
+
+def _refiled(text: str, *sides: dict[str, tuple[str, int]]) -> str:
+    """Move each pointer that its neighbours took along to the heading that its side gave it."""
+    rows = lines(text)
+    ends: dict[str, int] = {}  # heading: the row after its last line
+    under = ""
+    for at, row in enumerate(rows):
+        under = row.strip() if heading(row)[0] else under
+        if row.strip():
+            ends[under] = at + 1
+    gone: dict[int, list[str]] = {}
+    added: dict[int, list[str]] = {}
+    for path, (under, at) in _filing(rows).items():
+        old, mine, yours = (side[path][0] if path in side else None for side in sides)
+        given = [each for each in (mine, yours) if each is not None]
+        wanted = {each for each in given if each != old} or set(given)
+        if under not in wanted and (places := sorted(wanted & ends.keys())):
+            stop = at + 1
+            while stop < len(rows) and _is_remark(rows[stop]):
+                stop += 1
+            gone |= {row: [] for row in range(at, stop)}
+            added.setdefault(ends[places[0]], []).extend(rows[at:stop])
+    return splice(text, gone, added) if gone else text
+
+
+def _is_remark(row: str) -> bool:
+    """Whether it is a person's indented line, which belongs to the pointer above."""
+    is_indented = row[:1].isspace() and bool(row.strip())
+    return is_indented and not heading(row)[0] and not pointers.parse_line(row)
 
 
 def _profile_items(rows: list[str]) -> list[Item]:

@@ -180,11 +180,26 @@ def _both(ours: list[str], theirs: list[str], mode: Mode) -> list[str]:
         if one == other or not _has_text(one) or not _has_text(other):
             merged += max(one, other, key=lambda rows: (_has_text(rows), len(rows)))
         else:
-            merged += one + other
+            merged += one + other if mode.reverting else _in_sections(one, other)
         if stop_i is not None and stop_j is not None:
             merged += first[stop_i][1]
             i, j = stop_i + 1, stop_j + 1
     return merged
+
+
+def _in_sections(one: list[str], other: list[str]) -> list[str]:
+    """Both, with what each says before its first heading kept clear of the other's headings."""
+    cuts = []
+    for rows in (one, other):
+        pieces = [piece for _, piece in _pieces(rows)]
+        first = next((at for at, piece in enumerate(pieces) if heading(piece[0])[0]), None)
+        if first is not None and heading(pieces[first][0])[0] == 1:
+            return one + other  # a title stays above its text
+        cut = sum(map(len, pieces[:first]))
+        while first is not None and cut and not rows[cut - 1].strip():
+            cut -= 1
+        cuts.append(cut)
+    return one[: cuts[0]] + other[: cuts[1]] + one[cuts[0] :] + other[cuts[1] :]
 
 
 def _pieces(rows: list[str]) -> list[tuple[str, tuple[str, ...]]]:

@@ -24,6 +24,9 @@ def text(words):
         ("a", "A", "A x", "A x"),
         ("a", "A x", "a x", "A x"),
         ("a", "a . ##_P on", "a . ##_Q on", "a . ##_P on . ##_Q on"),
+        ("a", "a . ##_Never x", "a y", "a y . ##_Never x"),
+        ("a", "a p . ##_P x", "a q . ##_Q y", "a p q . ##_P x . ##_Q y"),
+        ("a", "a ``` ##_p ```", "a y", "a ``` ##_p ``` y"),
         ("a", "a ``` x ```", "a ``` y ```", "a ``` x ``` ``` y ```"),
         ("--- k:_1 --- a", "--- k:_2 --- a", "--- k:_1 --- a b", "--- k:_2 --- a b"),
         ("a", "--- k:_1 --- a", "x a", "--- k:_1 --- x a"),
@@ -120,7 +123,28 @@ def test_an_old_index_is_mended_only_where_touched():
     ours = write(base, "a.md", "a\n")
     ours[INDEX] += "\n## Mine\n"
     result = sync(base, ours, write(base, "b.md", "b\n"))
-    assert result[INDEX] == base[INDEX] + "- [a](a.md) — a\n\n## Mine\n- [b](b.md) — b\n"
+    assert result[INDEX] == base[INDEX] + "- [a](a.md) — a\n- [b](b.md) — b\n\n## Mine\n"
+
+
+@pytest.mark.parametrize(
+    ("base", "ours", "theirs", "expected"),
+    [
+        ("P a", "P a b . Q c", "P a d", "P a b d . Q c"),
+        ("P a b Q c", "P b Q c a", "P a d + b Q c", "P b d + Q c a"),
+        ("P a b Q c d", "P b Q c d a", "P a b c Q d", "P b c Q d a"),
+        ("P a", "P a Q b", "P a R c", "P a Q b R c"),
+        ("P a", "Q a", "P a b", "Q a b"),
+    ],
+)
+def test_a_pointer_stays_under_its_heading(base, ours, theirs, expected):
+    def root(words):
+        other = {".": "", "+": "  a remark"}
+        rows = (f"- [{w}]({w}.md)" if w.islower() else other.get(w, f"## {w}") for w in words)
+        topics = {f"{word}.md": f"{word}\n" for word in words if word.islower()}
+        return topics | {INDEX: "".join(f"{row}\n" for row in rows)}
+
+    *sides, wanted = (root(side.split()) for side in (base, ours, theirs, expected))
+    assert sync(*sides) == wanted
 
 
 def test_a_pointer_goes_with_its_topic():
