@@ -1,13 +1,20 @@
 """The agent's tools, defined once for DSH and MCP. Purging, remotes and models are not here."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from gitmem.errors import InvalidInput
+from gitmem.errors import InvalidInput, NotFound
+from gitmem.formats import names, profile
+from gitmem.formats.private import without_private
 from gitmem.formats.text import clip
 from gitmem.harness.report import Report
+from gitmem.home.settings import CHOICES
 from gitmem.memory import Memory
-from gitmem.store.draft import Change
+from gitmem.recall import sources
+from gitmem.store.draft import Change, Diff
 
 INSTRUCTIONS = (
     "gitmem is your long-term memory, shared by this user's coding agents and kept in Git. "
@@ -43,7 +50,14 @@ def call(memory: Memory, name: str, arguments: Mapping[str, Any]) -> str:
         raise InvalidInput(
             "Memory is switched off for this project.", "The user can run `gitmem enable`."
         )
-    return "\n".join(tool.run(memory, checked))
+    said = list(tool.run(memory, checked))
+    # Not refused, since a harness may add arguments of its own.
+    if unknown := arguments.keys() - tool.parameters["properties"].keys():
+        said.append(
+            f"({name} ignored arguments that it does not have: {', '.join(sorted(unknown))})"
+        )
+    # A file's name need not be Unicode, and the MCP SDK dies of a result that is not.
+    return "\n".join(said).encode("utf-8", "backslashreplace").decode()
 
 
 def _checked(tool: Tool, arguments: Mapping[str, Any]) -> Arguments:
@@ -56,10 +70,7 @@ def _checked(tool: Tool, arguments: Mapping[str, Any]) -> Arguments:
             if name in tool.parameters["required"]:
                 raise InvalidInput(f"{tool.name} needs `{name}`.", schema["description"])
             continue
-        if kind == "array" and isinstance(value, str):
-            value = [value]
-        elif kind == "integer" and (digits := str(value).removesuffix(".0")).isdecimal():
-            value = int(digits[:9])
+        value = _as_meant(value, kind)
         if type(value) is not _TYPES[kind] or (
             isinstance(value, list) and not all(isinstance(item, str) for item in value)
         ):
@@ -72,6 +83,16 @@ def _checked(tool: Tool, arguments: Mapping[str, Any]) -> Arguments:
     return checked
 
 
+def _as_meant(value: Any, kind: str) -> Any:
+    """Models often put a number, a switch or a whole list in quotes, or give a list's one item."""
+    if kind != "string" and isinstance(value, str):
+        with suppress(ValueError):
+            if type(parsed := json.loads(value)) is _TYPES[kind]:
+                return parsed
+        return [value] if kind == "array" else value
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def _needed(arguments: Arguments, name: str) -> Any:
     if name not in arguments:
         raise InvalidInput(f"`{name}` is missing.", "This action needs it.")
@@ -82,21 +103,43 @@ def _done(change: Change) -> list[str]:
     return [*_report.change(change), *_report.cautions(change)]
 
 
+def _text_of(memory: Memory, topic: str, scope: str) -> str:
+    try:
+        return memory.read(topic, scope)
+    except NotFound:
+        return ""
+
+
 def _write(memory: Memory, given: Arguments) -> list[str]:
+    topic, scope = given["topic"], given.get("scope", "project")
+    before = _text_of(memory, topic, scope)
+    if not given.get("append") and without_private(before) != before:
+        raise InvalidInput(
+            f"{topic!r} holds <private> text, which you are not shown and would overwrite.",
+            "Add to it with `append`, or ask the user to edit it.",
+        )
+    # memory_read may have given the global topic, which the agent now means to change.
+    shadows = not before and "scope" not in given and _text_of(memory, topic, "global")
     change = memory.write(
-        given["topic"],
+        topic,
         given["content"],
-        given.get("scope"),
+        scope,
         index_line=given.get("indexLine"),
         append=given.get("append", False),
         tags=given.get("tags"),
         pinned=given.get("pinned"),
     )
-    return ["Saved.", *_done(change)] if change.changed else ["It was already saved."]
+    said = ["Saved.", *_done(change)] if change.changed else ["It was already saved."]
+    if shadows:
+        said.append("This is a new project topic. To change the global one, give the scope global.")
+    return said
 
 
 def _read(memory: Memory, given: Arguments) -> list[str]:
-    return [memory.read(given["topic"], given.get("scope"), at=given.get("at")) or "(empty)"]
+    text = memory.read(given["topic"], given.get("scope"), at=given.get("at"))
+    if (shown := without_private(text)) != text:
+        return [shown, "(Text marked <private> is left out.)"]
+    return [text or "(empty)"]
 
 
 def _search(memory: Memory, given: Arguments) -> list[str]:
@@ -121,12 +164,30 @@ def _forget(memory: Memory, given: Arguments) -> list[str]:
 
 def _profile(memory: Memory, given: Arguments) -> list[str]:
     said = []
-    edits = {name: given[name] for name in ("lines", "add", "remove") if name in given}
+    # Some models fill in every argument, so empty `lines` clear a section only by themselves.
+    edits = {name: given[name] for name in ("lines", "add", "remove") if given.get(name)}
+    if not edits and "lines" in given:
+        edits = {"lines": []}
     if given.get("action", "update" if edits else "read") == "update":
         if not edits:
             raise InvalidInput("The update is empty.", "Give `add`, `remove` or `lines`.")
+        if "lines" in edits and _shown_profile(memory).sections != memory.profile().sections:
+            raise InvalidInput(
+                "The profile holds <private> text, which you are not shown and could overwrite.",
+                "Use `add` and `remove`.",
+            )
         said = _done(memory.update_profile(given.get("section"), **edits))
-    return [*said, *_report.profile(memory.profile())]
+    return [*said, *_report.profile(_shown_profile(memory))]
+
+
+def _shown_profile(memory: Memory) -> profile.Profile:
+    project = memory.project
+    return profile.parse(sources.read(project, project.root("global"), names.PROFILE))
+
+
+def _shown_diff(diff: Diff) -> Diff:
+    before, after = (side and without_private(side) for side in (diff.before, diff.after))
+    return replace(diff, before=before, after=after)
 
 
 def _history(memory: Memory, given: Arguments) -> list[str]:
@@ -135,6 +196,7 @@ def _history(memory: Memory, given: Arguments) -> list[str]:
         return _done(memory.revert(_needed(given, "rev"), scope=scope))
     if action == "show":
         shown = memory.show(_needed(given, "rev"), scope, limit=20)
+        shown = replace(shown, diffs=tuple(map(_shown_diff, shown.diffs)))
         return [clip("\n".join(_report.shown(shown)), _MOST_SHOWN_CHARS)]
     limit = min(given.get("limit", 20), 200)
     commits = memory.log(given.get("topic"), scope, op=given.get("op"), limit=limit)
@@ -146,14 +208,25 @@ def _admin(memory: Memory, given: Arguments) -> list[str]:
     if action == "purpose-mode":
         return ["purpose-mode is not carried over: gitmem injects memories, never a persona."]
     if action == "classifier-mode":
-        return [
-            f"The classifier is {memory.project.settings.classifier}. Model settings are the "
-            "user's to change, with `gitmem config classifier rules|inline|resident`."
-        ]
+        return [_classifier_mode(memory, given.get("mode", "").lower())]
     if action != "status":
         switch = memory.enable if action == "enable" else memory.disable
         switch(given.get("scope", "project"))
     return list(_report.status(memory.status()))
+
+
+def _classifier_mode(memory: Memory, mode: str) -> str:
+    """The mode decides what is sent to a model, so the agent only learns how a person sets it."""
+    now = memory.project.settings.classifier
+    wanted = "resident" if mode == "subagent" else mode  # dsh-memory-db's name for it
+    if wanted in ("", now):
+        return f"The classifier is {now}."
+    if wanted not in (modes := CHOICES["classifier"]):
+        raise InvalidInput(f"`mode` cannot be {mode!r}.", f"Use {', '.join(modes)}.")
+    return (
+        f"Not changed: the classifier is {now}, and only the user can set what is sent to a model. "
+        f"Ask them to run `gitmem config classifier {wanted}`."
+    )
 
 
 def _schema(*required: str, **properties: dict[str, Any]) -> dict[str, Any]:
@@ -278,7 +351,7 @@ TOOLS = [
             ),
             scope=_text("project (the default), or global for the default.", "global", "project"),
             enabled=_switch("Accepted for purpose-mode, and ignored."),
-            mode=_text("Accepted for classifier-mode, and ignored."),
+            mode=_text("For classifier-mode: rules, inline or resident. The user must set it."),
         ),
         _admin,
     ),

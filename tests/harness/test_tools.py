@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from gitmem import InvalidInput
@@ -27,7 +30,8 @@ def test_the_older_plugins_arguments_work(call, memory):
     call("daily", line="Shipped.")
     assert "history" in call("forget", scope="global", topic="style")
     assert "not carried over" in call("admin", action="purpose-mode", enabled=False)
-    call("admin", action="classifier-mode", mode="inline")
+    said = call("admin", action="classifier-mode", mode="subagent")
+    assert "Not changed" in said and "`gitmem config classifier resident`" in said
     assert memory.config()["classifier"] == "rules"
 
 
@@ -41,6 +45,54 @@ def test_an_agent_can_find_and_revert_a_change(call, memory):
 
 def test_the_agent_is_told_of_a_redaction(call):
     assert "redacted" in call("write", topic="db", content="postgres://app:hunter2secret@db/app")
+
+
+def test_arguments_are_read_as_models_spell_them(call, memory):
+    call("write", topic="db", content="One.\n", tags='["sql", "存储"]')
+    call("write", topic="db", content="Two.", append="true")
+    assert memory.list()[0].tags == ("sql", "存储")
+    assert "One.\n" in memory.read("db") and "Two." in memory.read("db")
+    assert call("write", topic="db", content="Three.", mode="append").endswith("have: mode)")
+
+    call("profile", section="work", add="[2024] Backend")
+    call("profile", action="update", section="work", add=["Go"], remove=[], lines=[])
+    assert memory.profile().sections["工作背景"] == ["[2024] Backend", "Go"]
+    call("profile", action="update", section="work", lines=[])
+    assert memory.profile().sections["工作背景"] == []
+
+
+def test_the_agent_is_told_when_it_hides_a_global_topic(call):
+    call("write", scope="global", topic="style", content="Use ruff.")
+    assert "give the scope global" in call("write", topic="style", content="Use black.")
+    assert "scope global" not in call("write", topic="style", content="Use yapf.")
+
+
+def test_an_exchange_is_corrected_like_a_topic(call, memory):
+    memory.add_exchange("Which port?", "8080")
+    name = f"archive:{memory.exchanges()[0].id}"
+    call("write", topic=name, content="9090")
+    assert "9090" in call("read", topic=name)
+
+
+def test_private_text_is_neither_shown_nor_overwritten(call, memory):
+    memory.write("pay", "Payday is the 25th.\n<private>\nMine is 4242.\n</private>\n")
+    memory.update_profile("personal", add="Lives in Leeds <private>at 4242 Elm Road</private>")
+    shown = [call("read", topic="pay"), call("profile")]
+    shown += [call("history", action="show", rev=commit.id) for commit in memory.log()]
+    assert all(("Payday" in said or "Leeds" in said) and "4242" not in said for said in shown)
+
+    with pytest.raises(InvalidInput, match="holds <private> text"):
+        call("write", topic="pay", content="Payday is the 26th.")
+    with pytest.raises(InvalidInput, match="holds <private> text"):
+        call("profile", section="personal", lines=["Lives in York"])
+    call("write", topic="pay", content="Bonuses come in May.", append=True)
+    assert "4242" in memory.read("pay") and "May" in call("read", topic="pay")
+
+
+def test_a_result_is_unicode_although_a_file_s_name_is_not(call, memory):
+    memory.write("a", "One.")
+    Path(memory.project.root("project").dir, os.fsdecode("缓存.md".encode("gbk"))).write_text("x")
+    assert b"not UTF-8" in call("admin", action="status").encode()
 
 
 def test_a_disabled_project_takes_only_admin_calls(call):
@@ -58,6 +110,7 @@ def test_a_disabled_project_takes_only_admin_calls(call):
         ("write", {"topic": "a", "content": "x", "scope": "all"}, "cannot be 'all'"),
         ("search", {}, "`query` is missing"),
         ("profile", {"action": "update", "section": "work"}, "empty"),
+        ("admin", {"action": "classifier-mode", "mode": "fast"}, "cannot be 'fast'"),
         ("history", {"limit": -1}, "below 1"),
         ("read", {"topic": "\ud83d"}, "not valid Unicode"),
         ("purge", {}, "no tool"),
