@@ -18,6 +18,7 @@ from gitmem.home import cache, discovery, failures, queue
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.llm.choose import choose
+from gitmem.llm.endpoint import Endpoint
 from gitmem.store import objects
 
 _FIX = "Run `gitmem doctor --fix`."
@@ -75,9 +76,11 @@ def _settings(project: Project) -> Iterator[Finding]:
     if settings.classifier != "rules" and not settings.llm_provider:
         step = "Set llm.provider, or run `gitmem config classifier rules`."
         yield Finding("Settings", f"The {settings.classifier} classifier has no model.", step)
-    if settings.llm_provider == "openai":
+    elif settings.classifier != "rules" and settings.llm_provider == "harness":
+        yield Finding("Settings", "Only DSH lends its model at a prompt; elsewhere rules decide.")
+    if isinstance(model := choose(settings, "", background=False), Endpoint):
         try:
-            choose(settings, "", background=True)
+            model.check()
         except GitmemError as error:
             yield _problem("Settings", error)
         name = settings.llm_api_key_env

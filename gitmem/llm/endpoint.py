@@ -7,6 +7,7 @@ import json as jsonlib
 import random
 import threading
 import time
+import urllib.request
 from collections.abc import Sequence
 from concurrent.futures import Future
 from email.utils import parsedate_to_datetime
@@ -49,6 +50,12 @@ class Endpoint:
         self._key = key.strip()
         self._refused: set[str] = set()
 
+    def check(self) -> None:
+        """Raise ModelError if the address or the key cannot be right. Nothing is sent."""
+        self._url()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise ModelError("The model's key holds characters that no key has.", _CHECK_KEY)
+
     def complete(
         self,
         system: str,
@@ -59,9 +66,8 @@ class Endpoint:
         json: bool = False,
     ) -> str:
         """See `Model.complete`."""
+        self.check()
         url = self._url()
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise ModelError("The model's key holds characters that no key has.", _CHECK_KEY)
         # JSON mode is refused unless the prompt has the word.
         if json and "json" not in system.lower():
             system = f"{system}\n\nAnswer with one JSON object.".lstrip()
@@ -194,17 +200,27 @@ def _client(url: httpx.URL, key: str) -> httpx.Client:
     try:
         return httpx.Client(
             headers={"Authorization": f"Bearer {key}"} if key else {},
-            # With a transport of its own, a client uses no proxy from the environment.
             # Plain HTTP has no certificate to check, and loading the authorities is slow.
-            transport=httpx.HTTPTransport(verify=url.scheme == "https")
-            if _is_loopback(url.host)
-            else None,
+            transport=httpx.HTTPTransport(verify=url.scheme == "https", proxy=_proxy(url)),
         )
     except (ImportError, ValueError, OSError, httpx.InvalidURL):
         raise ModelError(
             "The proxy or certificate settings in the environment cannot be used.",
             "Check ALL_PROXY, HTTPS_PROXY and SSL_CERT_FILE; a SOCKS proxy needs httpx[socks].",
         ) from None
+
+
+def _proxy(url: httpx.URL) -> str | None:
+    """The one proxy for this address.
+
+    Left to itself, httpx sets up every proxy in the environment and fails on any that it cannot
+    use, such as the SOCKS address that proxy programs export beside their HTTP one.
+    """
+    if _is_loopback(url.host) or urllib.request.proxy_bypass(url.netloc.decode()):
+        return None
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
 def _post(client: httpx.Client, url: httpx.URL, body: dict[str, Any], deadline: float) -> _Response:

@@ -144,11 +144,7 @@ def _classifier(
     until = time.monotonic() + settings.classifier_timeout_ms / 1000
     if deadline is not None:
         until = min(until, deadline - _FALLBACK_SECONDS)
-    try:
-        model = choose(settings, harness, background=False, hosted=hosted)
-    except GitmemError as error:
-        failures.record(project.home, "classifier", error)
-        return None
+    model = choose(settings, harness, background=False, hosted=hosted)
     return Classifier(project, model, until) if model else None
 
 

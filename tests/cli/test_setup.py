@@ -153,6 +153,12 @@ def test_doctor_names_what_only_a_person_can_mend(run, memory, project):
     assert (root / ".git/index.lock").exists()
 
 
+def test_doctor_names_an_endpoint_without_an_address(run, memory):
+    memory.configure("llm.provider", "openai")
+    [problem] = problems(run)
+    assert "llm.base_url is not" in problem
+
+
 def test_doctor_reports_settings_that_do_not_parse(run, project):
     project.home.prepare()
     Path(project.home.config_path).write_text("max_relevant = ")

@@ -160,6 +160,16 @@ def test_a_local_endpoint_is_not_sent_through_a_proxy(server, monkeypatch):
         assert ask(client(server, "direct")) == "direct"
 
 
+@pytest.mark.parametrize("scheme", ["http://", ""])
+def test_a_proxy_is_used_whatever_the_other_proxy_variables_hold(scheme, server, monkeypatch):
+    address = f"127.0.0.1:{server.server_port}"
+    monkeypatch.setenv("http_proxy", scheme + address)
+    monkeypatch.setenv("all_proxy", f"socks://{address}")
+    monkeypatch.setenv("no_proxy", "localhost,[::1],fd00::/8")
+    assert ask(Endpoint("http://model.invalid/v1", "small")) == "ok"
+    assert server.requests[0].path == "http://model.invalid/v1/chat/completions"
+
+
 @pytest.mark.parametrize("dropped", [False, True])
 def test_errors_hold_no_key_or_url_credential(server, dropped):
     def echo(request):
