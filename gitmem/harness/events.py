@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
-from gitmem.home import failures, queue
+from gitmem.home import failures, queue, sessions
 from gitmem.home.project import Project
 from gitmem.learn import capture, switches
 from gitmem.recall.budget import Limit, Window
@@ -136,6 +136,8 @@ def retitle(session: Session, title: str = "", history: capture.Titles = ()) -> 
 def end_session(session: Session) -> None:
     """The session is over, so extraction need not wait for it to go idle."""
     capture.end_session(session.project, session.id)
+    # The worker does this too, but with capture off it may never run.
+    sessions.expire(session.project.home)
 
 
 def enabled(session: Session) -> bool:

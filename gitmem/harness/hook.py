@@ -79,6 +79,7 @@ def current_session(project: Project, session: str) -> str:
 def _serve(harness: str, home: Home, directory: str | None) -> None:
     where = f"{harness} hook"
     deadline = _Deadline(home, where)
+    event = None
     try:
         if harness not in LIMITS:
             raise InvalidInput(f"There is no hook for {harness!r}.", f"Use {', '.join(LIMITS)}.")
@@ -92,7 +93,10 @@ def _serve(harness: str, home: Home, directory: str | None) -> None:
             output = {}
     except Exception as error:
         failures.record(home, where, error)
-        return
+        # Once a session, or a slip in config.toml would switch memory off without a word.
+        if not event or event.step != "start":
+            return
+        output = {"systemMessage": f"gitmem could not load memory: {failures.describe(error)}"}
     if output:
         data = json.dumps(output).encode("ascii")
         deadline.disarm()

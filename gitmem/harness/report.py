@@ -1,5 +1,6 @@
 """Results as lines of text, the same for agents and for people. A terminal passes its `style`."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -145,8 +146,10 @@ class Report:
         yield f"Verdict: {recall.verdict} (channel {recall.channel}){reason}"
         if recall.keywords:
             yield f"Keywords: {', '.join(recall.keywords)}"
-        size = f"{recall.window.size:,}" if recall.window.size else "unknown"
-        window = f"window {size}, {recall.window.used:,} used"
+        size, used, _ = recall.window
+        window = f"window {f'{size:,}' if size else 'unknown'}" + f", {used:,} used" * bool(
+            size or used
+        )
         yield f"Budget:  {recall.tokens:,} of {recall.budget:,} tokens; {window}"
         if recall.counts:
             yield "Session: " + ", ".join(f"{n:,} {what}" for what, n in recall.counts.items())
@@ -158,7 +161,7 @@ class Report:
             return
         held = count(root.topics, "topic") + f", {count(root.daily, 'log line')}" * bool(root.daily)
         held = count(root.exchanges, "exchange") if root.scope == "archive" else held
-        yield f"  {held}, {root.bytes / 1024:,.0f} KiB"
+        yield f"  {held}, {math.ceil(root.bytes / 1024):,} KiB"
         if root.last:
             yield f"  last: {root.last.subject} ({self.when(root.last.time)})"
         if sync := root.sync:

@@ -256,6 +256,13 @@ def test_claude_code_s_project_is_where_it_started(hook, memory, project, tmp_pa
     assert "(tooling.md)" not in context(other)
 
 
+def test_the_user_is_told_at_the_start_that_broken_settings_stop_memory(hook, project):
+    Path(project.home.config_path).write_text("max_relevant = ")
+    [said] = hook("codex", "SessionStart", source="startup").values()
+    assert "config.toml is not valid TOML" in said
+    assert hook("codex", "UserPromptSubmit", prompt=QUESTION) == {}
+
+
 def test_a_cleared_session_leads_to_the_one_that_took_over(hook, project):
     for old, new in (("a", "b"), ("b", "c")):
         hook("claude-code", "SessionEnd", session_id=old, reason="clear")

@@ -17,8 +17,8 @@ _APPROVE = "Start `codex` and approve gitmem's hooks (or type /hooks). Until the
 _GRACE = "mcp_optional_startup_grace_ms"
 _GRACE_MS = 10_000
 _SERVER_DEFAULTS = {
-    # Codex hides the environment from servers, and a write may start a sync.
-    "env_vars": ["SSH_AUTH_SOCK", "XDG_CONFIG_HOME"],
+    # Codex hides the environment from servers, which must find the hooks' home and may sync.
+    "env_vars": ["GITMEM_HOME", "DSH_HOME", "SSH_AUTH_SOCK", "XDG_CONFIG_HOME"],
     "default_tools_approval_mode": "approve",
 }
 
