@@ -13,12 +13,12 @@ from functools import cached_property, lru_cache
 
 from rapidfuzz.distance import OSA, LCSseq
 
-from gitmem.learn import wording
+from gitmem.learn import literals, wording
 from gitmem.search.terms import is_cjk, word_terms
 
 _HAN = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _LETTER = rf"[^\W{_HAN}]"
-_CHINESE_WORDS = {*wording.CHINESE_LIGHT, *wording.SYNONYMS, *wording.NEGATIONS}
+_CHINESE_WORDS = {*wording.CHINESE_LIGHT, *wording.SYNONYMS, *wording.NEGATIONS, *wording.REVERSALS}
 _TOKEN = re.compile(
     "|".join(
         [
@@ -41,7 +41,9 @@ TYPO_LETTERS = 6
 class Gist:
     """What a text says, without its wording."""
 
+    text: str
     terms: tuple[str, ...]
+    names: frozenset[str]
     exact: frozenset[str]  # numbers, signs and names: one more or less makes another fact
     negated: frozenset[str]
     negations: int
@@ -98,7 +100,7 @@ def gist(text: str) -> Gist:
 def _gist(text: str) -> Gist:
     terms: list[str] = []
     order: list[str] = []
-    exact, negated, light = set(), set(), set()
+    names, exact, negated, light = set(), set(), set(), set()
     negations, clause, denial, previous = 0, 0, None, "."
     found = tokens(text)
     chinese = any(is_cjk(token[0]) for token in found if token.isalpha())
@@ -122,14 +124,15 @@ def _gist(text: str) -> Gist:
             parts = list(said) if is_cjk(said[0]) else [said]
             terms += parts
             order += parts
-            if capital or not said.isalpha() or (chinese and said.isascii()):
-                exact.add(said)
-            exact.update(wording.QUALIFIERS & {word} and parts)
+            if not said.isalpha() or word in wording.QUALIFIERS or word in wording.REVERSALS:
+                exact.update(parts)
+            elif capital or (chinese and said.isascii()):
+                names.add(said)
         else:
             light.add(_stem(word) if word.isascii() else word)
         previous = token
-    sets = frozenset(exact), frozenset(negated)
-    return Gist(tuple(terms), *sets, negations, frozenset(light), tuple(order))
+    sets = frozenset(names), frozenset(exact | names), frozenset(negated)
+    return Gist(text, tuple(terms), *sets, negations, frozenset(light), tuple(order))
 
 
 def same(first: str, second: str) -> bool:
@@ -138,6 +141,8 @@ def same(first: str, second: str) -> bool:
         return True
     one, two = sorted((gist(first), gist(second)), key=lambda each: len(each.terms))
     if not one.terms or one.negations != two.negations or _denies(one, two):
+        return False
+    if _contrast(one, two) or not all(map(literals.survive, (first, second), (second, first))):
         return False
     if len(one.terms) > _SHORT_TERMS:
         in_order = LCSseq.similarity(one.terms, two.terms) >= 0.98 * len(one.terms)
@@ -160,7 +165,7 @@ def covers(
     With the `quote` that `new` rests on, words that only its writer brought in add nothing.
     """
     shared = known.bag & new.bag
-    if not shared or _denies(known, new) or _swapped(known, new, _pivots(known)):
+    if not shared or _conflict(known, new):
         return False
     own = [each for each in dict.fromkeys(new.terms) if each not in shared and each not in context]
     added, unsaid = _unmatched(own, sorted(known.bag - shared), known, new)
@@ -185,12 +190,14 @@ def repeats(new: Gist, old: Gist, context: Collection[str] = (), quote: Gist | N
     if covers(old, new, context, quote):
         return True
     added = new.bag - old.bag - set(context)
-    if added & wording.CHANGES or added.intersection(new.numbers) or len(added) > len(old.bag):
+    if not old.bag or not old.bag <= new.bag or added & (wording.CHANGES | new.exact - new.names):
         return False
-    if _denies(old, new) or _swapped(old, new, _pivots(old)):
+    if _conflict(old, new) or _numbers_in(old, old.bag) != _numbers_in(new, old.bag):
         return False
-    in_order = _numbers_in(old, old.bag) == _numbers_in(new, old.bag)
-    return len(old.bag) >= 3 and old.bag <= new.bag and in_order
+    if len(old.bag) >= 3:
+        return len(added) <= len(old.bag)
+    # "Prefers tabs" is a fact. A heading such as "The cache" is only a subject.
+    return len(added) == 1 and not added & new.names and bool(old.light - _BARE)
 
 
 def new_terms(new: Gist, known: Gist) -> list[str]:
@@ -216,6 +223,18 @@ def _allowance(shared: Collection[str]) -> int:
     return (
         min(len(shared) // 3, 2) if not any(is_cjk(t[0]) for t in shared) else len(shared) // 6 * 2
     )
+
+
+def _conflict(known: Gist, new: Gist) -> bool:
+    swapped = _swapped(known, new, _pivots(known))
+    return swapped or _denies(known, new) or literals.differ(known.text, new.text)
+
+
+def _contrast(one: Gist, two: Gist) -> bool:
+    def has_own(said: Gist, other: Gist, family: list[frozenset[str]]) -> bool:
+        return any(sense & said.light and not sense & other.light for sense in family)
+
+    return any(has_own(one, two, family) and has_own(two, one, family) for family in _CONTRASTS)
 
 
 def _denies(one: Gist, two: Gist) -> bool:
@@ -292,6 +311,10 @@ def _by_stem(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 _LIGHT_STEMS = frozenset(map(_stem, wording.LIGHT - wording.LIGHT_AS_WRITTEN))
 _SYNONYM_STEMS = _by_stem(wording.SYNONYMS.items())
+_CONTRASTS = [
+    [frozenset(_stem(word) if word.isascii() else word for word in sense) for sense in family]
+    for family in wording.CONTRASTS
+]
 _TITLE_WORDS = frozenset(("an", "as", "at", "by", "do", "in", "is", "it", "of", "on", "to", "we"))
 _BARE = frozenset(("a", "an", "the", "and", "的", "了"))
 _SPELLINGS: dict[str, list[str]] = {}

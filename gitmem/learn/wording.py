@@ -65,6 +65,23 @@ chang switch replac migrat move former previous longer upgrad drop stop 改 换 
 # They may be left out of a sentence, but not be swapped for another: they have opposites.
 QUALIFIERS = _words("only some sometimes rarely seldom maybe or 只 仅 或 偶")
 
+# They turn a fact round without denying it, so one more or less makes another fact.
+REVERSALS = _words("""
+off disable disables disabled deprecated obsolete banned skip skips skipped ignore ignores ignored
+bypass bypasses lacks optional broken 禁用 停用 弃用 废弃 关闭 跳过 忽略 取消
+""")
+
+# Light words that may be left out, but that make another text if one stands for another.
+CONTRASTS = [
+    [frozenset(sense.split()) for sense in family.split("|")]
+    for family in (
+        "can could might 可以 | must shall should need require 必须 应该 应当 需要",
+        "get | set | put",
+        "user 用户 | team 团队 | project 项目",
+        "i me my 我 | you your 你 您 | he him his 他 | she her 她",
+    )
+]
+
 # Most have a negation or a numeral among their characters, and are neither.
 CHINESE_LIGHT = _words("""
 一个 一些 一下 一直 一般 一定 一律 一样 一起 统一 十分 非常 特别 分别 不过 不管 无论 用户 项目 使用

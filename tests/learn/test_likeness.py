@@ -17,6 +17,7 @@ REWORDED = [
     ("Ｒｅｄｉｓ　ｃａｃｈｅｓ ｓｅｓｓｉｏｎｓ", "redis caches sessions"),
     ("测试环境的端口是 8080。", "测试环境使用8080端口"),
     ("用户喜欢简洁的中文回答", "偏好简短的中文回复。"),
+    ("Build with `npm run build`.", "build with npm run build"),
     ("不要在周五部署", "星期五不部署"),
     ("缓存三十分钟后过期", "缓存会在 30 分钟之后失效"),
 ]
@@ -48,6 +49,13 @@ DIFFERENT = [
     ("Use tabs, not spaces", "Use spaces, not tabs"),
     ("Alice reports to Bob", "Bob reports to Alice"),
     ("Alert when load > limit", "Alert when load < limit"),
+    ("Call `cache.get(key)`.", "Call `cache.set(key)`."),
+    ("```\ncount += 1\n```", "```\ncount -= 1\n```"),
+    ("The column is `user`", "The column is `name`"),
+    ("Logs go to /var/log", "Logs go to /var/run/log"),
+    ("Pin react to ^18.2", "Pin react to ~18.2"),
+    ("Send alerts to ann@a.com", "Send alerts to ann@b.com"),
+    ("测试环境使用订单缓存", "测试环境禁用订单缓存"),
     ("测试环境的端口是 8080", "测试环境的端口是 9090"),
     ("张三负责支付模块的代码评审", "张伟负责支付模块的代码评审"),
     ("每周一发布新版本", "每周二发布新版本"),
@@ -80,6 +88,8 @@ def test_a_number_a_name_or_a_negation_makes_another_fact(pair):
         ("The staging API listens on port 8080", "The staging API exposes port 8080", True),
         ("Staging uses port 8080 and production uses port 9090", "Staging uses port 8080", True),
         ("Staging uses port 8080 and production uses port 9090", "Staging uses port 9090", False),
+        ("Staging uses the Redis cache", "Staging disables the Redis cache", False),
+        ("Turn tracing on in production", "Turn tracing off in production", False),
         ("Tests use pytest", "Tests use pytest and hypothesis", False),
         ("Nightly browser tests use pytest", "Nightly browser tests use pytest and xdist", False),
         ("The Acme API key rotates monthly in the vault", "Works at Acme", False),
@@ -99,6 +109,38 @@ def test_a_withdrawn_fact_is_repeated_inside_a_longer_one_but_not_by_its_change(
     old = gist("The package manager is npm")
     assert repeats(gist("The package manager for the whole monorepo is npm"), old)
     assert not repeats(gist("The package manager switched from npm to pnpm"), old)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "repeated"),
+    [
+        ("User prefers tabs.", "The user prefers tabs for indentation.", True),
+        ("Uses Neovim", "The user's editor is Neovim", True),
+        ("The database is PostgreSQL.", "The main database is PostgreSQL.", True),
+        ("Uses Neovim", "Uses Neovim and Zed", False),
+        ("Uses Neovim", "Dropped Neovim", False),
+        ("The cache", "The cache is slow", False),
+        ("Staging uses the Redis cache", "Staging disables the Redis cache", False),
+    ],
+)
+def test_a_short_fact_is_repeated_with_one_more_word(old, new, repeated):
+    assert repeats(gist(new), gist(old)) is repeated
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("Reviewers can squash commits", "Reviewers must squash commits"),
+        ("The user table holds emails", "The team table holds emails"),
+        ("他负责支付", "我负责支付"),
+        ("if (!ready) abort()", "if (ready) abort()"),
+        ("Undo it with git reset --hard", "Undo it with git reset hard"),
+        ("Run `cp old new`", "Run `cp new old`"),
+        ("`npm run serve`", "`npm run`"),
+    ],
+)
+def test_texts_that_cannot_stand_for_each_other_are_no_duplicates(pair):
+    assert not same(*pair) and not same(*pair[::-1])
 
 
 def test_long_texts_differ_by_one_word():
