@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import names, profile, text, topic
+from gitmem.formats.redact import MARKER
 from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.learn import facts, filters, items, likeness, quotes
+from gitmem.learn import facts, filters, items, likeness, literals, quotes
 from gitmem.learn.facts import Claim, Note
 from gitmem.learn.items import Item
 from gitmem.learn.prompt import Said
@@ -46,7 +47,8 @@ class Checks:
         self._conversation = conversation
         self._injected = [Note("", "", _unquoted(shown)) for shown in injected]
         self._terms = {role: _terms(conversation, role) for role in ("user", "assistant")}
-        self._numbers = _numbers(" ".join(said.text for said in conversation))
+        self._said = " ".join([project.name, *(said.text for said in conversation)]).casefold()
+        self._numbers = _numbers(self._said)
         self._drafts = {root.scope: preview(root) for root in project.roots("both")}
         self._withdrawn = Withdrawn(project.roots("both"))
         self._instructions = list(_instructions(project))
@@ -65,8 +67,8 @@ class Checks:
             draft = self._drafts[scope]
             items.path_in(draft, item)
             source = self._source(item, needs_user=scope == "global")
-            old = items.replaced(draft, item)
-            item = replace(item, exchange=source.exchange, replaces=item.replaces * bool(old))
+            replaces = item.replaces if items.replaced(draft, item) else ""
+            item = replace(item, exchange=source.exchange, replaces=replaces)
             if fresh := self._fresh(item, source):
                 items.write(draft, fresh)
                 self._read(scope, list(draft.changes))
@@ -98,45 +100,52 @@ class Checks:
 
     def _fresh(self, item: Item, source: Said) -> Item | None:
         """The item without the sentences that may not be stored, which are added to `dropped`."""
-        rows, refused, stated, is_code = [], [], 0, False
+        rows, code, is_code = [], [], False
+        verdicts: dict[str, str] = {}
         # Front matter could pin the topic, and so put the model's words in every session.
         body = topic.parse(item.content, item.name).body.strip("\r\n")
         for row in text.lines(body):
             is_fence = row.lstrip().startswith(("```", "~~~"))
             is_code ^= is_fence
-            if is_fence or is_code or text.heading(row)[0] or not any(map(str.isalnum, row)):
+            if is_fence or not any(map(str.isalnum, row)):
                 rows.append(row)
-                continue
-            said = facts.sentences(facts.words(row))
-            reasons = {sentence: self._objection(sentence, item, source) for sentence in said}
-            good = [sentence for sentence in said if not reasons[sentence]]
-            refused += [(sentence, why) for sentence, why in reasons.items() if why]
-            stated += len(good)
-            if good:
-                marker = "- " * (text.bullet(row) is not None)
-                rows.append(row if good == said else marker + " ".join(good))
-        if not stated and not refused:
-            code = [row for row in rows if not text.heading(row)[0] and row[:3] != "```"]
-            why = "it states nothing" if not any(map(str.isalnum, "".join(code))) else ""
-            reasons = {row: self._objection(row, item, source) for row in code if row.strip()}
-            if why or all(reasons.values()):
-                raise InvalidInput(why or next(iter(reasons.values())))
-        elif not stated:
-            raise InvalidInput(refused[0][1])
-        self.dropped += [Dropped(replace(item, content=said), why) for said, why in refused]
+            elif is_code:
+                # Code without one of its lines is other code, so it is kept or dropped whole.
+                if why := self._misleads(row, item):
+                    raise InvalidInput(why)
+                rows.append(row)
+                code.append(row)
+            elif title := text.heading(row)[1]:
+                rows += [] if self._misleads(title.casefold(), item) else [row]
+            else:
+                said = facts.sentences(facts.words(row))
+                verdicts |= {sentence: self._objection(sentence, item, source) for sentence in said}
+                if good := [sentence for sentence in said if not verdicts[sentence]]:
+                    marker = "- " * (text.bullet(row) is not None)
+                    rows.append(row if good == said else marker + " ".join(good))
+        reasons = [*verdicts.values()] or [self._objection(row, item, source) for row in code]
+        if all(reasons):
+            raise InvalidInput(reasons[0] if reasons else "it states nothing")
+        refused = [Dropped(replace(item, content=it), why) for it, why in verdicts.items() if why]
+        self.dropped += refused
         # The summary goes into every session, so it may not say what the content may not.
-        summary = "" if refused or self._taken_back(Claim(item.summary), False) else item.summary
+        summary = "" if refused or self._misleads(item.summary, item) else item.summary
         return replace(item, content="\n".join(rows), summary=summary)
 
     def _objection(self, sentence: str, item: Item, source: Said) -> str:
         claim = Claim(sentence, item.quote)
         note = claim.stated_in([*self._notes.values(), *self._instructions])
-        # A line that says more can still be replaced by one that says less.
+        # A line can be replaced by one that says less, or that differs only in "can" and "must".
         if note and not (item.replaces and self._only_in_replaced(claim, item)):
             return f"it is already in {note.where}"
         # A fact that was replaced can become true again, if the user says so.
         may_return = bool(item.replaces) and source.role == "user"
         return self._taken_back(claim, may_return) or self._unfounded(claim, item, source)
+
+    def _misleads(self, line: str, item: Item) -> str:
+        """The checks for a heading, a summary or a line of code, which may repeat what is known."""
+        claim = Claim(line)
+        return self._taken_back(claim, bool(item.replaces)) or self._invented(claim, item)
 
     def _unfounded(self, claim: Claim, item: Item, source: Said) -> str:
         """A true quote is no proof: a model may quote the question and store the answer."""
@@ -149,14 +158,28 @@ class Checks:
             return "it comes from injected memory"
         if root_of(self._project, item).scope == "global" and only_assistants & claim.gist.exact:
             return _NOT_THE_USERS
-        known = self._numbers.union(_numbers(item.replaces), *self._terms.values())
-        if invented := _numbers(claim.sentence) - known:
-            return f"nobody said {min(invented)}"
-        return ""
+        if not claim.gist.negations and quotes.is_denied(item.quote, source.text):
+            return "its quote leaves out a negation"
+        return self._invented(claim, item)
+
+    def _invented(self, claim: Claim, item: Item) -> str:
+        """A number, a name or a piece of code cannot come from rewording."""
+        terms = self._terms["user"] | self._terms["assistant"]
+        unsaid = sorted(_numbers(claim.sentence) - self._numbers - _numbers(item.replaces) - terms)
+        # "It" in the conversation may be named in the topic.
+        scope = root_of(self._project, item).scope
+        own = self._files.get((scope, items.path_in(self._drafts[scope], item)), "")
+        known = f"{self._said} {item.replaces} {own} {MARKER}".casefold()
+        # A label's capitals make no names.
+        names = likeness.gist(re.sub(r"^[^:：]{,40}[:：]", "", claim.sentence)).names - terms
+        unsaid += [word for word in likeness.tokens(claim.sentence) if likeness.term(word) in names]
+        unsaid += re.findall("[A-Za-z]{2,}", " ".join(literals.find(claim.sentence)))
+        word = next((it for it in unsaid if it.isdecimal() or it.casefold() not in known), "")
+        return word and f"nobody said {word}"
 
     def _only_in_replaced(self, claim: Claim, item: Item) -> bool:
         old = facts.words(item.replaces)
-        if Claim(old).stated_in([Note("", "", item.content)]):
+        if likeness.same(old, claim.sentence):
             return False
         notes = (replace(note, text=note.text.replace(old, "")) for note in self._notes.values())
         return not claim.stated_in([*notes, *self._instructions])

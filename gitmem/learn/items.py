@@ -1,5 +1,6 @@
 """The items of the model's reply, and writing one into a draft without overwriting anything."""
 
+import re
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -64,7 +65,9 @@ def replaced(draft: Draft, item: Item) -> tuple[str, str] | None:
     if not likeness.gist(wanted).terms:
         return None
     own, signs = path_in(draft, item), likeness.signs(wanted)
-    for path in sorted(draft.paths(), key=lambda path: path != own):
+    # A fact cannot make a line untrue that shares neither its topic nor one of its words.
+    is_related = likeness.gist(wanted).bag & likeness.gist(f"{item.content}\n{item.quote}").bag
+    for path in sorted(draft.paths(), key=lambda path: path != own) if is_related else [own]:
         content = readable(draft, path) if names.kind(path) in ("topic", "profile") else ""
         if not likeness.may_hold(content.casefold(), signs):
             continue
@@ -122,7 +125,12 @@ def _item(raw: dict[str, Any], *, is_profile: bool) -> Item:
 
 
 def _sayings(row: str) -> list[str]:
-    return [facts.words(row), *facts.sentences(facts.words(row))]
+    said = facts.words(row)
+    return [said, *facts.sentences(said), *_statements(said)]
+
+
+def _statements(line: str) -> list[str]:
+    return [part for said in facts.sentences(line) for part in re.split(r"；|;\s", said) if part]
 
 
 def _append(draft: Draft, path: str, item: Item) -> list[str]:
@@ -184,6 +192,8 @@ def _strike(draft: Draft, path: str, line: str, item: Item) -> None:
 
 def _rest(line: str, replaces: str) -> str:
     """The other sentences of a line of which only one is replaced. They still hold."""
-    said = facts.sentences(line)
-    rest = [sentence for sentence in said if not likeness.same(sentence, facts.words(replaces))]
-    return " ".join(rest) if len(rest) < len(said) else ""
+    for said in (facts.sentences(line), _statements(line)):
+        rest = [part for part in said if not likeness.same(part, facts.words(replaces))]
+        if len(rest) < len(said):
+            return "".join(p + (" " if p[-1] in ".!?。！？" else "; ") for p in rest).rstrip("; ")
+    return ""

@@ -14,6 +14,7 @@ _MIN_SCORE = 88
 _MARGIN = 24
 # The cost of matching loosely grows with the square of this.
 _MAX_LOOSE_CHARS = 600
+_DENIALS = (" not", " never", " 不", " 不 要", " 禁 止")
 
 
 def is_trivial(quote: str, message: str = "") -> bool:
@@ -31,6 +32,14 @@ def is_in(quote: str, message: str) -> bool:
     if _has(flat, _flat(quote)):
         return True
     return bool(pieces) and all(_has(flat, _flat(p)) or _nearly(_flat(p), flat) for p in pieces)
+
+
+def is_denied(quote: str, message: str) -> bool:
+    """Whether the quote is only ever said right after a negation, which it leaves out."""
+    wanted = f" {_flat(quote)} "
+    clauses = (f" {_flat(clause)} " for clause in re.split(r"[,.;:!?]\s|[，。；：！？\n]", message))
+    before = [clause.partition(wanted)[0] for clause in clauses if wanted in clause]
+    return bool(before) and all(words.endswith(_DENIALS) for words in before)
 
 
 def _has(flat: str, wanted: str) -> bool:

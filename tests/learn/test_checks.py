@@ -110,6 +110,71 @@ def test_a_number_must_be_one_that_was_said(learner, said, content, kept):
     assert [dropped.reason for dropped in result.dropped] == ([] if kept else ["nobody said 8081"])
 
 
+@pytest.mark.parametrize(
+    ("content", "unsaid"),
+    [
+        ("Orders are stored in Oracle.", "Oracle"),
+        ("订单存放在 MySQL 里。", "MySQL"),
+        ("Run `scripts/reset.sh` before storing orders.", "scripts"),
+        ("Orders are served so:\n```\nserve --port 9999\n```", "9999"),
+        ("**Order Storage Engine**: PostgreSQL, set up by `db/init.sql`.", None),
+    ],
+)
+def test_a_name_or_a_command_must_be_one_that_was_said(learner, content, unsaid):
+    result = learner.learn(fact("db", content, "we serve orders from postgres, see db/init.sql"))
+    assert [it.reason for it in result.dropped] == ([f"nobody said {unsaid}"] if unsaid else [])
+
+
+def test_a_summary_or_a_heading_invents_nothing(learner):
+    said = "Orders are stored in PostgreSQL."
+    learner.learn(fact("db", f"# Port 9999\n## Data Store\n{said}", said, summary="On port 9999"))
+    assert learner.memory.read("db") == f"## Data Store\n{said}\n"
+    assert "9999" not in learner.memory.read("MEMORY")
+
+
+def test_a_quote_cut_from_behind_its_negation_supports_only_the_negation(learner):
+    learner.say("Please don't deploy on Fridays. 不要在周末发布新版本。If not, ask the lead first.")
+    learner.answer(
+        fact("a", "Deploy on Fridays."),
+        fact("b", "在周末发布新版本。"),
+        fact("c", "No deploys on Fridays.", "deploy on Fridays"),
+        fact("d", "Ask the lead first."),
+    )
+    assert [item.name for item in learner.memory.extract().kept] == ["c", "d"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Staging uses the Redis cache.", "Staging disables the Redis cache."),
+        ("Reviewers can squash commits.", "Reviewers must squash commits."),
+        ("Sessions are read by `cache.get`.", "Sessions are read by `cache.find`."),
+    ],
+)
+def test_a_fact_that_changes_in_one_small_word_is_no_duplicate(learner, old, new):
+    learner.memory.write("rules", old)
+    assert "already in" in learner.reasons(fact("rules", old, replaces=old))
+    learner.learn(fact("rules", new, replaces=old))
+    assert learner.memory.read("rules") == f"~~{old}~~\n{new}\n"
+
+
+def test_a_fact_strikes_no_unrelated_line(learner):
+    line = "Deploys need approval from Ann."
+    learner.memory.write("deploys", line)
+    assert learner.learn(fact("logs", "Logs rotate hourly.", replaces=line)).kept
+    assert learner.memory.read("deploys") == line
+
+
+def test_half_of_a_line_is_replaced_up_to_its_semicolon(learner):
+    learner.memory.write("部署", "部署用 ArgoCD；回滚需要审批。")
+    learner.learn(fact("部署", "部署改用 Flux。", replaces="部署用 ArgoCD"))
+    assert learner.memory.read("部署").splitlines() == [
+        "~~部署用 ArgoCD；回滚需要审批。~~",
+        "部署改用 Flux。",
+        "回滚需要审批。",
+    ]
+
+
 def test_a_new_fact_is_appended_whatever_the_names_spelling(learner):
     old = "---\r\ntags: [ops]\r\n---\r\n# Deploy\r\n- Deploys go through ArgoCD."
     learner.memory.write("Deploy", old, index_line="my own words")

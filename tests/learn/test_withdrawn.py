@@ -86,6 +86,14 @@ def test_only_the_withdrawn_sentence_of_an_item_is_dropped(learner):
     assert "8080" not in str(files(root(learner))) and "Debian" in learner.memory.read("hosts")
 
 
+def test_a_withdrawn_fact_does_not_return_as_a_heading_or_as_code(learner):
+    learner.learn(PORT), learner.memory.undo()
+    learner.learn(fact("hosts", "# Staging server on port 8080\nIt runs Debian."))
+    assert learner.memory.read("hosts") == "It runs Debian.\n"
+    code = fact("logs", f"Logs rotate hourly.\n```\n{PORT['content']}\n```")
+    assert "reverted" in learner.reasons(code)
+
+
 def test_an_old_extraction_is_reverted_after_later_ones_and_its_exchange_withdrawn(learner):
     first = learner.learn(PORT, bullet("Edits code in Neovim"))
     learner.learn(fact("staging", "Staging runs Debian."), bullet("Writes mostly Rust"))
