@@ -1,6 +1,5 @@
 """Commands that bring conversations and notes in, take them out, and annotate them."""
 
-import io
 import json
 import os
 import sys
@@ -11,7 +10,6 @@ import click
 
 from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
-from gitmem.home import disk
 from gitmem.learn.importing import Imported, counted
 from gitmem.learn.sources.batch import ALREADY_THERE
 
@@ -73,13 +71,14 @@ def export(
     exported = memory().export(query, scope, since=since, until=until)
     # Piece by piece, since one emoji would make the whole text take four bytes a character.
     pieces = json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(exported)
-    buffer = io.BytesIO()
-    buffer.writelines(piece.encode() for piece in chain(pieces, "\n"))
-    data = buffer.getvalue()
+    data = (piece.encode() for piece in chain(pieces, "\n"))
     if path in (None, "-"):
-        click.echo(data, nl=False)
+        sys.stdout.buffer.writelines(data)
+        sys.stdout.buffer.flush()
     else:
-        disk.replace(os.path.realpath(path), data, mode=0o600)
+        # Opened, not replaced: it may be a pipe or a device.
+        with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.writelines(data)
         said = f"Exported {counted(exported['count'], 'exchange')} to {path}."
         output.show({"path": path, "count": exported["count"]}, [said])
 

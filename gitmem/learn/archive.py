@@ -15,7 +15,7 @@ from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.learn import filters, schedule
-from gitmem.learn.conversations import Conversations, forgotten, on_disk
+from gitmem.learn.conversations import Conversations, on_disk, withdrawn
 from gitmem.llm.model import Model
 from gitmem.search import hits, index, items
 from gitmem.search.hits import Hit
@@ -47,7 +47,7 @@ def commit_turn(project: Project, payload: dict[str, Any], hosted: Model | None 
                     files.put(path, talk, [*talk.exchanges[:at], later, *talk.exchanges[at + 1 :]])
                 if old.id == new.id or _is_old_copy(old, new):
                     return
-        if new.question and new.id not in forgotten(draft.root, session):
+        if new.question and new.id not in {old.id for old in withdrawn(draft.root, session)}:
             files.add(session, harness, payload["titles"], [new])
 
     actor = Actor(project, harness, session, payload.get("model", ""))

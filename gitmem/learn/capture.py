@@ -42,7 +42,7 @@ def exchange_id(session: str, turn: str) -> str:
 
 def note_prompt(project: Project, session: str, turn: str, prompt: str) -> None:
     """Keep a prompt until its turn ends. Several in one turn make one question."""
-    if not _wanted(project) or not (prompt := filters.clean(prompt).strip()):
+    if not _wanted(project) or not (prompt := filters.clean_prompt(prompt)):
         return
     state = sessions.load(project, session, _PART)
     prompts = state.get("prompts", {})
@@ -60,7 +60,7 @@ def end_turn(project: Project, turn: Turn) -> None:
         return
     state = sessions.load(project, turn.session, _PART)
     prompts, ended = state.get("prompts", {}), state.get("ended", {})
-    question = filters.clean(turn.question).strip() or prompts.get(turn.turn, {}).get("text", "")
+    question = filters.clean_prompt(turn.question) or prompts.get(turn.turn, {}).get("text", "")
     answer = _answer(project, turn)
     name = exchange_id(turn.session, turn.turn or f"{question}\n{answer}")
     if not answer or not (question or name in ended) or ended.get(name) == disk.key(answer):
@@ -74,9 +74,7 @@ def end_turn(project: Project, turn: Turn) -> None:
         if name not in ended:
             from gitmem.learn import schedule
 
-            title = titles[-1][0] if titles else ""
-            filtered = Turn(*turn[:3], question, answer, title, titles, turn.model, turn.fetched)
-            schedule.note_turn(project, filtered, name)
+            schedule.note_turn(project, Turn(*turn[:3], question, answer), name)
         order = list(prompts)
         later = order[order.index(turn.turn) + 1 :] if turn.turn in prompts else order
         state = {

@@ -15,7 +15,7 @@ from gitmem.store.draft import Draft
 # Each turn rewrites its conversation's file, so a very long one goes on in another.
 _PART_CHARS = 4 << 20
 _REFUSALS = 8
-_REMOVING = ("forget", "edit", "dedupe")
+_REMOVING = ("forget", "write", "edit", "dedupe")
 
 
 class Conversations:
@@ -92,12 +92,11 @@ def on_disk(root: Root, ids: Collection[str] = ()) -> Iterator[tuple[str, Conver
                 yield path, conversation.parse(text)
 
 
-def forgotten(root: Root, session: str | None = None) -> set[str]:
-    """The ids of the exchanges that someone took out, by command or in an editor.
+def withdrawn(root: Root, session: str | None = None) -> Iterator[Exchange]:
+    """The exchanges that someone took out or corrected, by command or in an editor, as they were.
 
     History is the record, so it holds on every machine, and ends when the change is reverted.
     """
-    found: set[str] = set()
     mark = "" if session is None else f"/{_stem(session)}."
     with objects.opened(root) as store:
         for edit in edits.standing(root, _REMOVING):
@@ -105,12 +104,11 @@ def forgotten(root: Root, session: str | None = None) -> set[str]:
                 # A file that an editor broke has lost nothing yet.
                 with suppress(InvalidInput):
                     before, after = (store.text(blob, edit.path) for blob in (edit.old, edit.new))
-                    found |= _ids(before) - _ids(after)
-    return found
+                    yield from _exchanges(before) - _exchanges(after)
 
 
-def _ids(text: str | None) -> set[str]:
-    return {exchange.id for exchange in conversation.parse(text).exchanges} if text else set()
+def _exchanges(text: str | None) -> set[Exchange]:
+    return set(conversation.parse(text).exchanges) if text else set()
 
 
 def _stem(session: str) -> str:

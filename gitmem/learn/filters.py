@@ -29,6 +29,11 @@ _MAX_SOURCE_CHARS = 256 << 10
 _MIN_ECHO_BYTES = 30
 _MARKS = " \t\r\n>#*-+•\"'`“”‘’「」.!?;:。！？；：…"
 _SENTENCE = r"[^\n]*?(?:[.!?](?=\s)|[。！？]|$)\s*"
+# The open file and the selected lines, as Claude Code's and Codex's extensions send them.
+_EDITOR_CONTEXT = (
+    r"(?s)\A(?:(?:<(ide_opened_file|ide_selection|system-reminder)>.*?</\1>\s*)+"
+    r"|# (?:Context from my IDE setup|Files mentioned by the user):.*?\n## My request[\w ]*:)"
+)
 _LINK = r"https?://[!#-&*-;=?-Z\\^_a-~]+(?<![.,;:!?*])"
 
 
@@ -47,9 +52,17 @@ def clean(text: str, redacted: set[str] | None = None) -> str:
     return data[: MAX_BYTES - len(CUT)].decode("utf-8", "ignore") + CUT
 
 
+def clean_prompt(prompt: str, redacted: set[str] | None = None) -> str:
+    """A clean question: what a person typed, without what an editor put in front of it."""
+    prompt = without_private(frame.strip(prompt))
+    if prompt.lstrip().startswith(("<", "# ")):
+        prompt = re.sub(_EDITOR_CONTEXT, "", prompt.lstrip(), count=1)
+    return clean(prompt, redacted).strip()
+
+
 def clean_title(title: str) -> str:
     """A title is often the first prompt, so it can hold whatever a prompt can."""
-    return clip(one_line(clean(title)), _MAX_TITLE_CHARS)
+    return clip(one_line(clean_prompt(title)), _MAX_TITLE_CHARS)
 
 
 def storable(text: str) -> str:

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from gitmem.home import disk
 from gitmem.home.project import Project
-from gitmem.learn.conversations import Conversations, forgotten, on_disk
+from gitmem.learn.conversations import Conversations, on_disk, withdrawn
 from gitmem.learn.sources.batch import ALREADY_THERE, Batch, Found, Skipped, content_of, shown
 from gitmem.store.draft import Draft
 from gitmem.store.transaction import listing
+
+_FORGOTTEN = "it was forgotten; reverting that brings it back"
 
 
 def put_exchanges(draft: Draft, batch: Batch) -> tuple[int, list[Skipped]]:
@@ -61,7 +63,10 @@ def _sift(draft: Draft, found: Sequence[Found]) -> tuple[list[Found], list[Skipp
     stored: dict[str, tuple[float, int]] = {}
     for _, talk in on_disk(draft.root):
         stored.update((old.id, (old.time, content_of(old))) for old in talk.exchanges)
-    gone = forgotten(draft.root) - stored.keys()
+    # An export has no ids, so an older one is told from new exchanges only by what it says.
+    gone: dict[str | int, str] = {}
+    for old in withdrawn(draft.root):
+        gone[old.id] = gone[content_of(old)] = ALREADY_THERE if old.id in stored else _FORGOTTEN
     unclaimed = Counter(content for _, content in stored.values())
     turns: set[object] = set()
     reasons: dict[int, str] = {}
@@ -71,14 +76,16 @@ def _sift(draft: Draft, found: Sequence[Found]) -> tuple[list[Found], list[Skipp
         if name := next((name for name in ids if name in stored), ""):
             unclaimed[stored[name][1]] -= 1
             reasons[at] = ALREADY_THERE
-        elif gone.intersection(ids):
-            reasons[at] = "it was forgotten; reverting that brings it back"
+        elif gone.keys() & ids:
+            reasons[at] = _FORGOTTEN
         if at in reasons:
             turns.update(_marks(each))
     for at, each in enumerate(found):
         if at not in reasons and unclaimed[each.content] > 0:
             unclaimed[each.content] -= 1
             reasons[at] = ALREADY_THERE
+        elif at not in reasons and each.content in gone:
+            reasons[at] = gone[each.content]
         elif at not in reasons and turns.intersection(_marks(each)):
             reasons[at] = "the source has this turn twice"
         turns.update(_marks(each))

@@ -1,6 +1,14 @@
 import pytest
 
-from gitmem.learn.filters import CUT, FROM_MEMORY, FROM_PAGE, MAX_BYTES, clean, without_echoes
+from gitmem.learn.filters import (
+    CUT,
+    FROM_MEMORY,
+    FROM_PAGE,
+    MAX_BYTES,
+    clean,
+    clean_prompt,
+    without_echoes,
+)
 from gitmem.recall import frame
 
 KEY = "sk-" + "a1B2c3D4" * 5
@@ -64,6 +72,19 @@ def test_a_quoted_page_leaves_its_links():
     answer = "Version 9 removes the old driver, see https://example.com/v9. So we must wait."
     kept = f"{FROM_PAGE} https://example.com/v9 So we must wait."
     assert without_echoes(answer, [], [page]) == kept
+
+
+@pytest.mark.parametrize(
+    "context",
+    [
+        "<ide_opened_file>The user opened pay.py.</ide_opened_file>\n",
+        "<system-reminder>Be brief.</system-reminder><ide_selection>a\nb</ide_selection> ",
+        "# Context from my IDE setup:\n\n## Active file: pay.py\n\n## My request for Codex:\n",
+    ],
+)
+def test_what_an_editor_puts_before_a_prompt_is_not_the_question(context):
+    typed = "# Why\nis <ide_selection>this</ide_selection> sent?"
+    assert clean_prompt(context + typed) == clean_prompt(typed) == typed
 
 
 def test_a_code_block_keeps_both_fences():

@@ -93,6 +93,18 @@ def test_corrected_and_forgotten_exchanges_stay_so(memory, project):
     assert "forgotten" in dict(again.skipped)["entry 1 (m1-mtl8yudt)"]
 
 
+def test_an_older_export_undoes_no_forgetting_correction_or_dedupe(memory, source):
+    memory.import_(MEMORY_JSON)
+    older = source("older.json", memory.export())
+    assert memory.dedupe().plan
+    first, second, *_ = memory.exchanges()
+    memory.correct(first.id, answer="Corrected.")
+    memory.forget(f"archive:{second.id}")
+    result = memory.import_(older)
+    assert result.added == 0
+    assert sum("forgotten" in skipped.reason for skipped in result.skipped) == 2
+
+
 @pytest.mark.parametrize("import_first", [True, False])
 def test_a_turn_that_both_plugins_recorded_is_stored_once(memory, project, import_first):
     old = json.loads(MEMORY_JSON.read_bytes())["entries"][2]
@@ -284,6 +296,29 @@ def test_a_fork_a_subagent_and_a_cut_line_add_nothing(memory, source):
     assert result.added == 3
     reasons = {reason for _, reason in result.skipped}
     assert {"it is a subagent's", "the source has this turn twice", "it cannot be read"} < reasons
+
+
+@pytest.mark.parametrize("has_ids", [False, True])
+def test_an_older_codexs_transcript(memory, project, source, has_ids):
+    def transcript(name, origin):
+        rows = [("session_meta", {"id": name, "source": origin})]
+        for at, question in enumerate(["用哪个队列？", "Which port?", "Never mind."]):
+            events = [{"type": "task_started", "turn_id": f"t{at}"}] * has_ids + [
+                {"type": "user_message", "message": question},
+                {"type": "agent_message", "message": "Let me look."},
+                {"type": "agent_message", "message": f"Answer {at}."},
+            ]
+            rows += [("event_msg", event) for event in events]
+        rows.append(("event_msg", {"type": "turn_aborted"}))
+        lines = (
+            json.dumps({"timestamp": f"2025-10-29T00:00:{at:02}Z", "type": kind, "payload": it})
+            for at, (kind, it) in enumerate(rows)
+        )
+        return source(f"{name}.jsonl", "\n".join(lines))
+
+    assert [memory.import_(transcript("own", "cli")).added for _ in range(2)] == [2, 0]
+    assert not memory.import_(transcript("other", {"subagent": "review"})).added
+    assert said(project) == [("用哪个队列？", "Answer 0."), ("Which port?", "Answer 1.")]
 
 
 def test_a_transcript_is_filtered_like_a_captured_turn(memory, project, source):

@@ -61,7 +61,7 @@ def read(batch: Batch, path: str, name: str) -> None:
 class _Reader:
     def __init__(self, batch: Batch, name: str) -> None:
         self.batch, self.name = batch, name
-        self.harness = self.session = self.folder = ""
+        self.harness = self.session = self.folder = self.started_turn = ""
         self.subagent = self.renamed = False
         self.started = self.now = 0.0
         self.turns = 0
@@ -76,7 +76,9 @@ class _Reader:
         if row.get("type") == "session_meta" and not self.harness:
             meta = row["payload"]
             self._describe("codex", meta["id"], meta.get("cwd"))
-            self.subagent = meta.get("thread_source") == "subagent"
+            self.subagent = meta.get("thread_source") == "subagent" or (
+                isinstance(meta.get("source"), dict) and "subagent" in meta["source"]
+            )
         elif self.harness == "codex":
             if not self.subagent:
                 self._take_codex(line, row["type"], row.get("payload", {}))
@@ -93,7 +95,8 @@ class _Reader:
             return
         self.turns += 1
         item = f"{self.name}, line {turn.line}"
-        question = "\n".join(filter(None, (self.batch.clean(p).strip() for p in turn.prompts)))
+        prompts = (filters.clean_prompt(prompt, self.batch.redacted) for prompt in turn.prompts)
+        question = "\n".join(filter(None, prompts))
         answer = self.batch.clean(turn.answer).strip()
         if not question or not answer:
             reason = (
@@ -163,7 +166,19 @@ class _Reader:
         elif event in ("task_complete", "turn_aborted"):
             if event == "turn_aborted":
                 self._answered("")
+            self.started_turn = ""
             self.close()
+        elif event:
+            self._take_older_codex(line, event, payload)
+
+    def _take_older_codex(self, line: int, event: str, payload: Row) -> None:
+        """Earlier versions write messages as events, and the earliest give turns no ids."""
+        if event == "task_started":
+            self.started_turn = payload.get("turn_id", "")
+        elif event == "user_message":
+            self._prompted(line, self.started_turn or f"{self.now}", payload["message"])
+        elif event == "agent_message" and payload.get("phase") != "commentary":
+            self._answered(payload["message"])
 
     def _prompted(self, line: int, turn: str, prompt: str) -> None:
         by_machine = prompt.lstrip().startswith(_HARNESS_TEXT)
@@ -171,7 +186,8 @@ class _Reader:
             self.close()
         if not by_machine:
             self.turn = self.turn or _Turn(turn, line)
-            self.turn.prompts.append(prompt)
+            if prompt not in self.turn.prompts[-1:]:  # Codex can write both kinds of row
+                self.turn.prompts.append(prompt)
 
     def _answered(self, answer: str) -> None:
         if self.turn:
