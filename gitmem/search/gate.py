@@ -15,14 +15,13 @@ from gitmem.search.terms import is_cjk, terms
 
 # The threshold starts here, in words that say much, and rises each time that the store grows
 # tenfold from `SMALL_STORE` terms, since matches by chance grow with it.
-THRESHOLD, RISE, HIGHEST = 0.33, 0.14, 0.8
-SMALL_STORE = 200
+THRESHOLD, RISE, HIGHEST = 0.33, 0.16, 0.8
+SMALL_STORE = 400
 # What is left of a word's worth when every passage has it.
 UBIQUITOUS = 0.6
-NAMED = 1.0
 # Once a leading match has passed, others of them follow it if they score this much of its score.
 LEADING = 5
-FOLLOWING = 0.4
+FOLLOWING = 0.5
 
 
 class Gate:
@@ -78,14 +77,12 @@ class Gate:
                 if term in has:
                     shares[word] = share
                     break
-        name = _name(match)
-        if not name <= self._query.weights.keys():
-            name = set()
-        found = (self._evidence(words, match, shares, name) / odds for words, odds in self._parts)
+        names = _names(match)
+        found = (self._evidence(words, match, shares, names) / odds for words, odds in self._parts)
         return max(found) / self._threshold
 
     def _evidence(
-        self, words: list[Word], match: Match, shares: dict[Word, float], name: set[str]
+        self, words: list[Word], match: Match, shares: dict[Word, float], names: list[set[str]]
     ) -> float:
         """How much of these words the match has, times the share of them that this is."""
         shared = [word for word in dict.fromkeys(words) if word in shares]
@@ -94,17 +91,25 @@ class Gate:
         if most <= (COMMON if match.kind == "exchange" and not match.dated else FILLER):
             return 0.0
         found = math.fsum(self._worth[word] * shares[word] for word in shared)
-        total = math.fsum(self._worth[word] for word in set(words))
+        # A number that the match lacks is a detail of the request, not another subject.
+        lacked = {word for word in words if word not in shares and not word.is_number}
+        total = math.fsum(self._worth[word] for word in lacked.union(shared))
         if match.dated:
             found, total = found + DISTINCT, total + DISTINCT
-        if name and name <= {term for word in shared for term, _ in word.forms}:
-            found += NAMED * most
+        found += max((_called(name, shared) for name in names), default=0.0)
         return found * min(found / total, 1.0) if found >= THRESHOLD else 0.0
 
 
-def _name(match: Match) -> set[str]:
-    """The terms of a topic's name, by which a prompt can call for it."""
+def _names(match: Match) -> list[set[str]]:
+    """The terms of a topic's name and of its title, by which a prompt can call for it."""
     if match.kind != "topic":
-        return set()
-    found = terms(topic_name(match.path).rpartition("/")[2])
-    return {term for term in found if len(term) > 1 or not is_cjk(term)} or set(found)
+        return []
+    both = terms(topic_name(match.path).rpartition("/")[2]), match.title.split()
+    return [{t for t in name if len(t) > 1 or not is_cjk(t)} or set(name) for name in both if name]
+
+
+def _called(name: set[str], words: list[Word]) -> float:
+    """The evidence in saying a name: one more word if it is whole, and much less for a part."""
+    said = {term: word.says for word in words for term, _ in word.forms if term in name}
+    most, part = max(said.values(), default=0.0), len(said) / len(name)
+    return most * part**2 if part == 1 or most > COMMON else 0.0

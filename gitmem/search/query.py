@@ -33,6 +33,10 @@ class Word(NamedTuple):
     size: float
     forms: tuple[tuple[str, float], ...]  # terms with how much of the word each is, most first
 
+    @property
+    def is_number(self) -> bool:
+        return self.forms[0][0].replace(".", "").isdigit()
+
 
 class Query(NamedTuple):
     """What is asked. Sentences are kept apart so that one of many can be relevant by itself."""
@@ -48,6 +52,10 @@ class Query(NamedTuple):
         """Whether there is more to it than a date and words that any request could have."""
         said = {word for sentence in self.sentences for word in sentence}
         return sum(word.says * word.size for word in said if word.says > FILLER) > 0.5
+
+    def is_common(self, term: str) -> bool:
+        """Whether one of its terms says little about what is wanted."""
+        return self.weights[term] <= _weight(COMMON)
 
 
 def parse(text: str, keywords: Sequence[str] = ()) -> Query:
@@ -72,13 +80,17 @@ def parse(text: str, keywords: Sequence[str] = ()) -> Query:
     for sentence in sentences + groups:
         for word in sentence:
             for term, share in word.forms:
-                weight = (LEAST + (1 - LEAST) * word.says) * max(share, 0.5)
+                weight = _weight(word.says) * max(share, 0.5)
                 weights[term] = max(weights.get(term, 0.0), weight)
     if len(text) <= _SHORT_CHARS:
         for term in _compounds(text):
             weights.setdefault(term, _JOINED)
     asks = bool(spans) and (not any(split(text)) or any(cue in lowered for cue in words.ASKING))
     return Query(weights, sentences, [group for group in groups if group], spans, asks)
+
+
+def _weight(says: float) -> float:
+    return LEAST + (1 - LEAST) * says
 
 
 def _abridged(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gitmem.search.candidates import CONVERSATION, K1, NEXT, PREVIOUS, Candidates
 from gitmem.search.dates import Span
-from gitmem.search.query import Query
+from gitmem.search.query import COMMON, Query
 from gitmem.search.statistics import Statistics
 from gitmem.search.tables import SHIFT, Index
 
@@ -25,7 +25,9 @@ POOL = 24
 MAX_TERMS = 32
 # How many postings are read in full: this many, and more in step with the store.
 POSTINGS, POSTINGS_PER_PASSAGE = 1000, 0.05
-_RIVALS = 5
+# Among this many leading matches, a newer one passes an older one if it covers this much of what
+# that covers of the query, and they have this share of their terms in common.
+_RIVALS, _AS_MUCH, _ALIKE = 5, 0.8, 0.4
 
 
 class Match(NamedTuple):
@@ -34,6 +36,7 @@ class Match(NamedTuple):
     source: Index
     score: float
     matched: dict[str, float]
+    covered: float  # how much of the query it has, with its neighbours, whatever its length
     dated: bool
     passage: int
     item: int
@@ -43,6 +46,7 @@ class Match(NamedTuple):
     path: str
     struck: bool
     terms: str
+    title: str
 
 
 def rank(
@@ -76,7 +80,7 @@ def rank(
     for each in sources:
         chosen = {passage for passage, score in each.best.items() if score >= lowest}
         if chosen := chosen | each.dated(query.spans):
-            found += _scored(each, chosen, statistics, query.spans)
+            found += _scored(each, chosen, statistics, query)
     if within:
         found = [match for match in found if within[0] <= match.time < within[1]]
     if query.spans:
@@ -91,26 +95,28 @@ def rank(
 
 
 def _scored(
-    source: Candidates, passages: set[int], statistics: Statistics, spans: list[Span]
+    source: Candidates, passages: set[int], statistics: Statistics, query: Query
 ) -> list[Match]:
     index, found = source.index, []
     average = max(statistics.length / statistics.passages, SHORT)
     postings = [
-        (term, weight, source.postings.get(term)) for term, weight in source.weights.items()
+        (term, weight, source.postings.get(term), COMMON if query.is_common(term) else 1.0)
+        for term, weight in source.weights.items()
     ]
-    for length, title, *row in index.rows(
-        "SELECT length, title, passages.id, item, kind, items.time, modified, files.path,"
-        " passages.struck, terms FROM json_each(?) CROSS JOIN passages ON passages.id = value"
+    for length, *row in index.rows(
+        "SELECT length, passages.id, item, kind, items.time, modified, files.path,"
+        " passages.struck, terms, title"
+        " FROM json_each(?) CROSS JOIN passages ON passages.id = value"
         " JOIN items ON items.id = item JOIN files ON files.id = item >> ?",
         json.dumps(list(passages)),
         SHIFT,
     ):
-        passage, _, kind, time, _, path, _, terms = row
+        passage, _, kind, time, _, path, _, terms, title = row
         if path in index.behind:
             continue
         damping = K1 * (1 - B + B * max(length, SHORT) / average)
-        score, matched = 0.0, {}
-        for term, weight, has in postings:
+        score, covered, matched = 0.0, 0.0, {}
+        for term, weight, has, says in postings:
             times: float = terms.count(f" {term} ") if has is None else has.get(passage, 0)
             if times:
                 matched[term] = weight
@@ -118,6 +124,7 @@ def _scored(
                 times += PREVIOUS * has.get(passage - 1, 0) + NEXT * has.get(passage + 1, 0)
             if times:
                 score += weight * times * (K1 + 1) / (times + damping)
+                covered += weight * says
         # A log's entries have nothing to do with each other, unlike a file's other passages.
         whole = score if kind == "daily" else source.files.get(passage >> SHIFT, 0.0)
         score = (score + CONVERSATION * whole) * bool(matched)
@@ -125,8 +132,8 @@ def _scored(
             score *= OPENING
         if named := title.split():
             score *= 1 + TITLED * len(matched.keys() & named) / len(named)
-        dated = any(start <= time < end for start, end in spans)
-        found.append(Match(index, score, matched, dated, *row))
+        dated = any(start <= time < end for start, end in query.spans)
+        found.append(Match(index, score, matched, covered, dated, *row))
     return found
 
 
@@ -147,9 +154,7 @@ def _newer_first(found: list[Match]) -> list[Match]:
 
 
 def _rivals(above: Match, below: Match) -> bool:
-    if below.struck or above.dated != below.dated:
-        return False
-    if sum(below.matched.values()) < 0.8 * sum(above.matched.values()):
+    if below.struck or above.dated != below.dated or below.covered < _AS_MUCH * above.covered:
         return False
     ours, theirs = set(above.terms.split()), set(below.terms.split())
-    return len(ours & theirs) >= 0.4 * min(len(ours), len(theirs)) > 0
+    return len(ours & theirs) >= _ALIKE * min(len(ours), len(theirs)) > 0

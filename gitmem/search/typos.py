@@ -1,7 +1,7 @@
 """Forgiving a typo: a word that no memory has stands for the nearest one that some do."""
 
-from collections import Counter
 from collections.abc import Sequence
+from string import ascii_lowercase
 
 from gitmem.search.query import DISTINCT, Query
 from gitmem.search.statistics import Statistics
@@ -32,9 +32,10 @@ def _nearest(indexes: Sequence[Index], term: str) -> str:
     edits = 2 if len(term) >= _LONG_WORD else 1
     # A mistyped ending escapes the stemmer, so the stem may be far shorter than the term.
     shortest = min(len(term) - edits, max(len(term) - 5, 5))
-    known: Counter[str] = Counter()
+    # Reading the whole vocabulary would cost too much, so a wrong first letter must be alone.
+    others = (letter + rest for letter in ascii_lowercase for rest in (term, term[1:]))
+    known = set(Statistics(indexes, others).counts)
     for index in indexes:
-        # Reading the whole vocabulary would cost too much; a first letter is seldom wrong.
         for start in (term[0], term[1] + term[0], term[1:3]):
             [(terms,)] = index.rows(
                 "SELECT group_concat(term, ' ') FROM terms"
@@ -44,7 +45,7 @@ def _nearest(indexes: Sequence[Index], term: str) -> str:
                 len(term) + edits,
             )
             known.update((terms or "").split())
-    near = process.extract(term, list(known), scorer=OSA.distance, score_cutoff=edits, limit=None)
+    near = process.extract(term, sorted(known), scorer=OSA.distance, score_cutoff=edits, limit=None)
     if near:
         counts = Statistics(indexes, (word for word, _, _ in near)).counts
         return min((distance, -counts[word], word) for word, distance, _ in near)[2]

@@ -52,10 +52,12 @@ someone something sorry sort sound still stuff sure talk tell thank thanks thing
 up us use usually vs wait want way well work wrong yeah yep yes
 """)
 
-# What any coding agent is told all day. Documentation, and so `frequent`, has few of these.
+# What any coding agent is told all day, and amounts. Documentation, and so `frequent`, has few.
 ROUTINE = _split("""
 branch commit debug explain lint merge pull push rebase refactor rename revert review rewrite
 summarize undo
+
+three four five six seven eight nine ten twenty hundred thousand half third fourth minute hour
 """)
 
 # Cues that a prompt asks about the date that it names, looked for as they stand.
@@ -80,6 +82,8 @@ CHINESE_COMMON = _split("""
 方式 方案 方法 时间 显示 更新 替换 最后 最好 查看 查找 检查 正常 正确 比较 添加 特别 理解 生成
 直接 相关 简单 简化 管理 结果 结构 总结 翻译 自动 解决 解释 计算 设置 设计 说明 调整 转换 过程
 进行 选择 通过 重新 重要 问题 开发
+
+第一 第二 第三 第四 第五 一半 十分 分钟 十分钟 小时
 
 代码 仓库 任务 优化 依赖 元素 函数 分支 列表 加载 单元 参数 变量 命令 命名 字典 字段 字符串 安装
 实现 对象 导入 导出 属性 工具 常量 应用 异常 异步 循环 性能 打印 报错 拆分 按钮 接口 推送 提交

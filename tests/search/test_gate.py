@@ -52,6 +52,7 @@ WANTED = [
     (ENGLISH, "deploy?", "deploy"),
     (ENGLISH, "How do I deploy this to the new cluster in Frankfurt?", "deploy"),
     (ENGLISH, "Can we push this to staging?", "deploy"),
+    (ENGLISH, "let's release 2.4.0 to staging", "deploy"),
     (ENGLISH, "database", "database"),
     (ENGLISH, "Which port does the database listen on?", "database"),
     (ENGLISH, "Add a migration for the orders table", "database"),
@@ -94,6 +95,10 @@ UNWANTED = [
     "Run it again",
     "that's all for today",
     "今天先到这里",
+    "can you do it today?",
+    "今天能做完吗",
+    "one more time",
+    "等十分钟再试",
     "Rename this function",
     "Write a test for the CSV parser",
     "Why does this file not compile?",
@@ -130,6 +135,12 @@ def test_a_small_store_speaks_when_it_should_and_only_then(notes, size, notes_ro
         if (got := given(notes_root, prompt))[:1] != [name] * bool(name) or len(got) > 2
     }
     assert wrong == {}
+
+
+def test_a_topic_is_called_by_its_title_too(notes_root):
+    fill(notes_root, ENGLISH, 20)
+    put(notes_root, "a11y.md", "# Accessibility\n\nEvery icon needs a label.")
+    assert given(notes_root, "check the accessibility of the modal") == ["a11y"]
 
 
 def test_a_huge_prompt_is_read_at_its_ends(notes_root):

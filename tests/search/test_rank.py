@@ -44,6 +44,12 @@ def test_being_newer_does_not_make_up_for_matching_less(notes_root):
     assert found(notes_root, "Stripe refunds") == ["one", "two"]
 
 
+def test_a_newer_note_on_another_thing_does_not_pass_for_a_correction(notes_root):
+    put(notes_root, "one.md", "Staging listens on port 8080.", LONG_AGO)
+    put(notes_root, "two.md", "Production listens on port 443.", LONG_AGO + DAY)
+    assert found(notes_root, "Which port does staging listen on?") == ["one", "two"]
+
+
 def test_a_title_counts_for_more_than_a_mention(notes_root):
     put(notes_root, "one.md", "# Invoices\n\nThey are numbered by year.", LONG_AGO)
     put(notes_root, "two.md", "# Printer\n\nIt jams on invoices.", LONG_AGO + DAY)

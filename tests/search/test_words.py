@@ -18,6 +18,8 @@ FOUND = [
     ("An HTTPServer per tenant.", "server"),
     ("See src/billing/refunds.py", "refund"),
     ("Use the dropdown.", "drop down"),
+    ("PRs need a second reader.", "PR"),
+    ("One VM for each tenant.", "VMs"),
     ("Pinned to 16.2.1.", "16.2"),
     ("It needs python3.11", "3.11"),
     ("Meet at the café.", "cafe"),
