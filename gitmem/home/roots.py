@@ -38,7 +38,7 @@ class Root(NamedTuple):
 
     def head(self) -> str | None:
         """The commit that the branch is at; None before the first write."""
-        if loose := disk.read(os.path.join(self.git_dir, BRANCH)):
+        if (loose := disk.read(os.path.join(self.git_dir, BRANCH))) is not None:
             return _commit_id(loose.decode("ascii", "replace").strip())
         packed = disk.read(os.path.join(self.git_dir, "packed-refs")) or b""
         for line in packed.decode("ascii", "replace").splitlines():
@@ -119,5 +119,5 @@ class Root(NamedTuple):
 
 
 def _commit_id(said: str) -> str | None:
-    """A SHA-256 repository reads as files without history; `check_writable` refuses it."""
-    return None if len(said) == 64 else said
+    """With SHA-256 or a damaged branch a root reads as files alone; `check_writable` refuses it."""
+    return said if len(said) == 40 and not said.strip("0123456789abcdef") else None

@@ -135,6 +135,13 @@ def check_writable(root: Root) -> None:
         )
     if _extension(root, b"refstorage") == b"reftable":
         raise refusal(root, "keeps its branches in a reftable", "refs migrate --ref-format=files")
+    # A power cut during a plain `git commit` can leave it empty. A write would start history anew.
+    if os.path.exists(branch := os.path.join(root.git_dir, BRANCH)) and root.head() is None:
+        raise StoreError(
+            f"{branch} is damaged.",
+            f'Delete it, find the last commit with `git -C "{root.dir}" fsck --no-reflogs`, '
+            "and give its id to `git update-ref HEAD` there.",
+        )
     for name, command in _LEFT_HALFWAY.items():
         if os.path.exists(os.path.join(root.git_dir, name)):
             raise refusal(root, f"is in the middle of a {command}", f"{command} --abort")

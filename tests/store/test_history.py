@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gitmem import Memory
+from gitmem import Memory, StoreError
 from gitmem.store.history import History
 from tests.support import assert_sound, files, git
 
@@ -95,3 +95,17 @@ def test_a_diff_shows_line_ends_only_where_nothing_else_changed(memory):
     memory.write("a", "one")
     assert memory.write("a", "two", append=True).diffs[0].patch.endswith("@@\n one\n+two\n")
     assert memory.write("a", "one\ntwo").diffs[0].patch.endswith(" one\n-two\n+two\n")
+
+
+@pytest.mark.parametrize("left", [b"", b"\0" * 41])
+def test_a_damaged_branch_is_read_around_and_never_started_anew(memory, root, left):
+    [last] = memory.write("a", "one").commits
+    (root / ".git/refs/heads/main").write_bytes(left)
+    assert [topic.id for topic in memory.list()] == ["a"]
+    with pytest.raises(StoreError, match="is damaged"):
+        memory.write("b", "two")
+    assert "is damaged" in str(memory.status().roots)
+    os.remove(root / ".git/refs/heads/main")
+    assert f"dangling commit {last.id}" in git(root, "fsck", "--no-reflogs", check=False)
+    git(root, "update-ref", "HEAD", last.id)
+    assert memory.write("b", "two").commits[0].parents == (last.id,)
