@@ -59,10 +59,13 @@ _CONTEXTS = (
     ("password", "redis-cli ", r"redis-cli [^\n|;&]{0,200}?(?<= )-a " + _ARGUMENT),
     ("password", "curl ", r"""curl [^\n|;]{0,300}?(?<= )(?:-u|--user) ["']?[\w.@-]{1,99}:"""
      + _ARGUMENT),
+    ("password", "docker login ", r"docker login (?:[^\n|;&]{0,200}? )?-p " + _ARGUMENT),
     ("token", "bearer ", r"bearer +" + _CREDENTIAL),
     ("header", "authorization", r"""authorization[\\"'\]]{0,3} ?[:=,] ?[\\"']{0,2}"""
      r"(?:basic|bearer|token) +" + _CREDENTIAL),
     ("token", "hooks.slack.com/", r"hooks\.slack\.com/\w{1,20}/([\w/]{20,})"),
+    ("token", "/api/webhooks/", r"/api/webhooks/\d{15,22}/([\w-]{30,})"),
+    ("token", ":aa", r"(?<=\d{8}):((?-i:AA)[\w-]{32,33})(?![\w-])"),  # a Telegram bot's
     ("token", "/bot/v2/hook/", r"/bot/v2/hook/([\w-]{20,})"),
     ("token", "/webhook/send?key=", r"/webhook/send\?key=([\w-]{20,})"),
 )  # fmt: skip
@@ -86,6 +89,7 @@ _TOKEN_NAMES = (
 # What stands between the hint in a name and the value.
 _ASSIGNS = r"""(?xi)
     (?:word|wd|phrase|code)? (?:[_-]?\d\d?|[_-](?:base|value|prod|dev|test|staging|live))?
+    (?: \ (?:for|of) (?:\ [\w.@'-]{1,30}){1,4}? (?=\ is\ ) )?
     (?: [\\"'`*\]]{0,3} [ \t]{0,40}
         (?P<sign> :\ ?str\ ?= | := | => | =(?!=) | :(?!:) | >(?=[^<\n]{1,200}</)
           | (?<=\ )is(?:\ ?:|(?=\ )) %s )
@@ -257,6 +261,8 @@ def _is_prose(following: str) -> bool:
     """Whether the text after a name rules out a value. Most do, and this needs no pattern."""
     if not following.startswith(" "):
         return following[:1] in "s.,;)\r\n"
+    if following.startswith((" for ", " of ")):
+        return False
     word = following.removeprefix(" is ").lstrip(" ").partition(" ")[0].rstrip(".,")
     return word.isascii() and word.isalpha() and word.islower()
 

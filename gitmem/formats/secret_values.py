@@ -117,6 +117,8 @@ def _is_password(found: Assignment, name: str, *, literal: bool) -> bool:
 
 def _is_placeholder(value: str) -> bool:
     lower = value.lower()
+    if re.fullmatch(r"(?:jwt-)?(?:aes|rsa|sha|sm|[rhe]s)-?\d{1,4}(?:-[a-z]{3})?", lower):
+        return True  # the name of a cipher
     if lower.rstrip("?") in _NOT_PASSWORDS or any(part in lower for part in _PLACEHOLDER_PARTS):
         return True
     return bool(re.match(r"[<{\[(]|\$(?:[A-Z_][A-Z_\d]*|[a-z_]+|\d)\b|\$env:|%\w+%$", value))

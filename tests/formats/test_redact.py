@@ -101,6 +101,8 @@ def test_a_key_is_found_by_its_shape(provider):
         "**Password:** §",
         "- **password**: `§`",
         "The password is §.",
+        "The password for the staging db is §.",
+        "docker login -u ann -p § example.com",
         "İstanbul password = §",
         "数据库密码：§，不要外传",
         "密码是 §",
@@ -127,6 +129,7 @@ def test_a_password_is_found_by_its_place(template):
         '"client_secret":"§"',
         "//registry.example.com/:_authToken=§",
         "tool --token §",
+        "https://discord.com/api/webhooks/123456789012345678/§",
         "https://example.com/?page=1&access_token=§&x=1",
         "Authorization: Bearer §",
         '{"Authorization": "Basic §"}',
@@ -320,3 +323,22 @@ def test_clean_text_compiles_next_to_nothing():
         "print(r._compiled.cache_info().currsize)"
     )
     assert int(subprocess.check_output([sys.executable, "-c", code])) <= 1
+
+
+def test_a_telegram_token_is_found():
+    assert_redacted("https://api.telegram.org/bot123456789:§/getMe", "AA" + noise(33))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "密码为 AES-256-GCM 加密",
+        "The token is JWT-RS256.",
+        "The password for the db is in 1Password, and the key for the cache is user:123:profile.",
+        "The password for admins is required.",
+        "The first pass of the build is 120000 lines.",
+        "The token for the next page is page_2_of_10.",
+    ],
+)
+def test_talk_about_secrets_stays(text):
+    assert redact(text) == (text, ())
