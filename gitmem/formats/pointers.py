@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from gitmem.formats import names, topic
+from gitmem.formats.private import without_private
 from gitmem.formats.text import bullet, clip, extend, lines, one_line, splice
 
 HEADING = "# Memory Index"
@@ -66,8 +67,9 @@ def render(pointer: Pointer) -> str:
 
 def derive(path: str, topic_text: str, index_line: str | None = None) -> str:
     """The line for a topic. `index_line` is a whole pointer, or only a summary, to use instead."""
-    parsed = topic.parse(topic_text, path)
-    given = one_line(index_line or "")
+    # A span that is cut to fit would lose its tags.
+    parsed = topic.parse(without_private(topic_text), path)
+    given = one_line(without_private(index_line or ""))
     whole = parse_line(given) or parse_line(f"- {given}")
     title, summary = (whole.title, whole.summary) if whole else ("", given.removeprefix("- "))
     summary = summary or parsed.description or topic.summary(topic_text)

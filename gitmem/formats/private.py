@@ -1,4 +1,4 @@
-"""`<private>` spans: what a user marks this way is never stored or sent anywhere."""
+"""`<private>` spans: never captured; in a note they stay in the file, but reach no model."""
 
 import re
 

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 from gitmem.errors import InvalidInput
 from gitmem.formats import header
 from gitmem.formats.names import topic_name
+from gitmem.formats.private import without_private
 from gitmem.formats.text import (
     bullet,
+    encode,
     ended_lines,
     extend,
     heading,
@@ -70,6 +72,7 @@ def with_keys(text: str, *, tags: Iterable[str] | None = None, pinned: bool | No
     try:
         if tags is not None:
             wanted = _tags(list(tags))
+            encode("".join(wanted), "A tag")
             if wanted != _described(_keys(lines(text))).tags:
                 text = _with_key(text, "tags", f"[{', '.join(map(_tag, wanted))}]" * bool(wanted))
         if pinned is not None and pinned != _described(_keys(lines(text))).pinned:
@@ -115,7 +118,7 @@ def standing(text: str) -> str:
 def summary(text: str) -> str:
     """The first standing line of prose, else of code, else a heading below the title."""
     fallback = ""
-    for at, (row, is_code) in enumerate(_content(lines(text))):
+    for at, (row, is_code) in enumerate(_content(lines(without_private(text)))):
         if is_code or heading(row)[0]:
             fallback = fallback or (_said(row) if at or is_code else "")
         elif words := _said(row.lstrip("> ")):

@@ -71,7 +71,7 @@ def is_empty(home: Home) -> bool:
 
 def wake(home: Home) -> None:
     """Start the worker, detached. If one is running, the new one leaves at once."""
-    command = [sys.executable, "-P", "-Xutf8", "-m", "gitmem.worker", home.dir]
+    command = [sys.executable, "-E", "-P", "-Xutf8", "-m", "gitmem.worker", home.dir]
     if sys.platform == "win32":
         import subprocess
 

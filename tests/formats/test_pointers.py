@@ -77,3 +77,10 @@ def test_users_text_makes_exactly_one_pointer(path, title, summary):
     assert [pointer.path for pointer in pointers.parse(index)] == [path]
     assert len(line) <= 150
     assert pointers.remove(index, path) == "# Memory Index\n"
+
+
+def test_a_pointer_takes_nothing_from_a_private_span():
+    text = "<private>\n# Salary\n90,000 a year\n</private>\nReviews are in May.\n"
+    assert pointers.derive("a.md", text) == "- [a](a.md) — Reviews are in May."
+    given = f"Reviews <private>{'90,000 ' * 30}</private>"
+    assert pointers.derive("a.md", text, given) == "- [a](a.md) — Reviews"
