@@ -134,6 +134,10 @@ def _add_life(cleaner: Cleaner, root: Root, path: str, last: str) -> list[Versio
     versions = History(root).versions(path)
     life = versions[[version.commit for version in versions].index(last) + 1 :]
     life = life[: next((n for n, v in enumerate(life, 1) if v.previous is None), len(life))]
+    # Another machine may have gone on editing it under its old name.
+    for version in reversed(versions):
+        if version not in life and version.previous in {each.blob for each in life} - {None}:
+            life.append(version)
     typed = root.read(path)
     every = {version.blob for version in versions} | {typed and names.blob_id(typed)}
     before = set(cleaner.topics.get(path, filter(None, every)))
