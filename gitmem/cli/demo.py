@@ -45,7 +45,7 @@ def _tour(memory: Memory) -> Iterator[dict[str, Any]]:
         )
     for prompt in _PROMPTS:
         given = memory.recall(prompt).text.splitlines() or ["nothing, since no memory is relevant"]
-        yield step(f"A new session asks: {prompt} The agent is given:", given)
+        yield step(f"A new session asks “{prompt}” and is given:", given)
     yield step("$ gitmem undo", report.change(memory.undo()))
     yield step("$ gitmem show", report.diffs(memory.show("HEAD").diffs))
     yield step("$ gitmem log", map(report.commit, memory.log()))

@@ -79,6 +79,8 @@ class Commands(click.Group):
             said, code = "Stopped.", 1
         except GitmemError as error:
             said, code = str(error), 1
+        except UnicodeEncodeError:  # how Python hands on an argument's stray bytes
+            said, code = "An argument is not UTF-8 text. Set the terminal to UTF-8.", 1
         except OSError as error:
             if error.errno == errno.EPIPE:
                 sys.exit(1)

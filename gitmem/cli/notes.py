@@ -10,7 +10,7 @@ from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
 from gitmem.errors import InvalidInput
 from gitmem.formats import text as formats_text
-from gitmem.formats.profile import section_name
+from gitmem.formats.profile import ALIASES, section_name
 from gitmem.formats.topic import MAX_BYTES
 from gitmem.home.roots import SCOPES
 
@@ -134,7 +134,12 @@ def daily(line: str) -> None:
 
 
 @command("profile", "profile --section work --add 'Maintains the billing service'")
-@click.option("--section", metavar="S", help="work, personal, focus or recent.")
+@click.option(
+    "--section",
+    metavar="S",
+    shell_complete=options.among(ALIASES),
+    help="work, personal, focus or recent.",
+)
 @click.option("--add", metavar="LINE", multiple=True, help="Add a line to the section.")
 @click.option("--remove", metavar="LINE", multiple=True, help="Remove a line.")
 @click.option("--at", metavar="REV|DATE", help="Show it as it was then.")

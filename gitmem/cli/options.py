@@ -1,6 +1,6 @@
 """What commands share: the `--json` flag, an example in the help, common options, the facade."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -46,6 +46,11 @@ def scope(help: str, *choices: str) -> Callable[[F], F]:
 
 def topic(*, required: bool = True) -> Callable[[F], F]:
     return click.argument("topic", required=required, shell_complete=_topics)
+
+
+def among(words: Iterable[str]) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    """Shell completion for a value that may be spelled in other ways too."""
+    return lambda context, parameter, start: [word for word in words if word.startswith(start)]
 
 
 def period(function: F) -> F:

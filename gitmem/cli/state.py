@@ -8,6 +8,7 @@ from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
 from gitmem.harness.report import count
 from gitmem.home.config import key_for
+from gitmem.home.settings import KEYS
 
 _LEVELS = ("global", "project")
 
@@ -25,7 +26,7 @@ def status() -> None:
     "config enable_capture false --scope project",
     context_settings={"ignore_unknown_options": True},
 )
-@click.argument("key", required=False)
+@click.argument("key", required=False, shell_complete=options.among(KEYS))
 @click.argument("value", required=False)
 @options.scope("Set it for every project (the default) or for this one.", *_LEVELS)
 @click.option("--unset", is_flag=True, help="Go back to the default.")

@@ -72,6 +72,8 @@ def test_a_command_prints_json_on_request(run, args):
         (("write", "a"), b"", 1, "empty"),
         (("config", "max_relevant", "-1"), None, 1, "1 to 20"),
         (("config", "max_relevent"), None, 1, "max_relevant"),
+        (("config", "llm.model", "\udcff"), None, 1, "UTF-8"),
+        (("write", "a", "x", "--tag", "\udcff"), None, 1, "UTF-8"),
         (("show", "abcdef1"), None, 1, "no commit"),
         (("log", "--since", "01/02/2026"), None, 1, "could be"),
         (("serach", "a"), None, 2, "Did you mean search"),
