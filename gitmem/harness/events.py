@@ -3,7 +3,7 @@
 Recall is imported where it is used, so that the hook at a turn's end does not pay for it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -82,8 +82,12 @@ def on_prompt(
     limit: Limit | None = None,
     hosted: "Model | None" = None,
     deadline: float | None = None,
+    on_entry: Callable[[str], None] | None = None,
 ) -> Context:
-    """What a prompt that a person wrote gets. With `turn`, it is kept for `end_turn`."""
+    """What a prompt that a person wrote gets. With `turn`, it is kept for `end_turn`.
+
+    The entry block is made only once, so `on_entry` has it early, in case the search is late.
+    """
     from gitmem.recall import inject
 
     if not enabled(session):
@@ -94,6 +98,8 @@ def on_prompt(
     first = ""
     with _aside(session, "entry"):
         first = inject.entry(session.project, session.id, limit=limit)
+    if on_entry and first:
+        on_entry(first)
     if limit and first:
         limit = limit._replace(size=max(0, limit.size - limit.measure(first + _GAP)))
     recall = None

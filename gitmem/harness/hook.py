@@ -36,6 +36,7 @@ class _Deadline:
 
     def __init__(self, home: Home, where: str) -> None:
         self.seconds = Settings().hook_timeout_ms / 1000
+        self.output: dict[str, Any] = {}  # what is ready, and is given even if time runs out
         self._started = time.monotonic()
         self._last_word = _thread.allocate_lock()
         _thread.start_new_thread(self._watch, (home, where))
@@ -53,6 +54,7 @@ class _Deadline:
             time.sleep(0.02)
         self._last_word.acquire()
         try:
+            _write(self.output)
             advice = "If this keeps happening, run `gitmem doctor` or raise hook_timeout_ms."
             failures.record(home, where, f"Gave up after {self.seconds:g} s. {advice}")
         finally:
@@ -97,11 +99,14 @@ def _serve(harness: str, home: Home, directory: str | None) -> None:
         if not event or event.step != "start":
             return
         output = {"systemMessage": f"gitmem could not load memory: {failures.describe(error)}"}
+    deadline.disarm()
+    _write(output)
+
+
+def _write(output: dict[str, Any]) -> None:
     if output:
-        data = json.dumps(output).encode("ascii")
-        deadline.disarm()
         with open(1, "wb", closefd=False) as stdout:
-            stdout.write(data)
+            stdout.write(json.dumps(output).encode("ascii"))
 
 
 def _read_payload() -> dict[str, Any]:
@@ -130,10 +135,14 @@ def _handle(session: Session, event: Event, deadline: _Deadline) -> dict[str, An
     elif event.step == "prompt":
         if settings.classifier != "rules":
             deadline.seconds += settings.classifier_timeout_ms / 1000
-        context = _prompt(session, event, deadline.at)
+        context = _prompt(session, event, deadline)
     else:
         deadline.seconds = max(deadline.seconds, _TURN_END_SECONDS)
         (_answer if event.step == "answer" else _end)(session, event)
+    return _output(event, context, notice)
+
+
+def _output(event: Event, context: str, notice: str = "") -> dict[str, Any]:
     output: dict[str, Any] = {"systemMessage": notice} if notice else {}
     if context:
         output["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": context}
@@ -150,14 +159,19 @@ def _start(session: Session, event: Event) -> str:
     return "" if session.harness == "gemini" else events.entry(session, LIMITS[session.harness])
 
 
-def _prompt(session: Session, event: Event, deadline: float) -> str:
+def _prompt(session: Session, event: Event, deadline: _Deadline) -> str:
     if event.title:
         _note(session, title=event.title)
     # Gemini CLI repeats the question with the answer, and has no id that pairs them.
     turn = None if session.harness == "gemini" else event.turn
-    window, limit = _window(session, event), LIMITS[session.harness]
     return events.on_prompt(
-        session, event.prompt, turn=turn, window=window, limit=limit, deadline=deadline
+        session,
+        event.prompt,
+        turn=turn,
+        window=_window(session, event),
+        limit=LIMITS[session.harness],
+        deadline=deadline.at,
+        on_entry=lambda entry: deadline.output.update(_output(event, entry)),
     ).text
 
 

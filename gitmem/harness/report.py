@@ -152,7 +152,7 @@ class Report:
         )
         yield f"Budget:  {recall.tokens:,} of {recall.budget:,} tokens; {window}"
         if recall.counts:
-            yield "Session: " + ", ".join(f"{n:,} {what}" for what, n in recall.counts.items())
+            yield "Session: " + ", ".join(f"{what} {n:,}" for what, n in recall.counts.items())
 
     def _root(self, root: "RootStatus") -> Lines:
         yield f"{self.style(root.scope, 'bold')}  {root.path}"

@@ -209,6 +209,17 @@ def test_a_hook_that_is_stuck_gives_up_at_the_configured_time(hook, project):
     assert logged(project)[0].startswith("Gave up after 0.3 s")
 
 
+def test_a_search_that_is_late_does_not_cost_the_session_its_entry(hook, memory, project):
+    memory.write("tooling", FACT)
+    late = (
+        "import time; from gitmem.harness import hook; from gitmem.recall import inject\n"
+        "def stall(*args, **options): time.monotonic = lambda: float('inf'); time.sleep(60)\n"
+        "inject.relevant = stall; hook.main('gemini', None, None)"
+    )
+    assert "(tooling.md)" in context(hook("gemini", "BeforeAgent", python=("-c", late), prompt="?"))
+    assert "Gave up" in logged(project)[0]
+
+
 def test_memory_arrives_despite_a_damaged_index_a_lock_and_an_ascii_locale(hook, memory, project):
     memory.write("缓存", "# 缓存\n\n说明。\n\n缓存策略使用 Redis。")
     memory.search("缓存")
