@@ -7,6 +7,7 @@ from datetime import date
 from typing import NamedTuple
 
 from gitmem.formats import daily, names, topic
+from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
 from gitmem.formats.text import lines
 from gitmem.search.dates import midnight
@@ -44,18 +45,15 @@ class Contents(NamedTuple):
 
 def contents(scope: str, path: str, text: str) -> Contents:
     """Read one file. Raises InvalidInput if none of it can be used."""
-    if scope == "archive":
-        return _conversation(text)
-    found = _note(path, text)
-    if "\n" not in text and "\r" in text.strip():
-        cause = f"{path} ends its lines with CR alone, so it is read as one line."
-        return found._replace(problem=_clean(f"{cause} Save it with LF or CRLF."))
-    return found
+    # Editors and sync tools keep deleted notes and old versions in hidden folders.
+    if "/." in f"/{path}":
+        return Contents([])
+    return _conversation(text) if scope == "archive" else _note(path, text)
 
 
 def _note(path: str, text: str) -> Contents:
     kind, name = names.kind(path), names.topic_name(path)
-    text = redact(text).text
+    text = redact(without_private(text)).text
     if kind == "daily":
         entries = [Item(kind, name, "", entry) for entry in daily.entries(text)]
         return Contents(entries, json.dumps({"title": name}))

@@ -58,7 +58,7 @@ def word_terms(word: str) -> tuple[str, ...]:
         return ()
     if len(word) > 2 and word[-1] == "s" and word[:-1].isupper():  # the stemmer leaves "PRs" alone
         return tuple(dict.fromkeys([*word_terms(word[:-1]), _stem(whole)]))
-    parts = []
+    parts: list[str] = []
     if word.isascii() and not (word.isalpha() and word[1:].islower()):
         for part in re.findall(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]|[0-9.]+", word):
             parts += accumulate(part.split(".", _VERSION_PARTS), "{}.{}".format)

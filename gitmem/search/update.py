@@ -118,7 +118,7 @@ class _Batch:
                 if file is not None:
                     self._fill(file, [], 0.0)
                     db.execute("DELETE FROM files WHERE id = ?", (file,))
-                    self._totals.subtract(files=1, bytes=old_size)
+                    self._totals.subtract({"files": 1, "bytes": old_size})
                 return
             if root.scope != "archive" and (blobs := _blob_ids(text)) == old_blobs:
                 sql = "UPDATE files SET stamp = ?, modified = ? WHERE id = ?"
@@ -190,6 +190,6 @@ class _Batch:
             db.execute(sql, (passage, said))
             self._passages.subtract(set(said.split()))
             self._times.subtract(said.split())
-            self._totals.subtract(passages=1, length=length)
+            self._totals.subtract({"passages": 1, "length": length})
         db.execute("DELETE FROM passages WHERE id BETWEEN ? AND ?", span)
         db.execute("DELETE FROM items WHERE id BETWEEN ? AND ?", span)

@@ -159,10 +159,19 @@ def test_a_bad_file_is_named_and_hides_no_other(memory, notes_root, archive_root
     hits = {hit.id for hit in memory.search("redis")}
     assert hits == {"good", "marked", "header", "old-mac", "s-0"}
     problems = index.problems(notes_root)
-    assert problems.keys() == {"header.md", "old-mac.md", "binary.md", "huge.md", "link.md"}
+    assert problems.keys() == {"header.md", "binary.md", "huge.md", "link.md"}
     assert all(path in problem for path, problem in problems.items())
-    assert "CR alone" in str([root.problems for root in memory.status().roots])
+    assert "binary.md" in str([root.problems for root in memory.status().roots])
     assert index.problems(archive_root).keys() == {"2020-09/broken.md"}
+
+
+def test_hidden_folders_and_private_spans_are_not_searched(notes_root):
+    put(notes_root, ".trash/old.md", "Redis was here.")
+    put(notes_root, "ops/.history/cache_1.md", "Redis was here.")
+    put(notes_root, "cache.md", "Redis is here. <private>Ask Mallory.</private>")
+    assert [hit.excerpt for hit in find.search([notes_root], "redis")] == ["Redis is here."]
+    assert found(notes_root, "Mallory") == []
+    assert [topic.path for topic in index.topics(notes_root)] == ["cache.md"]
 
 
 def contents(root):
