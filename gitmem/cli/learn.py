@@ -79,6 +79,8 @@ def _extracted(result: "Extraction", dry_run: bool) -> Iterator[str]:
     yield f"Read {count(result.turns, 'turn')} with {result.model}."
     for item in result.kept:
         yield f"{output.style('Would keep' if dry_run else 'Kept', 'green')} {_item(item)}"
+        if item.replaces:
+            yield output.style(f"  in place of: {clip(item.replaces, _SHOWN_CHARS)}", "dim")
     for dropped in result.dropped:
         yield f"{output.style('Dropped', 'yellow')} {_item(dropped.item)}"
         yield output.style(f"  {dropped.reason}", "dim")

@@ -9,7 +9,7 @@ from gitmem.errors import InvalidInput, ModelError
 from gitmem.formats import names, pointers, profile, text, topic
 from gitmem.formats.redact import MARKER, redact
 from gitmem.home import disk
-from gitmem.learn import facts, filters, likeness
+from gitmem.learn import facts, filters, likeness, quotes
 from gitmem.store import topics
 from gitmem.store.draft import Draft
 
@@ -61,7 +61,7 @@ def path_in(draft: Draft, item: Item) -> str:
 
 def replaced(draft: Draft, item: Item) -> tuple[str, str] | None:
     """The path and the standing line that an item replaces; its own topic is looked at first."""
-    wanted = facts.words(item.replaces.removeprefix("> "))
+    wanted = facts.words(item.replaces)
     if not likeness.gist(wanted).terms:
         return None
     own, signs = path_in(draft, item), likeness.signs(wanted)
@@ -76,8 +76,7 @@ def replaced(draft: Draft, item: Item) -> tuple[str, str] | None:
         close = (
             row
             for row in rows
-            if not text.heading(row)[0]
-            and any(likeness.same(said, wanted) for said in _sayings(row))
+            if not text.heading(row)[0] and any(_is_replaced(said, item) for said in _sayings(row))
         )
         if line := next(exact, None) or next(close, None):
             return path, line
@@ -117,11 +116,20 @@ def _item(raw: dict[str, Any], *, is_profile: bool) -> Item:
             return ""
         return redact(filters.storable(value)).text.strip()
 
-    quote, replaces = field("quote"), text.one_line(field("replaces"))
+    quote, replaces = field("quote"), text.one_line(field("replaces")).removeprefix("> ")
     if is_profile:
         return Item(PROFILE, field("section"), facts.words(field("line")), quote, "", replaces)
     scope = field("scope").lower() or "project"
     return Item(scope, field("name"), field("content"), quote, field("summary"), replaces)
+
+
+def _is_replaced(said: str, item: Item) -> bool:
+    """A model may name only the part that changed. That will do if the item restates the rest."""
+    wanted = facts.words(item.replaces)
+    if likeness.same(said, wanted):
+        return True
+    restated = likeness.gist(said).bag <= likeness.gist(f"{wanted}\n{item.content}").bag
+    return restated and quotes.is_in(wanted, said) and not likeness.same(said, item.content)
 
 
 def _sayings(row: str) -> list[str]:
@@ -158,7 +166,7 @@ def _change_profile(draft: Draft, item: Item, old: tuple[str, str] | None) -> No
     gone = old[1].removeprefix("- ") if old and old[0] == names.PROFILE else None
     for name, bullets in sections.items():
         at = bullets.index(gone) if gone in bullets else len(bullets)
-        rest = _rest(gone, item.replaces) if gone and gone in bullets else ""
+        rest = _rest(gone, item) if gone and gone in bullets else ""
         bullets[at : at + 1] = filter(None, [rest, item.content * (name == section)])
     if (after := profile.update(before, sections, time.time())) is not None:
         # However many items there are, one commit is one version.
@@ -171,7 +179,7 @@ def _strike(draft: Draft, path: str, line: str, item: Item) -> None:
     struck = topic.strike(draft.read(path) or "", line)
     if struck is None:
         return
-    if rest := _rest(facts.words(line), item.replaces):
+    if rest := _rest(facts.words(line), item):
         struck = topic.append(struck, f"- {rest}" if text.bullet(line) is not None else rest)
     topics.put_topic(draft, path, struck)
     pointer = pointers.parse_line(pointers.line_of(draft.read(names.INDEX), path) or "")
@@ -190,10 +198,10 @@ def _strike(draft: Draft, path: str, line: str, item: Item) -> None:
             draft.write(names.INDEX, pointers.put(draft.read(names.INDEX), path, line))
 
 
-def _rest(line: str, replaces: str) -> str:
+def _rest(line: str, item: Item) -> str:
     """The other sentences of a line of which only one is replaced. They still hold."""
     for said in (facts.sentences(line), _statements(line)):
-        rest = [part for part in said if not likeness.same(part, facts.words(replaces))]
+        rest = [part for part in said if not _is_replaced(part, item)]
         if len(rest) < len(said):
             return "".join(p + (" " if p[-1] in ".!?。！？" else "; ") for p in rest).rstrip("; ")
     return ""

@@ -165,6 +165,14 @@ def test_a_fact_strikes_no_unrelated_line(learner):
     assert learner.memory.read("deploys") == line
 
 
+def test_a_line_is_replaced_by_a_part_of_it_only_if_nothing_else_is_lost(learner):
+    rows = ["Production is on port 8080 behind Nginx.", "The staging server listens on port 8080."]
+    learner.memory.write("hosts", "\n".join(rows))
+    new = "The staging server is on port 9090."
+    learner.learn(fact("hosts", new, replaces="port 8080"))
+    assert learner.memory.read("hosts").splitlines() == [rows[0], f"~~{rows[1]}~~", new]
+
+
 def test_half_of_a_line_is_replaced_up_to_its_semicolon(learner):
     learner.memory.write("部署", "部署用 ArgoCD；回滚需要审批。")
     learner.learn(fact("部署", "部署改用 Flux。", replaces="部署用 ArgoCD"))
