@@ -5,7 +5,8 @@ prompt says is in the memory, counting each word by how unlikely it is to be the
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from gitmem.formats.names import topic_name
 from gitmem.search.query import COMMON, DISTINCT, FILLER, Query, Word
@@ -24,20 +25,36 @@ LEADING = 5
 FOLLOWING = 0.5
 
 
+class _Part(NamedTuple):
+    """Words that may be relevant by themselves: the prompt, one of its sentences, or keywords."""
+
+    places: set[int]
+    total: float
+    chances: float
+
+
 class Gate:
-    """Judges the matches for one prompt."""
+    """Judges the matches for one prompt. A word is known by its place, which is quick to hash."""
 
     def __init__(self, query: Query, statistics: Statistics) -> None:
-        self._query, self._statistics = query, statistics
+        self._query = query
         growth = math.log10(max(statistics.length / SMALL_STORE, 1))
         self._threshold = min(THRESHOLD + RISE * growth, HIGHEST)
-        whole = [word for sentence in query.sentences for word in sentence]
-        self._worth = self._weighed({word for words in (whole, *query.keywords) for word in words})
-        self._parts = [(words, 1.0) for words in (whole, *query.keywords)]
-        if len(query.sentences) > 1:
+        places: dict[Word, int] = {}
+        sentences, keywords = (
+            [{places.setdefault(word, len(places)) for word in words} for words in groups]
+            for groups in (query.sentences, query.keywords)
+        )
+        self._words = list(places)
+        self._worth = _weighed(self._words, statistics)
+        # A number that a match lacks is a detail of the request, not another subject.
+        wholes = (word.forms[0][0].replace(".", "") for word in self._words)
+        self._numbers = {at for at, whole in enumerate(wholes) if whole.isdigit()}
+        self._parts = [self._part(part, 1.0) for part in (set[int]().union(*sentences), *keywords)]
+        if len(sentences) > 1:
             # Each further sentence is another chance of a match by accident.
-            chances = 1 + 0.5 * math.log2(len(query.sentences))
-            self._parts += [(words, chances) for words in query.sentences]
+            chances = 1 + 0.5 * math.log2(len(sentences))
+            self._parts += [self._part(sentence, chances) for sentence in sentences]
 
     def judge(self, matches: Sequence[Match]) -> Iterator[tuple[Match, str]]:
         """Each match with the reason to leave it out, which is empty if there is none."""
@@ -57,14 +74,11 @@ class Gate:
             else:
                 yield match, "shares only common words with the prompt"
 
-    def _weighed(self, words: set[Word]) -> dict[Word, float]:
-        statistics, weighed = self._statistics, {}
-        rarest = math.log(statistics.passages + BACKGROUND)
-        for word in words:
-            known = [t for t, share in word.forms if share == 1 and t in statistics.counts]
-            rarity = max(map(statistics.idf, known)) / rarest if known else 1.0
-            weighed[word] = word.says * word.size * (UBIQUITOUS + (1 - UBIQUITOUS) * rarity)
-        return weighed
+    def _part(self, places: set[int], chances: float) -> _Part:
+        return _Part(places, self._sum(places - self._numbers), chances)
+
+    def _sum(self, places: set[int]) -> float:
+        return math.fsum(map(self._worth.__getitem__, places))
 
     def _strength(self, match: Match) -> float:
         """The evidence for a match as a multiple of the threshold."""
@@ -72,32 +86,39 @@ class Gate:
             return float(self._query.asks)
         has = set(match.terms.split())
         shares = {}
-        for word in self._worth:
+        for at, word in enumerate(self._words):
             for term, share in word.forms:
                 if term in has:
-                    shares[word] = share
+                    shares[at] = share
                     break
-        names = _names(match)
-        found = (self._evidence(words, match, shares, names) / odds for words, odds in self._parts)
-        return max(found) / self._threshold
+        # Routine requests recur in the archive word for word, and their old answers are no help.
+        least = COMMON if match.kind == "exchange" and not match.dated else FILLER
+        telling = {at for at in shares if shares[at] > 0.5 and self._words[at].says > least}
+        parts, names = [part for part in self._parts if part.places & telling], _names(match)
+        found = (self._evidence(part, shares, names, match.dated) for part in parts)
+        return max(found, default=0.0) / self._threshold
 
     def _evidence(
-        self, words: list[Word], match: Match, shares: dict[Word, float], names: list[set[str]]
+        self, part: _Part, shares: dict[int, float], names: list[set[str]], dated: bool
     ) -> float:
-        """How much of these words the match has, times the share of them that this is."""
-        shared = [word for word in dict.fromkeys(words) if word in shares]
-        most = max((word.says for word in shared if shares[word] > 0.5), default=0.0)
-        # Routine requests recur in the archive word for word, and their old answers are no help.
-        if most <= (COMMON if match.kind == "exchange" and not match.dated else FILLER):
-            return 0.0
-        found = math.fsum(self._worth[word] * shares[word] for word in shared)
-        # A number that the match lacks is a detail of the request, not another subject.
-        lacked = {word for word in words if word not in shares and not word.is_number}
-        total = math.fsum(self._worth[word] for word in lacked.union(shared))
-        if match.dated:
-            found, total = found + DISTINCT, total + DISTINCT
-        found += max((_called(name, shared) for name in names), default=0.0)
-        return found * min(found / total, 1.0) if found >= THRESHOLD else 0.0
+        """How much of a part's words a match has, times the share of them that this is."""
+        shared = part.places.intersection(shares)
+        found = math.fsum([self._worth[at] * shares[at] for at in shared]) + DISTINCT * dated
+        total = part.total + self._sum(shared & self._numbers) + DISTINCT * dated
+        found += max(
+            (_called(name, map(self._words.__getitem__, shared)) for name in names), default=0
+        )
+        return found * min(found / total, 1.0) / part.chances if found >= THRESHOLD else 0.0
+
+
+def _weighed(words: list[Word], statistics: Statistics) -> list[float]:
+    """What each word is worth: how much it says, less if many passages have it."""
+    rarest, idf, worth = math.log(statistics.passages + BACKGROUND), statistics.idf, []
+    for says, size, forms in words:
+        known = [idf[term] for term, share in forms if share == 1 and term in idf]
+        rarity = max(known) / rarest if known else 1.0
+        worth.append(says * size * (UBIQUITOUS + (1 - UBIQUITOUS) * rarity))
+    return worth
 
 
 def _names(match: Match) -> list[set[str]]:
@@ -108,7 +129,7 @@ def _names(match: Match) -> list[set[str]]:
     return [{t for t in name if len(t) > 1 or not is_cjk(t)} or set(name) for name in both if name]
 
 
-def _called(name: set[str], words: list[Word]) -> float:
+def _called(name: set[str], words: Iterable[Word]) -> float:
     """The evidence in saying a name: one more word if it is whole, and much less for a part."""
     said = {term: word.says for word in words for term, _ in word.forms if term in name}
     most, part = max(said.values(), default=0.0), len(said) / len(name)

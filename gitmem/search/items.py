@@ -119,7 +119,7 @@ def note_time(path: str, changed: float) -> float:
 
 
 def _clean(text: str) -> str:
-    return _storable(redact(text).text) if text else ""
+    return _storable(redact(without_private(text)).text) if text else ""
 
 
 def _storable(text: str) -> str:

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from gitmem.search import dates, frequent, words
@@ -32,10 +32,6 @@ class Word(NamedTuple):
     says: float
     size: float
     forms: tuple[tuple[str, float], ...]  # terms with how much of the word each is, most first
-
-    @property
-    def is_number(self) -> bool:
-        return self.forms[0][0].replace(".", "").isdigit()
 
 
 class Query(NamedTuple):
@@ -77,11 +73,11 @@ def parse(text: str, keywords: Sequence[str] = ()) -> Query:
     # Keywords come in two languages, of which a memory has one.
     chosen = list(_words(" ".join(word[:100] for word in keywords[:_MAX_KEYWORDS])))
     groups = [[word for word in chosen if word.size == size] for size in (1.0, 0.5)]
-    for sentence in sentences + groups:
-        for word in sentence:
-            for term, share in word.forms:
-                weight = _weight(word.says) * max(share, 0.5)
-                weights[term] = max(weights.get(term, 0.0), weight)
+    for says, _, forms in chain(*sentences, *groups):
+        whole = _weight(says)
+        for term, share in forms:
+            if (weight := whole * (share if share > 0.5 else 0.5)) > weights.get(term, 0.0):
+                weights[term] = weight
     if len(text) <= _SHORT_CHARS:
         for term in _compounds(text):
             weights.setdefault(term, _JOINED)
@@ -137,6 +133,22 @@ def _places() -> dict[str, float]:
 
 
 def _characters(run: str) -> Iterator[Word]:
+    says = _each_says(run)
+    pairs = [(pair, 1.0) for pair in map(str.__add__, run, run[1:])]
+    for at, own in enumerate(says):
+        # A character makes a word with a neighbour that says as much; filler only with filler.
+        most = DISTINCT if own > FILLER else FILLER
+        first = at - (at > 0 and own <= says[at - 1] <= most)
+        last = at + (at < len(pairs) and own <= says[at + 1] <= most)
+        if first < last or own == FILLER:
+            yield Word(own, 0.5, (*pairs[first:last], (run[at], _LONE_CHARACTER)))
+        else:
+            # With no neighbour to make a word with, it may be one, or end one that is unknown.
+            around = pairs[max(at - 1, 0) : at + 1]
+            yield Word(own, 0.5, (*around, (run[at], 0.6 if around else 1.0)))
+
+
+def _each_says(run: str) -> list[float]:
     says: list[float] = []
     while (at := len(says)) < len(run):
         for word in (run[at : at + 3], run[at : at + 2]):
@@ -146,20 +158,7 @@ def _characters(run: str) -> Iterator[Word]:
         else:
             is_glue = run[at] in words.CHINESE_GLUE or "ぁ" <= run[at] <= "ゖ"
             says.append(FILLER if is_glue else DISTINCT)
-    for at, character in enumerate(run):
-        pairs = [
-            run[first : first + 2]
-            for first in (at - 1, at)
-            if 0 <= first < len(run) - 1 and min(says[first : first + 2]) >= says[at]
-            if says[at] > FILLER or max(says[first : first + 2]) == FILLER
-        ]
-        if pairs or says[at] == FILLER:
-            yield Word(says[at], 0.5, (*((p, 1.0) for p in pairs), (character, _LONE_CHARACTER)))
-        else:
-            # With no neighbour to make a word with, it may be one, or end one that is unknown.
-            around = {run[max(at - 1, 0) : at + 1], run[at : at + 2]} - {character}
-            alone = 1.0 if len(run) == 1 else 0.6
-            yield Word(says[at], 0.5, (*((p, 1.0) for p in sorted(around)), (character, alone)))
+    return says
 
 
 def _compounds(text: str) -> Iterator[str]:

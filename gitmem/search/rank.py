@@ -59,8 +59,8 @@ def rank(
 ) -> list[Match]:
     """The best matches, at least `limit` if there are so many, optionally only `within` a time."""
     every = {
-        term: query.weights[term] * statistics.idf(term) * statistics.recurrence(term) ** RECURRENCE
-        for term in statistics.counts
+        term: query.weights[term] * idf * statistics.recurrence(term) ** RECURRENCE
+        for term, idf in statistics.idf.items()
     }
     weights = {t: every[t] for t in sorted(every, key=lambda t: (-every[t], t))[:MAX_TERMS]}
     budget, rare = POSTINGS + POSTINGS_PER_PASSAGE * statistics.passages, set()

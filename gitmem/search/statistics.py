@@ -28,9 +28,8 @@ class Statistics:
                 self._times[term] = self._times.get(term, 0) + times
         self.passages = sum(index.totals.get("passages", 0) for index in indexes)
         self.length = sum(index.totals.get("length", 0) for index in indexes)
-
-    def idf(self, term: str) -> float:
-        return math.log((self.passages + BACKGROUND) / self.counts.get(term, 1))
+        every = self.passages + BACKGROUND
+        self.idf = {term: math.log(every / count) for term, count in self.counts.items()}
 
     def recurrence(self, term: str) -> float:
         """How often a passage that has the term says it. A subject recurs; a stray word not."""

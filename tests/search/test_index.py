@@ -165,12 +165,13 @@ def test_a_bad_file_is_named_and_hides_no_other(memory, notes_root, archive_root
     assert index.problems(archive_root).keys() == {"2020-09/broken.md"}
 
 
-def test_hidden_folders_and_private_spans_are_not_searched(notes_root):
+def test_hidden_folders_and_private_spans_are_not_searched(notes_root, archive_root):
     put(notes_root, ".trash/old.md", "Redis was here.")
     put(notes_root, "ops/.history/cache_1.md", "Redis was here.")
     put(notes_root, "cache.md", "Redis is here. <private>Ask Mallory.</private>")
     assert [hit.excerpt for hit in find.search([notes_root], "redis")] == ["Redis is here."]
-    assert found(notes_root, "Mallory") == []
+    talk(archive_root, "s", ("Who?", "Bo.", "<private>Really Mallory.</private>"))
+    assert found([notes_root, archive_root], "Mallory") == []
     assert [topic.path for topic in index.topics(notes_root)] == ["cache.md"]
 
 
