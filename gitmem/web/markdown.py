@@ -1,12 +1,14 @@
 """Markdown as HTML that runs nothing and loads nothing, whoever wrote the text."""
 
 import posixpath
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
+from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
@@ -59,8 +61,23 @@ class _Renderer(RendererHTML):
     th_open = td_open
 
 
-_parser = MarkdownIt("commonmark", {"html": False, "breaks": True}, renderer_cls=_Renderer)
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """CommonMark wants a space after `**注意：**`, and Chinese is written without spaces."""
+    start, known = state.pos, len(state.delimiters)
+    if not emphasis.tokenize(state, silent):
+        return False
+    around = (state.src[start - 1 : start] + state.src[state.pos : state.pos + 1]).strip()
+    wide = any(unicodedata.east_asian_width(char) in ("W", "F") for char in around)
+    if state.src[start] == "*" and len(around) == 2 and wide:
+        for delimiter in state.delimiters[known:]:
+            delimiter.open = delimiter.close = True
+    return True
+
+
+_OPTIONS = {"html": False, "breaks": True, "tasklists": True}
+_parser = MarkdownIt("commonmark", _OPTIONS, renderer_cls=_Renderer)
 _parser.enable(["table", "strikethrough"])
+_parser.inline.ruler.at("emphasis", _emphasis)
 
 
 def to_html(text: str, note_url: Callable[[str], str] | None = None, name: str = "") -> Markup:

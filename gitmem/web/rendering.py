@@ -10,7 +10,7 @@ from starlette.responses import HTMLResponse
 
 from gitmem.formats import names, text, times
 from gitmem.search.terms import terms
-from gitmem.web import diffs, markdown
+from gitmem.web import diffs, markdown, transcript
 from gitmem.web.visit import Visit
 
 
@@ -46,6 +46,7 @@ _templates.filters |= {
     "plain": markdown.to_plain,
     "readable": diffs.readable,
     "size": _size,
+    "transcript": transcript.of,
 }
 
 
