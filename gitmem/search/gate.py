@@ -5,7 +5,7 @@ prompt says is in the memory, counting each word by how unlikely it is to be the
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gitmem.formats.names import topic_name
@@ -47,9 +47,8 @@ class Gate:
         )
         self._words = list(places)
         self._worth = _weighed(self._words, statistics)
-        # A number that a match lacks is a detail of the request, not another subject.
-        wholes = (word.forms[0][0].replace(".", "") for word in self._words)
-        self._numbers = {at for at, whole in enumerate(wholes) if whole.isdigit()}
+        # A version that a match lacks is a detail of the request, not another subject.
+        self._versions = {at for at, word in enumerate(self._words) if "." in word.forms[0][0]}
         self._parts = [self._part(part, 1.0) for part in (set[int]().union(*sentences), *keywords)]
         if len(sentences) > 1:
             # Each further sentence is another chance of a match by accident.
@@ -75,7 +74,7 @@ class Gate:
                 yield match, "shares only common words with the prompt"
 
     def _part(self, places: set[int], chances: float) -> _Part:
-        return _Part(places, self._sum(places - self._numbers), chances)
+        return _Part(places, self._sum(places - self._versions), chances)
 
     def _sum(self, places: set[int]) -> float:
         return math.fsum(map(self._worth.__getitem__, places))
@@ -104,10 +103,9 @@ class Gate:
         """How much of a part's words a match has, times the share of them that this is."""
         shared = part.places.intersection(shares)
         found = math.fsum([self._worth[at] * shares[at] for at in shared]) + DISTINCT * dated
-        total = part.total + self._sum(shared & self._numbers) + DISTINCT * dated
-        found += max(
-            (_called(name, map(self._words.__getitem__, shared)) for name in names), default=0
-        )
+        total = part.total + self._sum(shared & self._versions) + DISTINCT * dated
+        words = [self._words[at] for at in shared]
+        found += max((_called(name, words) for name in names), default=0.0)
         return found * min(found / total, 1.0) / part.chances if found >= THRESHOLD else 0.0
 
 
@@ -129,7 +127,7 @@ def _names(match: Match) -> list[set[str]]:
     return [{t for t in name if len(t) > 1 or not is_cjk(t)} or set(name) for name in both if name]
 
 
-def _called(name: set[str], words: Iterable[Word]) -> float:
+def _called(name: set[str], words: list[Word]) -> float:
     """The evidence in saying a name: one more word if it is whole, and much less for a part."""
     said = {term: word.says for word in words for term, _ in word.forms if term in name}
     most, part = max(said.values(), default=0.0), len(said) / len(name)

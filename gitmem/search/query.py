@@ -22,6 +22,8 @@ _JOINED = 0.7
 _EDGE_BYTES = 1000
 _FAULT_SIGNS = ("Caused by", "Error:", "error:", "Exception:", "ERROR", "FATAL", "panic")
 _FAULT_REACH = 100_000
+_TRACEBACK = "Traceback (most recent call last)"
+_LIBRARIES = ("/lib/python", "-packages", "node_modules", "node:internal", "at java.")
 _SHORT_CHARS = 300
 _MAX_KEYWORDS = 40
 
@@ -58,6 +60,7 @@ def parse(text: str, keywords: Sequence[str] = ()) -> Query:
     """Read a text, and the keywords that a model may have chosen for it."""
     spans: list[dates.Span] = []
     weights: dict[str, float] = {}
+    text = _without_frames(text)
     if len(text) <= _SHORT_CHARS:
         spans, rest = dates.spans(text, time.time())
         # A note may also spell the date out.
@@ -87,6 +90,21 @@ def parse(text: str, keywords: Sequence[str] = ()) -> Query:
 
 def _weight(says: float) -> float:
     return LEAST + (1 - LEAST) * says
+
+
+def _without_frames(text: str) -> str:
+    """A text without the libraries' part of a stack trace, which unrelated traces have too."""
+    if len(text) > _FAULT_REACH or not any(sign in text for sign in (_TRACEBACK, *_LIBRARIES)):
+        return text
+    kept, quoted = [], False
+    for line in text.replace(_TRACEBACK, "").split("\n"):
+        bare = line.lstrip()
+        is_frame = bare.startswith(("at ", 'File "')) and any(sign in bare for sign in _LIBRARIES)
+        # Under a Python frame stands its line of code.
+        if not is_frame and not (quoted and line.startswith("    ")):
+            kept.append(line)
+        quoted = is_frame and bare.startswith("File")
+    return "\n".join(kept)
 
 
 def _abridged(text: str) -> str:

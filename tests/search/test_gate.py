@@ -42,8 +42,7 @@ CHINESE = {
     "限流": "开放平台每个密钥每分钟最多一百次请求。",
 }
 FRAMES = "".join(
-    f"    at Layer.handle{n} (/srv/app/node_modules/router/lib/layer.js:{n}:5)\n"
-    for n in range(400)
+    f"    at Layer.handle{n} (/srv/app/router/lib/layer.js:{n}:5)\n" for n in range(400)
 )
 
 # The place of the wanted note says how small a store can hold it.
@@ -98,6 +97,7 @@ UNWANTED = [
     "can you do it today?",
     "今天能做完吗",
     "one more time",
+    "what is 16 * 27?",
     "等十分钟再试",
     "Rename this function",
     "Write a test for the CSV parser",
@@ -141,6 +141,16 @@ def test_a_topic_is_called_by_its_title_too(notes_root):
     fill(notes_root, ENGLISH, 20)
     put(notes_root, "a11y.md", "# Accessibility\n\nEvery icon needs a label.")
     assert given(notes_root, "check the accessibility of the modal") == ["a11y"]
+
+
+def test_two_stack_traces_are_alike_by_their_errors_not_their_libraries(archive_root):
+    trace = "Traceback (most recent call last):\n" + "".join(
+        f'  File "/usr/lib/python3.12/site-packages/{name}.py", line 7, in invoke\n    {name}()\n'
+        for name in ("uvicorn", "starlette", "anyio")
+    )
+    talk(archive_root, "s", (f"{trace}KeyError: 'tenant'", "The header was missing."))
+    assert given(archive_root, f"{trace}ZeroDivisionError: division by zero") == []
+    assert given(archive_root, f"{trace}KeyError: 'tenant'") == ["s-0"]
 
 
 def test_a_huge_prompt_is_read_at_its_ends(notes_root):
