@@ -110,6 +110,13 @@ def _text_of(memory: Memory, topic: str, scope: str) -> str:
         return ""
 
 
+def _privacy_note(saved: str) -> list[str]:
+    """A note may only mention the tag, and its writer must learn what that hides."""
+    if without_private(saved) == saved:
+        return []
+    return ["What follows <private>, up to </private> or the file's end, will not be recalled."]
+
+
 def _write(memory: Memory, given: Arguments) -> list[str]:
     topic, scope = given["topic"], given.get("scope", "project")
     before = _text_of(memory, topic, scope)
@@ -130,6 +137,7 @@ def _write(memory: Memory, given: Arguments) -> list[str]:
         pinned=given.get("pinned"),
     )
     said = ["Saved.", *_done(change)] if change.changed else ["It was already saved."]
+    said += _privacy_note(given["content"])
     if shadows:
         said.append("This is a new project topic. To change the global one, give the scope global.")
     return said
@@ -154,7 +162,7 @@ def _search(memory: Memory, given: Arguments) -> list[str]:
 
 
 def _daily(memory: Memory, given: Arguments) -> list[str]:
-    return _done(memory.daily(given["line"]))
+    return [*_done(memory.daily(given["line"])), *_privacy_note(given["line"])]
 
 
 def _forget(memory: Memory, given: Arguments) -> list[str]:

@@ -87,6 +87,7 @@ def test_private_text_is_neither_shown_nor_overwritten(call, memory):
         call("profile", section="personal", lines=["Lives in York"])
     call("write", topic="pay", content="Bonuses come in May.", append=True)
     assert "4242" in memory.read("pay") and "May" in call("read", topic="pay")
+    assert "will not be recalled" in call("daily", line="Added the <private> tag.")
 
 
 def test_a_result_is_unicode_although_a_file_s_name_is_not(call, memory):
