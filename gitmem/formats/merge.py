@@ -52,16 +52,19 @@ def merge(
 
     To revert a commit, base is the commit and theirs is its parent; `moved` says that it was a
     move, perhaps from another root, and `now` dates the profile. `ours_paths` lists all of ours,
-    to find the names that clash with incoming ones.
+    to find what it moved and the names that clash with incoming ones.
     """
     merger = _Merger(cache(base), cache(ours), cache(theirs), scope, Mode(reverting, prefer), now)
     changed = sorted(set(paths))
+    existing = {*ours_paths, *changed}
     if reverting:
         merger.undo_moves(changed, moved)
+    else:
+        merger.follow_moves(changed, existing)
     for path in changed:
         if path not in merger.files:
             merger.merge_path(path)
-    merger.part_clashes(changed, {*ours_paths, *changed})
+    merger.part_clashes(changed, existing)
     if merger.overlaps:
         return Merged(overlaps=merger.overlaps)
     if scope != "archive":
@@ -119,6 +122,25 @@ class _Merger:
                 )
                 self.files[path] = without_removed(base, stays, goes) if kind == "topic" else stays
                 self.displaced.append((path, goes))
+
+    def follow_moves(self, paths: list[str], existing: set[str]) -> None:
+        """Take one side's edit of a topic to where the other side moved it unchanged."""
+        for source in paths:
+            then = self.base(source)
+            if not then or _kind(source, self.scope) != "topic":
+                continue
+            is_here = self.ours(source) is not None
+            mover, editor = (self.theirs, self.ours) if is_here else (self.ours, self.theirs)
+            if mover(source) is not None or editor(source) in (None, then):
+                continue
+            targets = [
+                path
+                for path in existing.difference(self.files)
+                if mover(path) == then and self.base(path) is None and editor(path) is None
+            ]
+            if len(targets) == 1 and names.kind(targets[0]) == "topic":
+                self.files |= {source: None, targets[0]: editor(source)}
+                self.relocated |= {source, targets[0]}
 
     def undo_moves(self, paths: list[str], moved: bool) -> None:
         """Take a moved topic back whole, with its later edits, and never half of it."""
@@ -216,7 +238,8 @@ class _Merger:
                 return pointers.derive(path, text) if is_listed else None
             return pointers.refresh(line, source, text)
         if mine is None or yours is None:
-            return theirs if mine is None else ours
+            line, source = (theirs, yours) if mine is None else (ours, mine)
+            return line and pointers.refresh(line, source or text, text)
         if self.mode.prefer:
             return pick(base, ours, theirs, self.mode.preferred)
         if ours and theirs and any(owner == path for owner, _ in self.displaced):

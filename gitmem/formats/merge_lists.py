@@ -83,9 +83,9 @@ def joined(rows: Sequence[str], base: str | None, ours: str | None, theirs: str 
     sides = [side for side in (ours, theirs) if side]
     if not rows or not sides:
         return "".join(f"{row}\n" for row in rows)
-    end = settled(line_end, [side for side in sides if "\n" in side] or sides)
+    end = settled(line_end, [side for side in sides if "\n" in side or "\r" in side] or sides)
     ending = [side for side in sides if lines(side)[-1:] == [rows[-1]]]
-    unended = settled(lambda text: not text.endswith("\n"), ending) if ending else False
+    unended = settled(lambda text: not text.endswith(("\n", "\r")), ending) if ending else False
     mark = BOM if settled(lambda text: text.startswith(BOM), sides) else ""
     return mark + end.join(rows) + ("" if unended else end)
 

@@ -3,7 +3,7 @@ import pytest
 from gitmem.formats import conversation, daily, names, pointers, profile
 from gitmem.formats.merge import merge_file
 from gitmem.formats.names import INDEX, PROFILE
-from tests.formats.roots import add_bullet, append, forget, merged, note, sync, talk, write
+from tests.formats.roots import add_bullet, append, forget, merged, move, note, sync, talk, write
 from tests.formats.samples import plugin_file
 
 
@@ -76,6 +76,7 @@ def test_a_removed_line_does_not_return_with_an_overlap(base, reverter, other, l
 def test_line_ends_are_not_changes():
     result = sync({"t.md": "a\nb"}, {"t.md": "\ufeffA\r\nb\r\n"}, {"t.md": "a\nb\nc"})
     assert result == {"t.md": "\ufeffA\r\nb\r\nc"}
+    assert sync({"t.md": "a\rb\r"}, {"t.md": "A\rb\r"}, {"t.md": "a\rB\r"}) == {"t.md": "A\rB\r"}
 
 
 def test_edited_and_forgotten():
@@ -85,6 +86,13 @@ def test_edited_and_forgotten():
         names.conflict_path("t.md", "a\nb\n"): "a\nb\n"
     }
     assert merged(base, edited, forgotten, prefer="theirs").files == forgotten | {"t.md": None}
+
+
+@pytest.mark.parametrize("target", ["new/u.md", "T.md"])
+def test_an_edit_follows_a_topic_that_was_moved(target):
+    base = write({}, "t.md", "a\nb\n")
+    edited = write(base, "t.md", "b\nc\n")
+    assert sync(base, edited, move(base, "t.md", target)) == move(edited, "t.md", target)
 
 
 def test_a_preferred_side_wins_only_the_overlap():
