@@ -39,8 +39,8 @@ from gitmem.store.transaction import Transaction
 _TRIES = 10
 _MANY_COMMITS = 64
 REPEAT_PURGE = (
-    "This machine and another have both purged. This one now has the other's history, which still "
-    "holds what was purged here. Repeat that `gitmem purge`, then sync again."
+    "This machine and another have both purged, and this one now has the other's history. "
+    "Repeat that `gitmem purge` here, then sync again. It finds nothing if both erased the same."
 )
 _PURGED_ELSEWHERE = "holds a text that another machine purged."
 _PURGE_HERE = "Run `gitmem purge --text` here too"
@@ -279,6 +279,10 @@ class _Run:
     def _follow(self, held: Transaction, graph: Graph, plan: joining.Plan, here: set[str]) -> None:
         scratch = graph.objects
         vetting.check_room(scratch, plan.old, plan.new)
+        changes, unreadable = scratch.changes(plan.old, plan.new), held.worktree.unreadable
+        if stuck := sorted(changes.keys() & unreadable):
+            # Once mended, that file would pass for an edit that deletes what came in.
+            raise SyncError(unreadable[stuck[0]], "Then sync again: another machine changed it.")
         lineage.copy(scratch, held.objects, lineage.lacking(scratch, plan.new, here))
         if plan.erased:
             self._note(shared="", repeat_purge=plan.both_purged)
@@ -286,10 +290,8 @@ class _Run:
                 project = self.actor.project
                 self._warn(leaving.leave_history(project, self.root, held, history, plan.erased))
             self.done = replace(self.done, purge="received")
-        changes, unreadable = scratch.changes(plan.old, plan.new), held.worktree.unreadable
         held.advance(plan.new)
         self._count(plan.news, changes)
-        self._warn(unreadable[path] for path in changes.keys() & unreadable)
 
     def _push(self, way: transport.Transport, graph: Graph, tip: str | None, head: str) -> None:
         if remotes.is_withheld(self.home, self.root):

@@ -142,3 +142,14 @@ def test_something_in_the_way_of_a_file_is_named_and_left(a, plain, tmp_path):
         a.sync()
     (a.dir() / "ops").unlink()
     assert "ops/deploy.md" in settle(a)
+
+
+def test_an_edit_that_cannot_be_read_yet_is_merged_once_it_can(a, plain):
+    before = a.read("notes")
+    (plain / "notes.md").write_text(f"zero\n{before}")
+    push_all(plain)
+    (a.dir() / "notes.md").write_bytes(f"{before}三\n".encode("gbk"))
+    with pytest.raises(SyncError, match=r"notes\.md is not UTF-8.*sync again"):
+        a.sync()
+    (a.dir() / "notes.md").write_bytes(f"{before}三\n".encode())
+    assert settle(a)["notes.md"] == f"zero\n{before}三\n"
