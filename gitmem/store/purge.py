@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from gitmem.errors import GitmemError, InvalidInput, NotFound, StoreError
 from gitmem.formats.text import encode
 from gitmem.home import disk
+from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.store import (
     cleaning,
@@ -113,13 +114,26 @@ def _target(actor: Actor, topic: str | None, text: str | None, scope: str | None
         raise InvalidInput("Name either a topic or a text.", "See `gitmem purge --help`.")
     if not topic.startswith(_EXCHANGE) and scope != "archive":
         try:
-            return targets.of_topic(project, topic, scope)
+            return _topic(project, topic, scope)
         except NotFound:
             if scope or not _BARE_ID.fullmatch(topic):
                 raise
     if not (exchange := topic.removeprefix(_EXCHANGE)):
         raise InvalidInput("The exchange's id is missing.", "`gitmem search` shows ids.")
     return targets.of_exchange(project, exchange)
+
+
+def _topic(project: Project, name: str, scope: str | None) -> targets.Target:
+    """A global topic is never taken for the project's forgotten one of the same name."""
+    target = targets.of_topic(project, name, scope)
+    if scope is None and project.root("project") not in target.cleaners:
+        with suppress(NotFound):
+            targets.of_topic(project, name, "project")
+            raise InvalidInput(
+                f"{name!r} is a global topic, and one that this project has forgotten.",
+                "Choose with --scope project or --scope global.",
+            )
+    return target
 
 
 def _clean_state(actor: Actor, target: targets.Target, dry_run: bool) -> int:

@@ -74,6 +74,17 @@ def test_a_topic_is_followed_back_through_its_moves_but_not_to_a_namesake(a):
     assert "An earlier namesake" in git(a.dir("project"), "log", "-p", "--", "draft.md")
 
 
+def test_a_global_topic_is_not_taken_for_a_forgotten_namesake(a):
+    a.put("door", "Painted green.\n")
+    a.write("door", f"The code is {SECRET}.\n")
+    a.forget("door", "project")
+    with pytest.raises(InvalidInput, match="--scope project"):
+        a.purge("door")
+    a.purge("door", "project")
+    gone(a)
+    assert a.read("door") == "Painted green.\n"
+
+
 def test_a_text_goes_from_every_root_and_from_all_state(a, tmp_path):
     (tmp_path / "a/other").mkdir()
     other = Memory(tmp_path / "a/other", a.project.home)

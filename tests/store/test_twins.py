@@ -70,6 +70,16 @@ def test_the_other_machine_keeps_its_work_and_loses_the_text(a, b, remote, what,
     assert len(a.log("notes")) == 2
 
 
+def test_edits_made_elsewhere_under_a_topics_old_name_go_with_it(a, b, remote):
+    a.move("door", "gate", "global")
+    for line in ("One.\n", "Two.\n"):
+        b.put("door", line, append=True)
+    a.put("notes", "three\n", append=True)
+    assert settle(a, b)["gate.md"].endswith("One.\nTwo.\n")
+    a.purge("gate")
+    erased(remote, a, b)
+
+
 def test_a_new_topic_under_a_purged_name_is_kept(a, b, remote):
     b.forget("door", "global")
     b.put("door", "Painted green.\n")
