@@ -172,8 +172,11 @@ class Checks:
         known = f"{self._said} {item.replaces} {own} {MARKER}".casefold()
         # A label's capitals make no names.
         names = likeness.gist(re.sub(r"^[^:：]{,40}[:：]", "", claim.sentence)).names - terms
+        # People shorten names: "mac" for macOS.
+        starts = tuple(term for term in terms if len(term) > 2)
+        names = frozenset(name for name in names if not name.startswith(starts))
         unsaid += [word for word in likeness.tokens(claim.sentence) if likeness.term(word) in names]
-        unsaid += re.findall("[A-Za-z]{2,}", " ".join(literals.find(claim.sentence)))
+        unsaid += re.findall("[A-Za-z]{3,}", " ".join(literals.find(claim.sentence)))
         word = next((it for it in unsaid if it.isdecimal() or it.casefold() not in known), "")
         return word and f"nobody said {word}"
 

@@ -33,7 +33,8 @@ SYNONYMS = {
     for group in _words("""
         deploy:deployment repo:repository config:configuration database:db app:application
         folder:directory:dir doc:documentation env:environment prod:production dev:development
-        auth:authentication minute:mins second:sec:s hour:hr:hrs:h postgres:postgresql
+        auth:authentication minute:mins second:sec:s hour:hr:hrs:h postgres:postgresql:pg
+        javascript:js typescript:ts python:py
         answer:reply:response:respond short:brief:concise:terse remove:delete before:prior
         big:large fast:quick start:begin:launch indent:indentation expire:expiry:expiration
         server:service:host:machine kubernetes:k8s own:owner

@@ -125,6 +125,11 @@ def test_a_name_or_a_command_must_be_one_that_was_said(learner, content, unsaid)
     assert [it.reason for it in result.dropped] == ([f"nobody said {unsaid}"] if unsaid else [])
 
 
+def test_a_name_may_be_spelled_out(learner):
+    said = "i'm on a mac with vscode, doing ts on node"
+    assert learner.learn(bullet("Uses macOS and VS Code for TypeScript on Node.js", said)).kept
+
+
 def test_a_summary_or_a_heading_invents_nothing(learner):
     said = "Orders are stored in PostgreSQL."
     learner.learn(fact("db", f"# Port 9999\n## Data Store\n{said}", said, summary="On port 9999"))

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from gitmem.learn import joining, neighbours
+from tests.learn.archived import MEMORY_JSON
 from tests.support import assert_sound, files
 
 CACHING = """# Caching
@@ -188,3 +189,23 @@ def test_at_a_terminal_it_asks(memory, project_dir):
         done = subprocess.run(command, cwd=project_dir, stdin=terminal, capture_output=True)
         os.close(keyboard), os.close(terminal)
         assert b"join b into a" in done.stderr and len(memory.list()) == left
+
+
+def test_an_older_export_undoes_no_forgetting_correction_or_dedupe(memory, tmp_path):
+    memory.import_(MEMORY_JSON)
+    older = tmp_path / "older.json"
+    older.write_text(json.dumps(memory.export()))
+    assert memory.dedupe().plan
+    first, second, *_ = memory.exchanges()
+    memory.correct(first.id, answer="Corrected.")
+    memory.forget(f"archive:{second.id}")
+    result = memory.import_(older)
+    assert result.added == 0
+    assert sum("forgotten" in skipped.reason for skipped in result.skipped) == 2
+
+
+def test_exchanges_that_differ_only_in_their_code_both_stay(memory):
+    for sign in "+-+":
+        memory.add_exchange("Fix the counter", f"Use this:\n```\ncount {sign}= step\n```")
+    assert len(memory.dedupe().plan) == 1
+    assert len({hit.answer for hit in memory.exchanges()}) == 2

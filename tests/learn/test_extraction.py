@@ -62,6 +62,16 @@ def test_the_model_reads_only_new_turns_as_quoted_data_with_the_closest_topics(l
     assert not any(word in text for word in ("ostriches", "salary", "Stripe"))
 
 
+def test_a_notes_private_span_never_reaches_the_model(learner):
+    learner.memory.write("salary", "Salary is <private>ninety</private> a year.\nPaid monthly.")
+    learner.memory.update_profile("work", add="Works at <private>Initech</private> remotely")
+    learner.say("When is my salary paid?")
+    learner.memory.extract()
+    [request] = learner.server.requests
+    assert "Paid monthly" in request.text and "remotely" in request.text
+    assert "ninety" not in request.text and "Initech" not in request.text
+
+
 def test_the_lookback_counts_messages_and_long_ones_are_shortened(learner, project_dir):
     short = Learner(project_dir, learner.server, extraction_lookback=5)
     for n in range(6):

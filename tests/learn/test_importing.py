@@ -93,18 +93,6 @@ def test_corrected_and_forgotten_exchanges_stay_so(memory, project):
     assert "forgotten" in dict(again.skipped)["entry 1 (m1-mtl8yudt)"]
 
 
-def test_an_older_export_undoes_no_forgetting_correction_or_dedupe(memory, source):
-    memory.import_(MEMORY_JSON)
-    older = source("older.json", memory.export())
-    assert memory.dedupe().plan
-    first, second, *_ = memory.exchanges()
-    memory.correct(first.id, answer="Corrected.")
-    memory.forget(f"archive:{second.id}")
-    result = memory.import_(older)
-    assert result.added == 0
-    assert sum("forgotten" in skipped.reason for skipped in result.skipped) == 2
-
-
 @pytest.mark.parametrize("import_first", [True, False])
 def test_a_turn_that_both_plugins_recorded_is_stored_once(memory, project, import_first):
     old = json.loads(MEMORY_JSON.read_bytes())["entries"][2]
