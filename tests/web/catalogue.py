@@ -23,3 +23,10 @@ def texts():
                 name = getattr(call.func, "attr", getattr(call.func, "id", ""))
                 found |= {call.args[0].value} if name in ("say", "mark") else set()
     return found
+
+
+def library():
+    """Every string in the rest of gitmem, run together."""
+    paths = (path for path in WEB.parent.rglob("*.py") if WEB not in path.parents)
+    found = (node for path in paths for node in ast.walk(ast.parse(path.read_text("utf-8"))))
+    return "\n".join(str(node.value) for node in found if isinstance(node, ast.Constant))

@@ -20,6 +20,12 @@ def test_the_chinese_has_the_same_blanks():
         other.format(*range(english.count("{}")))
 
 
+def test_what_is_retold_is_still_said():
+    source = catalogue.library()
+    pieces = (p for said in chinese()["library"] for p in re.split(r"\{\}|[.,:] ", said))
+    assert [piece for piece in pieces if piece.strip(" .") not in source] == []
+
+
 def test_one_and_many():
     said = [Language("en").say("{n} entr[y|ies]", n=n) for n in (0, 1, 5000)]
     assert said == ["0 entries", "1 entry", "5,000 entries"]

@@ -117,6 +117,12 @@ def test_a_bad_form_gets_a_message_and_keeps_what_was_typed(client, memory):
     assert memory.log(scope="all") == before and failures.recent(memory.project.home) == []
 
 
+def test_the_timeline_offers_the_name_for_a_title(client, memory):
+    memory.write("api/paging", "# Long lists\n\nUse cursors.")
+    for typed in ("Long lists", "Paging"):
+        assert ">api/paging</a>" in client.get("timeline", params={"topic": typed}).text, typed
+
+
 def test_only_switches_can_be_set(client, memory):
     form = {"do": "switch", "key": "llm.base_url", "value": "default", "for": "default"}
     assert "no such switch" in alert(client.post("status", data=form))

@@ -16,6 +16,7 @@ from gitmem.web.visit import Visit
 
 _CHART_DAYS = 30
 _FILES_SHOWN = 3
+_SIMILAR = 5
 _SCOPES = {
     "": mark("All notes"),
     "project": mark("Project"),
@@ -45,8 +46,22 @@ def timeline(visit: Visit) -> Response:
     page = visit.paged(commits[visit.offset :])
     entries = [changes.shown(visit, commit, _paths(visit, commit)) for commit in page.items]
     return render(
-        visit, "timeline.html", page=page, entries=entries, days=days, ops=OPS, scopes=_SCOPES
+        visit,
+        "timeline.html",
+        page=page,
+        entries=entries,
+        similar=[] if commits else _similar(visit),
+        days=days,
+        ops=OPS,
+        scopes=_SCOPES,
     )
+
+
+def _similar(visit: Visit) -> list[str]:
+    """Other topics that the filter may mean: it takes a name, and listings show titles."""
+    asked = visit.asked("topic").strip()
+    hits = visit.memory.search(asked, "both", _SIMILAR) if asked else []
+    return list(dict.fromkeys(hit.id for hit in hits if hit.kind == "topic" and hit.id != asked))
 
 
 def _paths(visit: Visit, commit: Commit) -> list[str]:
