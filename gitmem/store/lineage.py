@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from dulwich.file import adjust_shared_perm
 
+from gitmem.errors import StoreError
 from gitmem.home.roots import Root
 from gitmem.store import packs, walk
 from gitmem.store.history import History
@@ -13,6 +14,15 @@ from gitmem.store.repack import Copier
 _MOST_LOOSE = 64
 # Takes a tree's path, its id, its entries and those of them that were not met before.
 Check = Callable[[str, str, list[bytes], set[bytes]], None]
+
+
+def check_whole(root: Root) -> None:
+    """Refuse a shallow clone, whose history can be neither sent nor rewritten."""
+    if root.shallow():
+        raise StoreError(
+            f"{root.dir} is a shallow clone, which lacks part of its history.",
+            "Run `git fetch --unshallow` there, then try again.",
+        )
 
 
 def recorded(root: Root) -> dict[str, list[str]]:

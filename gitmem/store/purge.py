@@ -21,6 +21,7 @@ from gitmem.store import (
     cleaning,
     erase,
     followup,
+    lineage,
     message,
     objects,
     packs,
@@ -159,6 +160,7 @@ def _purge_root(
     typed = set(files_holding(root, cleaner))
     if not typed and not repository.exists(root):
         return None
+    lineage.check_whole(root)
     with ExitStack() as stack:
         store = stack.enter_context(objects.opened(root))
         rewriter = Rewriter(store, cleaner)

@@ -168,6 +168,7 @@ class _Run:
         self.sends_purge = False
 
     def sync(self, pull: bool, push: bool) -> Synced:
+        lineage.check_whole(self.root)
         with remotes.locked(self.home, self.root):
             saved = remotes.load(self.home, self.root)
             if saved and (saved.url, saved.branch) == (self.remote.url, self.remote.branch):

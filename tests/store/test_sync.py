@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from gitmem import worker
-from gitmem.errors import InvalidInput, NotFound, SyncError
+from gitmem.errors import InvalidInput, NotFound, StoreError, SyncError
 from gitmem.home import queue
 from gitmem.store import remotes, transport
 from tests.store.machines import Machine, bare, clone, push_all, settle
@@ -194,6 +194,21 @@ def test_plain_git_works_beside_it(a, b, pair, remote, tmp_path):
     b.put("more", "five\n")
     git(b.dir(), "push", "-q")
     assert settle(a, b)["more.md"] == "five\n"
+
+
+def test_a_shallow_clone_is_refused_until_it_is_whole(a, pair, remote, tmp_path):
+    a.put("more", "text\n")
+    a.sync()
+    c = Machine(tmp_path / "c")
+    git(tmp_path, "clone", "-q", "--depth=1", "-b", "main", remote.as_uri(), c.dir())
+    c.put("mine", "text\n")
+    for change in (lambda: c.sync(remote), lambda: c.purge("notes")):
+        with pytest.raises(StoreError, match="git fetch --unshallow"):
+            change()
+    git(c.dir(), "fetch", "-q", "--unshallow")
+    c.sync(remote)
+    c.purge("notes")
+    assert settle(c, a).keys() == {"MEMORY.md", "more.md", "mine.md"}
 
 
 def test_a_root_cannot_choose_its_remote(a, pair, remote, tmp_path):

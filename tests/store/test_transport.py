@@ -10,6 +10,7 @@ import pytest
 from gitmem import worker
 from gitmem.errors import SyncError
 from gitmem.home import failures, queue
+from gitmem.store import git_program
 from tests.store.machines import Machine, bare, clone, holders, push_all, settle, stored
 from tests.store.servers import PASSWORD, USER, http_backend, sshd
 from tests.support import assert_sound, git
@@ -188,3 +189,10 @@ def test_without_git_the_error_says_so(a, http, monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(SyncError, match="needs the `git` program"):
         a.sync(http)
+
+
+def test_a_long_transfer_shows_its_progress(a, http, helper, monkeypatch):
+    monkeypatch.setattr(git_program, "_PROGRESS_SECONDS", -1)
+    said = []
+    a.sync(http, progress=said.append)
+    assert any(" objects: " in line for line in said)
