@@ -202,9 +202,12 @@ def test_an_extraction_that_was_reverted_is_not_learned_again(dsh, model):
     dsh.gitmem("write", "deploys", NOTE)
     dsh.gitmem("revert", commit["id"])
     dsh.settle()
+    before = len(model.requests)
     dsh.ask("dsh", "Which port does the billing service listen on?", resume=third.session)
     assert "Retracted" in model.request_for("Which port").new_text
-    assert f"Once more. {DECISION}" in history(list(filter(is_extraction, model.requests))[-1])
+    # The model offers the fact again, and only now: after the revert.
+    offered = map(extraction_reply, filter(is_extraction, model.requests[before:]))
+    assert any(FACT in reply for reply in offered)
     assert [path.name for path in sorted(root.glob("*.md"))] == ["MEMORY.md", "deploys.md"]
     assert_sound(root)
     dsh.settle()

@@ -1,9 +1,7 @@
 """gitmem in the web profile of the real DeepSeek Harness, driven in a real browser."""
 
 import json
-import os
 import re
-import shutil
 import time
 from urllib.parse import parse_qs, urljoin, urlsplit
 
@@ -26,15 +24,14 @@ from tests.e2e.dsh import (
     patch,
     serving,
 )
+from tests.support import needs
 
 PATIENCE_MS = 30_000
 
 
 @pytest.fixture
 def page(tmp_path):
-    chromium = shutil.which("chromium")
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    chromium = needs("chromium")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, env={"HOME": str(tmp_path)})
