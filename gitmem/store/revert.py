@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from gitmem.errors import Conflict, InvalidInput, NotFound
 from gitmem.formats import names, pointers, profile, text
@@ -13,9 +14,38 @@ from gitmem.store import message, objects, repository, timeline, topics
 from gitmem.store.draft import Change, Draft
 from gitmem.store.history import Commit, History
 from gitmem.store.message import Actor
+from gitmem.store.renames import Place, Renames
 from gitmem.store.transaction import listing, transact
 
 _UNDOABLE = [op for op in message.OPS if op not in ("capture", "merge", "revert", "purge")]
+
+
+class _Target(NamedTuple):
+    """A commit to take back, and where those of its topics are that have moved since."""
+
+    root: Root
+    commit: Commit
+    moved: Mapping[str, Place]
+
+    def reaches(self, root: Root) -> bool:
+        return root == self.root or any(place.root == root for place in self.moved.values())
+
+    def files_in(self, root: Root, store: objects.Objects, commit: str | None) -> dict[str, str]:
+        """A commit's blobs that now belong to `root`, under today's names."""
+        then = store.files(commit)
+        files = {path: then[path] for path in then if path not in self.moved and root == self.root}
+        if self.moved and (index := store.text(files.get(names.INDEX), names.INDEX)):
+            # The merge makes a pointer follow its topic, so the old name's is left out.
+            index = pointers.assign(index, dict.fromkeys(self.moved))
+            files[names.INDEX] = store.add_blob(index.encode())
+        for place in self.moved.values():
+            if place.root == root:
+                files.pop(place.path, None)
+        return files | {
+            place.path: then[path]
+            for path, place in self.moved.items()
+            if place.root == root and path in then
+        }
 
 
 def revert(
@@ -25,13 +55,17 @@ def revert(
     roots = actor.project.roots()
     found = (timeline.log(roots, change=change) for change in {c.change for c in targets})
     standing = {commit.id: commit for commits in found for commit in commits if not commit.reverted}
-    steps = []
-    for root in roots:
-        if own := [commit for commit in standing.values() if commit.scope == root.scope]:
-            if len(own) > 1:  # newest first, as history has them, whatever their clocks said
-                earliest = min(commit.time for commit in own)
-                own = [c for c in History(root).log(since=earliest) if c.id in standing]
-            steps.append((root, partial(_take_back, commits=own, force=force)))
+    renames = Renames(roots, undone={commit.change for commit in standing.values()})
+    by_scope = {root.scope: root for root in roots}
+    ordered = [
+        _Target(by_scope[commit.scope], commit, renames.since(by_scope[commit.scope], commit))
+        for commit in timeline.interleave((_newest_first(root, standing) for root in roots), None)
+    ]
+    steps = [
+        (root, partial(_take_back, targets=own, force=force))
+        for root in roots
+        if (own := [target for target in ordered if target.reaches(root)])
+    ]
     if len(steps) > 1 and not dry_run:
         # An overlap in either root must stop the revert before it changes the other.
         for root, step in steps:
@@ -44,7 +78,7 @@ def revert(
     )
     if change.changed:
         return replace(change, reverted=tuple(standing.values()))
-    why = "later changes left nothing of it" if standing else "it is reverted already"
+    why = "its files no longer hold it" if standing else "it is reverted already"
     return replace(change, warnings=(*change.warnings, f"There is nothing to take back: {why}."))
 
 
@@ -123,37 +157,48 @@ def _whole(draft: Draft, old: Side, then: Mapping[str, str]) -> dict[str, str | 
     return wanted
 
 
-def _take_back(draft: Draft, commits: list[Commit], force: bool) -> None:
-    scope = draft.root.scope
-    with objects.opened(draft.root) as store:
-        for commit in commits:
-            after = store.files(commit.id)
-            before = store.files(commit.parents[0] if commit.parents else None)
+def _newest_first(root: Root, commits: Mapping[str, Commit]) -> list[Commit]:
+    """Those of one root as its history has them, whatever their clocks said."""
+    own = [commit for commit in commits.values() if commit.scope == root.scope]
+    if len(own) < 2:
+        return own
+    return [c for c in History(root).log(since=min(c.time for c in own)) if c.id in commits]
+
+
+def _take_back(draft: Draft, targets: list[_Target], force: bool) -> None:
+    for target in targets:
+        commit = target.commit
+        with objects.opened(target.root) as store:
+            after, before = (
+                target.files_in(draft.root, store, side)
+                for side in (commit.id, commit.parents[0] if commit.parents else None)
+            )
             paths = [p for p in {*after, *before} if after.get(p) != before.get(p)]
             merged = merge(
                 [path for path in paths if path.endswith(".md") and not names.unsafe(path)],
                 _side(store, after),
                 draft.read,
                 _side(store, before),
-                scope=scope,
+                scope=draft.root.scope,
                 reverting=True,
                 prefer="theirs" if force else None,
                 ours_paths=draft.paths(),
                 moved=commit.op == "move",
                 now=time.time(),
             )
-            if merged.overlaps:
-                where = "; ".join(
-                    f"{overlap.path} ({listing([_quoted(line) for line in overlap.lines])})"
-                    for overlap in merged.overlaps[:5]
-                )
-                raise Conflict(
-                    f"{commit.id[:7]} was not reverted, since a later change overlaps it: {where}.",
-                    "Revert the later change first, or use --force to drop it.",
-                )
-            draft.apply(merged.files)
+        if merged.overlaps:
+            where = "; ".join(
+                f"{overlap.path} ({listing([_quoted(line) for line in overlap.lines])})"
+                for overlap in merged.overlaps[:5]
+            )
+            raise Conflict(
+                f"{commit.id[:7]} was not reverted, since a later change overlaps it: {where}.",
+                "Revert the later change first, or use --force to drop it.",
+            )
+        draft.apply(merged.files)
+        if ("Reverts", commit.change) not in draft.trailers:
             draft.trailers.append(("Reverts", commit.change))
-    draft.subject = listing([commit.subject for commit in commits])
+    draft.subject = listing([target.commit.subject for target in targets])
 
 
 def _profile_as(old: str | None, current: str | None) -> str | None:

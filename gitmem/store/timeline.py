@@ -70,7 +70,10 @@ def moment(roots: Sequence[Root], at: times.When) -> Commit | float:
         except NotFound:
             if not _DATE_IN_HEX.fullmatch(at.strip()):
                 raise
-    return times.span(at)[1]
+    try:
+        return times.span(at)[1]
+    except InvalidInput as error:
+        raise InvalidInput(str(error), "A commit's id from `gitmem log` works too.") from None
 
 
 def files_at(root: Root, at: Commit | float) -> dict[str, str]:

@@ -133,29 +133,37 @@ def test_restoring_the_profile_raises_its_version(memory):
     assert memory.profile()[::2] == (3, memory.profile(at=first.id).sections)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(5))
 def test_reverting_gives_the_history_without_that_commit(tmp_path, seed):
     chance = random.Random(seed)
-    steps = [
-        chance.choice(
-            [
-                lambda m, n=n: m.write(f"topic {n}", f"fact {n}\n"),
-                lambda m, n=n: m.write("shared", f"line {n}", append=True),
-                lambda m, n=n: m.daily(f"entry {n}"),
-                lambda m, n=n: m.update_profile("work", add=f"bullet {n}"),
-            ]
-        )
-        for n in range(8)
+    end = chance.choice(["\n", "\r\n"])
+    kinds = [
+        lambda m, n: m.write(f"目录/topic {n}", f"fact {n}", index_line=f"about {n}"),
+        lambda m, n: m.write("shared", f"added {n}", append=True),
+        lambda m, n: m.write("shared", m.read("shared").replace(f"line {n}", f"changed {n}")),
+        lambda m, n: m.write("shared", m.read("shared").replace(f"line {n}{end}", "")),
+        lambda m, n: m.write(f"old {n}", pinned=True),
+        lambda m, n: m.forget(f"old {n}"),
+        lambda m, n: m.move(f"old {n}", f"new {n}"),
+        lambda m, n: m.move(f"old {n}", to="global"),
+        lambda m, n: m.daily(f"entry {n}"),
+        lambda m, n: m.update_profile("work", add=f"bullet {n}"),
     ]
+    steps = list(enumerate(chance.choices(kinds, k=6), 1))
     left_out = chance.randrange(len(steps))
 
     def outcome(name, skip):
         (tmp_path / name).mkdir()
-        memory = Memory(tmp_path / name, tmp_path / f"{name}-home")
-        made = [step(memory) for at, step in enumerate(steps) if at != skip]
+        memory = Memory(tmp_path / name, tmp_path / name / "home")
+        memory.write("shared", "".join(f"line {n}{end}" for n in range(8)))
+        for n, _ in steps:
+            memory.write(f"old {n}", f"text {n}\n")
+        made = [step(memory, n) for at, (n, step) in enumerate(steps) if at != skip]
         if skip is None:
             memory.revert(made[left_out].commits[0].id)
-        return files(tmp_path / name), memory.profile().sections
+        found = files(tmp_path / name)
+        found.pop("home/memory/profile.md", None)
+        return found, memory.profile().sections
 
     assert outcome("reverted", None) == outcome("without", left_out)
 
@@ -210,3 +218,47 @@ def test_a_session_may_be_named_by_the_start_of_its_id(memory, project_dir):
     assert memory.log(session="9b2e") == []
     memory.revert(session="9b2e47d8-a")
     assert [topic.id for topic in memory.list()] == ["bbbb"]
+
+
+@pytest.mark.parametrize(
+    "moves",
+    [[("b", None)], [("b", None), ("c", "global")], [("a", "global"), ("b", "project")]],
+    ids=["renamed", "promoted", "there-and-back"],
+)
+def test_a_revert_follows_a_topic_that_has_moved(memory, moves):
+    [first] = memory.write("a", "one\n").commits
+    [bad] = memory.write("a", "bad", append=True).commits
+    name = "a"
+    for new, to in moves:
+        memory.move(name, new, to=to)
+        name = new
+    memory.write("a", "A namesake.\nbad\n")
+    memory.revert(bad.id)
+    assert (memory.read(name), memory.read("a")) == ("one\n", "A namesake.\nbad\n")
+    assert not memory.revert(bad.id).changed
+    memory.revert(first.id)
+    assert [topic.id for topic in memory.list()] == ["a"]
+    assert memory.read("MEMORY") == "# Memory Index\n- [a](a.md) — A namesake.\n"
+    assert "](" not in memory.read("MEMORY", "global")
+
+
+def test_a_move_is_taken_back_after_another_and_with_its_session(memory, root, project_dir):
+    agent = Memory(project_dir, session="s1")
+    agent.write("a", "one\n")
+    before = files(root)
+    [moved] = agent.move("a", "b").commits
+    memory.move("b", "c")
+    [taken] = memory.revert(moved.id).commits
+    assert files(root) == before
+    memory.revert(taken.id)
+    memory.revert(session="s1")
+    assert memory.list() == [] and "](" not in memory.read("MEMORY")
+
+
+def test_a_promotion_is_taken_back_after_a_rename(memory, root):
+    memory.write("a", "one\n")
+    before = files(root)
+    moved = memory.move("a", to="global").commits[0]
+    memory.move("a", "b")
+    memory.revert(moved.id)
+    assert files(root) == before and memory.list("global") == []
