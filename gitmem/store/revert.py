@@ -1,7 +1,7 @@
 """Taking changes back. Each way makes a new commit, so each can be taken back in turn."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -29,6 +29,19 @@ class _Target(NamedTuple):
 
     def reaches(self, root: Root) -> bool:
         return root == self.root or any(place.root == root for place in self.moved.values())
+
+    def joined(self) -> Iterator[str]:
+        """A warning for each topic that `dedupe` has made part of another, out of reach."""
+        if self.root.scope == "archive":
+            return
+        later = History(self.root).log(ops=["dedupe"], since=self.commit.time)
+        for dedupe in (each for each in later if not each.reverted and each != self.commit):
+            blobs = History(self.root).blobs_of(dedupe.id, self.commit.paths)
+            for path in (path for path, (_, new) in blobs.items() if new is None):
+                yield (
+                    f"{path} was joined with another topic, which still has its text. "
+                    f"Edit that one, or revert {dedupe.id[:7]} first."
+                )
 
     def files_in(self, root: Root, store: objects.Objects, commit: str | None) -> dict[str, str]:
         """A commit's blobs that now belong to `root`, under today's names."""
@@ -76,6 +89,8 @@ def revert(
         transact(root, actor, "revert", step, change_id=change_id, dry_run=dry_run)
         for root, step in steps
     )
+    joined = tuple(warning for target in ordered for warning in target.joined())
+    change = replace(change, warnings=(*change.warnings, *joined))
     if change.changed:
         return replace(change, reverted=tuple(standing.values()))
     why = "its files no longer hold it" if standing else "it is reverted already"

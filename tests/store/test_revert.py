@@ -262,3 +262,11 @@ def test_a_promotion_is_taken_back_after_a_rename(memory, root):
     memory.move("a", "b")
     memory.revert(moved.id)
     assert files(root) == before and memory.list("global") == []
+
+
+def test_a_revert_says_when_dedupe_has_put_the_text_elsewhere(memory):
+    [first] = memory.write("staging", "The staging server listens on port 8080.\n").commits
+    memory.write("hosts", "The staging server listens on port 8080.\n\n\n")
+    [joined] = memory.dedupe().change.commits
+    assert f"revert {joined.id[:7]} first" in memory.revert(first.id).warnings[0]
+    assert not memory.revert(joined.id).warnings
