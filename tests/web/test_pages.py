@@ -123,6 +123,17 @@ def test_the_timeline_offers_the_name_for_a_title(client, memory):
         assert ">api/paging</a>" in client.get("timeline", params={"topic": typed}).text, typed
 
 
+def test_a_merge_is_reverted_only_after_its_preview(client, memory, tmp_path):
+    git(tmp_path, "init", "-q", "--bare", "remote.git")
+    for name, each in (("theirs", Memory(memory.project.dir, tmp_path / "b")), ("ours", memory)):
+        each.write(name, "Text.", "global")
+        each.sync(str(tmp_path / "remote.git"))
+    [merge] = memory.log(op="merge")
+    shown = client.get(f"commit?rev={merge.id}").text
+    assert "Preview revert" in shown and 'value="revert"' not in shown
+    assert "theirs.md</a>" in client.get(f"revert?rev={merge.id}").text
+
+
 def test_only_switches_can_be_set(client, memory):
     form = {"do": "switch", "key": "llm.base_url", "value": "default", "for": "default"}
     assert "no such switch" in alert(client.post("status", data=form))
