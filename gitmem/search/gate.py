@@ -60,11 +60,15 @@ class Gate:
         leading = [self._strength(match) for match in matches[:LEADING]]
         passed = [m.score for m, strength in zip(matches, leading, strict=False) if strength >= 1]
         floor = FOLLOWING * max(passed, default=math.inf)
+        # A question asked before finds its own echo first, far ahead of the note that answers it.
+        note = next((match for match in matches if match.kind != "exchange"), None)
         for at, match in enumerate(matches):
-            if at >= LEADING and match.score < floor:
-                return
+            is_close = match.score >= floor or (match is note and bool(passed))
+            if at >= LEADING and not is_close:
+                continue
             strength = leading[at] if at < LEADING else self._strength(match)
-            if match.score >= floor and (strength >= 1 or (at < LEADING and strength > 0)):
+            follows = at < LEADING and match.score >= floor and strength > 0
+            if follows or (is_close and strength >= 1):
                 yield match, ""
             elif strength >= 1:
                 yield match, "far weaker than the best match"

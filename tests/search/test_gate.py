@@ -184,3 +184,12 @@ def test_a_routine_request_does_not_recall_the_last_time_it_was_made(archive_roo
     talk(archive_root, "s", ("commit and push", "Done."), ("bump Alembic", "Now at 1.14."))
     assert given(archive_root, "commit and push") == []
     assert given(archive_root, "which Alembic version?") == ["s-1"]
+
+
+@pytest.mark.parametrize("times", [1, 4])
+def test_a_question_asked_before_still_gets_its_note(times, notes_root, archive_root):
+    question = "Which bastion do staging deploys tunnel through nowadays?"
+    put(notes_root, "route.md", "Staging deploys use the zephyr bastion, on port 2222.")
+    talk(archive_root, "s", *[(question, "Understood.")] * times, title=question)
+    found = find.relevant([notes_root, archive_root], question, limit=8)
+    assert "route" in [hit.id for hit in found.hits]
