@@ -203,10 +203,10 @@ def _client(url: httpx.URL, key: str) -> httpx.Client:
             # Plain HTTP has no certificate to check, and loading the authorities is slow.
             transport=httpx.HTTPTransport(verify=url.scheme == "https", proxy=_proxy(url)),
         )
-    except (ImportError, ValueError, OSError, httpx.InvalidURL):
+    except (ValueError, OSError, httpx.InvalidURL):
         raise ModelError(
             "The proxy or certificate settings in the environment cannot be used.",
-            "Check ALL_PROXY, HTTPS_PROXY and SSL_CERT_FILE; a SOCKS proxy needs httpx[socks].",
+            "Check ALL_PROXY, HTTPS_PROXY and SSL_CERT_FILE.",
         ) from None
 
 

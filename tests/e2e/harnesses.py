@@ -50,7 +50,7 @@ def program(harness, pattern=None):
     if found:
         return found[0]
     reason = f"{harness} is not installed: run .ci/install-harnesses {harness}"
-    if os.environ.get("CI") and harness != "gemini":
+    if os.environ.get("CI"):
         pytest.fail(reason)
     pytest.skip(reason)
 
