@@ -13,6 +13,7 @@ from typing import Any
 from gitmem.recall.budget import Window
 
 _TAIL_BYTES = 1 << 20
+_RECENT_BYTES = 64 << 10
 _ODD_ROW = (AttributeError, LookupError, TypeError, ValueError)
 _CLAUDE_USAGE = (
     "input_tokens",
@@ -25,7 +26,11 @@ _WEB_TOOLS = ("WebFetch", "WebSearch", "web_fetch", "google_web_search")
 
 def window(harness: str, transcript: str) -> Window:
     """The context as of the model's last reply. Only Codex's transcript has its size."""
-    tail = _tail(transcript)
+    found = _window(harness, _tail(transcript, _RECENT_BYTES))
+    return found if found.used else _window(harness, _tail(transcript))
+
+
+def _window(harness: str, tail: bytes) -> Window:
     if harness == "claude-code":
         tail = _after_last(tail, b'"subtype":"compact_boundary"')
     marker = {"claude-code": b'"usage"', "codex": b'"token_count"', "gemini": b'"tokens"'}[harness]
@@ -87,13 +92,13 @@ def _gemini_pages(row: dict[str, Any], tool: str) -> Iterator[str]:
             yield str(part["functionResponse"]["response"]["output"])
 
 
-def _tail(path: str) -> bytes:
+def _tail(path: str, size: int = _TAIL_BYTES) -> bytes:
     if not os.path.isfile(path):
         return b""
     try:
         with open(path, "rb") as file:
-            file.seek(max(0, os.path.getsize(path) - _TAIL_BYTES))
-            return file.read(_TAIL_BYTES)
+            file.seek(max(0, os.path.getsize(path) - size))
+            return file.read(size)
     except OSError:
         return b""
 

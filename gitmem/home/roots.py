@@ -4,6 +4,7 @@ import os
 import stat
 import sys
 import unicodedata
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
@@ -60,28 +61,28 @@ class Root(NamedTuple):
 
     def scan(self, ending: str = ".md") -> dict[str, os.stat_result]:
         """Every `*.md` by its path. Links are listed, so that `read` can name them, not entered."""
-        found: dict[str, os.stat_result] = {}
+        return dict(self.walk(ending))
+
+    def walk(self, ending: str = ".md") -> Iterator[tuple[str, os.stat_result]]:
+        """What `scan` finds, one at a time."""
         folders = [""]
         while folders:
             prefix = folders.pop()
             try:
-                entries = list(os.scandir(os.path.join(self.dir, prefix)))
+                for entry in _entries(os.path.join(self.dir, prefix)):
+                    if entry.is_dir(follow_symlinks=False):
+                        if entry.name != ".git":
+                            folders.append(f"{prefix}{entry.name}/")
+                    elif entry.name.endswith(ending):
+                        try:
+                            yield spelled(prefix + entry.name), entry.stat(follow_symlinks=False)
+                        except FileNotFoundError:
+                            continue
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except PermissionError:
                 if not prefix:
                     raise
-                continue
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
-                    if entry.name != ".git":
-                        folders.append(f"{prefix}{entry.name}/")
-                elif entry.name.endswith(ending):
-                    try:
-                        found[spelled(prefix + entry.name)] = entry.stat(follow_symlinks=False)
-                    except FileNotFoundError:
-                        continue
-        return found
 
     def locate(self, path: str) -> str:
         """Where a file of this root lies on disk. Refuses a path that leaves it or has a link."""
@@ -116,6 +117,19 @@ class Root(NamedTuple):
             raise InvalidInput(
                 f"{path} cannot be read: {error.strerror}.", "Check its name and permissions."
             ) from error
+
+
+def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
+    """Listed through a descriptor where the system can, so that no `stat` walks the path again."""
+    if sys.platform == "win32":
+        yield from list(os.scandir(folder))
+    else:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            with os.scandir(descriptor) as entries:
+                yield from entries
+        finally:
+            os.close(descriptor)
 
 
 def _commit_id(said: str) -> str | None:

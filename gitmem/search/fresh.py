@@ -87,34 +87,29 @@ def _catch_up(db: sqlite3.Connection, root: Root, patient: bool) -> frozenset[st
     if at_head and head and not _due(root, state.get("files", 0), patient):
         return None
     now, folder = time.time_ns(), _folder_stamp(root)
-    found = root.scan()
-    if not storable("".join(found)):
-        found = {path: status for path, status in found.items() if storable(path)}
+    unseen = dict(db.execute("SELECT path, stamp FROM files"))
+    changed: dict[str, tuple[int, os.stat_result | None]] = {}
+    size = 0
+    for path, it in root.walk():
+        # Unlike that of text, the hash of numbers is the same in every process.
+        stamp = hash((it.st_mtime_ns, it.st_ctime_ns, it.st_size, it.st_ino))
+        if unseen.pop(path, None) != stamp and storable(path):
+            changed[path] = stamp if _settled(it, now) else 0, it
+            size += it.st_size
+    changed |= dict.fromkeys(unseen, (0, None))
     _scanned[root.dir] = time.monotonic(), folder
-    # Unlike that of text, the hash of numbers is the same in every process.
-    stamps = {
-        path: hash((it.st_mtime_ns, it.st_ctime_ns, it.st_size, it.st_ino))
-        for path, it in found.items()
-    }
-    known = dict(db.execute("SELECT path, stamp FROM files"))
-    if stamps == known and at_head:
+    if at_head and not changed:
         return None
-    paths = {path for path, _ in stamps.items() ^ known.items()}
-    size = sum(found[path].st_size for path in paths if path in found)
-    if not patient and (len(paths) > INLINE_FILES or size > INLINE_BYTES or not _datable(root)):
-        return frozenset(paths)
+    if not patient and (len(changed) > INLINE_FILES or size > INLINE_BYTES or not _datable(root)):
+        return frozenset(changed)
     from gitmem.search.update import update
 
-    changed = {
-        path: (stamps[path] if status and _settled(status, now) else 0, status)
-        for path, status in ((path, found.get(path)) for path in paths)
-    }
     try:
         update(db, root, changed, head if settled else None)
     except sqlite3.OperationalError as error:
         if patient or error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
             raise
-        return frozenset(paths)
+        return frozenset(changed)
     return None
 
 
