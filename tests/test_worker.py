@@ -54,6 +54,16 @@ def test_the_detached_worker_does_the_work_and_leaves(project, memory, home):
     assert failures.recent(project.home) == []
 
 
+@pytest.mark.parametrize("left", [".DS_Store", "desktop.ini"])
+def test_what_a_file_manager_leaves_in_the_home_is_passed_over(left, project, memory, home):
+    memory.write("a", "one")
+    queue.enqueue(project, "plain")
+    for folder in [path for path in (home / "gitmem").rglob("*") if path.is_dir()]:
+        (folder / left).write_bytes(b"\0\xff")
+    assert not worker.flush(project).failed
+    assert queue.is_empty(project.home)
+
+
 def test_the_log_stays_bounded(project, home):
     for number in range(1500):
         failures.record(project.home, "hook", f"{number} " + "x" * 400)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 TEMPORARY_PREFIX = "tmp_"
+_NOT_LISTED = (TEMPORARY_PREFIX, ".", "desktop.ini", "Thumbs.db")
 _WINDOWS = os.name == "nt"
 _TRIES_ON_WINDOWS = 100
 
@@ -80,9 +81,9 @@ def read(path: str) -> bytes | None:
 
 
 def names(folder: str) -> list[str]:
-    """What a folder holds, sorted, without files that are still being written."""
+    """What a folder holds, sorted, without unfinished files and those that file managers leave."""
     try:
-        return sorted(name for name in os.listdir(folder) if not name.startswith(TEMPORARY_PREFIX))
+        return sorted(name for name in os.listdir(folder) if not name.startswith(_NOT_LISTED))
     except (FileNotFoundError, NotADirectoryError):
         return []
 
