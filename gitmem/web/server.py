@@ -1,5 +1,6 @@
 """The listening socket, and the application behind it."""
 
+import mimetypes
 import secrets
 import socket
 from collections.abc import Callable
@@ -16,6 +17,9 @@ from gitmem.home.project import Project
 from gitmem.web import routing
 from gitmem.web.guard import Guard
 from gitmem.web.pages import bulk, changes, conversations, note, notes, status, timeline
+
+# Windows takes these from its registry, which is often wrong, and a browser then refuses the file.
+_STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 class Server:
@@ -58,6 +62,8 @@ class Server:
 
 def _application(project: Project) -> Starlette:
     parts = (timeline, changes, notes, note, conversations, bulk, status)
+    for ending, kind in _STATIC_TYPES.items():
+        mimetypes.add_type(kind, ending)
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     pages = [page for part in parts for page in part.PAGES]
     application = Starlette(routes=[static, *routing.routes(pages, project)])

@@ -1,3 +1,4 @@
+import mimetypes
 import re
 import signal
 import socket
@@ -67,6 +68,12 @@ def test_a_link_changes_nothing(client, memory):
     for page in ("daily?do=add&line=x", f"revert?rev={rev}&do=revert", "note?name=plans&do=forget"):
         assert client.get(page).status_code == 200
     assert [commit.id for commit in memory.log()] == [rev]
+
+
+def test_the_script_has_its_type_whatever_the_system_says(request):
+    mimetypes.add_type("text/plain", ".js")
+    response = request.getfixturevalue("client").get("static/page.js")
+    assert response.headers["content-type"].startswith("text/javascript")
 
 
 def test_every_response_has_the_policy(server, client):
