@@ -52,7 +52,7 @@ def change(project: Project, spelling: str, value: object, scope: str = "global"
         project.remember()
     with FileLock(project.home.state("config.lock")):
         settings.read_file(path)  # refuses a file that does not parse
-        before = text.decode(disk.read(path) or b"", path).removeprefix("\ufeff")
+        before = text.decode(disk.read(path) or b"", path).removeprefix(text.BOM)
         document = tomlkit.parse(before.replace("\r\n", "\n"))
         places = _places(document, key)
         if checked is not None:

@@ -14,6 +14,7 @@ from gitmem.home.project import Home
 
 MAX_BYTES = 128 << 10
 RECENT_SECONDS = 7 * 86400
+_MOST_SHOWN = 10
 
 
 class Failure(NamedTuple):
@@ -45,7 +46,7 @@ def record(home: Home, where: str, error: BaseException | str) -> None:
             os.replace(path(home), path(home) + ".1")
 
 
-def recent(home: Home, limit: int = 10) -> list[Failure]:
+def recent(home: Home) -> list[Failure]:
     """The last week's failures, newest first, each one once."""
     log = (disk.read(path(home) + ".1") or b"") + (disk.read(path(home)) or b"")
     found: dict[tuple[str, str], Failure] = {}
@@ -54,7 +55,7 @@ def recent(home: Home, limit: int = 10) -> list[Failure]:
             failure = Failure(**json.loads(line))
             if failure.time > time.time() - RECENT_SECONDS:
                 found.setdefault((failure.where, failure.message), failure)
-    return list(found.values())[:limit]
+    return list(found.values())[:_MOST_SHOWN]
 
 
 def clear(home: Home) -> None:

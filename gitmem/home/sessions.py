@@ -30,13 +30,6 @@ def drop(project: Project, session: str, part: str) -> None:
     disk.remove(_path(project, session, part))
 
 
-def every(project: Project, part: str) -> list[dict[str, Any]]:
-    """That part of each session that has one."""
-    folder = project.state("sessions")
-    wanted = (name for name in disk.names(folder) if name.endswith(f".{part}.json"))
-    return [disk.load_json(os.path.join(folder, name)) for name in wanted]
-
-
 def expire(home: Home) -> None:
     """Delete state that has not been written for a month."""
     for key in disk.names(home.state("projects")):

@@ -155,7 +155,7 @@ def _parse(data: bytes, path: str) -> dict[str, object]:
     import tomllib
 
     try:
-        return dict(flatten(tomllib.loads(text.decode(data, path).removeprefix("\ufeff"))))
+        return dict(flatten(tomllib.loads(text.decode(data, path).removeprefix(text.BOM))))
     except tomllib.TOMLDecodeError as error:
         raise InvalidInput(f"{path} is not valid TOML: {error}.", "Mend that line.") from error
 

@@ -92,10 +92,9 @@ def parse_json(reply: str) -> dict[str, Any]:
     text = _without_thinking(reply)
     # Only the first opening counts: a later one may be a part of an object that was cut.
     opening = re.search(r'\{\s*["}]|\[\s*[{"]', text)
+    start = opening.start() if opening else 0
     try:
-        value = json.JSONDecoder(strict=False).raw_decode(text, opening.start() if opening else 0)[
-            0
-        ]
+        value, _ = json.JSONDecoder(strict=False).raw_decode(text, start)
     except (ValueError, RecursionError):
         value = None
     if not isinstance(value, dict):

@@ -51,6 +51,6 @@ class HostedModel:
 
     def _failure(self, detail: str) -> ModelError:
         return ModelError(
-            f"DSH's model {self._provider}/{self.name} failed: {safe_detail(detail).rstrip('.')}.",
+            f"DSH's model {self._provider}/{self.name} failed: {safe_detail(detail)}.",
             "Check llm.provider and llm.model, and that this model works in DSH.",
         )

@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from gitmem.errors import InvalidInput
-from gitmem.formats.text import decode
+from gitmem.formats.text import BOM, decode
 
 NAME = "gitmem"
 _ENTRY = {"insert": [{"id": NAME, "name": NAME}]}
@@ -27,8 +27,8 @@ class PatchFile:
         self._path = path
         self._content = content
         text = _CREATED if content is None else decode(content, str(path))
-        self._bom = "\ufeff" * text.startswith("\ufeff")
-        self._text = text.removeprefix("\ufeff")
+        self._bom = BOM * text.startswith(BOM)
+        self._text = text.removeprefix(BOM)
         self._entries = self._parse(self._text)
 
     def rows(self) -> list[dict[str, Any]]:
