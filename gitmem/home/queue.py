@@ -8,6 +8,10 @@ from typing import Any, NamedTuple
 from gitmem.home import disk, settings
 from gitmem.home.project import Home, Project
 
+# How gitmem is started, by itself or a harness. -P and -E keep a project's `json.py` and PYTHONPATH
+# off the import path. Without -Xutf8, another locale would make the program start itself again.
+PYTHON_FLAGS = ("-E", "-P", "-Xutf8")
+
 
 class Job(NamedTuple):
     path: str
@@ -71,12 +75,13 @@ def is_empty(home: Home) -> bool:
 
 def wake(home: Home) -> None:
     """Start the worker, detached. If one is running, the new one leaves at once."""
-    command = [sys.executable, "-E", "-P", "-Xutf8", "-m", "gitmem.worker", home.dir]
+    command = [sys.executable, *PYTHON_FLAGS, "-m", "gitmem.worker", home.dir]
     if sys.platform == "win32":
         import subprocess
 
         null = subprocess.DEVNULL
-        flags = subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP
+        # Not DETACHED_PROCESS: a virtual environment's launcher would then open a console window.
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
         subprocess.Popen(command, stdin=null, stdout=null, stderr=null, creationflags=flags)
     else:
         # Harnesses wait for whatever holds a hook's streams, and kill its descendants on a

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 from gitmem.errors import GitmemError
 from gitmem.home.project import Home, Project
+from gitmem.home.queue import PYTHON_FLAGS
 
 _START_SECONDS = 25
 # `python -m gitmem`, ending when its input does: that holds even if this process is killed.
@@ -39,7 +40,7 @@ class Page:
             return f"{self._url}&{urlencode({'project': project.key})}"
 
     def _start(self, directory: str) -> None:
-        gitmem = [sys.executable, "-E", "-P", "-c", _TETHERED, "--home", self._home.dir]
+        gitmem = [sys.executable, *PYTHON_FLAGS, "-c", _TETHERED, "--home", self._home.dir]
         process = self._process = subprocess.Popen(
             [*gitmem, "-C", directory, "web", "--no-open", "--port", "0"],
             stdin=subprocess.PIPE,

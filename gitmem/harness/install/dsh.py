@@ -13,6 +13,7 @@ from gitmem.errors import InvalidInput
 from gitmem.harness.dsh import plugin
 from gitmem.harness.install.dsh_patch import NAME, PatchFile
 from gitmem.harness.install.plan import Edit, Finding, Plan, read
+from gitmem.home.queue import PYTHON_FLAGS
 
 TITLE = "DeepSeek Harness"
 _PATCH = "cordis.patch.yml"
@@ -118,7 +119,7 @@ def _try_child(home: Path) -> Finding:
         return Finding(TITLE, f"The plugin uses the memory in {used}, not {home}.", _AGAIN)
     try:
         done = subprocess.run(
-            [python, "-E", "-P", "-m", "gitmem.harness.dsh", used],
+            [python, *PYTHON_FLAGS, "-m", "gitmem.harness.dsh", used],
             input=b'{"id": 1, "method": "ping", "params": {}}\n',
             capture_output=True,
             timeout=_TRIAL_SECONDS,

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Protocol
 
 from gitmem.errors import Conflict, InvalidInput
+from gitmem.home.queue import PYTHON_FLAGS
 
 
 @dataclass(frozen=True)
@@ -77,13 +78,9 @@ class Installer(Protocol):
 
 
 def command(home: Path, *args: str) -> list[str]:
-    """The absolute command by which a harness starts gitmem.
-
-    Harnesses run it in the user's project, so -P keeps a `json.py` there off the import
-    path, and -E does the same for that project's PYTHONPATH.
-    """
+    """The absolute command by which a harness starts gitmem."""
     carried = [] if home == Path.home() / ".dsh" else ["--home", str(home)]
-    return [sys.executable, "-E", "-P", "-Xutf8", "-m", "gitmem", *carried, *args]
+    return [sys.executable, *PYTHON_FLAGS, "-m", "gitmem", *carried, *args]
 
 
 def read(path: Path) -> bytes | None:
