@@ -1,7 +1,7 @@
 """Commands that wire gitmem into harnesses, check that wiring, and serve the tools."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -47,10 +47,10 @@ def install(harnesses: tuple[str, ...], dry_run: bool, **flags: bool | None) -> 
     """
     store = memory()
     project, home = store.project, Path(store.project.home.dir)
-    names = harnesses or [name for name, each in INSTALLERS.items() if each.present(home)]
+    names = harnesses or [name for name, each in INSTALLERS.items() if each.present()]
     if not names:
         raise NotFound("No harness was found.", f"Name one: {', '.join(INSTALLERS)}.")
-    plans, refused = _plans(names, "install", home)
+    plans, refused = _plans(names, lambda installer: installer.install(home))
     # Before any hook is in place, so that none can record what the user has just declined.
     ask = not (dry_run or output.wants_json())
     made = consent.changes(project, plans, ask=ask, **flags) if plans else {}
@@ -76,7 +76,7 @@ def install(harnesses: tuple[str, ...], dry_run: bool, **flags: bool | None) -> 
 def uninstall(harnesses: tuple[str, ...], dry_run: bool) -> None:
     """Take gitmem out of every harness, or of those named. Memory stays."""
     project = memory().project
-    plans, refused = _plans(harnesses or INSTALLERS, "uninstall", Path(project.home.dir))
+    plans, refused = _plans(harnesses or INSTALLERS, lambda installer: installer.uninstall())
     if not dry_run:
         _apply(plans, refused)
     kept = [root.dir for root in project.roots("all") if os.path.isdir(root.dir)]
@@ -109,12 +109,14 @@ def mcp() -> None:
     serve(os.path.abspath(given["directory"]), Home.find(given["home"]))
 
 
-def _plans(names: Iterable[str], action: str, home: Path) -> tuple[dict[str, Plan], dict[str, str]]:
+def _plans(
+    names: Iterable[str], action: Callable[[plan.Installer], Plan]
+) -> tuple[dict[str, Plan], dict[str, str]]:
     """Each harness's plan, or why it has none. One bad file does not hold up the others."""
     plans, refused = {}, {}
     for name in names:
         try:
-            plans[name] = getattr(INSTALLERS[name], action)(home)
+            plans[name] = action(INSTALLERS[name])
         except GitmemError as error:
             refused[name] = str(error)
     return plans, refused

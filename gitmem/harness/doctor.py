@@ -200,10 +200,10 @@ def _harnesses(home: Path) -> Iterator[Finding]:
     wired = False
     for name, installer in known.INSTALLERS.items():
         try:
-            if known.installed(installer, home):
+            if installer.uninstall().changes:
                 wired = True
                 yield from installer.check(home)
-            elif installer.present(home):
+            elif installer.present():
                 detail = f"gitmem is not installed there; `gitmem install {name}` sets it up."
                 yield Finding(installer.TITLE, detail)
         except GitmemError as error:

@@ -14,7 +14,7 @@ _TIMEOUTS = {"SessionStart": 30, "UserPromptSubmit": 30, "Stop": 30, "SessionEnd
 _PERMISSION = f"mcp__{SERVER}"
 
 
-def present(home: Path) -> bool:
+def present() -> bool:
     """Whether Claude Code is on this machine."""
     return bool(shutil.which("claude")) or _folder().is_dir()
 
@@ -38,7 +38,7 @@ def install(home: Path) -> Plan:
     return _plan(settings, servers, notes)
 
 
-def uninstall(home: Path) -> Plan:
+def uninstall() -> Plan:
     """Plan the removal of our entries."""
     settings, servers = _files()
     wiring.drop_hooks(settings, _NAME)

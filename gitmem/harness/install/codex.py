@@ -23,7 +23,7 @@ _SERVER_DEFAULTS = {
 }
 
 
-def present(home: Path) -> bool:
+def present() -> bool:
     """Whether Codex is on this machine."""
     return bool(shutil.which("codex")) or _folder().is_dir()
 
@@ -43,7 +43,7 @@ def install(home: Path) -> Plan:
     return Plan([edit, config.edit("MCP server")], notes)
 
 
-def uninstall(home: Path) -> Plan:
+def uninstall() -> Plan:
     """Plan the removal of our entries."""
     hooks, config = _hooks(), _config()
     wiring.drop_hooks(hooks, _NAME)

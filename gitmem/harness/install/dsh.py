@@ -22,7 +22,7 @@ _AGAIN = "Run `gitmem install dsh`."
 _TRIAL_SECONDS = 30
 
 
-def present(home: Path) -> bool:
+def present() -> bool:
     """Whether DSH is on this machine. Its home proves nothing: gitmem keeps memory there too."""
     return bool(shutil.which("dsh")) or (_dsh_home() / "profiles").is_dir()
 
@@ -43,7 +43,7 @@ def install(home: Path) -> Plan:
     return Plan(edits, [f"{problem} {mend}" for problem, mend in _older_plugins()])
 
 
-def uninstall(home: Path) -> Plan:
+def uninstall() -> Plan:
     """Plan the removal of the row, then of the files."""
     folder = _folder()
     edits = []

@@ -18,7 +18,7 @@ _TIMEOUTS_MS = {
 }
 
 
-def present(home: Path) -> bool:
+def present() -> bool:
     """Whether Gemini CLI is on this machine."""
     return bool(shutil.which("gemini")) or _path().exists()
 
@@ -32,7 +32,7 @@ def install(home: Path) -> Plan:
     return Plan([settings.edit("hooks, MCP server")], notes)
 
 
-def uninstall(home: Path) -> Plan:
+def uninstall() -> Plan:
     """Plan the removal of our entries."""
     settings = _settings()
     wiring.drop_hooks(settings, _NAME)

@@ -1,7 +1,5 @@
 """The harnesses that gitmem can be installed in."""
 
-from pathlib import Path
-
 from gitmem.harness.install import claude_code, codex, dsh, gemini
 from gitmem.harness.install.plan import Installer
 
@@ -11,8 +9,3 @@ INSTALLERS: dict[str, Installer] = {
     "codex": codex,
     "gemini": gemini,
 }
-
-
-def installed(installer: Installer, home: Path) -> bool:
-    """Whether a harness's files hold any entry of ours."""
-    return bool(installer.uninstall(home).changes)

@@ -64,13 +64,13 @@ class Installer(Protocol):
 
     TITLE: str
 
-    def present(self, home: Path) -> bool:
+    def present(self) -> bool:
         """Whether the harness is on this machine."""
 
     def install(self, home: Path) -> Plan:
         """Plan the wiring. Raises InvalidInput for a file that cannot be parsed."""
 
-    def uninstall(self, home: Path) -> Plan:
+    def uninstall(self) -> Plan:
         """Plan the removal of our entries. A plan with changes means gitmem is installed."""
 
     def check(self, home: Path) -> list[Finding]:

@@ -37,12 +37,12 @@ def problems(home):
 
 
 def test_installing_twice_changes_nothing_and_uninstalling_leaves_nothing(dsh_home, plugin):
-    assert not dsh.uninstall(dsh_home).changes
+    assert not dsh.uninstall().changes
     apply(dsh.install(dsh_home))
     assert [tool["name"] for tool in noted(plugin)["tools"]] == [tool.name for tool in TOOLS]
     assert not dsh.install(dsh_home).changes
     assert not problems(dsh_home)
-    apply(dsh.uninstall(dsh_home))
+    apply(dsh.uninstall())
     assert not list(dsh_home.iterdir())
 
 
@@ -51,7 +51,7 @@ def test_the_row_never_names_missing_files(dsh_home):
     install = dsh.install(dsh_home)
     assert install.changes[-1].path == patch
     apply(install)
-    assert dsh.uninstall(dsh_home).changes[0].path == patch
+    assert dsh.uninstall().changes[0].path == patch
 
 
 def test_gitmems_home_may_differ_from_dshs(dsh_home, plugin, home):
@@ -71,7 +71,7 @@ def test_a_row_moved_to_one_profile_is_not_doubled_and_is_removed(dsh_home):
     put(patch, "- insert:\n  - {id: gitmem, name: gitmem}\n")
     apply(dsh.install(dsh_home))
     assert not (dsh_home / "cordis.patch.yml").exists()
-    apply(dsh.uninstall(dsh_home))
+    apply(dsh.uninstall())
     assert patch.read_text() == "[]\n"
 
 
@@ -82,7 +82,7 @@ def test_a_broken_patch_file_or_a_strangers_package_stops_the_install(dsh_home, 
     put(plugin / "package.json", "{}")
     with pytest.raises(InvalidInput, match="another package"):
         dsh.install(dsh_home)
-    assert not dsh.uninstall(dsh_home).changes
+    assert not dsh.uninstall().changes
 
 
 def test_older_plugins_are_named_with_the_way_to_remove_them(dsh_home):

@@ -72,17 +72,17 @@ def test_install_only_adds_and_uninstall_restores_every_byte(installer, windows,
         assert data.count(b"\r\n") == (data.count(b"\n") if windows else 0)
     assert not installer.install(home).changes
 
-    apply(installer.uninstall(home))
+    apply(installer.uninstall())
     assert snapshot() == before
-    assert not installer.uninstall(home).changes
+    assert not installer.uninstall().changes
 
 
 @each
 def test_files_that_install_made_are_removed_again(installer, home):
-    assert not installer.present(home)
+    assert not installer.present()
     apply(installer.install(home))
-    assert installer.present(home)
-    apply(installer.uninstall(home))
+    assert installer.present()
+    apply(installer.uninstall())
     assert snapshot() == {}
 
 
@@ -92,7 +92,7 @@ def test_a_new_home_replaces_our_entries_in_place(installer, home):
     assert "--home" not in hook_line(installer)
     apply(installer.install(home / "it's 记忆"))
     moved = snapshot()
-    apply(installer.uninstall(home))
+    apply(installer.uninstall())
     apply(installer.install(home / "it's 记忆"))
     assert snapshot() == moved
 
@@ -105,7 +105,7 @@ def test_a_linked_dotfile_stays_a_link_and_keeps_its_mode(home):
     link.symlink_to(target)
     apply(gemini.install(home))
     assert "gitmem" in json.loads(target.read_text())["mcpServers"]
-    apply(gemini.uninstall(home))
+    apply(gemini.uninstall())
     assert link.is_symlink()
     assert (target.read_text(), target.stat().st_mode & 0o777) == ("{}\n", 0o640)
 
@@ -156,7 +156,7 @@ def test_every_way_to_write_codex_s_config_keeps_its_meaning(text, home):
     assert after["mcp_servers"].pop("gitmem")["command"] == sys.executable
     assert after == {"mcp_optional_startup_grace_ms": 10_000, "mcp_servers": {}} | before
     assert path.read_text().startswith("#:") == text.startswith("#:")
-    apply(codex.uninstall(home))
+    apply(codex.uninstall())
     assert tomllib.loads(path.read_text()) == before
 
 
@@ -167,7 +167,7 @@ def test_what_was_written_after_our_table_survives_uninstall(home):
     path.write_text(f'{path.read_text()}\n[mcp_servers.gitmem.env]\nA = "1"\n\n{later}')
     apply(codex.install(home / "moved"))
     assert tomllib.loads(path.read_text())["mcp_servers"]["gitmem"]["env"] == {"A": "1"}
-    apply(codex.uninstall(home))
+    apply(codex.uninstall())
     assert path.read_text().lstrip() == later
 
 
