@@ -159,13 +159,13 @@ class History:
         )
         return [Version(*row) for row in rows]
 
-    def changed_at(self, paths: Sequence[str] | None = None) -> dict[str, float]:
-        """When each committed file, or each of `paths`, was last changed."""
-        return {path: time for path, _, time in self._latest(None, paths)}
+    def changed_at(self) -> dict[str, float]:
+        """When each committed file was last changed."""
+        return {path: time for path, _, time in self._latest(None)}
 
     def blobs(self) -> dict[str, str]:
         """The blob of each committed file."""
-        return {path: blob for path, blob, _ in self._latest(None, None)}
+        return {path: blob for path, blob, _ in self._latest(None)}
 
     def blobs_of(self, commit: str, paths: Sequence[str]) -> Blobs:
         """The blobs before and after, of some of the files that a commit changed."""
@@ -192,7 +192,7 @@ class History:
 
     def files_at(self, time: float) -> dict[str, str]:
         """The blob that each file had at a moment."""
-        return {path: blob for path, blob, _ in self._latest(time, None)}
+        return {path: blob for path, blob, _ in self._latest(time)}
 
     def reverted(self) -> set[str]:
         """The ids of changes that are taken back by a revert which itself still stands."""
@@ -258,10 +258,10 @@ class History:
 
         cache.use(self.path, self._schema, add, wait=0.1)
 
-    def _latest(self, time: float | None, paths: Sequence[str] | None) -> list[Any]:
+    def _latest(self, time: float | None) -> list[Any]:
         if self.root.head() is None:
             return []
-        return [row for row in self._current(lambda db: _latest(db, time, paths)) if row[1]]
+        return [row for row in self._current(lambda db: _latest(db, time, None)) if row[1]]
 
     def _commits(self, tests: Mapping[str, object], limit: int | None = None) -> list[Commit]:
         rows = self.query(

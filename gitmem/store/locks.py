@@ -9,11 +9,10 @@ from filelock import FileLock, Timeout
 
 from gitmem.errors import Busy
 from gitmem.home import disk
-from gitmem.home.roots import BRANCH, Root
+from gitmem.home.roots import Root
 
 WAIT_SECONDS = 60.0
 GIT_WAIT_SECONDS = 5.0
-GIT_LOCKS = ("index.lock", f"{BRANCH}.lock")
 _OURS = b"held by gitmem; its next write clears this if the holder was killed\n"
 
 

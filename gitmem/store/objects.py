@@ -28,12 +28,6 @@ _DELTA_CACHE_BYTES = 16 << 20
 Entry = tuple[int, str]  # a mode and an object's id
 
 
-def changed_paths(root: Root, old: str | None, new: str | None) -> list[str]:
-    """The files that differ between two commits. Raises StoreError if one is gone."""
-    with opened(root) as objects:
-        return list(objects.changes(old, new))
-
-
 @contextmanager
 def opened(root: Root) -> Iterator["Objects"]:
     store = DiskObjectStore(

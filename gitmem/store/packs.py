@@ -28,13 +28,12 @@ from gitmem.errors import Busy, StoreError
 from gitmem.home import disk
 from gitmem.home.roots import Root
 from gitmem.store.deltas import delta
-from gitmem.store.objects import Objects
+from gitmem.store.objects import TREE_ENTRY, Objects
 
 COMMIT, TREE, BLOB, TAG = 1, 2, 3, 4
 FOLDER, SUBMODULE = b"40000", b"160000"
 _KINDS = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob", TAG: b"tag"}
 _NUMBERS = {name: number for number, name in _KINDS.items()}
-_ENTRY = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
 LINK = re.compile(rb"^(tree|parent|object) ([0-9a-f]{40})$", re.MULTILINE)
 _OURS = "pack-gitmem-"
 _TEMPORARY = "tmp_gitmem_"
@@ -134,7 +133,7 @@ def read(objects: Objects, name: str) -> tuple[int, bytes]:
 
 
 def entries(tree: bytes) -> list[bytes]:
-    return _ENTRY.findall(tree)
+    return TREE_ENTRY.findall(tree)
 
 
 def fields(entry: bytes) -> tuple[bytes, str, str]:
