@@ -34,7 +34,7 @@ To complete commands and topic names, add the line for your shell to its start-u
 
 ```sh
 eval "$(_GITMEM_COMPLETE=bash_source gitmem)"    # ~/.bashrc
-eval "$(_GITMEM_COMPLETE=zsh_source gitmem)"     # ~/.zshrc
+eval "$(_GITMEM_COMPLETE=zsh_source gitmem)"     # ~/.zshrc, after: autoload -U compinit; compinit
 _GITMEM_COMPLETE=fish_source gitmem | source     # ~/.config/fish/config.fish
 ```
 """

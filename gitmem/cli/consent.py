@@ -34,7 +34,7 @@ def changes(
     ask: bool,
 ) -> dict[str, settings.Value]:
     """The settings that follow from the flags and, at a terminal, from what is still unsettled."""
-    now, made = _defaults(project), dict[str, settings.Value]()
+    now, made = defaults(project), dict[str, settings.Value]()
     settled = set(map(settings.known_key, settings.read_file(project.home.config_path)))
     if ask and _at_terminal():
         if capture is None and "enable_capture" not in settled:
@@ -61,7 +61,7 @@ def changes(
 
 def summary(project: Project, made: dict[str, settings.Value]) -> Iterator[str]:
     """What is recorded and what is sent, with `made` applied."""
-    now = _defaults(project, made)
+    now = defaults(project, made)
     if not now.enabled:
         yield "Memory is off in each project until you run `gitmem enable` there."
     if now.enable_capture:
@@ -79,7 +79,7 @@ def summary(project: Project, made: dict[str, settings.Value]) -> Iterator[str]:
         yield "The model is the harness's own: DSH lends it for both uses, Claude Code to learn."
 
 
-def _defaults(project: Project, made: dict[str, settings.Value] | None = None) -> settings.Settings:
+def defaults(project: Project, made: dict[str, settings.Value] | None = None) -> settings.Settings:
     """The settings of a project that has none of its own."""
     return settings.load(project.home.config_path, made or {}, "")
 

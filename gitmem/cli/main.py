@@ -30,6 +30,33 @@ MODULES = {
     for module, commands in section.items()
     for command in commands.split()
 }
+# What other programs call these commands.
+_MEANT = {
+    **dict.fromkeys(("add", "save", "remember", "edit"), "write"),
+    **dict.fromkeys(("rm", "remove", "delete"), "forget"),
+    **dict.fromkeys(("init", "setup"), "install"),
+    **dict.fromkeys(("find", "grep"), "search"),
+    **dict.fromkeys(("push", "pull"), "sync"),
+    **dict.fromkeys(("mv", "rename"), "move"),
+    "recall": "why",
+    "history": "log",
+    "version": "--version",
+}
+_MISPLACED = {
+    "--json": "Put --json after the command.",
+    "-C": "Put -C before the command.",
+    "--home": "Put --home before the command.",
+}
+
+
+def _misuse(error: click.UsageError) -> str:
+    said = error.format_message()
+    if isinstance(error, click.NoSuchOption):
+        said = _MISPLACED.get(error.option_name, said)
+    elif said.startswith("Got unexpected extra") and "(-" not in said:
+        said += ". Put quotes around a text or a name with spaces."
+    path = error.ctx.command_path if error.ctx else "gitmem"
+    return f"{said}{'.' * said.endswith(')')} See `{path} --help`."
 
 
 class Commands(click.Group):
@@ -43,13 +70,15 @@ class Commands(click.Group):
         return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] == "help":
+            args = [*args[1:2], "--help"]
         if args[0] not in MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
             from rapidfuzz import fuzz, process
 
-            near = process.extractOne(args[0], list(MODULES), scorer=fuzz.ratio, score_cutoff=65)
-            ctx.fail(
-                f"No such command {args[0]!r}." + (f" Did you mean {near[0]}?" if near else "")
-            )
+            typed = args[0].lower()
+            near = process.extractOne(typed, list(MODULES), scorer=fuzz.ratio, score_cutoff=65)
+            meant = _MEANT.get(typed) or (near and near[0])
+            ctx.fail(f"No such command {args[0]!r}." + f" Did you mean {meant}?" * bool(meant))
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -71,8 +100,7 @@ class Commands(click.Group):
             click.echo(error.format_message())
             sys.exit(2)
         except click.UsageError as error:
-            path = error.ctx.command_path if error.ctx else "gitmem"
-            said, code = f"{error.format_message()} See `{path} --help`.", 2
+            said, code = _misuse(error), 2
         except click.ClickException as error:
             said, code = error.format_message(), error.exit_code
         except click.Abort:

@@ -1,6 +1,5 @@
 """Commands that save, read and find notes."""
 
-import re
 import sys
 
 import click
@@ -19,22 +18,13 @@ NOTES = SCOPES[:2]
 _TEXT_MAY_START_WITH_A_DASH = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
-def _text(context: click.Context, _: click.Parameter, value: str | None) -> str | None:
-    if value == "-h":
-        click.echo(context.get_help())
-        context.exit()
-    if value and re.fullmatch(r"-[A-Za-z]|--[A-Za-z][!-~]*", value):
-        raise click.NoSuchOption(value)
-    return value
-
-
 @command(
     "write caching 'Redis keys expire after 30 minutes.' --tag redis",
     "write style --scope global --pin < style.md",
     context_settings=_TEXT_MAY_START_WITH_A_DASH,
 )
-@click.argument("topic", callback=_text)
-@click.argument("text", required=False, callback=_text)
+@options.topic(callback=options.no_option)
+@click.argument("text", required=False, callback=options.no_option)
 @options.scope("Where to save it. Default: project.")
 @click.option("--index-line", metavar="LINE", help="The pointer in MEMORY.md, or its summary.")
 @click.option("--append", is_flag=True, help="Add to the topic instead of replacing it.")
@@ -99,7 +89,7 @@ def list_(scope: str | None) -> None:
         output.note("No topics yet. `gitmem write TOPIC TEXT` saves one.")
 
 
-@command("forget caching", "forget archive:3f6c1a527d0e")
+@command("forget caching", "forget archive:9c41f0d27be01a63")
 @options.topic()
 @options.scope("Where it is. Default: project.")
 @options.dry_run
@@ -127,7 +117,7 @@ def move(topic: str, name: str | None, scope: str | None, to: str | None, dry_ru
 
 
 @command("daily 'Moved the queue to PostgreSQL.'", context_settings=_TEXT_MAY_START_WITH_A_DASH)
-@click.argument("line", callback=_text)
+@click.argument("line", callback=options.no_option)
 def daily(line: str) -> None:
     """Add a line to today's log for this project."""
     output.changed(memory().daily(line))

@@ -1,5 +1,7 @@
 """What commands share: the `--json` flag, an example in the help, common options, the facade."""
 
+import os
+import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -44,8 +46,18 @@ def scope(help: str, *choices: str) -> Callable[[F], F]:
     return click.option("--scope", type=kind, help=help)
 
 
-def topic(*, required: bool = True) -> Callable[[F], F]:
-    return click.argument("topic", required=required, shell_complete=_topics)
+def topic(**more: Any) -> Callable[[F], F]:
+    return click.argument("topic", shell_complete=_topics, **more)
+
+
+def no_option(context: click.Context, _: click.Parameter, value: str | None) -> str | None:
+    """Where an argument may start with a dash, what looks like an option is still wrong usage."""
+    if value == "-h":
+        click.echo(context.get_help())
+        context.exit()
+    if value and re.fullmatch(r"-[A-Za-z]|--[A-Za-z][!-~]*", value):
+        raise click.NoSuchOption(value)
+    return value
 
 
 def among(words: Iterable[str]) -> Callable[[click.Context, click.Parameter, str], list[str]]:
@@ -66,6 +78,10 @@ yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 def _topics(context: click.Context, _: click.Parameter, start: str) -> list[str]:
     try:
         with context:
-            return [found.id for found in memory().list() if found.id.startswith(start)]
+            names = [found.id for found in memory().list() if found.id.startswith(start)]
     except GitmemError:
         return []
+    if os.environ.get("_GITMEM_COMPLETE") == "bash_complete":
+        # Bash inserts a name unquoted, and click's script uses up one of the two backslashes.
+        return [re.sub(r"[^\w/.-]", r"\\\\\g<0>", name) for name in names]
+    return names

@@ -1,14 +1,15 @@
 """Commands for gitmem's own state: status, settings, switches and queued work."""
 
 import json
+from collections.abc import Iterable
 
 import click
 
-from gitmem.cli import options, output
+from gitmem.cli import consent, options, output
 from gitmem.cli.options import command, memory
 from gitmem.harness.report import count
 from gitmem.home.config import key_for
-from gitmem.home.settings import KEYS
+from gitmem.home.settings import KEYS, Value
 
 _LEVELS = ("global", "project")
 
@@ -26,27 +27,38 @@ def status() -> None:
     "config enable_capture false --scope project",
     context_settings={"ignore_unknown_options": True},
 )
-@click.argument("key", required=False, shell_complete=options.among(KEYS))
-@click.argument("value", required=False)
-@options.scope("Set it for every project (the default) or for this one.", *_LEVELS)
+@click.argument(
+    "key", required=False, callback=options.no_option, shell_complete=options.among(KEYS)
+)
+@click.argument("value", required=False, callback=options.no_option)
+@options.scope("Default: set for every project, and show what holds in this one.", *_LEVELS)
 @click.option("--unset", is_flag=True, help="Go back to the default.")
 def config(key: str | None, value: str | None, scope: str | None, unset: bool) -> None:
     """Show or change settings."""
     if unset and (key is None or value is not None):
         raise click.UsageError("--unset takes a KEY and no VALUE.")
-    store = memory()
-    if key is None:
-        values = store.config()
-        lines = (
-            f"{name} = {json.dumps(said, ensure_ascii=False)}" for name, said in values.items()
-        )
+    store, changing = memory(), value is not None or unset
+    key = None if key is None else key_for(key)
+    if key and changing:
+        scope = scope or "global"
+        store.configure(key, value, scope)
+    values = here = store.config()
+    if scope == "global":
+        # The llm keys are the same in every project, and `here` has their secrets hidden.
+        everywhere: Iterable[tuple[str, Value]]
+        everywhere = zip(KEYS, consent.defaults(store.project), strict=True)
+        values = here | {name: said for name, said in everywhere if not name.startswith("llm.")}
+    if not key:
+        lines = (f"{name} = {json.dumps(values[name], ensure_ascii=False)}" for name in values)
         return output.show(values, lines)
-    key = key_for(key)
-    if value is not None or unset:
-        store.configure(key, value, scope or "global")
-    now = store.config()[key]
-    said = now if isinstance(now, str) else json.dumps(now)
-    return output.show({key: now}, [said if value is None and not unset else f"{key} = {said}"])
+    said = str(values[key]) if isinstance(values[key], str) else json.dumps(values[key])
+    output.show({key: values[key]}, [f"{key} = {said}" if changing else said])
+    if here[key] != values[key]:
+        output.note(
+            f"This project has its own value, {json.dumps(here[key])}. "
+            f"`gitmem config {key} --unset --scope project` drops it."
+        )
+    return None
 
 
 def _switch(on: bool, scope: str | None) -> None:

@@ -77,6 +77,11 @@ def test_a_command_prints_json_on_request(run, args):
         (("show", "abcdef1"), None, 1, "no commit"),
         (("log", "--since", "01/02/2026"), None, 1, "could be"),
         (("serach", "a"), None, 2, "Did you mean search"),
+        (("rm", "a"), None, 2, "Did you mean forget"),
+        (("--json", "list"), None, 2, "after the command"),
+        (("list", "-C", "."), None, 2, "before the command"),
+        (("daily", "moved", "it"), None, 2, "quotes"),
+        (("config", "llm.model", "--unste"), None, 2, "--unste"),
         (("read",), None, 2, "TOPIC"),
         (("revert",), None, 2, "--session"),
     ],
@@ -114,7 +119,34 @@ def test_completion_offers_commands_and_topics(gitmem):
         return gitmem(env={**asked, "COMP_CWORD": str(line.count(" "))}).stdout.split()
 
     assert offered("gitmem sea") == ["plain,search"]
-    assert offered("gitmem read ca") == ["plain,caching"]
+    assert offered("gitmem read ca") == offered("gitmem write ca") == ["plain,caching"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Bash 4.4")
+def test_a_name_that_bash_completes_is_one_word(gitmem, project_dir):
+    name = "my (缓存) $HOME's note"
+    gitmem("write", name, "one")
+    script = gitmem(env={"_GITMEM_COMPLETE": "bash_source"}).stdout + (
+        'COMP_WORDS=(gitmem read my); COMP_CWORD=2; _gitmem_completion "$0"\n'
+        'eval "printf [%s] ${COMPREPLY[0]}"'
+    )
+    program = os.path.join(os.path.dirname(sys.executable), "gitmem")
+    done = subprocess.run(["bash", "-c", script, program], cwd=project_dir, capture_output=True)
+    assert done.stdout.decode() == f"[{name}]"
+
+
+def test_help_is_a_word_too(run):
+    assert run("help").stdout == run("--help").stdout
+    assert run("help", "write").stdout == run("write", "--help").stdout
+
+
+def test_a_default_is_told_from_this_projects_own_value(run):
+    run("config", "enable_capture", "false", "--scope", "project")
+    result = run("config", "enable_capture", "true")
+    assert result.stdout == "enable_capture = true\n" and "own value, false" in result.stderr
+    assert run("config", "enable_capture").stdout == "false\n"
+    assert run("config", "enable_capture", "--scope", "global").stdout == "true\n"
+    assert "hunter2" not in run("config", "llm.api_key", "hunter2").output
 
 
 def test_chinese_works_in_a_locale_that_lacks_it(gitmem, memory):
