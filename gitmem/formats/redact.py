@@ -49,10 +49,17 @@ _KEYS = (
 _BARE = r"(?:(?!\]\(|&\w{1,40}=|</|<br)[!#-&(-+\--:<-\[\]-_a-~])"
 _ARGUMENT = rf"""["']?({_BARE}+)(?<![.:)\]}}])"""
 _CREDENTIAL = r"([\w.~+/-]*[\w~+/]=*)"
+# A password may hold `/`, unless it would then read as a port and a path.
+_URL_PASSWORD = (
+    r"://(?!git@)[\w.%+@-]{0,128}:(?!\d+[,;|#])([!#-.0-;=@-~]{1,256}"
+    r"|(?!\d{2,5}\W|\w{0,20}port/|%d|/)[!#-;=A-~]{1,256})@(?!sha256:)[\w\[$<{]"
+)
+_COOKIES = r"""(?:="[^"\s;,]+"|[^\n"'`])*+"""
+_COOKIE = r"""(?:^|; ?)([\w.-]+)="?([\w%+/=.:|~!*$-]*[\w=-])"""
 
 # Kind, lower-case hint, and a pattern that starts at the hint. Group 1 is the secret.
 _CONTEXTS = (
-    ("password", "://", r"://[\w.%+@-]{0,128}:(?!\d+[,;|#])([!#-.0-;=@-~]{1,256})@[\w\[$<{]"),
+    ("password", "://", _URL_PASSWORD),
     ("token", "://", r"://([\w-]{20,256})@\w"),
     ("password", "mysql", r"mysql\w{0,8} [^\n|;&]{0,200}?(?<= )(?-i:-p)" + _ARGUMENT),
     ("password", "sshpass ", r"sshpass -p ?" + _ARGUMENT),
@@ -78,6 +85,7 @@ _TOKEN_NAMES = (
     "token",
     "key",
     "credential",
+    "sk",
     "密钥",
     "秘钥",
     "密鑰",
@@ -85,6 +93,7 @@ _TOKEN_NAMES = (
     "令牌",
     "私钥",
 )
+_NAMES = _PASSWORD_NAMES + _TOKEN_NAMES
 
 # What stands between the hint in a name and the value.
 _ASSIGNS = r"""(?xi)
@@ -103,6 +112,7 @@ _ASSIGNS_WIDE = _ASSIGNS % (
     r"| (?:：|＝|(?:[就都还]?是|(?:设置?|修?改|重置)?[为為成]|は|는)\ ?[:：]?)\u3000?",
     "| [“‘「]",
 )
+_NAME_MARKS = str.maketrans("", "", "._-")
 _CLOSERS = {"“": "”", "‘": "’", "「": "」"}
 
 # Between the lines of a key: quoting, indentation, escaped line ends, joined string literals.
@@ -158,7 +168,8 @@ def _header_end(text: str) -> int:
 
 def _secrets(text: str) -> Iterator[_Span]:
     yield from _private_keys(text)
-    # No other secret spans lines, and lowering a large text at once takes many times its size.
+    yield from _in_tables(text)
+    # The other rules go by line, and lowering a large text at once takes many times its size.
     offset = 0
     while offset < len(text):
         block = text[offset : text.find("\n", offset + _BLOCK) + 1 or len(text)]
@@ -172,7 +183,8 @@ def _within_lines(text: str) -> Iterator[_Span]:
     lower = text.replace("İ", "I").lower()
     yield from _keys(text)
     yield from _in_context(text, lower)
-    for name in _PASSWORD_NAMES + _TOKEN_NAMES:
+    yield from _in_cookies(text, lower)
+    for name in _NAMES:
         yield from _assigned(text, lower, name)
 
 
@@ -226,6 +238,53 @@ def _in_context(text: str, lower: str) -> Iterator[_Span]:
                     yield *match.span(1), "token" if kind == "header" else kind
 
 
+def _in_cookies(text: str, lower: str) -> Iterator[_Span]:
+    """The values in a cookie header that would let someone in."""
+    end = 0
+    while (at := lower.find("cookie", end)) >= 0:
+        end = at + len("cookie")
+        following = text[end : end + 100]
+        pairs = following.removeprefix("s").lstrip(" \\\"'`*]:=：")
+        name, equals, _ = pairs.partition("=")
+        if pairs == following or not (equals and name.translate(_NAME_MARKS).isalnum()):
+            continue
+        start = end + len(following) - len(pairs)
+        if header := _compiled(_COOKIES).match(text, start):
+            end = header.end()
+            for pair in _compiled(_COOKIE).finditer(header[0]):
+                if secret_values.is_secret_cookie(pair[1], pair[2]):
+                    yield start + pair.start(2), start + pair.end(2), "cookie"
+
+
+def _in_tables(text: str) -> Iterator[_Span]:
+    """Cells of a Markdown table that the cell to their left, or their column, names a secret."""
+    offset, columns = 0, list[str]()
+    for line in text.split("\n") if "|" in text else ():
+        cells = line.split("|") if line.lstrip("\ufeff> \t").startswith("|") else []
+        columns = cells and (columns or cells)
+        start = offset
+        for at, cell in enumerate(cells):
+            value = cell.strip().strip("`*")
+            for label in (cells[at - 1], *columns[at : at + 1]) if at and " " not in value else ():
+                if kind := _kind_in_cell(label, value):
+                    yield start + cell.index(value), start + cell.index(value) + len(value), kind
+            start += len(cell) + 1
+        offset += len(line) + 1
+
+
+def _kind_in_cell(label: str, value: str) -> str:
+    if len(value) < 6 or len(label) > 200:
+        return ""
+    name = label.replace("（", "(").partition("(")[0].strip(" `*:：").replace("İ", "I")
+    # Judged as a sentence, in which a plain word is no password: tables describe fields too.
+    said, lower = f"{name} is {value} ", name.lower()
+    for hint in (hint for hint in _NAMES if hint in lower):
+        for start, _, kind in _assigned(said, lower, hint):
+            if start > len(name) and not secret_values.is_type_or_ticket(value):
+                return kind
+    return ""
+
+
 def _assigned(text: str, lower: str, hint: str) -> Iterator[_Span]:
     """Values given to a name that holds `hint`, in code, settings, flags or a sentence."""
     kind = "password" if hint in _PASSWORD_NAMES else "secret"
@@ -233,7 +292,7 @@ def _assigned(text: str, lower: str, hint: str) -> Iterator[_Span]:
     while (at := lower.find(hint, end)) >= 0:
         end = at + len(hint)
         following = text[end : end + 24]
-        if _is_prose(following):
+        if _is_prose(following) or (hint == "sk" and not _is_sk(text, at, following)):
             continue
         pattern = _ASSIGNS_ASCII if following.isascii() else _ASSIGNS_WIDE
         if not (match := _compiled(pattern).match(text, end)):
@@ -255,6 +314,12 @@ def _assigned(text: str, lower: str, hint: str) -> Iterator[_Span]:
             # A long quoted value may turn out to be unclosed: then what was judged goes.
             end = start + max(len(value), len(_value(text, start, quote, len(text) + 1)))
             yield start, end, kind
+
+
+def _is_sk(text: str, at: int, following: str) -> bool:
+    """Whether these letters are the name that Chinese clouds give a secret key, with a sign."""
+    signs = (":", "=", "：", "＝", "是", "为", "為", "is ")
+    return _starts_word(text, at) and following.lstrip(" \\\"'`*]").startswith(signs)
 
 
 def _is_prose(following: str) -> bool:

@@ -51,6 +51,19 @@ def is_credential(value: str, kind: str) -> bool:
     return kind == "password" or (len(value) >= 12 and _is_random(value))
 
 
+def is_secret_cookie(name: str, value: str) -> bool:
+    """Whether a cookie holds a session, and not a preference or one of its own attributes."""
+    if name.lower() in ("path", "domain", "expires") or _is_placeholder(value):
+        return False
+    is_session = re.search("(?i)sess|sid|auth|login|remember|token", name)
+    return len(value) >= (8 if is_session else 20) and _is_random(value)
+
+
+def is_type_or_ticket(value: str) -> bool:
+    """Whether this is what a table says about a password, though it has a digit."""
+    return bool(re.fullmatch(r"[A-Z]+-\d+|(?i:n?(?:var)?char|u?int|bytes)\d+", value))
+
+
 def is_assigned_secret(found: Assignment, *, password: bool) -> bool:
     """Whether the value is a secret. A `password` may be short and plain; a token may not."""
     value = found.value
@@ -79,6 +92,9 @@ def _names_secret(found: Assignment, name: str) -> bool:
     qualifier = found.before.lower().rstrip("_- ")
     if found.hint == "pass" and not found.after[:1].isalpha():
         return name.endswith(("_", "-")) or qualifier.endswith(("db", "require"))
+    if found.hint == "sk":  # also a table's sort key, which is made of short parts
+        is_plain = bool(re.fullmatch(r"[\w+/-]+=*", found.value))
+        return is_plain and max(map(len, re.split("[-_]", found.value))) > 12
     if found.hint == "key":
         if qualifier.endswith(_KEY_QUALIFIERS):
             return True
