@@ -89,13 +89,19 @@ def append(text: str | None, addition: str) -> str:
 
 
 def strike(text: str, line: str) -> str | None:
-    """Strike through each standing line that says `line`, list markers and spacing aside."""
-    wanted, rows = _said(line), lines(text)
+    """Strike through each standing line, or run of lines, that says `line`.
+
+    List markers and spacing do not count.
+    """
+    wanted, rows = [_said(row) for row in lines(line)], lines(text)
     span = header_span(rows)
+    places = [at for at, row in enumerate(rows) if at not in span and not is_struck(row)]
+    said = [_said(rows[at]) for at in places]
     struck = {
-        at: [_struck(row)]
-        for at, row in enumerate(rows)
-        if wanted and at not in span and _said(row) == wanted and not is_struck(row)
+        at: [_struck(rows[at])]
+        for start, first in enumerate(said)
+        if first and [first] == wanted[:1] and said[start : start + len(wanted)] == wanted
+        for at in places[start : start + len(wanted)]
     }
     return splice(text, struck) if struck else None
 

@@ -184,7 +184,8 @@ class Checks:
         old = facts.words(item.replaces)
         if likeness.same(old, claim.sentence):
             return False
-        notes = (replace(note, text=note.text.replace(old, "")) for note in self._notes.values())
+        wrapped = re.compile(r"\s*".join(map(re.escape, old.replace(" ", ""))))
+        notes = (replace(note, text=wrapped.sub("", note.text)) for note in self._notes.values())
         return not claim.stated_in([*notes, *self._instructions])
 
     def _taken_back(self, claim: Claim, may_return: bool) -> str:

@@ -14,6 +14,10 @@ _BETWEEN_SENTENCES = re.compile(
     r"(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)\s+(?![a-z])|(?<=[。！？])(?![”）」])"
 )
 _BETWEEN_CLAUSES = re.compile(r"[,;]\s|[，；]|\sand\s")
+_WRAP_IN_CHINESE = re.compile(
+    r"(?<=[\u3000-\u9fff\uff00-\uffef])\n(?=[\u3000-\u9fff\uff00-\uffef])"
+)
+_NOT_PROSE = re.compile(r"\s*(?:\||```|~~~|---|===)")
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,26 @@ def words(line: str) -> str:
     return text.one_line(text.bullet(line) or line)
 
 
+def unwrapped(passage: str) -> str:
+    """The words of several lines as one. Chinese wraps without a space."""
+    rows = (words(row.lstrip().removeprefix("> ")) for row in text.lines(passage))
+    return _WRAP_IN_CHINESE.sub("", "\n".join(filter(None, rows))).replace("\n", " ")
+
+
+def wrapped(rows: Iterable[str]) -> list[str]:
+    """Each run of lines over whose ends a sentence may go on."""
+    runs: list[list[str]] = [[]]
+    for row in rows:
+        is_prose = row.strip() and not text.heading(row)[0] and not _NOT_PROSE.match(row)
+        if not is_prose or text.bullet(row) is not None:
+            runs.append([])
+        if is_prose:
+            runs[-1].append(row)
+        if row.rstrip().endswith(tuple(".!?:。！？：")):
+            runs.append([])
+    return ["\n".join(run) for run in runs if len(run) > 1]
+
+
 def lines_of(path: str, content: str | None) -> list[str]:
     """The standing lines of a topic or a daily log, or the profile's bullets."""
     if path == names.PROFILE:
@@ -127,19 +151,19 @@ def note(scope: str, path: str, rows: Iterable[str]) -> Note:
 
 def _passages(content: str) -> Iterator[tuple[str, str]]:
     """Each line under its heading, and each paragraph too, in case its lines are wrapped."""
-    heading, wrapped = "", list[str]()
+    heading, run = "", list[str]()
     for row in [*text.lines(content), ""]:
         level, title = text.heading(row)
         if level or not row.strip() or text.bullet(row) is not None:
-            if len(wrapped) > 1:
-                yield heading, " ".join(wrapped)
-            wrapped = []
+            if len(run) > 1:
+                yield heading, unwrapped("\n".join(run))
+            run = []
         if level:
             heading = title
             yield "", title
         elif row.strip():
-            wrapped.append(words(row))
-            yield heading, wrapped[-1]
+            run.append(row)
+            yield heading, words(row)
 
 
 def _lowered(content: str) -> str:

@@ -60,7 +60,7 @@ def path_in(draft: Draft, item: Item) -> str:
 
 
 def replaced(draft: Draft, item: Item) -> tuple[str, str] | None:
-    """The path and the standing line that an item replaces; its own topic is looked at first."""
+    """The path and the line, or wrapped lines, that an item replaces. Its own topic is first."""
     wanted = facts.words(item.replaces)
     if not likeness.gist(wanted).terms:
         return None
@@ -71,11 +71,12 @@ def replaced(draft: Draft, item: Item) -> tuple[str, str] | None:
         content = readable(draft, path) if names.kind(path) in ("topic", "profile") else ""
         if not likeness.may_hold(content.casefold(), signs):
             continue
-        rows = [row for row in facts.lines_of(path, content) if row.strip()]
+        rows = facts.lines_of(path, content)
         exact = (row for row in rows if facts.words(row) == wanted)
+        # Wrapped lines come first, or half of a sentence could pass for the whole.
         close = (
             row
-            for row in rows
+            for row in [*facts.wrapped(rows), *filter(str.strip, rows)]
             if not text.heading(row)[0] and any(_is_replaced(said, item) for said in _sayings(row))
         )
         if line := next(exact, None) or next(close, None):
@@ -116,7 +117,7 @@ def _item(raw: dict[str, Any], *, is_profile: bool) -> Item:
             return ""
         return redact(filters.storable(value)).text.strip()
 
-    quote, replaces = field("quote"), text.one_line(field("replaces")).removeprefix("> ")
+    quote, replaces = field("quote"), facts.unwrapped(field("replaces"))
     if is_profile:
         return Item(PROFILE, field("section"), facts.words(field("line")), quote, "", replaces)
     scope = field("scope").lower() or "project"
@@ -133,8 +134,12 @@ def _is_replaced(said: str, item: Item) -> bool:
 
 
 def _sayings(row: str) -> list[str]:
-    said = facts.words(row)
-    return [said, *facts.sentences(said), *_statements(said)]
+    """What a line says, whole and in parts. Of wrapped lines, what no one of them says alone."""
+    said, rows = facts.unwrapped(row), text.lines(row)
+    alone = "\n".join(map(facts.words, rows)) if len(rows) > 1 else ""
+    return [
+        part for part in (said, *facts.sentences(said), *_statements(said)) if part not in alone
+    ]
 
 
 def _statements(line: str) -> list[str]:
@@ -179,11 +184,12 @@ def _strike(draft: Draft, path: str, line: str, item: Item) -> None:
     struck = topic.strike(draft.read(path) or "", line)
     if struck is None:
         return
-    if rest := _rest(facts.words(line), item):
+    old = facts.unwrapped(line)
+    if rest := _rest(old, item):
         struck = topic.append(struck, f"- {rest}" if text.bullet(line) is not None else rest)
     topics.put_topic(draft, path, struck)
     pointer = pointers.parse_line(pointers.line_of(draft.read(names.INDEX), path) or "")
-    outdated = likeness.gist(facts.words(line)).bag - likeness.gist(f"{item.content}\n{rest}").bag
+    outdated = likeness.gist(old).bag - likeness.gist(f"{item.content}\n{rest}").bag
 
     def current(*texts: str) -> str:
         return next((said for said in texts if said and not outdated & likeness.gist(said).bag), "")

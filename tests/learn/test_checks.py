@@ -250,3 +250,35 @@ def test_a_project_fact_strikes_nothing_in_global_and_a_dropped_one_nothing_at_a
     learner.memory.extract()
     assert learner.memory.read("style", "global") == line
     assert "two spaces" in learner.memory.read("style", "project")
+
+
+@pytest.mark.parametrize("copied", [" ", "\n", "\n> "])
+def test_a_sentence_is_replaced_across_its_wrapped_lines(learner, copied):
+    rows = ["- It runs Debian. The staging server", "  listens on port", "  8080."]
+    others = ["- Production is on port", "  8080."]
+    learner.memory.write("hosts", "\n".join(rows + others))
+    old = copied.join(["The staging server", "listens on port", "8080."])
+    learner.learn(fact("hosts", "The staging server listens on port 9090.", replaces=old))
+    assert learner.memory.read("hosts").splitlines() == [
+        "- ~~It runs Debian. The staging server~~",
+        "  ~~listens on port~~",
+        "  ~~8080.~~",
+        *others,
+        "The staging server listens on port 9090.",
+        "- It runs Debian.",
+    ]
+    assert "struck through" in learner.reasons(fact("hosts", old.replace(copied, " ")))
+
+
+@pytest.mark.parametrize(
+    ("rows", "joint", "new"),
+    [
+        (["预发环境的部", "署用 ArgoCD 完成。"], "", "预发环境的部署改用 Flux 完成。"),
+        (["Deploys need approval", "from Ann and Bob."], " ", "Deploys need approval from Ann."),
+    ],
+)
+def test_only_the_wrapped_sentence_of_a_paragraph_is_struck(learner, rows, joint, new):
+    learner.memory.write("rules", "\n".join([*rows, "Logs rotate hourly."]))
+    learner.learn(fact("rules", new, replaces=joint.join(rows)))
+    struck = [f"~~{row}~~" for row in rows]
+    assert learner.memory.read("rules").splitlines() == [*struck, "Logs rotate hourly.", new]
