@@ -1,17 +1,19 @@
 """A change while it is being made, and the account of it afterwards."""
 
-import difflib
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import names, text
+from gitmem.formats.merge_lists import align
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
 from gitmem.store.history import Commit
 from gitmem.store.message import Trailer
+
+_CONTEXT = 3
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,13 @@ class Diff:
         old, new = map(text.lines, sides)
         if old == new:
             old, new = map(text.ended_lines, sides)
-        lines = difflib.unified_diff(
-            old,
-            new,
-            "/dev/null" if self.before is None else f"a/{self.path}",
-            "/dev/null" if self.after is None else f"b/{self.path}",
-            lineterm="",
-        )
+        if old == new:
+            return ""
+        lines = [
+            "--- " + ("/dev/null" if self.before is None else f"a/{self.path}"),
+            "+++ " + ("/dev/null" if self.after is None else f"b/{self.path}"),
+            *_hunks(old, new),
+        ]
         return "".join(line.rstrip("\r\n") + "\n" for line in lines)
 
 
@@ -77,6 +79,7 @@ class Draft:
         self.subject = ""  # what follows "op: "; it names topics, never their text
         self.trailers: list[Trailer] = []
         self.undoable = True  # False for what the user did not ask for, which `undo` passes over
+        self.even_if_empty = False  # True where its trailers alone are worth a commit
         self.warnings: list[str] = []
         self.redacted: list[str] = []
         self.changes: dict[str, str | None] = {}
@@ -187,3 +190,27 @@ class Draft:
 
 def _with_folders(path: str) -> list[str]:
     return [path[: end + 1] for end, char in enumerate(path) if char == "/"] + [path]
+
+
+def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
+    """Aligned as a merge would, since difflib takes minutes over long repetitive texts."""
+    rows: list[tuple[str, int, int]] = []  # each with the count of old and of new lines before it
+    i = j = 0
+    for same_i, same_j in [*align(old, new), (len(old), len(new))]:
+        rows += [(f"-{old[at]}", at, j) for at in range(i, same_i)]
+        rows += [(f"+{new[at]}", same_i, at) for at in range(j, same_j)]
+        rows.append((" " + "".join(old[same_i : same_i + 1]), same_i, same_j))
+        i, j = same_i + 1, same_j + 1
+    spans: list[list[int]] = []
+    for at in (at for at, row in enumerate(rows) if row[0][0] != " "):
+        if not spans or at - _CONTEXT > spans[-1][1]:
+            spans.append([max(at - _CONTEXT, 0), 0])
+        spans[-1][1] = min(at + 1 + _CONTEXT, len(rows) - 1)  # the last row only marks the end
+    for start, stop in spans:
+        (_, i, j), (_, end_i, end_j) = rows[start], rows[stop]
+        yield f"@@ -{_range(i, end_i - i)} +{_range(j, end_j - j)} @@"
+        yield from (row[0] for row in rows[start:stop])
+
+
+def _range(before: int, count: int) -> str:
+    return str(before + 1) if count == 1 else f"{before + bool(count)},{count}"

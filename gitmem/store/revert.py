@@ -79,14 +79,22 @@ def revert(
         for root in roots
         if (own := [target for target in ordered if target.reaches(root)])
     ]
+    has_effect = False
     if len(steps) > 1 and not dry_run:
         # An overlap in either root must stop the revert before it changes the other.
         for root, step in steps:
             repository.check_writable(root)
-            transact(root, actor, "revert", step, dry_run=True)
+            has_effect |= transact(root, actor, "revert", step, dry_run=True).changed
     change_id = message.new_change_id()
     change = Change.joined(
-        transact(root, actor, "revert", step, change_id=change_id, dry_run=dry_run)
+        transact(
+            root,
+            actor,
+            "revert",
+            partial(step, mark=has_effect),
+            change_id=change_id,
+            dry_run=dry_run,
+        )
         for root, step in steps
     )
     joined = tuple(warning for target in ordered for warning in target.joined())
@@ -149,6 +157,8 @@ def restore(
             wanted = {path: old(path)} if path else _whole(draft, old, then)
             if names.PROFILE in wanted:
                 wanted[names.PROFILE] = _profile_as(old(names.PROFILE), draft.read(names.PROFILE))
+            if path == names.INDEX:
+                wanted[path] = _index_as(old(path), then, draft)
             if path and names.kind(path) == "topic" and root.scope != "archive":
                 content = old(path) or ""
                 line = pointers.line_of(old(names.INDEX), path) or pointers.derive(path, content)
@@ -180,7 +190,9 @@ def _newest_first(root: Root, commits: Mapping[str, Commit]) -> list[Commit]:
     return [c for c in History(root).log(since=min(c.time for c in own)) if c.id in commits]
 
 
-def _take_back(draft: Draft, targets: list[_Target], force: bool) -> None:
+def _take_back(draft: Draft, targets: list[_Target], force: bool, mark: bool = False) -> None:
+    """With `mark`, a root notes that its commit is reverted even if the text was in another."""
+    draft.even_if_empty = mark and any(target.root == draft.root for target in targets)
     for target in targets:
         commit = target.commit
         with objects.opened(target.root) as store:
@@ -214,6 +226,14 @@ def _take_back(draft: Draft, targets: list[_Target], force: bool) -> None:
         if ("Reverts", commit.change) not in draft.trailers:
             draft.trailers.append(("Reverts", commit.change))
     draft.subject = listing([target.commit.subject for target in targets])
+
+
+def _index_as(old: str | None, then: Mapping[str, str], draft: Draft) -> str:
+    """The old index for today's topics: later ones keep their pointers, and gone ones get none."""
+    now = pointers.by_path(draft.read(names.INDEX))
+    gone = dict.fromkeys(path for path in then if not draft.has(path))
+    later = {path: now[path] for path in now if path not in then and draft.has(path)}
+    return pointers.assign(old, gone | later)
 
 
 def _profile_as(old: str | None, current: str | None) -> str | None:

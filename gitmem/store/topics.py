@@ -8,9 +8,11 @@ from rapidfuzz import fuzz, process
 from gitmem.errors import Conflict, InvalidInput, NotFound
 from gitmem.formats import names, pointers, text, topic
 from gitmem.formats.redact import redact
+from gitmem.home import disk
 from gitmem.home.roots import Root
 from gitmem.store import message, repository
 from gitmem.store.draft import Change, Draft
+from gitmem.store.history import History
 from gitmem.store.message import Actor
 from gitmem.store.transaction import preview, transact
 
@@ -138,6 +140,10 @@ def move(
     if not dry_run:
         repository.check_writable(source)  # before the target is changed
 
+    keys = set(map(disk.key, text.lines(content)))
+    sql = "SELECT DISTINCT exchange, line FROM sources WHERE path = ?"
+    cited = [(exchange, key) for exchange, key in History(source).query(sql, old) if key in keys]
+
     def arrive(draft: Draft) -> None:
         # The same text under the new name is a move that was killed between its two roots.
         if draft.has(new) and draft.read(new) != content:
@@ -145,6 +151,8 @@ def move(
         # As typed, so that the caller is told of a secret that does not move along.
         draft.redact(source.read(old) or "")
         put_topic(draft, new, content, line and pointers.renamed(line, new, content))
+        # Or forgetting it under its new name would leave its exchanges injectable.
+        draft.trailers += [("Exchange", f"{exchange} {key} {new}") for exchange, key in cited]
         draft.subject = subject
 
     def leave(draft: Draft) -> None:

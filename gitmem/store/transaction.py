@@ -166,7 +166,7 @@ class Transaction:
         self, draft: Draft, op: str, *, change_id: str | None = None, merging: Sequence[str] = ()
     ) -> Change:
         """Commit a draft. `merging` gives further parents, and makes a commit even if empty."""
-        if not draft.changes and not merging:
+        if not (draft.changes or merging or draft.even_if_empty):
             self.worktree.write_index(self.entries)
             return draft.change()
         origin = self._origin() if draft.undoable else []

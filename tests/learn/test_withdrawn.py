@@ -170,3 +170,30 @@ def test_it_holds_on_another_machine(learner, tmp_path):
     for machine in (learner, other):
         machine.memory.sync(str(remote), "project", branch="shop")
     assert "reverted" in other.reasons(AGAIN[1])
+
+
+def test_an_extraction_is_reverted_in_its_own_root_after_its_topic_was_promoted(learner):
+    memory, history = learner.memory, History(learner.project.root("project"))
+    memory.write("other", "Written before.")
+    result = learner.learn(PORT)
+    [extracted] = result.change.commits
+    memory.move("staging", to="global")
+    revert = memory.revert(extracted.id)
+    assert memory.list("global") == [] and memory.commit(extracted.id).reverted
+    assert history.withdrawn_exchanges() == {result.kept[0].exchange}
+    memory.purge(text="staging server")
+    assert history.withdrawn_exchanges() == {result.kept[0].exchange}
+    memory.revert(revert.commits[0].change)
+    assert "8080" in memory.read("staging", "global") and not history.withdrawn_exchanges()
+
+
+@pytest.mark.parametrize("scope", ["project", "global"])
+def test_forgetting_a_moved_topic_withdraws_its_exchanges(learner, scope):
+    memory, history = learner.memory, History(learner.project.root(scope))
+    [item] = learner.learn(PORT).kept
+    memory.move("staging", "hosts", to=scope)
+    memory.undo()
+    memory.move("staging", "hosts", to=scope)
+    assert not history.withdrawn_exchanges()
+    memory.forget("hosts", scope)
+    assert history.withdrawn_exchanges() == {item.exchange}

@@ -270,3 +270,16 @@ def test_a_revert_says_when_dedupe_has_put_the_text_elsewhere(memory):
     [joined] = memory.dedupe().change.commits
     assert f"revert {joined.id[:7]} first" in memory.revert(first.id).warnings[0]
     assert not memory.revert(joined.id).warnings
+
+
+def test_a_restored_index_points_to_the_topics_of_today(memory):
+    memory.write("gone", "Soon forgotten.")
+    [then] = memory.write("a", "One.", index_line="old words").commits
+    memory.write("a", None, index_line="new words")
+    memory.write("later", "Two.", index_line="my words")
+    memory.forget("gone")
+    memory.restore("MEMORY", at=then.id)
+    assert memory.read("MEMORY").splitlines()[1:] == [
+        "- [a](a.md) — old words",
+        "- [later](later.md) — my words",
+    ]
