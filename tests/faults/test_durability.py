@@ -11,18 +11,21 @@ import pytest
 
 from tests.support import needs
 
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="strace is Linux's")
+
 SYNC = re.compile(r"f(?:data)?sync\(\d+<(.*)>\) += 0")
 RENAME = re.compile(r'rename\w*\(.*?"(.*?)".*?"(.*?)".*\) += 0')
+GONE = re.compile(r'unlink\w*\(.*?"(.*?)".*\) += 0')
 MADE = re.compile(r'mkdir\w*\(.*?"(.*?)".*\) += 0')
 
 
 def traced(project_dir, tmp_path, *args):
-    """The command's syncs, renames and new folders, in order."""
+    """The command's syncs, renames, deletions and new folders, in order."""
     log = tmp_path / "strace.log"
-    calls = "trace=/^(fsync|fdatasync|rename.*|mkdir.*)$"
+    calls = "trace=/^(fsync|fdatasync|rename.*|unlink.*|mkdir.*)$"
     command = [needs("strace"), "-y", "-s999", "-e", calls, "-o", log, sys.executable, "-m"]
     subprocess.run([*command, "gitmem", *args], cwd=project_dir, check=True, capture_output=True)
-    patterns = {"sync": SYNC, "rename": RENAME, "made": MADE}
+    patterns = {"sync": SYNC, "rename": RENAME, "gone": GONE, "made": MADE}
     return [
         (kind, *found.groups())
         for line in log.read_text().splitlines()
@@ -41,7 +44,6 @@ def assert_durable(calls, path):
             assert ("sync", os.path.dirname(folder)) in calls[at:], f"the folder {folder}"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="strace is Linux's")
 @pytest.mark.parametrize("stored", ["loose", "packed"])
 def test_objects_are_synced_before_the_branch_moves(stored, project_dir, tmp_path):
     if stored == "loose":
@@ -61,3 +63,17 @@ def test_objects_are_synced_before_the_branch_moves(stored, project_dir, tmp_pat
         assert_durable(calls[:moved], str(path))
     for path in (branch, root / ".git" / "index", *root.rglob("*.md")):
         assert_durable(calls, str(path))
+
+
+def test_a_purge_syncs_what_it_keeps_before_it_deletes_an_object(memory, project_dir, tmp_path):
+    for name in ("port", "door", "queue"):
+        memory.write(name, f"About the {name}.\n")
+    calls = traced(project_dir, tmp_path, "purge", "door", "--yes")
+
+    git_dir = project_dir / ".dsh" / "memory" / ".git"
+    loose = re.compile(re.escape(str(git_dir)) + r"/objects/\w\w/\w{38}")
+    first = next(n for n, call in enumerate(calls) if call[0] == "gone" and loose.match(call[1]))
+    kept = [path for path in (git_dir / "objects").rglob("*") if path.is_file()]
+    assert kept
+    for path in (*kept, git_dir / "refs" / "heads" / "main"):
+        assert_durable(calls[:first], str(path))

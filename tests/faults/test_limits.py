@@ -1,4 +1,7 @@
-"""Each stated limit, at and past it, in a process with 400 MB of memory and 20 CPU seconds."""
+"""Each stated limit, in a process with 400 MB of memory and 20 CPU seconds.
+
+The two largest, of a log and an import, are tried only past the limit.
+"""
 
 import json
 import subprocess
@@ -65,7 +68,9 @@ def test_a_huge_file_in_a_root_is_named_and_hides_nothing(capped, memory, projec
         sparse(project_dir / ".dsh" / "memory" / name, 4096 * MIB)
     capped("write", "queue", "RabbitMQ")
     assert "port" in capped("search", "8080")
-    assert "dump.md is over the limit of 1 MiB" in capped("status")
+    status = capped("status")
+    assert "dump.md is over the limit of 1 MiB" in status
+    assert "2026-01-05.md is over the limit of 64 MiB" in status
 
 
 def test_front_matter_has_a_limit_and_aliases_do_not_multiply(capped):

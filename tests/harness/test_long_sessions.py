@@ -4,9 +4,10 @@ import os
 import time
 from pathlib import Path
 
+from gitmem import worker
 from gitmem.harness import events
 from gitmem.harness.events import Session
-from gitmem.home import failures, sessions
+from gitmem.home import failures, queue, sessions
 
 SUBJECTS = {
     "caching": "When do the Redis keys expire?",
@@ -29,6 +30,23 @@ def test_a_thousand_prompts_get_each_memory_once_and_leave_little_state(memory, 
     for topic, text in zip(SUBJECTS, given, strict=False):
         assert f'topic "{topic}"' in text
     assert not any(given[3:])
+    assert sizes[1] < 1.05 * sizes[0] < 50_000
+    assert failures.recent(project.home) == []
+
+
+def test_finished_turns_are_all_kept_and_the_state_stops_growing(memory, project, monkeypatch):
+    """Each turn is a commit, so only TURNS=1000 makes this as long as the session above."""
+    turns = int(os.environ.get("TURNS", "120"))
+    monkeypatch.setattr(queue, "wake", lambda home: None)
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    session, sizes = Session(project, "codex", "s"), []
+    for turn in range(turns):
+        said = {"question": f"Is build {turn} green?", "answer": f"Build {turn} is green."}
+        events.end_turn(session, turn=f"{turn:04}", **said)
+        if turn + 1 in (turns // 2, turns):
+            assert not worker.drain(project.home, now=True).failed
+            sizes.append(sum(f.stat().st_size for f in Path(project.home.state()).rglob("*.json")))
+    assert memory.counts("archive").exchanges == turns
     assert sizes[1] < 1.05 * sizes[0] < 50_000
     assert failures.recent(project.home) == []
 
