@@ -8,6 +8,7 @@ from typing import Literal
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, header, merge_entries, names, pointers, profile
 from gitmem.formats.merge_lists import Mode, Overlapping, pick
+from gitmem.formats.merge_renames import Trail
 from gitmem.formats.merge_topics import merge_topic, without_removed
 from gitmem.formats.names import INDEX
 from gitmem.formats.text import heading, lines
@@ -63,7 +64,7 @@ def merge(
         merger.follow_moves(changed, existing)
     for path in changed:
         if path not in merger.files:
-            merger.merge_path(path)
+            merger.settle(path, merger.base(path), merger.ours(path), merger.theirs(path))
     merger.part_clashes(changed, existing)
     if merger.overlaps:
         return Merged(overlaps=merger.overlaps)
@@ -102,8 +103,7 @@ class _Merger:
     def result(self, path: str) -> str | None:
         return self.files[path] if path in self.files else self.ours(path)
 
-    def merge_path(self, path: str) -> None:
-        base, ours, theirs = self.base(path), self.ours(path), self.theirs(path)
+    def settle(self, path: str, base: str | None, ours: str | None, theirs: str | None) -> None:
         kind = _kind(path, self.scope)
         try:
             self.files[path] = _merge_texts(kind, base, ours, theirs, self.mode, self.now)
@@ -124,23 +124,26 @@ class _Merger:
                 self.displaced.append((path, goes))
 
     def follow_moves(self, paths: list[str], existing: set[str]) -> None:
-        """Take one side's edit of a topic to where the other side moved it unchanged."""
+        """Merge a topic that both sides touched, and one or both renamed, under its new name."""
+        sides = self.ours, self.theirs
+        topics = [path for path in sorted(existing) if _kind(path, self.scope) == "topic"]
+        trails = [Trail(self.base, side, topics) for side in sides]
         for source in paths:
             then = self.base(source)
-            if not then or _kind(source, self.scope) != "topic":
+            if not then or _kind(source, self.scope) != "topic" or self.ours(source) == then:
                 continue
-            is_here = self.ours(source) is not None
-            mover, editor = (self.theirs, self.ours) if is_here else (self.ours, self.theirs)
-            if mover(source) is not None or editor(source) in (None, then):
+            places = [trail.place(source) for trail in trails]
+            targets = set(places) - {source}
+            if not targets or not targets.isdisjoint(self.files):
                 continue
-            targets = [
-                path
-                for path in existing.difference(self.files)
-                if mover(path) == then and self.base(path) is None and editor(path) is None
-            ]
-            if len(targets) == 1 and names.kind(targets[0]) == "topic":
-                self.files |= {source: None, targets[0]: editor(source)}
-                self.relocated |= {source, targets[0]}
+            at = list(zip(sides, places, strict=True))
+            if any(side(path) is not None for side, place in at for path in targets - {place}):
+                continue  # the other side has another topic of that name
+            reused = [side(source) if place != source else None for side, place in at]
+            self.files |= dict.fromkeys(targets)
+            self.settle(source, None, *reused)
+            self.settle(min(targets), then, *(side(place) for side, place in at))
+            self.relocated |= {source, *targets}
 
     def undo_moves(self, paths: list[str], moved: bool) -> None:
         """Take a moved topic back whole, with its later edits, and never half of it."""

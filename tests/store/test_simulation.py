@@ -30,6 +30,8 @@ class World:
         self.remotes = [bare(folder / "one.git"), bare(folder / "two.git")]
         self.skew, self.count = 0.0, 0
         self.written, self.removed, self.restored = set(), set(), set()
+        # Renames among so few names keep meeting the limits in docs/merge.md, so half have none.
+        self.moves, self.moved = [self.move] * (seed % 2), set()
         now = time.time
         monkeypatch.setattr(time, "time", lambda: now() + self.skew)
         monkeypatch.setattr(queue, "wake", lambda home: None)
@@ -46,11 +48,15 @@ class World:
             return self.sync(machine)
         before, named = self.said(machine), self.said(machine, copies=False)
         work = self.random.choice(
-            [self.append] * 3 + [self.edit, self.edit, self.forget, self.revert, self.profile]
+            [self.append] * 3
+            + [self.edit, self.edit, self.forget, self.revert, self.profile, *self.moves]
         )
+        places = self.places(machine)
         with suppress(Conflict, NotFound):
             work(machine, self.random.choice(TOPICS))
         after = self.said(machine)
+        if self.moves:
+            self.moved |= {fact for _, fact in self.places(machine) - places} & named
         self.restored |= (self.said(machine, copies=False) - named) & self.written
         self.written |= after
         self.removed |= before - after
@@ -60,6 +66,10 @@ class World:
         found = machine.files()
         wanted = [p for p in found if p != names.INDEX and (copies or not names.conflict_of(p))]
         return tokens(*(found[path] for path in wanted))
+
+    def places(self, machine):
+        found = machine.files()
+        return {(p, fact) for p in found if p != names.INDEX for fact in tokens(found[p])}
 
     def sync(self, machine):
         remote = self.remotes[self.random.random() < 0.25]
@@ -85,8 +95,13 @@ class World:
     def forget(self, machine, topic):
         machine.forget(topic, "global")
 
+    def move(self, machine, topic):
+        if free := [name for name in TOPICS if f"{name}.md" not in machine.files()]:
+            machine.move(topic, self.random.choice(free), scope="global")
+
     def revert(self, machine, _):
-        if commits := machine.log(scope="global", op=["write", "forget", "profile", "revert"]):
+        ops = ["write", "forget", "move", "profile", "revert"]
+        if commits := machine.log(scope="global", op=ops):
             # By number, since commit ids and their order in the log differ from run to run.
             machine.revert(commits[self.random.randrange(8) % len(commits)].id)
 
@@ -98,8 +113,10 @@ class World:
             machine.update_profile("focus", add=self.fact())
 
     def returned(self):
-        """Removed facts that are in a topic again."""
-        return (self.removed - self.restored) & self.said(self.machines[0], copies=False)
+        """Removed facts that are in a topic again. test_sync_renames.py covers renamed ones."""
+        return (self.removed - self.restored - self.moved) & self.said(
+            self.machines[0], copies=False
+        )
 
     def converge(self):
         for machine in self.machines:

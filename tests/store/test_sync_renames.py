@@ -1,0 +1,48 @@
+"""One machine renames a topic while another works on it."""
+
+import pytest
+
+from tests.store.machines import Machine, bare, settle
+
+OLD = "- one\n- two\n- three\n"
+
+
+@pytest.fixture(params=[1, -1], ids=["mover first", "mover last"])
+def pair(request, tmp_path):
+    mover, other = Machine(tmp_path / "a"), Machine(tmp_path / "b")
+    remote = bare(tmp_path / "remote.git")
+    mover.put("old", OLD)
+    mover.sync(remote)
+    other.sync(remote)
+    mover.move("old", "new")
+
+    def merged():
+        found = settle(*[mover, other][:: request.param])
+        index = found.pop("MEMORY.md")
+        assert index.count("](") == len(found) and all(f"]({path})" in index for path in found)
+        return found
+
+    return mover, other, merged
+
+
+def test_a_renamed_and_changed_topic_takes_an_edit_and_frees_its_name(pair):
+    mover, other, merged = pair
+    mover.put("new", "- four\n", append=True)
+    mover.put("old", "- a namesake\n")
+    other.put("old", "- one\n- three\n")
+    assert merged() == {"new.md": "- one\n- three\n- four\n", "old.md": "- a namesake\n"}
+
+
+@pytest.mark.parametrize("name", ["new", "other"])
+def test_a_topic_that_both_renamed_stays_one(pair, name):
+    mover, other, merged = pair
+    mover.put("new", "- four\n", append=True)
+    other.move("old", name)
+    other.put(name, "- one\n- three\n")
+    assert merged() == {"new.md": "- one\n- three\n- four\n"}
+
+
+def test_a_rename_does_not_bring_back_a_forgotten_topic(pair):
+    _, other, merged = pair
+    other.forget("old", "global")
+    assert merged() == {}
