@@ -1,7 +1,7 @@
 """Dates as people type them, and times as gitmem prints them. All in the user's time zone."""
 
 import re
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 from dateutil import parser
 
@@ -55,7 +55,7 @@ def end(when: When | None) -> float | None:
 
 
 def iso(moment: float) -> str:
-    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
+    return datetime.fromtimestamp(moment, UTC).astimezone().isoformat(timespec="seconds")
 
 
 def _named_day(said: str) -> tuple[date, str] | None:

@@ -162,16 +162,14 @@ class Transaction:
             self.worktree.unreadable,
         )
 
-    def commit(
-        self, draft: Draft, op: str, *, change_id: str | None = None, merging: Sequence[str] = ()
-    ) -> Change:
-        """Commit a draft. `merging` gives further parents, and makes a commit even if empty."""
-        if not (draft.changes or merging or draft.even_if_empty):
+    def commit(self, draft: Draft, op: str, *, change_id: str | None = None) -> Change:
+        """Commit a draft, if there is anything to record."""
+        if not (draft.changes or draft.even_if_empty):
             self.worktree.write_index(self.entries)
             return draft.change()
         origin = self._origin() if draft.undoable else []
         trailers = [*self.actor.trailers(), *origin, *draft.trailers]
-        commit = self._commit(draft.changes, op, draft.subject, trailers, change_id, merging)
+        commit = self._commit(draft.changes, op, draft.subject, trailers, change_id)
         return replace(draft.change(), commits=(commit,))
 
     def advance(self, new: str) -> None:
@@ -189,7 +187,6 @@ class Transaction:
         subject: str,
         trailers: Sequence[message.Trailer],
         change_id: str | None = None,
-        merging: Sequence[str] = (),
     ) -> history.Commit:
         own = repository.own_files(self.root.scope)
         files = {path: own[path] for path in own if path not in self.entries} | dict(files)
@@ -199,7 +196,7 @@ class Transaction:
         }
         changes = {path: (self.entries.get(path, (0, None))[1], blobs[path]) for path in blobs}
         trailers = [("Op", op), ("Change", change_id or message.new_change_id()), *trailers]
-        parents = [*filter(None, [self.head]), *merging]
+        parents = [self.head] if self.head else []
         new = self.objects.add_commit(parents, blobs, message.render(f"{op}: {subject}", trailers))
         record = history.describe(self.objects.commit(new), parents, changes, {})
         self.objects.save()

@@ -29,6 +29,7 @@ from gitmem.store.git_program import Manner
 from gitmem.store.objects import Objects
 
 _HEADS = "refs/heads/"
+_LITTER = {".DS_Store", "desktop.ini", "Thumbs.db"}  # what file managers leave in a new folder
 _CACHE_BYTES = 16 << 20  # for each pack; dulwich would take 96 MiB
 _ADVICE = {
     r"denied|authentication|could not read (user|pass)|error: 40[13]|host key": (
@@ -101,7 +102,7 @@ def connect(root: Root, url: str, manner: Manner) -> Iterator[tuple[Transport, O
 
 def prepare(url: str) -> None:
     """Make a repository of an empty folder that the user has just named."""
-    if os.path.isabs(url) and os.path.isdir(url) and not os.listdir(url):
+    if os.path.isabs(url) and os.path.isdir(url) and set(os.listdir(url)) <= _LITTER:
         Repo.init_bare(url, default_branch=b"main").close()
 
 

@@ -196,3 +196,12 @@ def test_a_long_transfer_shows_its_progress(a, http, helper, monkeypatch):
     said = []
     a.sync(http, progress=said.append)
     assert any(" objects: " in line for line in said)
+
+
+def test_a_folder_with_only_a_file_managers_litter_becomes_the_remote(tmp_path):
+    machine, folder = Machine(tmp_path / "machine"), tmp_path / "drive"
+    folder.mkdir()
+    (folder / ".DS_Store").touch()
+    machine.put("a", "one\n")
+    machine.sync(folder)
+    assert git(folder, "rev-parse", "main").strip() == machine.head()
