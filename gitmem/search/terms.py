@@ -5,8 +5,9 @@ import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import accumulate, groupby
+from typing import Any
 
-import Stemmer
+import snowballstemmer
 
 from gitmem.search.words import IRREGULAR, STOP, STOP_CHARACTERS
 
@@ -14,7 +15,7 @@ from gitmem.search.words import IRREGULAR, STOP, STOP_CHARACTERS
 MAX_TERM = 40
 _VERSION_PARTS = 3
 
-_idle_stemmers: "list[Stemmer.Stemmer]" = []
+_idle_stemmers: list[Any] = []
 
 
 def terms(text: str) -> list[str]:
@@ -73,7 +74,7 @@ def _stem(word: str) -> str:
     try:
         stemmer = _idle_stemmers.pop()
     except IndexError:
-        stemmer = Stemmer.Stemmer("english", 0)
+        stemmer = snowballstemmer.stemmer("english")
     stem: str = stemmer.stemWord(IRREGULAR.get(word, word)[:MAX_TERM])
     _idle_stemmers.append(stemmer)
     return stem
