@@ -13,8 +13,9 @@ from gitmem.home import disk
 
 SCOPES = ("global", "project", "archive")
 BRANCH = "refs/heads/main"
-# For indexes, daily logs and conversations, which grow; topics have a limit of their own.
 MAX_FILE_BYTES = 64 << 20
+# For indexes and daily logs, which are read a line at a time; topics have a limit of their own.
+_MAX_LIST_BYTES = 8 << 20
 _MACOS = sys.platform == "darwin"
 
 
@@ -56,8 +57,9 @@ class Root(NamedTuple):
         return os.path.exists(self.pending_path)
 
     def max_bytes(self, path: str) -> int:
-        is_topic = self.scope != "archive" and names.kind(path) in ("topic", "conflict")
-        return topic.MAX_BYTES if is_topic else MAX_FILE_BYTES
+        if self.scope == "archive":
+            return MAX_FILE_BYTES
+        return topic.MAX_BYTES if names.kind(path) in ("topic", "conflict") else _MAX_LIST_BYTES
 
     def scan(self, ending: str = ".md") -> dict[str, os.stat_result]:
         """Every `*.md` by its path. Links are listed, so that `read` can name them, not entered."""

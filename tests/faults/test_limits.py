@@ -70,7 +70,7 @@ def test_a_huge_file_in_a_root_is_named_and_hides_nothing(capped, memory, projec
     assert "port" in capped("search", "8080")
     status = capped("status")
     assert "dump.md is over the limit of 1 MiB" in status
-    assert "2026-01-05.md is over the limit of 64 MiB" in status
+    assert "2026-01-05.md is over the limit of 8 MiB" in status
 
 
 def test_front_matter_has_a_limit_and_aliases_do_not_multiply(capped):
