@@ -16,7 +16,7 @@ def main() -> None:
     rest = sys.argv[1:]
     while len(rest) > 1 and rest[0] in ("--home", "-C"):
         options[rest[0]], rest = rest[1], rest[2:]
-    if rest[:1] == ["hook"] and "--help" not in rest:
+    if rest[:1] == ["hook"] and not {"--help", "-h"} & set(rest):
         gc.disable()  # a hook is too brief for collection to pay
         from gitmem.harness import hook
 

@@ -104,6 +104,9 @@ class Report:
         if recall is None:
             yield "No prompt has been seen in this project yet. Try `gitmem why PROMPT`."
             return
+        if not recall.prompt and recall.verdict == "off":
+            yield "Memory is off for this project, so a prompt gets nothing. Try `gitmem enable`."
+            return
         yield f"Prompt:  {clip(one_line(recall.prompt), 200)}"
         yield from self._verdict(recall)
         for heading, found in (

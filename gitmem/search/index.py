@@ -90,16 +90,11 @@ def exchanges(
     return _ask(root, read, [])
 
 
-def locate(root: Root, exchange_id: str, patient: bool = True) -> str | None:
-    """The path of the conversation that holds an exchange, or None if none does.
+def locate(root: Root, exchange_id: str) -> str | None:
+    """The path of the conversation that holds an exchange, or None if none does."""
 
-    Unless `patient`, the answer is "" where the index is too far behind to tell.
-    """
-
-    def read(opened: list[Index], stale: list[Root]) -> str | None:
-        if stale or not opened:
-            return "" if stale else None
-        [(path,)] = opened[0].rows(
+    def read(index: Index) -> str | None:
+        [(path,)] = index.rows(
             "SELECT min(path) FROM items INDEXED BY item_keys"
             " JOIN files ON files.id = items.id >> ? WHERE key = ? AND kind = 'exchange'",
             SHIFT,
@@ -107,7 +102,7 @@ def locate(root: Root, exchange_id: str, patient: bool = True) -> str | None:
         )
         return str(path) if path else None
 
-    return fresh.using([root], read, patient=patient)
+    return _ask(root, read, None)
 
 
 def counts(root: Root, patient: bool = True) -> Counts:

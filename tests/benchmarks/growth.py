@@ -38,7 +38,7 @@ def measure(store):
     for scope in ("project", "archive"):
         git(scratch, "init", "-q", "--bare", remote := scratch / f"{scope}.git")
         for verb, machine in (("push", store), ("pull", other)):
-            synced = machine.json("sync", remote, "--scope", scope, f"--{verb}")
+            synced = machine.json("sync", remote, "--scope", scope, "--branch", "main", f"--{verb}")
             yield f"first {verb}, {scope} root", _checked(synced, machine)
         assert git(other.root(scope), "rev-parse", "main") == git(remote, "rev-parse", "main")
 

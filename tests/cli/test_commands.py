@@ -175,3 +175,12 @@ def test_asking_for_help_saves_nothing(run, project_dir, args):
     assert run(*args, "-h").stdout.startswith("Usage:")
     run(*args, "-y", code=2)
     assert not (project_dir / ".dsh").exists()
+
+
+def test_why_says_that_memory_is_off(gitmem):
+    gitmem("disable")
+    assert "gitmem enable" in gitmem("why", "Which port?").stdout
+
+
+def test_asking_the_hook_for_help_is_no_failure(gitmem):
+    assert "Usage" in gitmem("hook", "-h").stdout
