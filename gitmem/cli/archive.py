@@ -10,7 +10,8 @@ import click
 
 from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
-from gitmem.learn.importing import Imported, counted
+from gitmem.formats.text import counted
+from gitmem.learn.importing import Imported
 from gitmem.learn.sources.batch import ALREADY_THERE
 
 _KNOWN_NAMED = 20

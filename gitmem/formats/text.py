@@ -34,6 +34,11 @@ def encode(text: str, name: str) -> bytes:
         raise InvalidInput(cause, "Give it as UTF-8.") from None
 
 
+def counted(number: int, noun: str) -> str:
+    """Such as "1 note" or "5,000 notes"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def one_line(text: str) -> str:
     """The text with each run of white space and control characters made one space."""
     return " ".join((text if text.isprintable() else text.translate(_CONTROLS)).split())

@@ -146,7 +146,7 @@ class Report:
 
     def _verdict(self, recall: Recall) -> Lines:
         reason = f": {recall.reason}" if recall.reason else ""
-        yield f"Verdict: {recall.verdict} (channel {recall.channel}){reason}"
+        yield f"Verdict: {recall.verdict} (classifier: {recall.channel}){reason}"
         if recall.keywords:
             yield f"Keywords: {', '.join(recall.keywords)}"
         size, used, _ = recall.window

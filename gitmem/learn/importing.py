@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any
 
 from gitmem.errors import InvalidInput
+from gitmem.formats.text import counted
 from gitmem.home import failures
 from gitmem.home.project import Project
 from gitmem.learn import switches
@@ -109,11 +110,6 @@ def adopt_memory_json(project: Project, payload: Any = None, hosted: Model | Non
     if lost := sum(skipped.reason != ALREADY_THERE for skipped in result.skipped):
         said = f"{counted(lost, 'item')} of memory.json stayed out. {advice} to see why."
         failures.record(project.home, "import", said)
-
-
-def counted(number: int, noun: str) -> str:
-    """Such as "1 note" or "5,000 notes"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _narrow(project: Project, batch: Batch, scope: str | None) -> str:

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from gitmem.errors import GitmemError, SyncError
 from gitmem.formats import names
+from gitmem.formats.text import counted
 from gitmem.home import failures
 from gitmem.home.project import Project
 from gitmem.home.roots import SCOPES, Root
@@ -305,8 +306,9 @@ class _Run:
         sent = len(history) - self.remote.shared_count
         if tip is None and self.manner.progress:
             self.manner.progress(
-                f"First push of {self.root.scope} memory to {self.done.url}: {len(paths)} file(s) "
-                f"and their whole history of {sent} commit(s), with all that was ever forgotten."
+                f"First push of {self.root.scope} memory to {self.done.url}: "
+                f"{counted(len(paths), 'file')} and the whole history of "
+                f"{counted(sent, 'commit')}, with all that was ever forgotten."
             )
         if tip and tip not in history and not self.sends_purge:
             raise transaction.BranchMoved(f"Git keeps changing {self.root.dir}.", "Try again.")
