@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from urllib.parse import quote
@@ -55,6 +56,8 @@ class Cleaner:
         self._patterns: list[re.Pattern[str]] = []
         self._signs: set[bytes] = set()
         self._rows: Cleaner | None = None  # a pointer can repeat one line of a longer text
+        # The topic that each line of an index points to. Its versions share most of their lines.
+        self._pointed: dict[bytes, str] = {}
         for text in texts:
             self.add_text(text)
 
@@ -104,7 +107,7 @@ class Cleaner:
     def content(self, scope: str, path: str, data: bytes) -> bytes | None:
         """None for a conversation that is left with no exchange."""
         if self.topics and path == names.INDEX:
-            data = encode(self._without_pointers(decode(data)))
+            data = self._without_pointers(data)
         if self._rows and path == names.INDEX:
             data = encode(self._rows.text(self.text(decode(data))))
         ids = (json.dumps(name, ensure_ascii=False)[1:-1] for name in self.exchanges)
@@ -125,12 +128,17 @@ class Cleaner:
     def _may_hold(self, data: bytes) -> bool:
         return any(sign in data for sign in self._signs)
 
-    def _without_pointers(self, index: str) -> str:
-        spared = self.spared_pointers.intersection(lines(index)) if self.spared_pointers else ()
+    def _without_pointers(self, index: bytes) -> bytes:
+        spared = self.spared_pointers and self.spared_pointers.intersection(lines(decode(index)))
         kept = {found.path for found in map(pointers.parse_line, spared) if found}
-        for path in self.topics.keys() - kept:
-            index = pointers.remove(index, path)
-        return index
+        gone = set(map(names.fold, self.topics.keys() - kept))
+        body = index.removeprefix(BOM_UTF8)
+        rows = body.splitlines(keepends=True)
+        for row in set(rows).difference(self._pointed):
+            pointer = pointers.parse_line(decode(row).rstrip("\r\n"))
+            self._pointed[row] = names.fold(pointer.path) if pointer else ""
+        left = [row for row in rows if self._pointed[row] not in gone]
+        return index[: len(index) - len(body)] + b"".join(left)
 
     def _without_exchanges(self, said: str) -> str:
         """By its headings, so that a version which does not parse is cleaned too."""
