@@ -75,19 +75,17 @@ def is_empty(home: Home) -> bool:
 
 def wake(home: Home) -> None:
     """Start the worker, detached. If one is running, the new one leaves at once."""
-    command = [sys.executable, *PYTHON_FLAGS, "-m", "gitmem.worker", home.dir]
-    if sys.platform == "win32":
-        import subprocess
+    # Not the cheaper os.posix_spawn: some builds of Python, such as conda's, lack its setsid.
+    import subprocess
 
-        null = subprocess.DEVNULL
+    command = [sys.executable, *PYTHON_FLAGS, "-m", "gitmem.worker", home.dir]
+    null = subprocess.DEVNULL
+    if sys.platform == "win32":
         # Not DETACHED_PROCESS: a virtual environment's launcher would then open a console window.
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
         subprocess.Popen(command, stdin=null, stdout=null, stderr=null, creationflags=flags)
     else:
         # Harnesses wait for whatever holds a hook's streams, and kill its descendants on a
         # time-out. The shell is the middle of a double fork that is safe beside threads.
-        streams = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
-        shell = ["sh", "-c", '"$@" &', "sh", *command]
-        os.waitpid(
-            os.posix_spawn("/bin/sh", shell, os.environ, file_actions=streams, setsid=True), 0
-        )
+        shell = ["/bin/sh", "-c", '"$@" &', "sh", *command]
+        subprocess.call(shell, stdin=null, stdout=null, stderr=null, start_new_session=True)
