@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, names, profile, times
+from gitmem.formats.conversation import Conversation
+from gitmem.formats.profile import Profile
 from gitmem.formats.times import When
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
@@ -60,7 +62,7 @@ class Browsing:
             for found in index.topics(root, offset=offset, limit=limit)
         ]
 
-    def profile(self, *, at: When | None = None) -> profile.Profile:
+    def profile(self, *, at: When | None = None) -> Profile:
         """The user's profile, now or at a revision or date."""
         root = self.project.root("global")
         if at is None and root.read(names.PROFILE) is None:
@@ -194,7 +196,7 @@ class Browsing:
         each = (index.exchanges(root, since=first, until=last, limit=reach) for root in roots)
         return sorted((hit for hits in each for hit in hits), key=lambda h: -h.time)[offset:reach]
 
-    def conversation(self, path: str) -> conversation.Conversation:
+    def conversation(self, path: str) -> Conversation:
         """One file of the archive, as a hit's `path` names it."""
         return conversation.parse(reading.read([self.project.root("archive")], path))
 

@@ -113,7 +113,7 @@ def test_a_linked_dotfile_stays_a_link_and_keeps_its_mode(home):
 @pytest.mark.parametrize(
     ("installer", "name", "data", "cause"),
     [
-        (claude_code, ".claude.json", '{\n"a": 1,\n}', "line 3 is not valid JSON"),
+        (claude_code, ".claude.json", '{\n"a": 1,\n,}', "line 3 is not valid JSON"),
         (claude_code, ".claude/settings.json", "[]", "not hold a JSON object"),
         (claude_code, ".claude/settings.json", '{"hooks": {"Stop": 1}}', '"hooks.Stop" is not a'),
         (gemini, ".gemini/settings.json", "/* a\nb */ {]", "line 2 is not valid JSON"),
