@@ -323,5 +323,6 @@ def test_a_turn_loads_no_slow_module(hook, memory, project):
         output = hook("codex", event, python=["-X", "importtime"], **fields)
         loaded = {line.rpartition("|")[2].strip() for line in hook.stderr.splitlines()}
         assert "gitmem.harness.hook" in loaded
-        assert (event, loaded & slow) == (event, set())
+        # Only a turn's end starts the worker.
+        assert loaded & slow == ({"subprocess"} if event == "Stop" else set())
         assert (FACT in context(output)) == (event != "Stop")

@@ -204,7 +204,7 @@ def test_a_turn_outlives_its_process_and_loads_nothing_slow(project, gitmem):
         "print(*sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=project.dir, capture_output=True)
-    slow = {"dataclasses", "hashlib", "yaml", "dulwich", "click", "subprocess", "sqlite3"}
+    slow = {"dataclasses", "hashlib", "yaml", "dulwich", "click", "sqlite3"}
     assert "gitmem.learn.schedule" in (loaded := done.stdout.decode().split())
     assert not slow.intersection(loaded)
     deadline = time.monotonic() + 60
