@@ -75,11 +75,11 @@ def test_an_exchange_is_corrected_like_a_topic(call, memory):
 
 
 def test_private_text_is_neither_shown_nor_overwritten(call, memory):
-    memory.write("pay", "Payday is the 25th.\n<private>\nMine is 4242.\n</private>\n")
-    memory.update_profile("personal", add="Lives in Leeds <private>at 4242 Elm Road</private>")
+    memory.write("pay", "Payday is the 25th.\n<private>\nMine is 4x242.\n</private>\n")
+    memory.update_profile("personal", add="Lives in Leeds <private>at 4x242 Elm Road</private>")
     shown = [call("read", topic="pay"), call("profile")]
     shown += [call("history", action="show", rev=commit.id) for commit in memory.log()]
-    assert all(("Payday" in said or "Leeds" in said) and "4242" not in said for said in shown)
+    assert all(("Payday" in said or "Leeds" in said) and "4x242" not in said for said in shown)
 
     with pytest.raises(InvalidInput, match="holds <private> text"):
         call("write", topic="pay", content="Payday is the 26th.")

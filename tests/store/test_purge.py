@@ -112,7 +112,7 @@ def test_a_text_goes_from_every_root_and_from_all_state(a, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ['pa"ss\\wo[r]d-7315', "first line-7315\nsecond line", "café-7315"]
+    "text", ['pa"ss\\wo[r]d-7x315', "first line-7x315\nsecond line", "café-7x315"]
 )
 def test_a_text_is_found_however_a_file_spells_it(a, text):
     a.add_exchange(text, text.replace("\n", "\r\n"), title=text)
@@ -120,7 +120,7 @@ def test_a_text_is_found_however_a_file_spells_it(a, text):
     a.put("title", f"# {text}\n")
     a.put("quoted", "> " + text.replace("\n", "\r\n> ").replace("é", "e\u0301"))
     a.purge(text=text)
-    gone(a, "7315")
+    gone(a, "7x315")
 
 
 def test_the_start_of_a_text_goes_from_a_summary_that_was_cut(a):

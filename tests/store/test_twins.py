@@ -12,7 +12,7 @@ from gitmem.store import transport, upkeep
 from tests.store.machines import Machine, bare, clone, holders, settle, stored
 from tests.support import git
 
-SECRET = "tulip 7315"
+SECRET = "tulip 7x315"  # the x keeps a commit id from holding the code by chance
 EITHER = pytest.mark.parametrize("what", [{"text": SECRET}, {"topic": "door"}], ids=str)
 
 
@@ -40,7 +40,7 @@ def b(tmp_path, a, remote):
     return machine
 
 
-def erased(remote, *machines, text="7315", scope="global"):
+def erased(remote, *machines, text="7x315", scope="global"):
     found = settle(*machines, scope=scope)
     assert [holders(machine, text) for machine in machines] == [[] for _ in machines]
     assert text.encode() not in stored(remote, reachable=True)
@@ -176,7 +176,7 @@ def test_another_root_does_not_send_the_text_back(a, b, remote, then):
     for _ in range(2):
         with pytest.raises(SyncError, match=r"Nothing was sent.*purge --text"):
             b.sync()
-    assert b"7315" not in stored(remote, reachable=True)
+    assert b"7x315" not in stored(remote, reachable=True)
     if then == "purge":
         b.purge(text=SECRET)
         assert erased(remote, b, a, scope="project")["quoted.md"] == "It was «purged».\n"
