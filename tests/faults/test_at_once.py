@@ -24,6 +24,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds processes
 
 GITMEM = [sys.executable, "-m", "gitmem"]
 ROUNDS, KILLS = 8, 10
+WRITES = KILLS + 1  # So that a writer who takes every kill still gets one through.
 
 
 def note(name):
@@ -38,13 +39,13 @@ def succeeds(machine, *command, input=""):
 
 
 def by_command(machine):
-    names = [f"command-{n}" for n in range(ROUNDS)]
+    names = [f"command-{n}" for n in range(WRITES)]
     return [name for name in names if succeeds(machine, *GITMEM, "write", name, note(name))]
 
 
 def by_server(machine, kind, connect):
     """Through a long-lived process, started again whenever it is killed."""
-    acknowledged, names = [], [f"{kind[0]}-{n}" for n in range(ROUNDS)]
+    acknowledged, names = [], [f"{kind[0]}-{n}" for n in range(WRITES)]
     while names:
         with (
             subprocess.Popen(
@@ -157,7 +158,7 @@ def test_nothing_acknowledged_is_lost(tmp_path):
     machine.settle()
 
     root = machine.project / ".dsh" / "memory"
-    assert len(acknowledged) >= 4 * ROUNDS - KILLS
+    assert len(acknowledged) >= 3 * WRITES + ROUNDS - KILLS
     assert {name.partition("-")[0] for name in acknowledged} == {"command", "git", "mcp", "web"}
     for name in acknowledged:
         assert git(root, "show", f"HEAD:{name}.md") == note(name)

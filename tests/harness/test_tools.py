@@ -86,7 +86,7 @@ def test_private_text_is_neither_shown_nor_overwritten(call, memory):
     with pytest.raises(InvalidInput, match="holds <private> text"):
         call("profile", section="personal", lines=["Lives in York"])
     call("write", topic="pay", content="Bonuses come in May.", append=True)
-    assert "4242" in memory.read("pay") and "May" in call("read", topic="pay")
+    assert "4x242" in memory.read("pay") and "May" in call("read", topic="pay")
     assert "will not be recalled" in call("daily", line="Added the <private> tag.")
 
 
