@@ -20,7 +20,7 @@ from gitmem.formats.text import (
 )
 
 MAX_BYTES = 1024 * 1024
-KEYS = ("title", "description", "tags", "pinned")
+KEYS = ("title", "description", "tags", "pinned", "cues")
 
 _YES = ("true", "yes", "y", "on", "1", "是")
 _NO = ("false", "no", "n", "off", "0", "否", "")
@@ -35,6 +35,7 @@ class Topic(NamedTuple):
     pinned: bool = False
     body: str = ""
     header_error: str = ""
+    cues: tuple[str, ...] = ()
 
 
 def parse(text: str, name: str) -> Topic:
@@ -145,7 +146,7 @@ def _keys(rows: Sequence[str]) -> dict[str, Any]:
 
 
 def _described(keys: dict[str, Any]) -> Topic:
-    title, description, tags, pinned = (
+    title, description, tags, pinned, cues = (
         "" if keys.get(key) in (None, "~", "null") else keys[key] for key in KEYS
     )
     if not isinstance(title, str) or not isinstance(description, str):
@@ -156,7 +157,14 @@ def _described(keys: dict[str, Any]) -> Topic:
         tags = [tags]
     if not isinstance(tags, list) or not all(isinstance(tag, str) for tag in tags):
         raise ValueError("the front matter's `tags` is not a list of words")
-    return Topic(one_line(title), one_line(description), _tags(tags), pinned.lower() in _YES)
+    described = Topic(one_line(title), one_line(description), _tags(tags), pinned.lower() in _YES)
+    return described._replace(cues=_cues(cues))
+
+
+def _cues(typed: object) -> tuple[str, ...]:
+    phrases = typed if isinstance(typed, list) else [typed]
+    texts = (one_line(phrase) for phrase in phrases if isinstance(phrase, str))
+    return tuple(dict.fromkeys(filter(None, texts)))
 
 
 def _tags(typed: list[str]) -> tuple[str, ...]:
