@@ -11,7 +11,7 @@ from gitmem.home.roots import SCOPES, Root
 from gitmem.learn import switches
 from gitmem.recall import outcome
 from gitmem.search import index
-from gitmem.store import followup, remotes, repository, timeline
+from gitmem.store import followup, hiding, remotes, repository, timeline
 from gitmem.store.history import Commit, History
 
 
@@ -127,7 +127,7 @@ def _compare(root: Root) -> tuple[tuple[str, ...], list[str]]:
         path: f"{path} is not read, since its name ends in capitals. Rename it to end in .md."
         for path in root.scan(".MD")
     }
-    if repository.is_tracked_outside(root):
+    if hiding.is_tracked_outside(root):
         general.append(
             "The project's own repository tracks these files too, so its checkouts change them "
             f'and its commits publish them. To end that, run `git rm -r --cached "{root.dir}"`.'

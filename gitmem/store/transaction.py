@@ -18,7 +18,7 @@ from gitmem.formats import names
 from gitmem.formats.redact import redact
 from gitmem.home import disk, moves
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store import followup, history, locks, message, objects, repository
+from gitmem.store import followup, hiding, history, locks, message, objects, repository
 from gitmem.store.draft import Change, Draft
 from gitmem.store.message import Actor
 from gitmem.store.worktree import Worktree
@@ -87,7 +87,7 @@ def begin(root: Root, actor: Actor, *, undoable_edits: bool = True) -> Iterator[
         with ExitStack() as stack:
             stack.enter_context(locks.root_lock(root))
             repository.clear_scratch(root)
-            repository.hide(root)  # each time: the checkout around it may be newer than it is
+            hiding.hide(root)  # each time: the checkout around it may be newer than it is
             if not repository.exists(root):
                 repository.create(root)
             if root.owner == actor.project.dir:
