@@ -20,6 +20,7 @@ _TEXT_MAY_START_WITH_A_DASH = {"ignore_unknown_options": True, "help_option_name
 
 @command(
     "write caching 'Redis keys expire after 30 minutes.' --tag redis",
+    "write packages 'Use pnpm, never npm.' --cue 'add a dependency' --cue 安装依赖",
     "write style --scope global --pin < style.md",
     context_settings=_TEXT_MAY_START_WITH_A_DASH,
 )
@@ -29,6 +30,13 @@ _TEXT_MAY_START_WITH_A_DASH = {"ignore_unknown_options": True, "help_option_name
 @click.option("--index-line", metavar="LINE", help="The pointer in MEMORY.md, or its summary.")
 @click.option("--append", is_flag=True, help="Add to the topic instead of replacing it.")
 @click.option("--tag", "tags", multiple=True, help="Set the tags; repeat for more.")
+@click.option(
+    "--cue",
+    "cues",
+    metavar="PHRASE",
+    multiple=True,
+    help="What someone might type when it should come to mind; repeat for more.",
+)
 @click.option("--pin/--unpin", "pinned", default=None, help="Show it at each session's start.")
 def write(
     topic: str,
@@ -37,13 +45,15 @@ def write(
     index_line: str | None,
     append: bool,
     tags: tuple[str, ...],
+    cues: tuple[str, ...],
     pinned: bool | None,
 ) -> None:
     """Save a topic, from TEXT or standard input.
 
-    With no text, --tag, --pin and --index-line change an existing topic.
+    With no text, --tag, --cue, --pin and --index-line change an existing topic.
+    Cues replace those that it has, or with --append add to them.
     """
-    only_marks = bool(tags or index_line or pinned is not None)
+    only_marks = bool(tags or cues or index_line or pinned is not None)
     if text in (None, "-") and not (only_marks and sys.stdin.isatty()):
         if sys.stdin.isatty():
             output.note("Type the text, then Ctrl-D on a line of its own.")
@@ -52,7 +62,14 @@ def write(
             raise InvalidInput("The text is over a topic's limit of 1 MiB.", "Split it.")
         text = None if only_marks and not data else formats_text.decode(data, "The input")
     change = memory().write(
-        topic, text, scope, index_line=index_line, append=append, tags=tags or None, pinned=pinned
+        topic,
+        text,
+        scope,
+        index_line=index_line,
+        append=append,
+        tags=tags or None,
+        pinned=pinned,
+        cues=cues or None,
     )
     output.changed(change)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from gitmem.errors import InvalidInput
+from gitmem.formats import cues as cue_lists
 from gitmem.formats import header
 from gitmem.formats.names import topic_name
 from gitmem.formats.private import without_private
@@ -75,13 +76,35 @@ def with_keys(text: str, *, tags: Iterable[str] | None = None, pinned: bool | No
             wanted = _tags(list(tags))
             encode("".join(wanted), "A tag")
             if wanted != _described(_keys(lines(text))).tags:
-                text = _with_key(text, "tags", f"[{', '.join(map(_tag, wanted))}]" * bool(wanted))
+                text = _with_key(text, "tags", _flow_list(wanted))
         if pinned is not None and pinned != _described(_keys(lines(text))).pinned:
             text = _with_key(text, "pinned", "true" if pinned else "")
     except ValueError as error:
         cause = f"Tags and pins cannot be set, because {error}."
         raise InvalidInput(cause, "Mend the front matter first.") from None
     return text
+
+
+def with_cues(text: str, cues: Sequence[str]) -> str:
+    """Set the cues. With none the key goes, and so does front matter that has no other key."""
+    try:
+        if tuple(cues) == _described(_keys(lines(text))).cues:
+            return text
+        return _with_key(text, "cues", _flow_list(cues))
+    except ValueError as error:
+        cause = f"Cues cannot be set, because {error}."
+        raise InvalidInput(cause, "Mend the front matter first.") from None
+
+
+def split_cues(text: str) -> tuple[str, tuple[str, ...]]:
+    """The text without its cues, and the cues. If they cannot be taken out, the text and none."""
+    rows = lines(text)
+    if not any(header.key_of(rows[at]) == "cues" for at in header_span(rows)):
+        return text, ()
+    try:
+        return _with_key(text, "cues", ""), _described(_keys(rows)).cues
+    except ValueError:
+        return text, ()
 
 
 def append(text: str | None, addition: str) -> str:
@@ -158,13 +181,7 @@ def _described(keys: dict[str, Any]) -> Topic:
     if not isinstance(tags, list) or not all(isinstance(tag, str) for tag in tags):
         raise ValueError("the front matter's `tags` is not a list of words")
     described = Topic(one_line(title), one_line(description), _tags(tags), pinned.lower() in _YES)
-    return described._replace(cues=_cues(cues))
-
-
-def _cues(typed: object) -> tuple[str, ...]:
-    phrases = typed if isinstance(typed, list) else [typed]
-    texts = (one_line(phrase) for phrase in phrases if isinstance(phrase, str))
-    return tuple(dict.fromkeys(filter(None, texts)))
+    return described._replace(cues=cue_lists.parse(cues))
 
 
 def _tags(typed: list[str]) -> tuple[str, ...]:
@@ -172,10 +189,14 @@ def _tags(typed: list[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(one_line, tags))))
 
 
-def _tag(tag: str) -> str:
+def _flow_list(items: Sequence[str]) -> str:
+    return f"[{', '.join(map(_scalar, items))}]" if items else ""
+
+
+def _scalar(item: str) -> str:
     """Quoted wherever another YAML reader could take it for something other than text."""
-    plain = tag[0].isalpha() and all(char.isalnum() or char in "-_/. " for char in tag)
-    return tag if plain and tag.lower() not in (*_YES, *_NO, "null") else header.dump(tag)
+    plain = item[0].isalpha() and all(char.isalnum() or char in "-_/. " for char in item)
+    return item if plain and item.lower() not in (*_YES, *_NO, "null") else header.dump(item)
 
 
 def _with_key(text: str, key: str, value: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from rapidfuzz import fuzz, process
 
 from gitmem.errors import Conflict, InvalidInput, NotFound
+from gitmem.formats import cues as cue_lists
 from gitmem.formats import names, pointers, text, topic
 from gitmem.formats.redact import redact
 from gitmem.home import disk
@@ -56,6 +57,15 @@ def put_topic(draft: Draft, path: str, content: str, index_line: str | None = No
     draft.write(names.INDEX, pointers.put(index, path, draft.redact(line)), redacted=True)
 
 
+def put_cues(draft: Draft, path: str, content: str, cues: Iterable[str], *, add: bool) -> str:
+    """`content` with these cues, or with `add` with these too. Past the limit the oldest go."""
+    # One at a time, or the removal of a secret could take a quotation mark along.
+    wanted = cue_lists.unique([*(_cues_of(content) if add else ()), *map(draft.redact, cues)])
+    if len(wanted) > cue_lists.MAX_CUES:
+        draft.warnings.append(f"{path} keeps only its newest {cue_lists.MAX_CUES} cues.")
+    return topic.with_cues(content, wanted[-cue_lists.MAX_CUES :])
+
+
 def remove_topic(draft: Draft, path: str) -> None:
     draft.delete(path)
     if (index := draft.read(names.INDEX)) is not None:
@@ -72,9 +82,14 @@ def write(
     append: bool = False,
     tags: Iterable[str] | None = None,
     pinned: bool | None = None,
+    cues: Iterable[str] | None = None,
     expect: str | None = None,
 ) -> Change:
-    """Without `content` only the tags, the pin or the pointer change."""
+    """Without `content` only the tags, the pin, the cues or the pointer change.
+
+    `cues` replace the topic's, or with `append` are added to them.
+    """
+    wanted_cues = None if cues is None else cue_lists.checked(cues)
     wanted_tags = None if tags is None else [tags] if isinstance(tags, str) else list(tags)
     if content is not None:
         text.encode(content[: topic.MAX_BYTES + 1], name)
@@ -95,6 +110,8 @@ def write(
             after = topic.append(before, content)
         if wanted_tags is not None or pinned is not None:
             after = topic.with_keys(after, tags=wanted_tags, pinned=pinned)
+        if wanted_cues is not None:
+            after = put_cues(draft, path, after, wanted_cues, add=append)
         # A summary that was given for the old text says nothing true of one that replaces it.
         replaced = before is not None and content is not None and not append
         outdated = replaced and not _extends(before or "", after, path)
@@ -104,6 +121,8 @@ def write(
             put_topic(draft, path, after, index_line)
         if replaced and pinned is None and _is_pinned(before) and not _is_pinned(after):
             draft.warnings.append(f"{path} is no longer pinned: the new text has no such header.")
+        if replaced and cues is None and _cues_of(before) and not _cues_of(after):
+            draft.warnings.append(f"{path} no longer has cues: the new text came without any.")
         draft.subject = names.topic_name(path)
 
     return transact(root, actor, "write", edit)
@@ -176,6 +195,10 @@ def move(
 
 def _is_pinned(content: str | None) -> bool:
     return topic.parse(content or "", "").pinned
+
+
+def _cues_of(content: str | None) -> tuple[str, ...]:
+    return topic.parse(content or "", "").cues
 
 
 def _extends(before: str, after: str, path: str) -> bool:
