@@ -20,6 +20,9 @@ _NAME_CHARS = "abcdefghijklmnopqrstuvwxyz0123456789-_"
 # What a text file cannot hold safely is written as a character reference: NUL, CR, a lone
 # surrogate, and the ampersand of anything that looks like one of these references.
 _REFERENCE = r"&(#(0|13|38|5[5-7][0-9]{3});)"
+# The branch is stored as the annotation's first line, because release 0.1.0 refuses a file with
+# any other key or heading, and keeps annotations through every rewrite and merge.
+_BRANCH_START, _BRANCH_END = "<!-- branch: ", " -->"
 
 
 class Exchange(NamedTuple):
@@ -30,6 +33,7 @@ class Exchange(NamedTuple):
     question: str
     answer: str
     annotation: str = ""
+    branch: str = ""  # the branch that the project's code was on
 
 
 class Title(NamedTuple):
@@ -53,8 +57,11 @@ class Conversation(NamedTuple):
         return self.titles[-1].title if self.titles else ""
 
 
-def parse(text: str) -> Conversation:
-    """Read a conversation. Text that `render` would not give back is refused, with its line."""
+def parse(text: str, *, last: int | None = None) -> Conversation:
+    """Read a conversation, or only its `last` exchanges.
+
+    Text that `render` would not give back is refused, with its line.
+    """
     text = text.removeprefix(BOM).replace("\r\n", "\n")
     if text.startswith("---\r"):
         raise InvalidInput("The conversation's lines end in CR alone.", "Save it with LF or CRLF.")
@@ -64,11 +71,11 @@ def parse(text: str) -> Conversation:
         conversation = _described(top.split("\n"))
     except ValueError as error:
         raise _refusal(str(error)) from None
-    for block in blocks:
+    for at in range(len(blocks))[-last if last else 0 :]:
         try:
-            exchanges.append(_exchange(block))
+            exchanges.append(_exchange(blocks[at]))
         except ValueError as error:
-            line = "\n".join([top, *blocks[: len(exchanges)]]).count("\n") + 2
+            line = "\n".join([top, *blocks[:at]]).count("\n") + 2
             raise _refusal(f"the exchange at line {line} {error}") from None
     return conversation._replace(exchanges=tuple(exchanges))
 
@@ -88,8 +95,8 @@ def render(conversation: Conversation) -> str:
         rows += ["", f"## {_timestamp(exchange.time)} {name}"]
         rows += ["", "### Question", "", _quoted(exchange.question)]
         rows += ["", "### Answer", "", _quoted(exchange.answer)]
-        if exchange.annotation:
-            rows += ["", "### Annotation", "", _quoted(exchange.annotation)]
+        if annotation := _with_branch(exchange.annotation, exchange.branch):
+            rows += ["", "### Annotation", "", _quoted(annotation)]
     return "\n".join(rows) + "\n"
 
 
@@ -187,8 +194,25 @@ def _exchange(block: str) -> Exchange:
         if label not in _PARTS or label in said:
             raise ValueError(f"has an extra heading, {clip(label, 40)!r}")
         said[label] = _unquoted(quoted)
-    get = said.get
-    return Exchange(name, time, get("question", ""), get("answer", ""), get("annotation", ""))
+    annotation, branch = _split_branch(said.get("annotation", ""))
+    question, answer = said.get("question", ""), said.get("answer", "")
+    return Exchange(name, time, question, answer, annotation, branch)
+
+
+def _with_branch(annotation: str, branch: str) -> str:
+    # An annotation that itself starts like a branch gets an empty one before it.
+    if not branch and not annotation.startswith(_BRANCH_START):
+        return annotation
+    line = _BRANCH_START + branch.replace("\n", " ") + _BRANCH_END
+    return f"{line}\n{annotation}" if annotation else line
+
+
+def _split_branch(stored: str) -> tuple[str, str]:
+    """The annotation and the branch."""
+    line, _, rest = stored.partition("\n")
+    if line.startswith(_BRANCH_START) and line.endswith(_BRANCH_END):
+        return rest, line[len(_BRANCH_START) : -len(_BRANCH_END)]
+    return stored, ""
 
 
 def _quoted(text: str) -> str:

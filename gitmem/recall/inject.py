@@ -65,7 +65,7 @@ def reset(project: Project, session: str) -> None:
     if project.settings.enabled:
         old = State.load(project, session)
         kept = {"side": old.side, "recent": old.recent, "counts": old.counts}
-        State({**kept, "compacted_at": time.time()}).save(project, session)
+        State({**kept, "opened": old.opened, "compacted_at": time.time()}).save(project, session)
 
 
 def relevant(

@@ -19,7 +19,7 @@ class Receipt(NamedTuple):
     """A memory that a session has received. `name` is its path, or an exchange's id."""
 
     scope: str
-    kind: str  # a file's kind, "pointer" or "exchange"
+    kind: str  # a file's kind, "pointer", "exchange", or "handoff" for the end of an exchange
     name: str
     version: str = ""  # the index's; the entry block reads files, and has none
     lines: Sequence[str] = ()
@@ -47,6 +47,12 @@ class State:
         self.checked_at: float = stored.get("checked_at", 0.0)
         self.retractions: list[str] = stored.get("retractions", [])
         self.subject: list[str] = stored.get("subject", [])
+        # Whether more than a greeting has been sent, after which "continue" means this session.
+        self.opened: bool = stored.get("opened", bool(self.subject))
+        # The exchanges shown in a handoff, each with how much of its answer's start was left out.
+        self.handed: dict[str, int] = stored.get("handed", {})
+        # The sessions that a prompt has asked to resume.
+        self.resumed: list[str] = stored.get("resumed", [])
         self.side: list[list[str]] = stored.get("side", [])
         self.recent: list[str] = stored.get("recent", [])
         self.counts: dict[str, int] = stored.get("counts", {})

@@ -43,12 +43,15 @@ titles:
 """
 
 times = st.integers(0, 4 * 10**12).map(lambda millis: millis / 1000)
+branches = st.sampled_from(["", "main", "功能/退款", "a-->b"])
+annotations = awkward | st.sampled_from(["<!-- branch: x -->", "<!-- branch: x -->\nmine"])
+exchanges = st.builds(Exchange, awkward, times, awkward, awkward, annotations, branches)
 conversations = st.builds(
     Conversation,
     awkward,
     awkward,
     st.lists(st.builds(Title, awkward, times), max_size=2).map(tuple),
-    st.lists(st.builds(Exchange, awkward, times, awkward, awkward, awkward), max_size=2).map(tuple),
+    st.lists(exchanges, max_size=2).map(tuple),
 )
 
 

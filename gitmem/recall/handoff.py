@@ -1,0 +1,333 @@
+"""The handoff: where the project's last session stopped, for a new session and for "continue"."""
+
+import math
+import time
+from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
+
+from gitmem.formats.conversation import Exchange
+from gitmem.formats.private import without_private
+from gitmem.formats.redact import redact
+from gitmem.formats.text import clip, one_line
+from gitmem.home.project import Project
+from gitmem.recall import budget, changes, frame, intent, items, past_sessions, resume
+from gitmem.recall.past_sessions import Session
+from gitmem.recall.state import Receipt, State, key
+from gitmem.search import find
+from gitmem.search.hits import Hit
+from gitmem.search.terms import terms
+
+ENTRY_CHARS = 1200
+_ENTRY_DAYS = 7
+_RESUME_CHARS = 4000
+_MIN_CHARS = 300
+_ALL_TIME = (-math.inf, math.inf)
+# Work after midnight still belongs to "yesterday" and "last night".
+_NIGHT_SECONDS = 5 * 3600
+_SUBJECT_HITS = 20
+# In tokens, so that Chinese and English answers of the same content count alike.
+_SHORT_ANSWER = 25
+_UNFINISHED = (
+    "left to|still |not yet|n't yet|remain|next step|next:|next,|next up|todo|to do|uncommitted|"
+    "unfinished|half |n't wired|failing|blocked|"
+    "还差|还没|还剩|还需|还要|剩下|剩余|尚未|未完|未提交|没提交|下一步|接下来|待办|一半"
+)
+_ROUTINE = (
+    "commit|push|format|lint|prettier|thank|bye|good night|pull request| pr |run the tests|"
+    "提交|推送|格式化|谢|再见|晚安|下班|辛苦|跑一下测试"
+)
+_ASKING = ("what", "how", "why", "which", "where", "who", "is ", "does ", "explain")
+_ASKING_CHINESE = ("什么", "怎么", "吗", "多少", "如何", "哪", "啥")
+
+
+class Shown(NamedTuple):
+    """What the handoff shows of one exchange: its question, and a stretch of its answer."""
+
+    session: Session
+    exchange: Exchange
+    question: str
+    answer: str
+    unseen: int  # how much of the answer's start the reader still lacks
+
+
+class Handoff(NamedTuple):
+    """A handoff's text, and the exchanges in it."""
+
+    text: str = ""
+    shown: tuple[Shown, ...] = ()
+
+    def hits(self, project: Project) -> tuple[Hit, ...]:
+        return tuple(_hit(project, shown) for shown in self.shown)
+
+    def note_in(self, state: State) -> None:
+        """Record it as received, so that it is not repeated and can be retracted."""
+        for session, exchange, _, answer, unseen in self.shown:
+            state.handed[exchange.id] = unseen
+            # Search may still bring an exchange of which only the end was shown.
+            kind = "handoff" if unseen else "exchange"
+            state.receipts.pop(key("archive", "handoff", exchange.id), None)
+            path = "" if exchange.id in session.queued else session.path
+            state.receive(Receipt("archive", kind, exchange.id, conversation=path))
+            if answer:
+                state.note_text(answer)
+
+
+def at_start(project: Project, session: str, state: State, fits: Callable[[str], bool]) -> Handoff:
+    """The handoff for the entry block. It is empty if the last session is over a week old."""
+    if not project.settings.enable_handoff or state.withdrawn is None:
+        return Handoff()
+    week = (time.time() - _ENTRY_DAYS * 86400, math.inf)
+    found = past_sessions.latest(project, week, set(state.withdrawn), wait=False)
+    chosen = _with_real_work(each for each in found if each.id != session)
+    return _fitted(chosen, state, ENTRY_CHARS, fits, "Where the last session stopped")
+
+
+def on_request(
+    project: Project,
+    session: str | None,
+    state: State,
+    request: resume.Request,
+    fits: Callable[[str], bool],
+) -> Handoff | None:
+    """What a prompt that asks to resume gets, less what the session has.
+
+    None if it turns out to be an ordinary prompt. `session` is None for a preview.
+    """
+    withdrawn = changes.withdrawn_exchanges(project) if session is None else state.withdrawn
+    if withdrawn is None:
+        return Handoff() if request.certain else None
+    hidden, wait = set(withdrawn), session is None
+    recent = list(past_sessions.latest(project, _ALL_TIME, hidden, wait=wait))
+    # A session that was reopened has a history, even if its state has expired.
+    if request.opening_only and any(each.id == session for each in recent):
+        return None
+    recent = [each for each in recent if each.id != session]
+    chosen, heading = _with_real_work(recent), "Where the last session stopped"
+    if request.subject:
+        if about := _about(project, request.subject, recent, session, hidden):
+            chosen, heading = [about], "Where the last session on this subject stopped"
+        elif not request.certain:
+            return None
+    elif request.days:
+        start, end = request.days[0]
+        span = (start, end + _NIGHT_SECONDS)
+        then = past_sessions.latest(project, span, hidden, wait=wait)
+        if found := _with_real_work(each for each in then if each.id != session):
+            chosen, heading = found, "Where the last session of that time stopped"
+        elif request.date and end < time.time() - 2 * 86400:
+            return None
+    if not chosen or chosen[-1].id in state.resumed:
+        return Handoff()
+    state.resumed.append(chosen[-1].id)
+    # A subject's notes need room too.
+    chars = _RESUME_CHARS // 2 if request.subject else _RESUME_CHARS
+    return _fitted(chosen, state, chars, fits, heading)
+
+
+def _with_real_work(sessions: Iterable[Session]) -> list[Session]:
+    """The last session and, if that held no work of its own, the last one that did."""
+    slight: list[Session] = []
+    for session in sessions:
+        if _holds_work(session):
+            # A "continue" that got somewhere says more than a later passing question.
+            progress = [each for each in slight if any(map(_is_unfinished, each.exchanges))]
+            return [*(progress or slight)[:1], session]
+        slight.append(session)
+    asked = [each for each in slight if any(map(_has_own_question, each.exchanges))]
+    return slight[:1] + [each for each in asked[:1] if each is not slight[0]]
+
+
+def _about(
+    project: Project,
+    subject: str,
+    recent: list[Session],
+    own: str | None,
+    hidden: Collection[str],
+) -> Session | None:
+    """The last session that was about `subject`, with real work preferred to a mention."""
+    if project.is_global:
+        return None
+    root = project.root("archive")
+    hits = find.relevant([root], subject, limit=_SUBJECT_HITS, gate=False, patient=own is None).hits
+    paths = dict.fromkeys(hit.path for hit in sorted(hits, key=lambda hit: -hit.time))
+    known = {session.path for session in recent}
+    older = (past_sessions.read(root, path) for path in paths if path not in known)
+    wanted = {term for term in terms(subject) if len(term) > 1}
+    mention = None
+    for session in (*recent, *filter(None, older)):
+        kept = [exchange for exchange in session.exchanges if exchange.id not in hidden]
+        text = " ".join(f"{e.question[:300]} {e.answer[:300]} {e.branch}" for e in kept)
+        shared = wanted.intersection(terms(f"{session.title} {text}"))
+        # Of Chinese pairs, those that span two words are not expected to match.
+        enough = (
+            len(shared) > len(wanted) / 2 if subject.isascii() else len(shared) >= len(wanted) / 2
+        )
+        if kept and shared and enough and session.id != own:
+            session = session._replace(exchanges=kept)
+            if _holds_work(session):
+                return session
+            mention = mention or session
+    return mention
+
+
+def _holds_work(session: Session) -> bool:
+    """False for a session of only "continue", a chore or one passing question."""
+    asked = 0
+    for exchange in reversed(session.exchanges):
+        if _has_own_question(exchange) and not _is_routine(exchange):
+            asked += 1
+            question = exchange.question.lower()
+            passing = (
+                question.endswith(("?", "？"))
+                or question.startswith(_ASKING)
+                or any(word in question[:60] for word in _ASKING_CHINESE)
+                or intent.classify(question, ()).single
+            )
+            if asked > 1 or not passing or budget.tokens(question) > 2 * _SHORT_ANSWER:
+                return True
+    return False
+
+
+def _has_own_question(exchange: Exchange) -> bool:
+    """Whether the question says what the work is, which "ok" and "where were we?" do not."""
+    question = exchange.question
+    if intent.acknowledges(question) or resume.is_greeting(question):
+        return False
+    request = resume.parse(question)
+    return request is None or bool(request.subject)
+
+
+def _is_routine(exchange: Exchange) -> bool:
+    """Whether it is a turn such as "commit" or "thanks"."""
+    question = f" {exchange.question.lower()} "
+    short = budget.tokens(exchange.question) <= 8
+    return short and any(word in question for word in _ROUTINE.split("|"))
+
+
+def _is_unfinished(exchange: Exchange) -> bool:
+    """Whether the answer ends by saying that something is left to do."""
+    end = exchange.answer[-600:].lower()
+    return any(words in end for words in _UNFINISHED.split("|"))
+
+
+def _by_importance(session: Session) -> list[Exchange]:
+    """Where the work stood, how it began, the very last turn, and then the rest, newest first."""
+    newest = session.exchanges[::-1]
+    solid = [
+        exchange
+        for exchange in newest
+        if _is_unfinished(exchange)
+        or (budget.tokens(exchange.answer) > _SHORT_ANSWER and not _is_routine(exchange))
+    ]
+    tasks = (e for e in session.exchanges if _has_own_question(e) and not _is_routine(e))
+    stood = solid[:1] or [exchange for exchange in newest if not _is_routine(exchange)][:1]
+    opening = next(tasks, newest[0])
+    return list(dict.fromkeys([*stood, opening, newest[0], *solid, *newest]))
+
+
+def _fitted(
+    sessions: list[Session], state: State, chars: int, fits: Callable[[str], bool], heading: str
+) -> Handoff:
+    """The longest handoff of at most `chars` that `fits`. The last session is the main one."""
+    while sessions and chars >= _MIN_CHARS:
+        blocks: list[Handoff] = []
+        room = chars
+        for session in sessions[:-1]:
+            blocks.append(_block(session, state, chars // 3, "A short session after that"))
+            room -= len(blocks[-1].text) + 2
+        blocks.insert(0, _block(sessions[-1], state, room, heading))
+        text = "\n\n".join(block.text for block in blocks if block.text)
+        if fits(text):
+            return Handoff(text, tuple(shown for block in blocks for shown in block.shown))
+        chars = chars * 3 // 4
+    return Handoff()
+
+
+def _block(session: Session, state: State, chars: int, heading: str) -> Handoff:
+    """One session in at most `chars`, without what `state` has received."""
+    if any(exchange.id in state.handed for exchange in session.exchanges):
+        heading = "More of the session that was handed off above"
+    top = f"## {heading} ({_circumstances(session)})"
+    room = chars - len(top)
+    wanted = [
+        exchange
+        for exchange in _by_importance(session)
+        if key("archive", "exchange", exchange.id) not in state.receipts
+    ]
+    chosen: dict[str, Shown] = {}
+    for rank, exchange in enumerate(wanted):
+        # The first gets the most, but leaves room for the two after it.
+        share = room if rank == len(wanted) - 1 else room * (3 if rank == 0 else 2) // 5
+        share = max(share, min(room, 240))
+        if share < 80:
+            break
+        shown = _excerpt(session, exchange, state.handed.get(exchange.id), share)
+        if (size := len(_lines(shown)) + 1) <= room:
+            chosen[exchange.id] = shown
+            room -= size
+    in_order = tuple(chosen[each.id] for each in session.exchanges if each.id in chosen)
+    return Handoff("\n".join([top, *map(_lines, in_order)]), in_order) if chosen else Handoff()
+
+
+def _excerpt(session: Session, exchange: Exchange, unseen: int | None, chars: int) -> Shown:
+    """The question's start and the answer's end. `unseen` is where an earlier excerpt began."""
+    answer = _clean(exchange.answer)[:unseen].rstrip()
+    if exchange.annotation and unseen is None:
+        answer += f" [The user's note on this: {clip(_clean(exchange.annotation), 200)}]"
+    chars -= len("> User: \n> Agent: …\n")
+    question = _clean(exchange.question) if unseen is None else ""
+    question = clip(question, max(chars // 3, chars - len(answer)))
+    start = _start_of_end(answer, chars - len(question))
+    return Shown(session, exchange, question, answer[start:], start)
+
+
+def _start_of_end(text: str, chars: int) -> int:
+    """Where the last `chars` of a text begin: at a sentence if one is near, or else at a word."""
+    if (start := len(text) - chars) <= 0:
+        return 0
+    for marks in ((". ", "。", "；", "; "), (" ", "，")):
+        found = (text.find(mark, start, start + chars // 3) + len(mark) for mark in marks)
+        if places := [at for at in found if at > max(start, 1)]:
+            return min(places)
+    return start
+
+
+def _lines(shown: Shown) -> str:
+    answer = f"…{shown.answer}" if shown.unseen else shown.answer
+    if not shown.question:
+        return frame.quote(f"Agent, earlier in an answer shown above: {answer}")
+    return frame.quote(f"User: {shown.question}\nAgent: {answer}")
+
+
+def _circumstances(session: Session) -> str:
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(session.time))
+    parts = [f"{when}, {items.age(time.time() - session.time)}"]
+    details = {"in": session.harness, "on branch": session.exchanges[-1].branch}
+    details["titled"] = session.title
+    parts += [f"{name} {items.label(_clean(text))}" for name, text in details.items() if text]
+    return ", ".join(parts)
+
+
+def _clean(text: str) -> str:
+    """A file may have been edited by hand, so its text is redacted again."""
+    return one_line(redact(without_private(text)).text)
+
+
+def _hit(project: Project, shown: Shown) -> Hit:
+    session, exchange = shown.session, shown.exchange
+    return Hit(
+        scope="archive",
+        id=exchange.id,
+        title=_clean(session.title) or clip(shown.question, 80),
+        excerpt=f"{shown.question}\n\n{shown.answer}".strip(),
+        score=0.0,
+        kind="exchange",
+        time=exchange.time,
+        project=project.dir,
+        path=session.path,
+        version="",
+        session=session.id,
+        harness=session.harness,
+        question=shown.question,
+        answer=shown.answer,
+    )
