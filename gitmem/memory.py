@@ -63,10 +63,12 @@ class Memory(Browsing):
         append: bool = False,
         tags: Iterable[str] | None = None,
         pinned: bool | None = None,
+        cues: Iterable[str] | None = None,
         expect: str | None = None,
     ) -> Change:
         """Save a topic, by default in the project. For an exchange, `content` corrects the answer.
 
+        `cues` are phrases that should bring it to mind; with `append` they add to those it has.
         With `expect`, raises Conflict unless that is the topic's text ("" for a new one).
         """
         if exchange := exchange_named(topic, scope):
@@ -82,6 +84,7 @@ class Memory(Browsing):
             append=append,
             tags=tags,
             pinned=pinned,
+            cues=cues,
             expect=expect,
         )
 
