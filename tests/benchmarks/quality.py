@@ -37,7 +37,7 @@ def report(data_dir):
     off_topic = json.loads((folder / "offtopic.json").read_text(encoding="utf-8"))
     table = {}
     for file in sorted(folder.glob("*.json")):
-        if file.name != "offtopic.json":
+        if not file.name.startswith(("offtopic", "project", "month")):
             values = defaultdict(list)
             for store in json.loads(file.read_text(encoding="utf-8")):
                 for row, value in measure(store, off_topic):
