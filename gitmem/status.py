@@ -29,6 +29,7 @@ class RootStatus:
     conflicts: tuple[str, ...] = ()
     problems: tuple[str, ...] = ()
     sync: remotes.SyncState | None = None
+    without_cues: int = 0  # topics
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,7 @@ def _root(project: Project, root: Root, thorough: bool) -> RootStatus:
         tuple(sorted(map(names.topic_name, index.files(root, "conflict")))),
         tuple(problems),
         remotes.state(project, root),
+        index.count_without_cues(root),
     )
 
 

@@ -165,6 +165,8 @@ class Report:
         held = count(root.topics, "topic") + f", {count(root.daily, 'log line')}" * bool(root.daily)
         held = count(root.exchanges, "exchange") if root.scope == "archive" else held
         yield f"  {held}, {math.ceil(root.bytes / 1024):,} KiB"
+        if root.without_cues:
+            yield f"  {count(root.without_cues, 'topic')} without cues; add some with `write --cue`"
         if root.last:
             yield f"  last: {root.last.subject} ({self.when(root.last.time)})"
         if sync := root.sync:

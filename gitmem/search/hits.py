@@ -45,7 +45,7 @@ def load(
     """The hit for a passage's item. `weights` are the matched terms, which steer the excerpt."""
     [(path, about, kind, key, time, version, question, answer, text, start, stop)] = index.rows(
         "SELECT path, about, kind, key, items.time, version, question, answer,"
-        " iif(passages.struck, items.struck, text), start, stop"
+        " CASE WHEN passages.struck THEN items.struck ELSE text END, start, stop"
         " FROM passages JOIN items ON items.id = item JOIN files ON files.id = item >> ?"
         " WHERE passages.id = ?",
         SHIFT,

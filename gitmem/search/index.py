@@ -23,6 +23,7 @@ class Listed(NamedTuple):
     pinned: bool
     time: float
     size: int
+    cues: tuple[str, ...] = ()
 
 
 class Counts(NamedTuple):
@@ -58,8 +59,17 @@ def topics(
         )
         abouts = json.loads(f"[{','.join(row[1] for row in rows)}]")
         return [
-            Listed(path, it["title"], it["description"], tuple(it["tags"]), it["pinned"], *rest)
-            for (path, _, *rest), it in zip(rows, abouts, strict=True)
+            Listed(
+                path,
+                it["title"],
+                it["description"],
+                tuple(it["tags"]),
+                it["pinned"],
+                time,
+                size,
+                tuple(it["cues"]),
+            )
+            for (path, _, time, size), it in zip(rows, abouts, strict=True)
             if path not in index.behind
         ]
 
@@ -115,6 +125,12 @@ def counts(root: Root, patient: bool = True) -> Counts:
         return Counts._make([*(state.get(kind, 0) for kind in kinds), files])
 
     return _ask(root, read, Counts(), patient)
+
+
+def count_without_cues(root: Root) -> int:
+    """How many topics have no cues."""
+    sql = "SELECT count(*) FROM items WHERE kind = 'topic' AND cues = ''"
+    return _ask(root, lambda index: int(index.rows(sql)[0][0]), 0)
 
 
 def files(root: Root, kind: str, *, offset: int = 0, limit: int | None = None) -> list[str]:

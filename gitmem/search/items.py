@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
-from gitmem.formats import daily, names, topic
+from gitmem.formats import daily, names, pointers, topic
 from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
-from gitmem.formats.text import lines
+from gitmem.formats.text import heading, lines
+from gitmem.search import traits
 from gitmem.search.dates import midnight
+from gitmem.search.traits import Traits
 
 # A longer text is indexed in parts, so that ranking and excerpts cost the same for any item.
 PASSAGE_CHARS = 3000
@@ -28,6 +30,8 @@ class Item(NamedTuple):
     time: float | None = None  # None for a note, whose time is its file's
     cuts: tuple[int, ...] = ()  # the lengths of an exchange's question and answer
     title: str = ""
+    cues: tuple[str, ...] = ()
+    traits: Traits = Traits()
 
     @property
     def version(self) -> str:
@@ -55,10 +59,13 @@ def _note(path: str, text: str) -> Contents:
     kind, name = names.kind(path), names.topic_name(path)
     text = redact(without_private(text)).text
     if kind == "daily":
-        entries = [Item(kind, name, "", entry) for entry in daily.entries(text)]
+        entries = [
+            Item(kind, name, "", entry, traits=traits.of_note(entry))
+            for entry in daily.entries(text)
+        ]
         return Contents(entries, json.dumps({"title": name}))
     if kind == "index":
-        return Contents([])
+        return _index_prose(name, text)
     note = topic.parse(text, path)
     title, description = _clean(note.title), _clean(note.description)
     tags = [_clean(tag) for tag in note.tags]
@@ -70,7 +77,18 @@ def _note(path: str, text: str) -> Contents:
     about = {"title": title, "description": summary, "tags": tags, "pinned": note.pinned}
     problem = _clean(note.header_error and f"The header of {path} is ignored: {note.header_error}.")
     item = Item(kind, name, label, standing or description, struck, title=title)
-    return Contents([item], json.dumps(about), problem)
+    cues = tuple(filter(None, map(_clean, note.cues)))
+    item = item._replace(cues=cues, traits=traits.of_note(item.text))
+    return Contents([item], json.dumps(about | {"cues": cues}), problem)
+
+
+def _index_prose(name: str, text: str) -> Contents:
+    """What people wrote in `MEMORY.md` beside its pointers, which only repeat their topics."""
+    rows = [row for row in lines(topic.standing(text)) if not pointers.parse_line(row)]
+    if all(heading(row)[0] or not row.strip() for row in rows):
+        return Contents([])
+    prose = "\n".join(row for row in rows if row.strip() != pointers.HEADING).strip()
+    return Contents([Item("index", name, "", prose)], json.dumps({"title": name}))
 
 
 def _conversation(text: str) -> Contents:
@@ -79,12 +97,16 @@ def _conversation(text: str) -> Contents:
     talk = conversation.parse(text)
     titles = [_clean(title) for title, _ in talk.titles]
     items: list[Item] = []
-    for exchange in talk.exchanges:
-        parts = [*map(_clean, (exchange.question, exchange.answer, exchange.annotation))]
+    texts = [[*map(_clean, (it.question, it.answer, it.annotation))] for it in talk.exchanges]
+    for exchange, parts, following in zip(
+        talk.exchanges, texts, [*texts[1:], ["", ""]], strict=False
+    ):
         # On every exchange a title would make them all match; ranking spreads it from the first.
         label = "" if items else " ".join(dict.fromkeys(titles))
         key, cuts = _storable(exchange.id), (len(parts[0]), len(parts[1]))
-        items.append(Item("exchange", key, label, _GAP.join(parts), "", exchange.time, cuts))
+        item = Item("exchange", key, label, _GAP.join(parts), "", exchange.time, cuts)
+        judged = traits.of_exchange(parts[0], parts[1], parts[2], (following[0], following[1]))
+        items.append(item._replace(traits=judged))
     about = {"titles": titles, "session": talk.session, "harness": talk.harness}
     return Contents(items, json.dumps(about | {"title": titles[-1] if titles else ""}))
 

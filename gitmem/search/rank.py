@@ -47,6 +47,10 @@ class Match(NamedTuple):
     struck: bool
     terms: str
     title: str
+    cues: str  # one a line
+    worth: int
+    change: int
+    withdrawn: bool
 
 
 def rank(
@@ -105,13 +109,13 @@ def _scored(
     ]
     for length, *row in index.rows(
         "SELECT length, passages.id, item, kind, items.time, modified, files.path,"
-        " passages.struck, terms, title"
+        " passages.struck, terms, title, cues, worth, change, withdrawn"
         " FROM json_each(?) CROSS JOIN passages ON passages.id = value"
         " JOIN items ON items.id = item JOIN files ON files.id = item >> ?",
         json.dumps(list(passages)),
         SHIFT,
     ):
-        passage, _, kind, time, _, path, _, terms, title = row
+        passage, _, kind, time, _, path, _, terms, title, *_ = row
         if path in index.behind:
             continue
         damping = K1 * (1 - B + B * max(length, SHORT) / average)

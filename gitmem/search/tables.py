@@ -13,7 +13,7 @@ SHIFT = 24
 
 # Any change to this text rebuilds every index: raise the number when terms or items change.
 SCHEMA = """
--- terms 6
+-- terms 7
 CREATE TABLE IF NOT EXISTS state (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS files (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp INTEGER, size INTEGER, modified REAL,
@@ -23,7 +23,8 @@ CREATE INDEX IF NOT EXISTS file_stamps ON files (path, stamp);
 CREATE INDEX IF NOT EXISTS file_problems ON files (path) WHERE problem != '';
 CREATE TABLE IF NOT EXISTS items (
     id INTEGER PRIMARY KEY, kind TEXT, key TEXT, time REAL, version TEXT, passages INTEGER,
-    question INTEGER, answer INTEGER, title TEXT, label TEXT, struck TEXT, text TEXT
+    question INTEGER, answer INTEGER, worth INTEGER, change INTEGER, withdrawn INTEGER,
+    title TEXT, cues TEXT, label TEXT, struck TEXT, text TEXT
 );
 CREATE INDEX IF NOT EXISTS item_times ON items (kind, time, key);
 CREATE INDEX IF NOT EXISTS item_keys ON items (key);
@@ -34,6 +35,9 @@ CREATE TABLE IF NOT EXISTS passages (
 CREATE TABLE IF NOT EXISTS terms (
     term TEXT PRIMARY KEY, passages INTEGER, times INTEGER
 ) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS retired (term TEXT, file INTEGER, time REAL, statement TEXT);
+CREATE INDEX IF NOT EXISTS retired_terms ON retired (term);
+CREATE INDEX IF NOT EXISTS retired_files ON retired (file);
 CREATE VIRTUAL TABLE IF NOT EXISTS postings
     USING fts5 (terms, content = '', columnsize = 0, tokenize = "ascii tokenchars '.'");
 CREATE VIRTUAL TABLE IF NOT EXISTS occurrences USING fts5vocab (postings, 'instance')

@@ -75,6 +75,10 @@ def _blob_ids(text: str) -> str:
     return " ".join(sorted(hashlib.sha1(b"blob %d\0%b" % (len(f), f)).hexdigest() for f in forms))
 
 
+def _cues(item: Item) -> str:
+    return "\n".join(item.cues)
+
+
 class _Batch:
     def __init__(self, db: sqlite3.Connection, root: Root) -> None:
         self.size = 0
@@ -136,16 +140,19 @@ class _Batch:
     def _fill(self, file: int, wanted: Iterable[Item], when: float) -> None:
         """Keep the items that are as they were, from the file's start; replace the rest."""
         at, last = _span(file)
-        sql = "SELECT kind, key, label, struck, version, time, passages FROM items WHERE id = ?"
+        sql = (
+            "SELECT time, passages, kind, key, label, struck, version, cues, worth, change,"
+            " withdrawn FROM items WHERE id = ?"
+        )
         same = True
         for item in wanted:
             if same:
                 old = self._db.execute(sql, (at,)).fetchone()
-                new = (item.kind, item.key, item.label, item.struck, item.version)
-                if old and old[:5] == new and item.time in (None, old[5]):
+                new = (item.kind, item.key, item.label, item.struck, item.version, _cues(item))
+                if old and old[2:] == (*new, *item.traits) and item.time in (None, old[0]):
                     if item.time is None:
                         self._db.execute("UPDATE items SET time = ? WHERE id = ?", (when, at))
-                    at += old[6]
+                    at += old[1]
                     continue
                 same = False
                 self._remove(at, last)
@@ -161,6 +168,8 @@ class _Batch:
             found = (
                 terms(item.struck[start:stop]) if struck else label + terms(item.text[start:stop])
             )
+            if at == first:
+                found += [term for cue in item.cues for term in terms(cue)]
             said, length = f" {' '.join(found)} ", len(found)
             values = (at, first, struck, start, stop, length, said)
             self._db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)", values)
@@ -170,11 +179,10 @@ class _Batch:
             self._times.update(found)
             self._totals.update(passages=1, length=length)
         head = (first, item.kind, item.key, when if item.time is None else item.time, item.version)
-        texts = (" ".join(dict.fromkeys(terms(item.title))), item.label, item.struck, item.text)
-        self._db.execute(
-            "INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*head, len(parts), *(item.cuts or (0, 0)), *texts),
-        )
+        title = " ".join(dict.fromkeys(terms(item.title)))
+        texts = (title, _cues(item), item.label, item.struck, item.text)
+        row = (*head, len(parts), *(item.cuts or (0, 0)), *item.traits, *texts)
+        self._db.execute(f"INSERT INTO items VALUES ({', '.join('?' * len(row))})", row)
         self._totals[item.kind] += 1
         return len(parts)
 

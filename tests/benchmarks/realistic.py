@@ -104,7 +104,9 @@ def filled_month(scratch, month):
         {
             "id": f"e{at}",
             "sessionId": f"s{each['session']}",
-            "time": round(1000 * (now - each["days_ago"] * DAY + 60 * (at - len(month["exchanges"])))),
+            "time": round(
+                1000 * (now - each["days_ago"] * DAY + 60 * (at - len(month["exchanges"])))
+            ),
             "question": each["q"],
             "answer": each["a"],
         }

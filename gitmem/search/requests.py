@@ -1,0 +1,221 @@
+"""What kind of request a prompt is, by rules. Past questions are judged by the same rules.
+
+- A `chore` is a mechanical edit or command, which needs nothing but the code.
+- A `task` is any other instruction.
+- A `question` is everything else: a question, a report of a fault, or a remark.
+"""
+
+import re
+from typing import Literal
+
+from gitmem.search import phrases
+
+Kind = Literal["chore", "task", "question"]
+
+_CHORE_WORDS = 18
+_LONGEST = 400
+_EXTENSIONS = frozenset(
+    [
+        "c",
+        "cc",
+        "cfg",
+        "conf",
+        "cpp",
+        "cs",
+        "css",
+        "csv",
+        "dart",
+        "go",
+        "gradle",
+        "h",
+        "hpp",
+        "html",
+        "ini",
+        "java",
+        "js",
+        "json",
+        "jsx",
+        "kt",
+        "kts",
+        "lock",
+        "lua",
+        "md",
+        "mjs",
+        "php",
+        "prisma",
+        "proto",
+        "py",
+        "pyi",
+        "rb",
+        "rs",
+        "rst",
+        "scala",
+        "scss",
+        "sh",
+        "sql",
+        "svelte",
+        "swift",
+        "tf",
+        "toml",
+        "ts",
+        "tsx",
+        "txt",
+        "vue",
+        "wxml",
+        "wxss",
+        "xml",
+        "yaml",
+        "yml",
+    ]
+)
+
+_POLITE = (
+    "ok|okay|alright|now|so|and|then|also|next|just|please|pls|quickly|hey|yes|yeah|cool|great|"
+    "thanks|can you|could you|would you|can u|let's|lets|go ahead and|go|i want you to|"
+    "好的|好|行|那|再|先|请|麻烦|帮我|帮忙|你|顺便|然后|现在"
+)
+_ASKING = (
+    "what|what's|whats|which|when|where|where's|who|why|how|is|are|was|were|does|did|should|shall|"
+    "can|could|will|would|do we|do i|do you|any|explain|tell me|remind me"
+)
+_ASKING_ANYWHERE = (
+    "吗|么|啥|咋|哪|谁|多少|多久|几个|几次|几点|几天|是不是|有没有|能不能|要不要|行不行|可不可以|"
+    "如何|为何|怎样|解释"
+)
+_FAULTS = (
+    "traceback|exception|panic|panicked|crash|crashes|crashed|fails|failed|failing|flaky|hangs|slow|"
+    "wrong|doesn't|isn't|won't|can't|cannot|not working|timeout|bug|"
+    "报错|失败|异常|崩|挂了|不对|不行|不了|不上|不到|不生效|没生效|很慢|太慢|超时|卡"
+)
+_RULES = (
+    "never|always|must|because|from now on|going forward|we decided|remember|"
+    "以后|一律|必须|不要|不能|不许|禁止|因为|记住"
+)
+_COMMANDS = (
+    "add|make|change|write|create|update|remove|delete|drop|move|fix|implement|put|set|replace|use|"
+    "give|build|generate|regenerate|convert|turn|split|pull|refactor|rewrite|run|install|upgrade|"
+    "switch|show|hide|wire|enable|disable|print|log|mark|derive|export|import|send|wrap|tweak|do"
+)
+_COMMANDS_ANYWHERE = (
+    "把|加个|加上|加一|加几|添加|增加|新增|写个|写一|补|改成|改为|改一下|改下|换成|删|去掉|移到|挪|"
+    "实现|生成|做个|做一个|跑|调大|调小|调成|统一|更新"
+)
+
+# A request that starts with one of these is a chore, whatever it is applied to.
+_CHORE_VERBS = (
+    "rename|commit|push|stash|rebase|squash|amend|checkout|git|bump|format|reformat|fmt|lint|"
+    "prettier|black|ruff|eslint|clippy|gofmt|mypy|tsc|typecheck|inline|extract|indent|dedent|"
+    "reword|rephrase|capitalise|capitalize|alphabetize|alphabetise|uncomment|comment out|gitignore|"
+    "annotate|simplify|shorten|tidy|reorder|derive|undo that|revert that"
+)
+# So is an instruction about one of these.
+_CHORE_OBJECTS = (
+    "docstring|docstrings|jsdoc|javadoc|godoc|comment to|comments to|a comment|doc comment|"
+    "doc comments|this comment|the comment|commented|typo|typos|spelling|misspelled|grammar|wording|"
+    "imports|unused|dead code|whitespace|indentation|blank lines|trailing|semicolons|formatting|"
+    "formatter|lint|linter|fmt|prettier|eslint|clippy|ruff|mypy|gofmt|type hint|type hints|"
+    "type annotation|type annotations|return type|type errors|console log|console logs|println|"
+    "print statement|print statements|debug prints|todo|todos|readme|changelog|gitignore|"
+    "copyright|license header|badge|a test for|tests for|a test that|unit test for|the tests|"
+    "snapshots|alt text|aria label|placeholder|tooltip|a branch|new branch|the diff|"
+    "its own function|its own component|its own file|own module|a helper|a constant|variable|"
+    "f string|f strings|list comprehension|early return|"
+    "注释|错别字|拼写|拼错|错字|改名|重命名|变量名|变量|格式化|缩进|空行|空格|标点|排下序|排个序|"
+    "没用的|没用到|未使用|无用|多余的|类型注解|类型标注|类型提示|单测|个测试|单元测试|测试用例|个用例|"
+    "跑下测试|跑一下测试|跑测试|版本号|升到|升级到|升级下|新分支|个分支|提交一下|提交下|提交吧|提交代码|"
+    "推一下|推上去|抽个|抽成|抽出|提取成|拆成|文案|提示语|调试|打印|占位|版权|"
+    "commit|import|push"
+)
+_CHINESE_ONLY = ("commit", "import", "push")
+# And one that changes how something looks.
+_LOOKS = (
+    "bigger|smaller|larger|wider|narrower|taller|darker|lighter|bold|bolder|rounded|centered|"
+    "centred|padding|margin|spacing|font size|full width|red|green|blue|grey|gray|cyan|"
+    "字号|字体|颜色|红色|绿色|蓝色|灰色|加粗|圆角|间距|边距|居中|对齐|宽一点|大一点|小一点|大点|小点"
+)
+_LOOKING = "look at|take a look at|open|read|show me|cat|check|看下|看看|看一下|打开"
+# Questions whose answer may be a plain record of what was done.
+_RECORDS = "when|which|who|did|have we|什么时候|哪天|哪个版本|有没有|过吗|了吗|了没"
+_HISTORY = (
+    "used to|previously|originally|formerly|history|before|earlier|old|at first|back then|"
+    "以前|原来|原先|当初|最初|最早|历史|旧的|之前"
+)
+
+
+def kind(text: str) -> Kind:
+    """The kind of a request. Pasted material makes it a question."""
+    if (
+        len(text) > _LONGEST
+        or text.count("\n") > 2
+        or re.search(r"(?:Error|error|ERROR)[:\[]", text)
+    ):
+        return "question"
+    without_paths, paths = split_paths(text)
+    plain, quoted = re.subn(r"""(?<![a-zA-Z])["“「'`][^"”」'`]*["”」'`]""", " ", without_paths)
+    words = phrases.spaced(plain)
+    while polite := phrases.starts(words, _POLITE):
+        words = " " + words[len(polite) + 1 :].lstrip()
+    if _asks(words):
+        return "question"
+    is_order = phrases.starts(words, _COMMANDS) or phrases.has(words, _COMMANDS_ANYWHERE)
+    size = phrases.length(words)
+    if size <= _CHORE_WORDS and not phrases.has(words, _RULES):
+        # "commit" and "import" are chores among Chinese words, and ordinary verbs in English.
+        named = words if not words.isascii() else _without(words, _CHINESE_ONLY)
+        looking = phrases.starts(words, _LOOKING)
+        if (
+            phrases.starts(words, _CHORE_VERBS)
+            or words.strip() in ("提交", "推送")
+            or phrases.has(named, _CHORE_OBJECTS)
+            or (is_order and (phrases.has(words, _LOOKS) or (quoted and size <= 4)))
+            or (paths and looking and size <= phrases.length(looking) + 1)
+        ):
+            return "chore"
+    return "task" if is_order and "?" not in plain and "？" not in plain else "question"
+
+
+def asks(text: str) -> bool:
+    """Whether a text asks something or reports a fault."""
+    return "?" in text or "？" in text or _asks(phrases.spaced(text))
+
+
+def _asks(words: str) -> bool:
+    return bool(phrases.starts(words, _ASKING)) or phrases.has(
+        words, f"{_ASKING_ANYWHERE}|{_FAULTS}"
+    )
+
+
+def asks_for_record(text: str) -> bool:
+    """Whether a question asks when, or whether, something was done."""
+    return len(text) <= _LONGEST and phrases.has(phrases.spaced(text), _RECORDS)
+
+
+def asks_for_history(text: str) -> bool:
+    """Whether a question asks how things were, rather than how they are."""
+    return len(text) <= _LONGEST and phrases.has(phrases.spaced(text), _HISTORY)
+
+
+def split_paths(text: str) -> tuple[str, list[str]]:
+    """The text with a space in place of each file's or folder's path, and those paths."""
+    if "." not in text and "/" not in text:
+        return text, []
+    parts = re.split(r"([A-Za-z0-9_@~./\\-]+)", text)
+    paths = []
+    for at in range(1, len(parts), 2):
+        if _is_path(parts[at].rstrip(".")):
+            paths.append(parts[at].rstrip("."))
+            parts[at] = " "
+    return "".join(parts), paths
+
+
+def _is_path(word: str) -> bool:
+    name, dot, extension = word.rpartition(".")
+    if dot and name and extension in _EXTENSIONS:
+        # "node.js" and "Next.js" are products.
+        return extension != "js" or "/" in name
+    folders = ("src/", "app/", "lib/", "internal/", "pkg/", "tests/", "./")
+    return "//" not in word and (word.count("/") > 1 or word.startswith(folders))
+
+
+def _without(words: str, unwanted: tuple[str, ...]) -> str:
+    return f" {' '.join(word for word in words.split() if word not in unwanted)} "
