@@ -117,6 +117,7 @@ class Report:
                 yield self.style(heading, "bold") + " nothing" * (not found)
             for hit, reason in found:
                 matched = f"score {hit.score:.2f}, matched {' '.join(hit.matched[:8]) or 'a date'}"
+                matched = "the handoff" if hit.id in recall.handoff else matched
                 because = self.style(f"({'; '.join(filter(None, (reason, matched)))})", "dim")
                 yield f"  {hit.scope} {name_of(hit)} {because}"
         yield from (f"Retracted: {line}" for line in recall.retractions)

@@ -64,7 +64,7 @@ def note_retractions(project: Project, state: State) -> None:
         elif held:
             state.retractions += _notes(project, root, state.heads.get(root.scope), held, state)
         state.heads[root.scope] = heads[root]
-    exchanges = (receipt for receipt in state.receipts.values() if receipt.kind == "exchange")
+    exchanges = (receipt for receipt in state.receipts.values() if receipt.scope == "archive")
     _retract(state, [receipt for receipt in exchanges if receipt.name in state.withdrawn])
     state.retractions = list(dict.fromkeys(state.retractions))[-_MAX_WAITING:]
 

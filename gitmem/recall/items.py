@@ -82,7 +82,7 @@ def named(name: str) -> str:
 
 def _heading(hit: Hit, now: float) -> str:
     stamp = "%Y-%m-%d %H:%M" if hit.kind == "exchange" else "%Y-%m-%d"
-    when = f"{time.strftime(stamp, time.localtime(hit.time))}, {_age(now - hit.time)}"
+    when = f"{time.strftime(stamp, time.localtime(hit.time))}, {age(now - hit.time)}"
     if hit.kind == "daily":
         return f"Daily log ({when})"
     if hit.kind == "exchange":
@@ -98,7 +98,7 @@ def _heading(hit: Hit, now: float) -> str:
     return f"{name[0].upper()}{name[1:]}{titled} ({when})"
 
 
-def _age(seconds: float) -> str:
+def age(seconds: float) -> str:
     days = int(seconds // 86400)
     for unit, length in (("year", 365), ("month", 30), ("day", 1)):
         if days >= 2 * length:

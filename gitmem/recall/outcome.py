@@ -38,6 +38,7 @@ class Recall(NamedTuple):
     counts: dict[str, int] | None = None  # the session's prompts, injections, memories, tokens
     session: str = ""
     time: float = 0.0
+    handoff: tuple[str, ...] = ()  # the ids of the hits that are the handoff, not search results
 
 
 def keep(project: Project, recall: Recall) -> None:
@@ -59,8 +60,8 @@ def last(project: Project) -> Recall | None:
         stored["hits"] = tuple(Hit(**hit) for hit in stored["hits"])
         stored["rejected"] = tuple(Miss(Hit(**hit), why) for hit, why in stored["rejected"])
         stored["window"] = Window(*stored["window"])
-        for name in ("keywords", "retractions"):
-            stored[name] = tuple(stored[name])
+        for name in ("keywords", "retractions", "handoff"):
+            stored[name] = tuple(stored.get(name, ()))
         return Recall(**stored)
     except (KeyError, TypeError, ValueError):
         return None

@@ -8,7 +8,7 @@ from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
 from gitmem.formats.text import clip
 from gitmem.home.project import Project
-from gitmem.recall import budget, frame, intent, items
+from gitmem.recall import budget, frame, intent, items, resume
 from gitmem.recall.budget import Limit, Window
 from gitmem.recall.intent import Verdict
 from gitmem.recall.outcome import Miss, Recall
@@ -35,6 +35,7 @@ class Turn:
         prompt: str,
         classifier: "Classifier | None",
     ) -> None:
+        self._project, self._session = project, session
         self._settings = project.settings
         self._state = state
         self._classifier = classifier
@@ -49,7 +50,9 @@ class Turn:
         notices = [_RETRACTED + frame.quote("\n".join(retractions))] if retractions else []
         recall = Recall(retractions=retractions, prompt=self._prompt, window=window)
         blocks: list[str] = []
-        if self._settings.enable_relevance:
+        if resumed := self._resume(recall, notices, limit):
+            recall, blocks = resumed
+        elif self._settings.enable_relevance:
             recall, blocks = self._recall(recall, notices, limit)
         text = _framed([*notices, *blocks]) if notices or blocks else ""
         used = budget.tokens(text)
@@ -63,6 +66,37 @@ class Turn:
             lines.pop()
         del self._state.retractions[: len(lines)]
         return tuple(lines)
+
+    def _resume(
+        self, recall: Recall, notices: list[str], limit: Limit | None
+    ) -> tuple[Recall, list[str]] | None:
+        """The handoff and the memories on its subject; None unless the prompt asks to resume."""
+        project, state, settings = self._project, self._state, self._settings
+        request = resume.asked(self._request, state)
+        if not (request and settings.enable_handoff):
+            return None
+        from gitmem.recall import handoff
+
+        allowed = budget.allowance(recall.window, light=False, cap=settings.budget_standard_tokens)
+
+        def fits(block: str) -> bool:
+            text = _framed([*notices, block])
+            return budget.tokens(text) <= allowed and _within(text, limit)
+
+        if (given := handoff.on_request(project, self._session, state, request, fits)) is None:
+            return None
+        given.note_in(state)
+        verdict, handed = Verdict("recall", "asks to resume"), given.hits(project)
+        blocks, hits = [given.text] if given.text else [], []
+        if request.query and settings.enable_relevance:
+            self.selection = Selection(project, self._session, state, request.query)
+            found = self.selection.search(settings.max_relevant, ()).hits
+            found = [hit for hit in found if hit.id not in state.handed]
+            more = self._show(found, verdict, [*notices, *blocks], allowed, limit)
+            blocks, hits = blocks + more, found[: len(more)]
+        state.subject = intent.subject_after(self._prompt, verdict, state.subject)
+        recall = recall._replace(hits=(*handed, *hits), handoff=tuple(hit.id for hit in handed))
+        return recall._replace(verdict="recall", reason=verdict.reason, budget=allowed), blocks
 
     def _recall(
         self, recall: Recall, notices: list[str], limit: Limit | None
