@@ -51,6 +51,15 @@ def top_level(start: str) -> str | None:
     return None
 
 
+def branch(start: str) -> str:
+    """The branch of the checkout that holds a folder; "" outside Git or with a detached HEAD."""
+    top = top_level(start)
+    head = _read(os.path.join(_own_git_dir(top), "HEAD")) if top else ""
+    # With reftable storage the file names a placeholder, `.invalid`.
+    name = head.partition("ref: refs/heads/")[2]
+    return "" if name == ".invalid" else name
+
+
 def common_dir(top: str) -> str:
     """The Git folder that a checkout shares with its linked worktrees."""
     own = _own_git_dir(top)

@@ -69,6 +69,7 @@ class Project:
         start = os.path.realpath(os.path.expanduser(directory))
         if not os.path.isdir(start):
             raise InvalidInput(f"{start} is not a folder.", "Name the project's folder.")
+        self.working_dir = start  # in a linked worktree, this is outside `dir`
         self._global_dir = os.path.realpath(os.path.join(self.home.dir, "memory"))
         self.dir = discovery.find_project(start, self._global_dir)
         self.key = disk.key(self.dir)
