@@ -2,15 +2,15 @@
 
 import itertools
 import os
-import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 from gitmem import status, worker
 from gitmem.errors import GitmemError
+from gitmem.harness import doctor_storage as storage
+from gitmem.harness.doctor_storage import FIX
 from gitmem.harness.install import known
 from gitmem.harness.install.plan import Finding
 from gitmem.harness.report import count
@@ -19,10 +19,9 @@ from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.llm.choose import choose
 from gitmem.llm.endpoint import Endpoint
-from gitmem.store import objects
+from gitmem.store import advice
 
-_FIX = "Run `gitmem doctor --fix`."
-# Work this far overdue, or a lock this old, is not merely in progress.
+# Work this far overdue is not merely in progress.
 _STUCK_SECONDS = 120
 _MAX_FOLDERS = 50_000
 _NOT_SEARCHED = ("node_modules", "__pycache__", "site-packages")
@@ -30,13 +29,20 @@ _NOT_SEARCHED = ("node_modules", "__pycache__", "site-packages")
 
 def examine(project: Project) -> list[Finding]:
     """Every check's result. Nothing is changed but disposable caches."""
+    if lack := cache.sqlite_fault():
+        return [_problem("SQLite", lack), *_settings(project)]
     # First, since the other checks rebuild an index if they stumble on its damage.
-    indexes = [finding for root in project.roots() for finding in _index(project, root)]
+    indexes = [found for root in project.roots() for found in storage.check_caches(project, root)]
+    stored = {root: _stored(project, root) for root in project.roots()}
     state = status.status(project)
+    # Where damage was found, the status only repeats one symptom of it.
+    is_damaged = any(finding.fix for findings in stored.values() for finding in findings)
+    general = [said for said in state.problems if not (is_damaged and advice.DOCTOR_FIX in said)]
     return [
-        *(_problem("Settings", said) for said in state.problems),
+        *(_problem("Settings", said) for said in general),
         *_settings(project),
-        *(finding for root in state.roots for finding in _root(project, root)),
+        *storage.check_home(project),
+        *(finding for root in stored for finding in _root(project, root, state, stored[root])),
         *indexes,
         *_unseen_roots(project),
         *_harnesses(Path(project.home.dir)),
@@ -49,10 +55,9 @@ def mend(project: Project) -> tuple[list[Finding], list[Finding]]:
     """Make the safe repairs. Returns the problems that went, and all findings as they now are."""
     before = examine(project)
     # From the last up, so that the log is emptied before a repair can add to it.
-    for finding in reversed(before):
+    for fix in dict.fromkeys(finding.fix for finding in reversed(before) if finding.fix):
         try:
-            if finding.fix:
-                finding.fix()
+            fix()
         except (GitmemError, OSError) as error:
             failures.record(project.home, "doctor", error)
     after = examine(project) if any(finding.fix for finding in before) else before
@@ -89,72 +94,42 @@ def _settings(project: Project) -> Iterator[Finding]:
             yield Finding("Settings", detail, "Set it where you start the harness.")
 
 
-def _root(project: Project, state: status.RootStatus) -> Iterator[Finding]:
-    if not state.exists:
+def _stored(project: Project, root: Root) -> list[Finding]:
+    found: list[Finding] = []
+    subject = f"{root.scope.capitalize()} root"
+    try:
+        for finding in storage.check_root(project, root):
+            found.append(finding)
+    except GitmemError as error:
+        found.append(_problem(subject, error))
+    except OSError as error:
+        detail = f"{error.filename or root.dir} cannot be read: {error.strerror}."
+        found.append(Finding(subject, detail, "Check its owner and permissions."))
+    return found
+
+
+def _root(
+    project: Project, root: Root, whole: status.Status, stored: list[Finding]
+) -> Iterator[Finding]:
+    """What is wrong with how a root is stored, then what its status says."""
+    state = next((each for each in whole.roots if each.scope == root.scope), None)
+    if state is None or not state.exists:
+        yield from stored
         return
-    root, subject = project.root(state.scope), f"{state.scope.capitalize()} root"
-    found = [_problem(subject, said) for said in state.problems]
+    subject = f"{root.scope.capitalize()} root"
+    is_damaged = any(finding.fix for finding in stored)
+    said = [each for each in state.problems if not (is_damaged and advice.DOCTOR_FIX in each)]
+    found = [_problem(subject, each) for each in said]
     if root.unfinished():
         found = [finding for finding in found if "is unfinished" not in finding.detail]
         found.append(
-            Finding(subject, "A write is unfinished.", _FIX, partial(worker.flush, project))
+            Finding(subject, "A write is unfinished.", FIX, partial(worker.flush, project))
         )
-    elif _is_stuck(lock := Path(root.git_dir, "index.lock")):
-        step = "If no Git command is running there, delete it."
-        found.append(Finding(subject, f"{lock} keeps gitmem from writing.", step))
     for copy in state.conflicts:
         step = "Run `gitmem resolve` on its topic."
         found.append(Finding(subject, f"{copy} is a conflict copy.", step))
-    try:
-        _read_history(root)
-    except GitmemError as error:
-        found.append(_problem(subject, error))
-    yield from dict.fromkeys(found) or [Finding(subject, f"{root.dir} is sound.")]
-
-
-def _read_history(root: Root) -> None:
-    """Read every commit and every present file; a damaged one raises."""
-    if head := root.head():
-        with objects.opened(root) as store:
-            list(store.ancestors(head))
-            for blob in store.files(head).values():
-                store.data(blob)
-
-
-def _is_stuck(lock: Path) -> bool:
-    try:
-        return lock.stat().st_mtime < time.time() - _STUCK_SECONDS
-    except OSError:
-        return False
-
-
-def _index(project: Project, root: Root) -> Iterator[Finding]:
-    folder, subject = Path(root.cache_dir), f"{root.scope.capitalize()} index"
-    if not os.path.isdir(root.dir):
-        return
-    nearest = next(path for path in (folder, *folder.parents) if path.exists())
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        detail = f"{nearest} is not a writable folder, so each prompt has to index anew."
-        yield Finding(subject, detail, "Make it one.")
-        return
-    damaged = [path for path in sorted(folder.glob("*.sqlite")) if not _is_whole(path)]
-    for path in damaged:
-        yield Finding(subject, f"{path} is damaged.", _FIX, partial(_rebuild, project, path))
-    if not damaged:
-        yield Finding(subject, "It is sound.")
-
-
-def _is_whole(path: Path) -> bool:
-    try:
-        with closing(sqlite3.connect(path, timeout=60)) as db:
-            return db.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]
-    except sqlite3.DatabaseError:
-        return False
-
-
-def _rebuild(project: Project, path: Path) -> None:
-    cache.drop(str(path))
-    worker.refresh(project)
+    # The damage comes last, so that `mend` repairs it first.
+    yield from dict.fromkeys([*found, *stored]) or [Finding(subject, f"{root.dir} is sound.")]
 
 
 def _unseen_roots(project: Project) -> Iterator[Finding]:
@@ -176,7 +151,7 @@ def _unseen(root: Path, *, in_use: bool) -> Iterator[Finding]:
         return
     source = root / "memory.json" if (root / "memory.json").exists() else root
     if source != root or any(root.rglob("*.md")):
-        step = f'Run `gitmem import "{source}"`, then delete the folder.'
+        step = f"Run `gitmem import {advice.quoted(str(source))}`, then delete the folder."
         yield Finding("Other roots", f"This project does not see {root}.", step)
 
 
@@ -217,7 +192,7 @@ def _queue(project: Project) -> Iterator[Finding]:
     stuck = [j for j in queue.waiting(project.home) if j.runner == "worker" and j.due < overdue]
     if stuck:
         detail = f"{count(len(stuck), 'job')} should have been done by now."
-        yield Finding("Queue", detail, _FIX, partial(worker.drain, project.home))
+        yield Finding("Queue", detail, FIX, partial(worker.drain, project.home))
 
 
 def _failure(project: Project, failure: failures.Failure) -> Finding:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import TypeVar
 
-from gitmem.errors import Busy
+from gitmem.errors import Busy, StoreError
 from gitmem.home import disk
 
 T = TypeVar("T")
@@ -20,6 +20,17 @@ _UNWRITABLE = (
     sqlite3.SQLITE_PERM,
     sqlite3.SQLITE_READONLY,
 )
+# The disk cannot share memory between processes, which a write-ahead log needs.
+_NO_SHARED_MEMORY = (
+    sqlite3.SQLITE_IOERR_SHMOPEN,
+    sqlite3.SQLITE_IOERR_SHMLOCK,
+    sqlite3.SQLITE_IOERR_SHMMAP,
+)
+_OLDEST_SQLITE = (3, 26)
+_FEATURES = {
+    "FTS5": "CREATE VIRTUAL TABLE probe USING fts5 (words)",
+    "JSON": "SELECT value FROM json_each('[]')",
+}
 
 
 def use(
@@ -30,39 +41,75 @@ def use(
     `work` runs again on an empty cache if this one proves damaged, and on one in memory if the
     disk takes no writes. Raises Busy if another writer holds it for more than `wait` seconds.
     """
+    log_ahead = True
     for _ in range(2):
         try:
-            with closing(connect(path, schema, wait=wait)) as db:
+            with closing(connect(path, schema, wait=wait, log_ahead=log_ahead)) as db:
                 return work(db)
         except (sqlite3.DatabaseError, PermissionError) as error:
-            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_PERM) & 0xFF
-            if code in _BUSY:
+            if is_busy(error):
                 raise Busy(f"{path} is being rebuilt.", "Try again in a moment.") from error
-            if code in _UNWRITABLE or not drop(path):
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_PERM)
+            if code == sqlite3.SQLITE_ERROR and (fault := sqlite_fault()):
+                raise fault from error
+            log_ahead = code not in _NO_SHARED_MEMORY
+            if (log_ahead and code & 0xFF in _UNWRITABLE) or not drop(path):
                 break
     with closing(connect(":memory:", schema)) as db:
         return work(db)
 
 
-def connect(path: str, schema: str, *, wait: float = 60.0) -> sqlite3.Connection:
+def is_busy(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _BUSY
+
+
+def sqlite_fault() -> StoreError | None:
+    """Why the SQLite that this Python uses will not do, or None if it will."""
+    lacking = []
+    with closing(sqlite3.connect(":memory:")) as db:
+        for feature, statement in _FEATURES.items():
+            try:
+                db.execute(statement)
+            except sqlite3.OperationalError:
+                lacking.append(feature)
+    if not lacking and sqlite3.sqlite_version_info >= _OLDEST_SQLITE:
+        return None
+    fault = f"lacks {' and '.join(lacking)}" if lacking else "is too old"
+    oldest = ".".join(map(str, _OLDEST_SQLITE))
+    return StoreError(
+        f"This Python's SQLite {sqlite3.sqlite_version} {fault}, so memory cannot be searched.",
+        f"Install gitmem with a Python that has SQLite {oldest} or newer, with FTS5 and JSON.",
+    )
+
+
+def connect(
+    path: str, schema: str, *, wait: float = 60.0, log_ahead: bool = True
+) -> sqlite3.Connection:
     """A connection in autocommit mode. `schema` must use IF NOT EXISTS: processes race here."""
     if path != ":memory:":
         try:
             os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         except OSError as error:
             raise PermissionError(str(error)) from error
-    version = zlib.crc32(schema.encode()) >> 1
+    # From 1, not 0, so that a cache of release 0.1.0, which logs ahead on any disk, is made anew.
+    version = zlib.crc32(schema.encode(), 1) >> 1
     db = sqlite3.connect(path, timeout=wait, isolation_level=None)
     try:
         db.execute("PRAGMA synchronous = NORMAL")
         found = db.execute("PRAGMA user_version").fetchone()[0]
         if found == 0:
-            _log_ahead(db, wait)
+            from gitmem.home import network_disk
+
+            # There, a write-ahead log seems to work until a second machine opens the file.
+            if log_ahead and path != ":memory:" and not network_disk.holds(os.path.dirname(path)):
+                _log_ahead(db, wait)
             db.executescript(f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {version}; COMMIT")
         elif found != version:
             outdated = sqlite3.DatabaseError("the cache has another layout")
             outdated.sqlite_errorcode = sqlite3.SQLITE_SCHEMA
             raise outdated
+        # Without that log, a writer shuts readers out once it writes: so only while it commits.
+        db.execute("PRAGMA cache_spill = OFF")
     except BaseException:
         db.close()
         raise
@@ -77,7 +124,7 @@ def _log_ahead(db: sqlite3.Connection, wait: float) -> None:
             db.execute("PRAGMA journal_mode = WAL")
             return
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF not in _BUSY or time.monotonic() > end:
+            if not is_busy(error) or time.monotonic() > end:
                 raise
             time.sleep(0.005)
 
@@ -85,7 +132,7 @@ def _log_ahead(db: sqlite3.Connection, wait: float) -> None:
 def drop(path: str) -> bool:
     """Delete a cache, and say whether the disk allowed it."""
     try:
-        for suffix in ("-wal", "-shm", ""):
+        for suffix in ("-wal", "-shm", "-journal", ""):
             disk.remove(path + suffix)
     except OSError:
         return False

@@ -6,7 +6,7 @@ from dulwich.file import adjust_shared_perm
 
 from gitmem.errors import StoreError
 from gitmem.home.roots import Root
-from gitmem.store import packs, walk
+from gitmem.store import advice, packs, walk
 from gitmem.store.history import History
 from gitmem.store.objects import Objects
 from gitmem.store.repack import Copier
@@ -21,7 +21,7 @@ def check_whole(root: Root) -> None:
     if root.shallow():
         raise StoreError(
             f"{root.dir} is a shallow clone, which lacks part of its history.",
-            "Run `git fetch --unshallow` there, then try again.",
+            f"Run {advice.git(root, 'fetch --unshallow')}, then try again.",
         )
 
 

@@ -1,8 +1,10 @@
 """A root's Git objects. No `Repo` is opened, so no Git setting or variable has a say here."""
 
+import hashlib
 import os
 import re
 import stat
+import struct
 import time
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,10 +16,12 @@ from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatExceptio
 from dulwich.object_store import DiskObjectStore
 from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
 
-from gitmem.errors import StoreError
+from gitmem.errors import InvalidInput, StoreError
 from gitmem.formats import text
+from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import Root
+from gitmem.store import advice, repository
 
 FILE_MODE = 0o100644
 # Past this many objects, one pack is quicker to write and sync than a file for each.
@@ -25,6 +29,11 @@ _MOST_LOOSE = 64
 TREE_ENTRY = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
 # dulwich's own limit is 96 MB, for each pack.
 _DELTA_CACHE_BYTES = 16 << 20
+# What dulwich raises for an object, a pack or a pack's index that is missing or damaged.
+UNREADABLE = (
+    *(LookupError, ValueError, TypeError, AssertionError, struct.error, zlib.error),
+    *(ApplyDeltaError, ChecksumMismatch, FileFormatException),
+)
 Entry = tuple[int, str]  # a mode and an object's id
 
 
@@ -41,27 +50,51 @@ def opened(root: Root) -> Iterator["Objects"]:
         store.close()
 
 
+def damaged(root: Root, object_id: str) -> StoreError:
+    return StoreError(
+        f"Object {object_id} of {root.dir} is missing or damaged.", advice.doctor_fix(root)
+    )
+
+
+def blobs_of_files(root: Root) -> Iterator[Blob]:
+    """The blobs that a root's files would be committed as: a second copy of its newest objects."""
+    own = repository.own_files(root.scope)
+    yield from (Blob.from_string(content.encode()) for content in own.values())
+    for path in (*own, *root.scan()):
+        with suppress(InvalidInput):
+            if (typed := root.read(path)) is not None:
+                for content in {typed, redact(typed).text}:
+                    yield Blob.from_string(content.encode())
+
+
+def is_sound_loose(path: str, object_id: str) -> bool:
+    """A power cut can leave a loose object of plain Git's empty, since Git does not sync them."""
+    try:
+        stored = zlib.decompress(disk.read(path) or b"")
+    except zlib.error:
+        return False
+    return hashlib.sha1(stored, usedforsecurity=False).hexdigest() == object_id
+
+
 class Objects:
     """Ids are hexadecimal text; None as a commit is the empty history before the first."""
 
     def __init__(self, root: Root, store: DiskObjectStore) -> None:
         self.root = root
         self.store = store
-        self._new: dict[str, ShaFile] = {}
+        self.unsaved: dict[str, ShaFile] = {}
         self._shallow = set(root.shallow())
         self._last_tree: dict[str | None, set[bytes]] = {}
 
     def __getitem__(self, object_id: str) -> ShaFile:
         try:
-            return self._new.get(object_id) or self._load(object_id)
-        except (
-            *(KeyError, ValueError, AssertionError, zlib.error),
-            *(ApplyDeltaError, ChecksumMismatch, FileFormatException),
-        ) as error:
-            raise StoreError(
-                f"Object {object_id} of {self.root.dir} is missing or damaged.",
-                "Run `git fsck` there, or restore it from a remote.",
-            ) from error
+            return self.unsaved.get(object_id) or self._load(object_id)
+        except UNREADABLE as error:
+            for blob in blobs_of_files(self.root):
+                if blob.id.decode() == object_id:
+                    self.unsaved[object_id] = blob  # a writer's next `save` repairs it on disk
+                    return blob
+            raise damaged(self.root, object_id) from error
 
     def _load(self, object_id: str) -> ShaFile:
         try:
@@ -153,7 +186,7 @@ class Objects:
 
     def add(self, new: ShaFile) -> str:
         """Keep an object in memory until `save`."""
-        self._new[new.id.decode()] = new
+        self.unsaved[new.id.decode()] = new
         return new.id.decode()
 
     def add_blob(self, data: bytes) -> str:
@@ -162,7 +195,9 @@ class Objects:
     def add_tree(self, base: str | None, changes: Mapping[str, str | None]) -> str | None:
         """The tree `base` with these paths set to blobs or removed; None if nothing is left."""
         tree = (
-            cast(Tree, self[base].copy() if base in self._new else self[base]) if base else Tree()
+            cast(Tree, self[base].copy() if base in self.unsaved else self[base])
+            if base
+            else Tree()
         )
         nested: dict[str, dict[str, str | None]] = {}
         for path, blob in changes.items():
@@ -195,7 +230,7 @@ class Objects:
 
     def save(self) -> None:
         """Make the added objects durable. Call it with the root's lock held."""
-        new, self._new = list(self._new.values()), {}
+        new, self.unsaved = list(self.unsaved.values()), {}
         folder = os.path.join(self.root.git_dir, "objects")
         if len(new) > _MOST_LOOSE:
             packs = os.path.join(folder, "pack")
@@ -209,10 +244,11 @@ class Objects:
             return
         for item in new:
             path = os.path.join(folder, item.id[:2].decode(), item.id[2:].decode())
-            try:
-                os.utime(path)  # already there; fresh again, so that `git gc` keeps it
-            except OSError:
-                self._save_loose(path, item.as_legacy_object(compression_level=1))
+            with suppress(OSError):
+                os.utime(path)  # if it is there already, so that `git gc` keeps it
+                if is_sound_loose(path, item.id.decode()):
+                    continue
+            self._save_loose(path, item.as_legacy_object(compression_level=1))
 
     def _save_loose(self, path: str, data: bytes) -> None:
         scratch = os.path.dirname(self.root.pending_path)

@@ -27,6 +27,7 @@ from filelock import FileLock, Timeout
 from gitmem.errors import Busy, StoreError
 from gitmem.home import disk
 from gitmem.home.roots import Root
+from gitmem.store import advice
 from gitmem.store.deltas import delta
 from gitmem.store.objects import TREE_ENTRY, Objects
 
@@ -159,7 +160,8 @@ class _Stored(NamedTuple):
 class Writer:
     """One new pack. Give it each path's versions in order: each is stored against the last."""
 
-    def __init__(self, file: io.BufferedRandom, prefix: str) -> None:
+    def __init__(self, root: Root, file: io.BufferedRandom, prefix: str) -> None:
+        self._root = root
         self._prefix = prefix
         self.written: dict[str, tuple[int, int]] = {}  # id: its offset and checksum
         self._file = file
@@ -179,7 +181,8 @@ class Writer:
         if base and len(change) < _WORTH * len(data):
             # The other copy is about to be deleted, so this one has to be right.
             if b"".join(apply_delta(base.data, change)) != data:
-                raise StoreError(f"Object {name} could not be packed.", "Run `git gc` instead.")
+                step = f"Run {advice.git(self._root, 'gc')} instead."
+                raise StoreError(f"Object {name} could not be packed.", step)
             header = pack_object_header(OFS_DELTA, new.offset - base.offset, len(change), SHA1)
         else:
             change, header = data, pack_object_header(kind, None, len(data), SHA1)
@@ -222,6 +225,6 @@ def writing(objects: Objects) -> Iterator[Writer]:
     path = os.path.join(place, _TEMPORARY + os.urandom(6).hex())
     try:
         with open(path, "x+b") as file:
-            yield Writer(file, os.path.join(place, name))
+            yield Writer(objects.root, file, os.path.join(place, name))
     finally:
         delete(path)

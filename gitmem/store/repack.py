@@ -2,9 +2,8 @@
 
 from collections.abc import Container, Iterable
 
-from gitmem.errors import StoreError
 from gitmem.store import packs, walk
-from gitmem.store.objects import Objects
+from gitmem.store.objects import Objects, damaged
 
 
 class Copier:
@@ -35,10 +34,7 @@ class Copier:
             return
         kind, data = packs.read(self.objects, name)
         if writer.add(kind, data, path) != name:
-            raise StoreError(
-                f"Object {name} of {self.objects.root.dir} is damaged.",
-                "Run `git fsck` there, or restore it from a remote.",
-            )
+            raise damaged(self.objects.root, name)
         self.copied.add(name)
         if kind == packs.COMMIT:
             self.copy(writer, packs.links(data)[0])

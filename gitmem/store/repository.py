@@ -1,6 +1,7 @@
 """A root as a Git repository: making it, its own tracked files, and whether it can be written."""
 
 import os
+import re
 import shutil
 import tomllib
 from collections.abc import Sequence
@@ -12,10 +13,11 @@ from dulwich.config import ConfigFile
 from gitmem.errors import StoreError
 from gitmem.home import disk
 from gitmem.home.roots import BRANCH, Root
+from gitmem.store import advice
 
 FORMAT = 1
 MARKER = ".gitmem"
-_CONFIG = b"""[core]
+CONFIG = b"""[core]
 \trepositoryformatversion = 0
 \tbare = false
 \tfilemode = false
@@ -24,12 +26,17 @@ _CONFIG = b"""[core]
 \tprecomposeunicode = true
 """
 _IGNORE = "*\n!*/\n!*.md\n!/.gitmem\n!/.gitattributes\n!/.gitignore\n"
+# Without these, Git does not take the folder for a repository, or the branch cannot be written.
+FOLDERS = ("objects", "refs/heads")
+_HEAD = re.compile(rb"ref: refs/[^\0\s]+\s*|[0-9a-f]{40}\s*")
+# What Git leaves while a command waits for the user, and that command.
 _LEFT_HALFWAY = {
+    "rebase-merge": "rebase",
+    "rebase-apply/applying": "am",
+    "rebase-apply": "rebase",
     "MERGE_HEAD": "merge",
     "REVERT_HEAD": "revert",
     "CHERRY_PICK_HEAD": "cherry-pick",
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
 }
 
 
@@ -38,19 +45,31 @@ def render_marker(scope: str, purges: Sequence[str] = ()) -> str:
     return f'format = {FORMAT}\nscope = "{scope}"\npurges = [{ids}]\n'
 
 
-def parse_marker(data: bytes, where: str) -> dict[str, Any]:
-    """What a `.gitmem` says. Refuses a format that this version might damage."""
+def read_marker(
+    data: bytes | None, where: str, *, refuse_newer: bool = True
+) -> dict[str, Any] | None:
+    """What a `.gitmem` says; None if it is damaged. Refuses a format that is newer than ours."""
     try:
-        marker = tomllib.loads(data.decode("utf-8-sig"))
-        newer = marker["format"] > FORMAT
-    except (ValueError, KeyError, TypeError) as error:
-        raise StoreError(
-            f"{MARKER} in {where} cannot be read.", f"Restore it with `git checkout {MARKER}`."
-        ) from error
-    if newer:
+        marker = {"purges": [], **tomllib.loads((data or b"").decode("utf-8-sig"))}
+        is_newer = marker["format"] > FORMAT
+    except (ValueError, KeyError, TypeError):
+        return None
+    if is_newer and refuse_newer:
         raise StoreError(
             f"{where} has format {marker['format']}, and this gitmem writes format {FORMAT}.",
             "Upgrade gitmem.",
+        )
+    purges = marker["purges"]
+    has_ids = isinstance(purges, list) and all(isinstance(purge, str) for purge in purges)
+    return marker if is_newer or (has_ids and isinstance(marker.get("scope"), str)) else None
+
+
+def parse_marker(data: bytes, where: str) -> dict[str, Any]:
+    """Like `read_marker`, but a damaged one is refused too."""
+    if (marker := read_marker(data, where)) is None:
+        raise StoreError(
+            f"{MARKER} in {where} cannot be read.",
+            "Run `gitmem sync` on the machine that wrote it, which repairs it.",
         )
     return marker
 
@@ -78,14 +97,88 @@ def create(root: Root) -> None:
     """Finish making the repository. HEAD comes last: with it, Git takes the folder for one."""
     for folder in ("objects/pack", "objects/info", "refs/heads", "refs/tags"):
         disk.make_folder(os.path.join(root.git_dir, *folder.split("/")))
-    disk.replace(os.path.join(root.git_dir, "config"), _CONFIG)
+    disk.replace(os.path.join(root.git_dir, "config"), CONFIG)
+    write_head(root)
+
+
+def write_head(root: Root) -> None:
     disk.replace(os.path.join(root.git_dir, "HEAD"), f"ref: {BRANCH}\n".encode())
+
+
+def restore_folders(root: Root) -> None:
+    """Some archivers and file syncers leave out empty folders."""
+    for folder in FOLDERS:
+        disk.make_folder(os.path.join(root.git_dir, *folder.split("/")))
+
+
+def checked_marker_path(root: Root) -> str:
+    """Holds the blob id of the last `.gitmem` that was found right. So the root has had commits."""
+    return os.path.join(os.path.dirname(root.pending_path), "checked-marker")
+
+
+def is_head_damaged(root: Root) -> bool:
+    """Whether `.git/HEAD` names neither a branch nor a commit, or is gone from a root in use."""
+    head = disk.read(os.path.join(root.git_dir, "HEAD"))
+    if head is None:
+        return root.head() is not None
+    is_cut_short = f"ref: {BRANCH}".encode().startswith(head) and not head.endswith(b"/main")
+    return is_cut_short or not _HEAD.fullmatch(head)
+
+
+def is_branch_lost(root: Root) -> bool:
+    """Whether the branch names no commit, though it once did. A write would start history anew."""
+    if root.head():
+        return False
+    if os.path.exists(os.path.join(root.git_dir, BRANCH)):
+        return True
+    if _head(root) != f"ref: {BRANCH}":
+        return False  # the user has renamed it
+    packed = disk.read(os.path.join(root.git_dir, "packed-refs"))
+    is_cut_short = packed is not None and not packed.endswith(b"\n")
+    return is_cut_short or os.path.exists(checked_marker_path(root))
+
+
+def _head(root: Root) -> str:
+    return os.fsdecode(disk.read(os.path.join(root.git_dir, "HEAD")) or b"").strip()
 
 
 def check_writable(root: Root) -> None:
     """Raise StoreError, with the command that mends it, for a root that must not be written."""
-    marker = disk.read(os.path.join(root.dir, MARKER))
-    if marker and parse_marker(marker, root.dir).get("scope") == "global" and root.owner:
+    check_supported(root)
+    if is_head_damaged(root):
+        raise StoreError(
+            f"{os.path.join(root.git_dir, 'HEAD')} is damaged.", advice.doctor_fix(root)
+        )
+    if not exists(root):
+        return
+    if is_branch_lost(root):
+        raise StoreError(f"The branch of {root.dir} is damaged.", advice.doctor_fix(root))
+    for name, command in _LEFT_HALFWAY.items():
+        if os.path.exists(os.path.join(root.git_dir, name)):
+            raise refusal(root, f"is in the middle of a Git {command}", _way_out(root, name))
+    head = _head(root)
+    if not head.startswith("ref: "):
+        raise refusal(
+            root, "has a detached HEAD", "switch main" if root.head() else "switch -c main"
+        )
+    if head != f"ref: {BRANCH}":
+        mend = "switch main" if root.head() else "branch -m main"
+        raise refusal(root, f"is on branch {head.removeprefix('ref: refs/heads/')}", mend)
+
+
+def _way_out(root: Root, name: str) -> str:
+    """Git cannot abort a rebase that was killed before it had noted where it began."""
+    command = _LEFT_HALFWAY[name]
+    notes = (os.path.join(root.git_dir, name, note) for note in ("head-name", "onto", "orig-head"))
+    if command == "rebase" and not all(map(disk.read, notes)):
+        return "rebase --quit"
+    return f"{command} --abort"
+
+
+def check_supported(root: Root) -> None:
+    """Refuse a repository that is not this gitmem's to write or to repair."""
+    marker = read_marker(disk.read(os.path.join(root.dir, MARKER)), root.dir)
+    if marker and marker["scope"] == "global" and root.owner:
         # What is written there would reach every project that uses that home.
         raise StoreError(
             f"{root.dir} is the global memory of another home.",
@@ -97,8 +190,6 @@ def check_writable(root: Root) -> None:
         raise StoreError(
             f"{root.git_dir} is a link to another repository.", "Make the root a plain clone."
         )
-    if not exists(root):
-        return
     if _extension(root, b"objectformat") == b"sha256":
         raise StoreError(
             f"{root.dir} is a SHA-256 repository, which gitmem cannot write.",
@@ -106,22 +197,6 @@ def check_writable(root: Root) -> None:
         )
     if _extension(root, b"refstorage") == b"reftable":
         raise refusal(root, "keeps its branches in a reftable", "refs migrate --ref-format=files")
-    # A power cut during a plain `git commit` can leave it empty. A write would start history anew.
-    if os.path.exists(branch := os.path.join(root.git_dir, BRANCH)) and root.head() is None:
-        raise StoreError(
-            f"{branch} is damaged.",
-            f'Delete it, find the last commit with `git -C "{root.dir}" fsck --no-reflogs`, '
-            "and give its id to `git update-ref HEAD` there.",
-        )
-    for name, command in _LEFT_HALFWAY.items():
-        if os.path.exists(os.path.join(root.git_dir, name)):
-            raise refusal(root, f"is in the middle of a {command}", f"{command} --abort")
-    head = os.fsdecode(disk.read(os.path.join(root.git_dir, "HEAD")) or b"").strip()
-    if not head.startswith("ref: "):
-        raise refusal(root, "has a detached HEAD", "switch main")
-    if head != f"ref: {BRANCH}":
-        mend = "switch main" if root.head() else "branch -m main"
-        raise refusal(root, f"is on branch {head.removeprefix('ref: refs/heads/')}", mend)
 
 
 def _extension(root: Root, name: bytes) -> bytes:
@@ -133,7 +208,7 @@ def _extension(root: Root, name: bytes) -> bytes:
 
 
 def refusal(root: Root, state: str, git_command: str) -> StoreError:
-    return StoreError(f"{root.dir} {state}.", f'Run `git -C "{root.dir}" {git_command}`.')
+    return StoreError(f"{root.dir} {state}.", f"Run {advice.git(root, git_command)}.")
 
 
 def clear_scratch(root: Root) -> None:

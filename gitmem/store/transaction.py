@@ -18,7 +18,7 @@ from gitmem.formats import names
 from gitmem.formats.redact import redact
 from gitmem.home import disk, moves
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store import followup, hiding, history, locks, message, objects, repository
+from gitmem.store import followup, hiding, history, locks, markers, message, objects, repository
 from gitmem.store.draft import Change, Draft
 from gitmem.store.message import Actor
 from gitmem.store.worktree import Worktree
@@ -90,6 +90,7 @@ def begin(root: Root, actor: Actor, *, undoable_edits: bool = True) -> Iterator[
             hiding.hide(root)  # each time: the checkout around it may be newer than it is
             if not repository.exists(root):
                 repository.create(root)
+            repository.restore_folders(root)
             if root.owner == actor.project.dir:
                 moves.note(actor.project, root.dir)
             locks.take_git_lock(root, "index.lock")
@@ -136,6 +137,7 @@ class Transaction:
             disk.remove(self.root.pending_path)
 
     def commit_edits(self, *, undoable: bool) -> None:
+        self._repair_marker()
         if repository.MARKER not in self.entries:
             repository.complete_own_files(self.root)
         edits = self.worktree.edits(self.entries)
@@ -176,6 +178,32 @@ class Transaction:
         """Move the branch to a commit whose objects were added or fetched; the files follow."""
         self.objects.save()
         self._move(new, self.objects.entries(new), self.objects.changes(self.head, new))
+        if self.root.unfinished():
+            return
+        # A sync or a purge has compared the purge ids, so only a damaged marker needs a search.
+        blob = self.entries.get(repository.MARKER, (0, None))[1]
+        if blob and repository.read_marker(self.objects.data(blob), self.root.dir):
+            self._note_checked_marker()
+        else:
+            self._repair_marker()
+            self.worktree.restore_own_files(self.objects, self.entries)
+
+    def _repair_marker(self) -> None:
+        """Commit the right `.gitmem` over a damaged one. Each version of it is checked once."""
+        blob = self.entries.get(repository.MARKER, (0, ""))[1]
+        checked = disk.read(repository.checked_marker_path(self.root))
+        if self.head is None or (blob and checked == blob.encode()):
+            return
+        if repaired := markers.repaired(self.objects, self.head):
+            self._commit({repository.MARKER: repaired}, "edit", f"repair {repository.MARKER}", [])
+        self._note_checked_marker()
+
+    def _note_checked_marker(self) -> None:
+        if entry := self.entries.get(repository.MARKER):
+            path = repository.checked_marker_path(self.root)
+            with suppress(OSError):  # it only saves a search
+                if disk.read(path) != entry[1].encode():
+                    disk.replace(path, entry[1].encode(), durable=False)
 
     def _origin(self) -> list[message.Trailer]:
         return [("Origin", self.actor.origin())]
@@ -203,6 +231,8 @@ class Transaction:
         entries = {path: entry for path, entry in self.entries.items() if path not in blobs}
         entries |= {path: (objects.FILE_MODE, blob) for path, blob in blobs.items() if blob}
         self._move(new, entries, changes)
+        if not parents:
+            self._note_checked_marker()
         # Noted now, so that the next hook need not load dulwich to learn of it.
         with suppress(GitmemError):
             history.History(self.root).note(record)

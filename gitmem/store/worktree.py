@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import stat
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -15,7 +16,7 @@ from dulwich.index import (
 )
 from dulwich.objects import ObjectID
 
-from gitmem.errors import InvalidInput
+from gitmem.errors import InvalidInput, StoreError
 from gitmem.formats import names, text
 from gitmem.formats.merge import merge_file
 from gitmem.formats.redact import redact
@@ -45,7 +46,9 @@ class Worktree:
         present = self.root.scan()
         for path in repository.own_files(self.root.scope):
             with suppress(OSError):
-                present[path] = os.lstat(os.path.join(self.root.dir, path))
+                status = os.lstat(os.path.join(self.root.dir, path))
+                if self._is_editable(path, status, entries):
+                    present[path] = status
         for path, status in present.items():
             committed = entries[path][1] if path in entries else None
             if committed and self._unchanged(path, status, committed):
@@ -83,7 +86,7 @@ class Worktree:
             old, new = changes[path]
             try:
                 typed = self.root.read(path)
-                before, after = objects.text(old, path), objects.text(new, path)
+                before, after = _old_text(objects, old, path), objects.text(new, path)
             except InvalidInput:
                 continue  # left as it is, and named by `status`
             wanted = self._keep_typed(path, before, typed, after)
@@ -98,9 +101,30 @@ class Worktree:
                     self._note(path, os.lstat(place), new)
 
     def restore_own_files(self, objects: Objects, entries: Mapping[str, Entry]) -> None:
-        own = repository.own_files(self.root.scope)
-        gone = [path for path in own if path in entries and self._is_gone(path)]
-        self.follow(objects, {path: (None, entries[path][1]) for path in gone})
+        """Put back each of gitmem's own files that is gone or damaged."""
+        for path in repository.own_files(self.root.scope).keys() & entries.keys():
+            place, blob = os.path.join(self.root.dir, path), entries[path][1]
+            with suppress(FileNotFoundError):
+                status = os.lstat(place)
+                if self._is_editable(path, status, entries) or self._unchanged(path, status, blob):
+                    continue
+                if not stat.S_ISREG(status.st_mode):
+                    continue
+            if disk.read(place) != (committed := objects.data(blob)):
+                disk.replace(place, committed, via=self._scratch)
+            self._note(path, os.lstat(place), blob)
+
+    def _is_editable(self, path: str, status: os.stat_result, entries: Mapping[str, Entry]) -> bool:
+        """Whether one of gitmem's own files is committed as it is on disk. An empty one is damaged.
+
+        Every machine depends on the marker, so the file is taken only into a root that has none.
+        """
+        if path != repository.MARKER:
+            return status.st_size > 0
+        if path in entries:
+            return False
+        typed = disk.read(os.path.join(self.root.dir, path))
+        return repository.read_marker(typed, self.root.dir) is not None
 
     def write_index(self, entries: Mapping[str, Entry]) -> None:
         """Make Git's index say what the commit says. Call it with `index.lock` held."""
@@ -195,6 +219,14 @@ class Worktree:
             if isinstance(entry, IndexEntry) and not entry.extended_flags
         }
         return status.st_mtime_ns, usable
+
+
+def _old_text(objects: Objects, blob: str | None, path: str) -> str | None:
+    """A version that is lost must not keep the files from following the branch."""
+    try:
+        return objects.text(blob, path)
+    except StoreError:
+        return None
 
 
 def _entry(status: os.stat_result | None, blob: str, mode: int) -> IndexEntry:

@@ -143,6 +143,7 @@ def test_doctor_names_what_only_a_person_can_mend(run, memory, project):
     memory.configure("classifier", "inline")
     root = Path(project.root("project").dir)
     blob = git(root, "rev-parse", "HEAD:caching.md").strip()
+    memory.write("caching", "Ten minutes.")
     (root / ".git/objects" / blob[:2] / blob[2:]).unlink()
     (root / "binary.md").write_bytes(b"\xff\0")
     (root / ".git/index.lock").touch()

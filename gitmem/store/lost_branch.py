@@ -1,0 +1,82 @@
+"""Finding the commit that a damaged branch was at."""
+
+import os
+from contextlib import suppress
+from graphlib import TopologicalSorter
+
+from gitmem.errors import InvalidInput, StoreError
+from gitmem.formats.redact import redact
+from gitmem.home import disk
+from gitmem.home.roots import BRANCH, Root
+from gitmem.store import damage, locks, objects, packs, repository
+from gitmem.store.objects import Objects
+
+_MOST_COMPARED = 50
+
+
+def restore(root: Root) -> bool:
+    """If the branch names no commit that can be read, move it to the one nearest to the files.
+
+    The files stay as they are, so the next transaction commits whatever that commit lacks.
+    Returns whether it moved.
+    """
+    with locks.root_lock(root), objects.opened(root) as store:
+        head = root.head()
+        if not repository.is_branch_lost(root) and (
+            head is None or _files(store, head) is not None
+        ):
+            return False
+        files = add_files(store)
+        differences = {
+            commit: len({path for path, _ in committed.items() ^ files.items()})
+            for commit in _newest_commits(store)
+            if (committed := _files(store, commit)) is not None
+        }
+        if not differences:
+            return False
+        # Of equals the first is taken, which is the newest.
+        nearest = min(differences, key=differences.__getitem__)
+        locks.take_git_lock(root, f"{BRANCH}.lock")
+        try:
+            scratch = os.path.dirname(root.pending_path)
+            disk.replace(os.path.join(root.git_dir, BRANCH), f"{nearest}\n".encode(), via=scratch)
+        finally:
+            locks.release_git_lock(root, f"{BRANCH}.lock")
+    return True
+
+
+def add_files(store: Objects) -> dict[str, str]:
+    """Add the root's files to `store`, unsaved, and return the blob of each."""
+    root, found = store.root, {}
+    for path in (*repository.own_files(root.scope), *root.scan()):
+        with suppress(InvalidInput):
+            if (typed := root.read(path)) is not None:
+                found[path] = store.add_blob(redact(typed).text.encode())
+    return found
+
+
+def _newest_commits(store: Objects) -> list[str]:
+    """The commits that could be the branch's, newest first.
+
+    Not only those without a child: a plain `git fetch` or `git stash` gives the branch's one.
+    """
+    parents: dict[str, list[str]] = {}
+    for name in damage.stored_ids(store.root):
+        content = damage.read_stored(store, name)
+        if content and content[0] == packs.COMMIT:
+            parents[name] = packs.links(content[1])[1:]
+    generations: dict[str, int] = {}
+    for name in TopologicalSorter(parents).static_order():
+        generations[name] = 1 + max(
+            (generations[each] for each in parents.get(name, ())), default=0
+        )
+    # By time first, so that a longer history that was abandoned does not crowd out the newest.
+    newest = sorted(parents, key=lambda n: (store.commit(n).commit_time, generations[n], n))
+    return newest[::-1][:_MOST_COMPARED]
+
+
+def _files(store: Objects, commit: str) -> dict[str, str] | None:
+    try:
+        return store.files(commit)
+    except StoreError:
+        return None

@@ -1,0 +1,77 @@
+"""A root's `.gitmem` in history: reading past a damaged one, and finding what it should say."""
+
+import stat
+from contextlib import suppress
+from typing import Any
+
+from dulwich.objects import Tree
+
+from gitmem.errors import StoreError
+from gitmem.store import repository
+from gitmem.store.history import History
+from gitmem.store.objects import Objects
+from gitmem.store.repository import MARKER
+
+
+def at(objects: Objects, commit: str) -> bytes | None:
+    """A commit's `.gitmem`. If that is damaged or deleted, what the nearest sound ones before say.
+
+    Where there is no sound one, it is returned as it is.
+    """
+    own = _file(objects, commit, MARKER)
+    earlier: list[dict[str, Any]] = []
+    commits, seen = [commit], {commit}
+    with suppress(StoreError):  # a shallow fetch has no earlier commits
+        for each in commits:
+            data = _file(objects, each, MARKER)
+            if found := repository.read_marker(data, objects.root.dir, refuse_newer=False):
+                if each == commit or found["format"] > repository.FORMAT:
+                    return data
+                earlier.append(found)
+            elif data is not None or _was_deleted(objects, each):
+                parents = [parent for parent in objects.parents(each) if parent not in seen]
+                seen.update(parents)
+                commits += parents
+    if not earlier:
+        return own
+    purges = sorted({purge for found in earlier for purge in found["purges"]})
+    return repository.render_marker(earlier[0]["scope"], purges).encode()
+
+
+def repaired(objects: Objects, head: str) -> str | None:
+    """What the root's `.gitmem` should be, or None if nothing is wrong with it at `head`.
+
+    One that can be read may still have lost purge ids: release 0.1.0 replaced a deleted marker
+    with a new one. Each purge's own commit still has its id.
+    """
+    root, nearest = objects.root, at(objects, head)
+    marker = repository.read_marker(nearest, root.dir)
+    purges = set(marker["purges"] if marker else ())
+    with suppress(StoreError):  # damage far back in history must not stop a write
+        for commit in History(root).log(ops=["purge"]):
+            if found := repository.read_marker(_file(objects, commit.id, MARKER), root.dir):
+                purges.update(found["purges"])
+    if nearest is None and not purges:
+        return None  # a repository that gitmem has yet to adopt
+    if marker and nearest == _file(objects, head, MARKER) and purges == set(marker["purges"]):
+        return None
+    return repository.render_marker(marker["scope"] if marker else root.scope, sorted(purges))
+
+
+def _was_deleted(objects: Objects, commit: str) -> bool:
+    """Whether a commit has no marker but is still memory, by its `.gitignore`, and not code."""
+    rules = _file(objects, commit, ".gitignore") or b""
+    return MARKER.encode() not in _tree(objects, commit) and f"!/{MARKER}".encode() in rules
+
+
+def _file(objects: Objects, commit: str, name: str) -> bytes | None:
+    tree = _tree(objects, commit)
+    if name.encode() not in tree:
+        return None
+    mode, blob = tree[name.encode()]
+    return objects.data(blob.decode()) if stat.S_ISREG(mode) else None
+
+
+def _tree(objects: Objects, commit: str) -> Tree:
+    tree = objects[objects.commit(commit).tree.decode()]
+    return tree if isinstance(tree, Tree) else Tree()
