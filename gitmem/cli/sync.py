@@ -1,6 +1,8 @@
 """Commands that exchange memory with other machines."""
 
-from collections.abc import Iterator
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -9,10 +11,14 @@ from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
 from gitmem.formats import names
 from gitmem.harness.report import count
+from gitmem.home.roots import SCOPES
+from gitmem.home.settings import Settings
+from gitmem.store import remotes
 from gitmem.store.conflicts import KEEP
 from gitmem.store.transaction import listing
 
 if TYPE_CHECKING:
+    from gitmem.store.survey import Unclaimed
     from gitmem.store.sync import Synced
 
 _PURGE = {
@@ -21,34 +27,76 @@ _PURGE = {
 }
 
 
-@command("sync git@example.com:me/memory.git", "sync --scope project", "sync")
+@command("sync git@example.com:me/memory.git --scope all", "sync --scope archive", "sync")
 @click.argument("url", required=False)
-@options.scope("Only this root, which is synced from then on. Default with a URL: global.")
+@options.scope(
+    "One root, which is synced from then on; or all: global memory and every project's notes. "
+    "Default with a URL: global.",
+    *SCOPES,
+    "all",
+)
 @click.option("--pull", is_flag=True, help="Only fetch and merge.")
 @click.option("--push", is_flag=True, help="Only send.")
 @click.option("--branch", metavar="NAME", help="The remote's branch. It is remembered.")
-def sync(url: str | None, scope: str | None, pull: bool, push: bool, branch: str | None) -> None:
+@options.yes
+def sync(
+    url: str | None, scope: str | None, pull: bool, push: bool, branch: str | None, yes: bool
+) -> None:
     """Exchange changes with a Git remote.
 
     URL is a path, or an SSH or HTTPS address, and is remembered. Without one, each root that
-    has a remote is synced.
+    has a remote is synced. A first push says what it will send, and at a terminal asks.
     """
-    done = memory().sync(
+    if scope == "all" and branch is not None:
+        raise click.UsageError("One branch cannot hold every project. Leave out --branch.")
+    store = memory()
+    may_ask = not yes and not output.wants_json() and sys.stdin.isatty() and sys.stderr.isatty()
+    done = store.sync(
         url,
         scope,
         pull=pull or not push,
         push=push or not pull,
         branch=branch,
         progress=output.note,
+        confirm=(lambda: click.confirm("Send it?", default=True, err=True)) if may_ask else None,
     )
-    output.show(
-        {"roots": done}, (line for each in done for line in _lines(each, pull and not push))
-    )
+    lines = [line for each in done for line in _lines(each, pull and not push, scope == "all")]
+    unclaimed = [found for each in done for found in each.unclaimed]
+    if unclaimed and url and scope != "all" and not remotes.default_url(store.project.home):
+        lines.append(
+            f"The remote also holds the memory of {count(len(unclaimed), 'project')}. "
+            f"To sync every project, run `gitmem sync {shlex.quote(done[0].url)} --scope all`."
+        )
+    lines += _unclaimed_lines(unclaimed)
+    if url and scope == "all":
+        lines += _set_up_lines(store.project.settings)
+    output.show({"roots": done}, lines)
     output.say((f"Warning: {warning}" for each in done for warning in each.warnings), err=True)
 
 
-def _lines(synced: "Synced", only_pulled: bool) -> Iterator[str]:
-    yield f"{output.style(synced.scope, 'bold')}  {synced.url} ({synced.branch})"
+def _unclaimed_lines(unclaimed: Sequence["Unclaimed"]) -> Iterator[str]:
+    if by_origin := [each for each in unclaimed if not each.needs_claim]:
+        yield "On the remote, for projects not yet synced here. A clone finds its own:"
+        yield from (f"  {each.branch}" for each in by_origin)
+    if by_hand := [each for each in unclaimed if each.needs_claim]:
+        yield "On the remote and unclaimed here. To claim one, run its command in its folder:"
+    for each in by_hand:
+        changed = f"changed {output.report().when(each.time)}" if each.time else ""
+        details = "; ".join(filter(None, [listing(each.topics, 5), changed]))
+        yield f"  {each.command}" + (output.style(f"  # {details}", "dim") if details else "")
+
+
+def _set_up_lines(settings: Settings) -> Iterator[str]:
+    yield "New projects will sync here too, unless they are disabled or given their own remote."
+    if not settings.sync_archive:
+        yield "Conversations are not sent. To send them, run `gitmem config sync.archive true`."
+    if not settings.sync_auto:
+        yield "To sync whenever a project is opened or changed, run `gitmem config sync.auto true`."
+
+
+def _lines(synced: "Synced", only_pulled: bool, name_project: bool) -> Iterator[str]:
+    owner = f"  {synced.project}" if name_project and synced.project else ""
+    yield f"{output.style(synced.scope, 'bold')}{owner}  {synced.url} ({synced.branch})"
     for verb, commits, paths in (
         ("received", synced.received, synced.came_in),
         ("sent", synced.sent, synced.went_out),

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -36,7 +37,18 @@ def describe(error: BaseException | str) -> str:
 
 def record(home: Home, where: str, error: BaseException | str) -> None:
     """Never raises: the disk that would take the record may be the very thing that failed."""
-    line = json.dumps(Failure(time.time(), where, describe(error))._asdict(), ensure_ascii=False)
+    _append(home, Failure(time.time(), where, describe(error))._asdict())
+
+
+def resolve(home: Home, where: str, keep: Collection[str]) -> None:
+    """Stop showing the failures from `where`, but for the messages in `keep`. The log has them."""
+    for failure in _standing(home):
+        if failure.where == where and failure.message not in keep:
+            _append(home, failure._asdict() | {"time": time.time(), "resolved": True})
+
+
+def _append(home: Home, entry: dict[str, object]) -> None:
+    line = json.dumps(entry, ensure_ascii=False)
     with suppress(OSError):
         home.prepare()
         with open(path(home), "ab") as log:
@@ -48,14 +60,20 @@ def record(home: Home, where: str, error: BaseException | str) -> None:
 
 def recent(home: Home) -> list[Failure]:
     """The last week's failures, newest first, each one once."""
+    return _standing(home)[:_MOST_SHOWN]
+
+
+def _standing(home: Home) -> list[Failure]:
     log = (disk.read(path(home) + ".1") or b"") + (disk.read(path(home)) or b"")
-    found: dict[tuple[str, str], Failure] = {}
+    found: dict[tuple[str, str], Failure | None] = {}
     for line in reversed(log.splitlines()):
-        with suppress(ValueError, TypeError):
-            failure = Failure(**json.loads(line))
+        with suppress(ValueError, TypeError, KeyError):
+            entry = json.loads(line)
+            failure = Failure(*(entry[field] for field in Failure._fields))
             if failure.time > time.time() - RECENT_SECONDS:
-                found.setdefault((failure.where, failure.message), failure)
-    return list(found.values())[:_MOST_SHOWN]
+                is_resolved = entry.get("resolved")
+                found.setdefault((failure.where, failure.message), None if is_resolved else failure)
+    return [failure for failure in found.values() if failure]
 
 
 def clear(home: Home) -> None:

@@ -37,6 +37,10 @@ _NO_PROMPT = {
     "SSH_ASKPASS_REQUIRE": "never",
     "GCM_INTERACTIVE": "never",
 }
+# Git reads these only in a repository's own config, or has followed them already.
+_NOT_COPIED = re.compile(
+    r"(include|includeif|extensions|remote\.gitmem)\..*|core\.(bare|worktree|repositoryformatversion)"
+)
 _PROGRESS = re.compile(r"(remote: )?\w+ (objects|deltas): +\d+")
 _PROGRESS_SECONDS = 2.0
 _MOST_OUTPUT = 1 << 20
@@ -48,6 +52,7 @@ class Manner(NamedTuple):
     silence: float  # seconds without a word, after which it is ended
     background: bool = False
     progress: Callable[[str], None] | None = None
+    settings_of: str = ""  # the Git folder by which the user's `includeIf` rules are judged
 
 
 class Done(NamedTuple):
@@ -89,6 +94,37 @@ def run(git_dir: str, arguments: Sequence[str], manner: Manner) -> Done:
         raise
     said = [line for line in _lines(err) if not _PROGRESS.match(line)]
     return Done(process.returncode, out.decode("utf-8", "replace"), said)
+
+
+def included_settings(git_dir: str, manner: Manner) -> list[tuple[tuple[bytes, ...], bytes, bytes]]:
+    """What `includeIf` sets only for `manner.settings_of`, as section, name and value."""
+    if not os.path.isdir(manner.settings_of):
+        return []
+    wanted = _user_settings(manner.settings_of, manner)
+    if not any(key.startswith("includeif.") for key in wanted):
+        return []
+    present = _user_settings(git_dir, manner)
+    found = []
+    for key, values in wanted.items():
+        if _NOT_COPIED.fullmatch(key):
+            continue
+        section, _, name = key.encode().rpartition(b".")
+        # Some keys add up, as `http.extraHeader` does, so what Git has read is not given again.
+        if values[: len(known := present.get(key, []))] == known:
+            del values[: len(known)]
+        found += [(tuple(section.split(b".", 1)), name, value.encode()) for value in values]
+    return found
+
+
+def _user_settings(git_dir: str, manner: Manner) -> dict[str, list[str]]:
+    """Without the repository's own, since nothing inside a project may set a command."""
+    fields = run(git_dir, ["config", "--list", "--show-scope", "-z"], manner).out.split("\0")
+    settings: dict[str, list[str]] = {}
+    for scope, setting in zip(fields[::2], fields[1::2], strict=False):
+        if scope in ("system", "global"):
+            key, has_value, value = setting.partition("\n")
+            settings.setdefault(key, []).append(value if has_value else "true")
+    return settings
 
 
 def _listen(process: "subprocess.Popen[bytes]", manner: Manner) -> list[bytes]:

@@ -1,11 +1,10 @@
 """Each root's remote, and what this machine knows of the last sync. No network is used here."""
 
-import hashlib
 import io
 import os
 import re
 from contextlib import AbstractContextManager, suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
@@ -14,10 +13,10 @@ from dulwich.refs import Ref, check_ref_format
 
 from gitmem.errors import InvalidInput
 from gitmem.formats.redact import redact
-from gitmem.home import discovery, disk
+from gitmem.home import disk
 from gitmem.home.project import Home, Project
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store import lineage, packs
+from gitmem.store import branches, lineage, packs
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,16 @@ class Remote:
     behind: int = 0
     synced_at: float = 0.0
     repeat_purge: bool = False
+    only_pulled: bool = False  # so its first push is still to come
+    inherited: bool = False  # the machine's default remote, and not the project's own
+    origin_branch: str = ""  # what the project's origin named when an inherited branch was chosen
+
+    @property
+    def shown(self) -> str:
+        return f"{shown(self.url)} ({self.branch})"
+
+    def is_same(self, other: "Remote | None") -> bool:
+        return other is not None and (self.url, self.branch) == (other.url, other.branch)
 
 
 @dataclass(frozen=True)
@@ -47,7 +56,10 @@ class SyncState:
 
 def state(project: Project, root: Root) -> SyncState | None:
     """None for a root that is not synced."""
-    remote = load(project.home, root)
+    try:
+        remote = current(project, root, default_url(project.home))
+    except InvalidInput:  # settings that cannot be read, which `status` names
+        remote = load(project.home, root)
     if remote is None:
         return None
     ahead = 0
@@ -82,6 +94,58 @@ def load(home: Home, root: Root) -> Remote | None:
 
 def save(home: Home, root: Root, remote: Remote) -> None:
     disk.save_json(place(home, root, ".json"), asdict(remote))
+
+
+def default_url(home: Home) -> str:
+    """The remote of `sync URL --scope all`, for projects with none of their own; else empty."""
+    return str(disk.load_json(home.state("remotes", "default.json")).get("url", ""))
+
+
+def save_default(home: Home, url: str) -> None:
+    disk.save_json(home.state("remotes", "default.json"), {"url": url})
+
+
+def current(project: Project, root: Root, default: str) -> Remote | None:
+    """The remote that one of this project's roots syncs with now."""
+    saved = load(project.home, root)
+    return saved if saved and not saved.inherited else inherited(project, root, default)
+
+
+def inherited(project: Project, root: Root, default: str) -> Remote | None:
+    """Where a root goes on the default remote. None if that does not cover it."""
+    if not default or not root.owner:
+        return None
+    settings = project.settings
+    if not settings.enabled or (root.scope == "archive" and not settings.sync_archive):
+        return None
+    saved = load(project.home, root)
+    other_scope = "archive" if root.scope == "project" else "project"
+    other = load(project.home, root._replace(scope=other_scope))
+    if saved and not saved.inherited:
+        return None
+    is_elsewhere = other and not other.inherited and other.url != default
+    # Notes that go to the default already stay there when the conversations are given a remote.
+    if is_elsewhere and not (root.scope == "project" and saved):
+        return None
+    origin_branch = branches.from_origin(root.owner, root.scope)
+    branch = origin_branch or branches.local(project, root.scope)
+    if saved and _keeps_branch(root, saved, origin_branch):
+        branch = saved.branch
+    if root.scope == "archive" and (notes := current(project, project.root("project"), default)):
+        branch = branches.counterpart(notes.branch, "archive") or branch
+    remote = Remote(default, branch, inherited=True, origin_branch=origin_branch)
+    return (
+        replace(saved, origin_branch=origin_branch) if saved and remote.is_same(saved) else remote
+    )
+
+
+def _keeps_branch(root: Root, saved: Remote, origin_branch: str) -> bool:
+    if saved.origin_branch == origin_branch:
+        return True
+    if not saved.origin_branch:
+        return False  # it has gained an origin, and its clones will look under that name
+    # Either the repository was renamed, or another one now lies in this folder.
+    return bool(root.head()) and saved.shared in lineage.recorded(root)
 
 
 def withhold(home: Home, root: Root) -> None:
@@ -136,29 +200,6 @@ def without_credentials(said: str, url: str) -> str:
         for secret in {found[2], unquote(found[2])} if found[2] not in shown(url) else ():
             said = said.replace(secret, "[REDACTED]")
     return redact(said).text
-
-
-def default_branch(root: Root) -> str:
-    """A name that every clone of the project arrives at, by SSH or by HTTPS."""
-    if root.scope == "global":
-        return "main"
-    top, origin = discovery.top_level(root.owner), ""
-    if top:
-        with suppress(OSError, KeyError, ValueError):
-            config = ConfigFile.from_path(os.path.join(discovery.common_dir(top), "config"))
-            origin = os.fsdecode(config.get((b"remote", b"origin"), b"url"))
-    if not top or not origin:
-        raise InvalidInput(
-            f"{root.owner} has no Git origin to name the branch of its {root.scope} memory after.",
-            "Add `--branch NAME`, with the same name on each machine.",
-        )
-    address = re.sub(r"^[^/]*://(?:[^/]*@)?([^/:]*)(?::\d*)?|^[^/]*@", r"\1", shown(origin))
-    parts = re.findall(r"[^/:\\]+", address.lower().rstrip("/").removesuffix(".git"))
-    parts += [part for part in os.path.relpath(root.owner, top).split(os.sep) if part != "."]
-    # One level, since Git cannot have both `a/b` and `a/b/c`; the digits tell `a-b/c` from `a/b-c`.
-    slug = "-".join(re.findall(r"[a-z0-9]+", " ".join(parts).lower()))[-80:].lstrip("-")
-    digits = hashlib.sha256(os.fsencode("/".join(parts))).hexdigest()[:6]
-    return f"gitmem/{root.scope}/{slug}-{digits}"
 
 
 def mirror(root: Root, remote: Remote) -> None:

@@ -13,18 +13,17 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Protocol
 
 from dulwich.config import ConfigFile
-from dulwich.errors import NotGitRepository
-from dulwich.file import FileLocked, adjust_shared_perm
+from dulwich.file import adjust_shared_perm
 from dulwich.object_store import DiskObjectStore
-from dulwich.objects import ObjectID, ShaFile
+from dulwich.objects import ShaFile
 from dulwich.refs import Ref
-from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
+from dulwich.repo import Repo
 
 from gitmem.errors import SyncError
 from gitmem.formats.text import clip, one_line
 from gitmem.home import disk
 from gitmem.home.roots import Root
-from gitmem.store import git_program, lineage, remotes
+from gitmem.store import git_program, lineage, path_remote, remotes
 from gitmem.store.git_program import Manner
 from gitmem.store.objects import Objects
 
@@ -32,6 +31,9 @@ _HEADS = "refs/heads/"
 _LITTER = {".DS_Store", "desktop.ini", "Thumbs.db"}  # what file managers leave in a new folder
 _CACHE_BYTES = 16 << 20  # for each pack; dulwich would take 96 MiB
 _ADVICE = {
+    r"hash algorithm|mismatched algorithms|object format": (
+        "Memory uses SHA-1: create the repository with `--object-format=sha1`."
+    ),
     r"denied|authentication|could not read (user|pass)|error: 40[13]|host key": (
         "Check that plain `git` can reach it with your keys or credential helper."
     ),
@@ -95,9 +97,15 @@ def connect(root: Root, url: str, manner: Manner) -> Iterator[tuple[Transport, O
             store.delta_base_cache_limit = _CACHE_BYTES
             stack.callback(store.close)
         if os.path.isabs(url):
-            yield _Folder(stack.enter_context(_open(url)), url, scratch), scratch
+            repo = stack.enter_context(path_remote.open_repository(url))
+            yield _Folder(repo, url, scratch), scratch
         else:
             yield _Git(folder, url, scratch, manner), scratch
+
+
+def disk_error(error: OSError, url: str) -> SyncError:
+    cause = f"{error.filename or remotes.shown(url)}: {error.strerror or error}."
+    return SyncError(cause, "Check its permissions and the disk's space.")
 
 
 def prepare(url: str) -> None:
@@ -118,10 +126,7 @@ class _Folder:
         return sorted(map(os.fsdecode, self.repo.refs.keys(Ref(_HEADS.encode()))))
 
     def fetch(self, branch: str, *, glance: bool = False) -> str | None:
-        # Read anew, since packed refs are cached and `git gc` may have run there.
-        with _open(self.path) as repo:
-            tip = repo.refs.follow(_ref(branch))[1]
-        return tip.decode() if tip else None
+        return path_remote.read_ref(self.path, _ref(branch))
 
     def push(self, branch: str, old: str | None, new: str, shared: set[str]) -> None:
         refs, ref = self.repo.refs, _ref(branch)
@@ -129,23 +134,19 @@ class _Folder:
         if not self.repo.bare and current == ref:
             raise SyncError(
                 f"{self.path} has {branch} checked out, and a push would leave its files behind.",
-                "Sync through a bare repository: `git init --bare PATH`.",
+                "Sync through a bare repository, or name an empty folder.",
             )
-        tip = ObjectID(new.encode())
-        try:
-            lineage.copy(self.scratch, self.objects, lineage.lacking(self.scratch, new, shared))
-            if old:
-                moved = refs.set_if_equals(ref, ObjectID(old.encode()), tip)
-            else:
-                moved = refs.add_if_new(ref, tip)
-        except FileLocked as error:
-            raise Rejected(
-                f"{os.fsdecode(error.lockfilename)} is held.", "If no push is running, delete it."
-            ) from error
-        if not moved:
+        for other in self.branches():
+            if other.startswith(f"{branch}/") or branch.startswith(f"{other}/"):
+                raise SyncError(
+                    f"{self.path} has a branch {other}, beside which Git allows no {branch}.",
+                    "Name another with --branch.",
+                )
+        lineage.copy(self.scratch, self.objects, lineage.lacking(self.scratch, new, shared))
+        if not path_remote.move_ref(self.repo, ref, old, new):
             raise Rejected(f"{self.path} keeps changing.", "Sync again.")
         if self.repo.bare and checked_out is None and branch == "main":
-            refs.set_symbolic_ref(Ref(b"HEAD"), ref)  # or a plain clone would check out nothing
+            path_remote.set_head(self.repo, ref)  # or a plain clone would check out nothing
 
 
 class _Git:
@@ -157,6 +158,10 @@ class _Git:
         config.set(("remote", "gitmem"), "url", os.fsencode(url))
         config.write_to_path(os.path.join(folder, "config"))
         self._note("HEAD", f"ref: {_HEADS}ours")
+        if included := git_program.included_settings(folder, manner):
+            for section, name, value in included:
+                config.add(section, name, value)
+            config.write_to_path(os.path.join(folder, "config"))
         if head := scratch.root.head():
             self._note(f"{_HEADS}ours", head)
 
@@ -222,17 +227,6 @@ class _Git:
     def _quote(self, lines: list[str]) -> str:
         said = "; ".join(line.removeprefix("fatal: ").rstrip(".") for line in lines)
         return clip(one_line(remotes.without_credentials(said, self.url)), 300)
-
-
-def _open(path: str) -> Repo:
-    try:
-        return Repo(path)
-    except (NotGitRepository, UnsupportedExtension, UnsupportedVersion, ValueError) as error:
-        state = "is not a Git repository that gitmem can use"
-        raise SyncError(
-            f"{path} {state if os.path.exists(path) else 'is not there'}.",
-            "Check the path. For a new remote, name an empty folder or run `git init --bare PATH`.",
-        ) from error
 
 
 def _ref(branch: str) -> Ref:

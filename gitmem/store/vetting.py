@@ -25,6 +25,10 @@ _LONGEST_NAME = 255 - len(".conflict-12345678")
 _LONGEST_PATH = 800
 _LONGEST_ATTRIBUTE = 2047
 _MEND = "Take that commit off the remote's branch with plain Git, then sync again."
+USE_ANOTHER = (
+    "Use an empty, private repository. A new branch named with --branch would do, "
+    "but everyone who clones the repository would get this memory."
+)
 
 
 def marker(objects: Objects, commit: str | None) -> bytes | None:
@@ -47,7 +51,7 @@ def check_memory(objects: Objects, tip: str, where: str) -> None:
     if data is None:
         raise SyncError(
             f"{where} holds something other than memory: it has no {repository.MARKER} file.",
-            "Use an empty repository, or name a new branch with --branch.",
+            USE_ANOTHER,
         )
     try:
         scope = repository.parse_marker(data, where).get("scope")
@@ -58,6 +62,16 @@ def check_memory(objects: Objects, tip: str, where: str) -> None:
             f"{where} holds {text.clip(str(scope), 20)!r} memory, not {objects.root.scope}.",
             "Give the matching --scope, or another --branch.",
         )
+
+
+def scope_of(objects: Objects, tip: str) -> str | None:
+    """The scope that a commit's `.gitmem` names, "" if damaged; None if it has no such file."""
+    with _received("The remote"):
+        data = marker(objects, tip)
+    try:
+        return None if data is None else str(repository.parse_marker(data, "").get("scope"))
+    except StoreError:
+        return ""
 
 
 def check_history(objects: Objects, tip: str, known: Collection[str], where: str) -> None:

@@ -1,0 +1,48 @@
+"""The names of the branches that hold projects' memory on a remote."""
+
+import hashlib
+import os
+import re
+import unicodedata
+
+from gitmem.home import disk, identity
+from gitmem.home.project import Project
+
+PREFIX = "gitmem/"
+_LOCAL = "local/"  # for a project with no Git origin, which another machine cannot recognise
+
+
+def prefix(scope: str) -> str:
+    return f"{PREFIX}{scope}/"
+
+
+def from_origin(project_dir: str, scope: str) -> str:
+    """A name that every clone of the project arrives at; empty if it has no origin."""
+    if not (origin := identity.origin(project_dir)):
+        return ""
+    # One level, since Git cannot have both `a/b` and `a/b/c`; the digits tell `a-b/c` from `a/b-c`.
+    slug = "-".join(re.findall(r"[a-z0-9]+", origin.lower()))[-80:].lstrip("-")
+    return f"{prefix(scope)}{slug}-{_digits(origin)[:6]}"
+
+
+def local(project: Project, scope: str) -> str:
+    """A name that no other folder arrives at, here or on another machine."""
+    project.remember()
+    token = disk.load_json(project.state("project.json")).get("token")
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", project.name).lower())
+    slug = "-".join(words)[:40] or "project"
+    return f"{prefix(scope)}{_LOCAL}{slug}-{_digits(f'{token} {project.dir}')[:10]}"
+
+
+def is_local(branch: str) -> bool:
+    return branch.startswith((prefix("project") + _LOCAL, prefix("archive") + _LOCAL))
+
+
+def counterpart(branch: str, scope: str) -> str:
+    """The same project's branch for a scope; empty for a branch that a person named."""
+    found = re.fullmatch(rf"{PREFIX}(?:project|archive)/(.+)", branch)
+    return prefix(scope) + found[1] if found else ""
+
+
+def _digits(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()

@@ -1,0 +1,266 @@
+"""One root's sync: commit outside edits, fetch, merge, push, and retry if another was first.
+
+The root is locked only while its branch moves, never during a transfer.
+"""
+
+import random
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from gitmem.errors import GitmemError, SyncError
+from gitmem.formats import names
+from gitmem.store import (
+    followup,
+    joining,
+    leaving,
+    lineage,
+    locks,
+    objects,
+    packs,
+    remotes,
+    repository,
+    survey,
+    transaction,
+    transport,
+    upkeep,
+    vetting,
+)
+from gitmem.store.destinations import Destination
+from gitmem.store.git_program import Manner
+from gitmem.store.lineage import Graph
+from gitmem.store.message import Actor
+from gitmem.store.remotes import Remote
+from gitmem.store.transaction import Transaction
+
+_TRIES = 10
+_MANY_COMMITS = 64
+REPEAT_PURGE = (
+    "This machine and another have both purged, and this one now has the other's history. "
+    "Repeat that `gitmem purge` here, then sync again. It finds nothing if both erased the same."
+)
+PURGED_ELSEWHERE = "holds a text that another machine purged."
+PURGE_HERE = "Run `gitmem purge --text` here too"
+
+
+@dataclass(frozen=True)
+class Synced:
+    """What one root's sync did. `received` and `sent` count commits."""
+
+    scope: str
+    url: str
+    branch: str
+    received: int = 0
+    sent: int = 0
+    came_in: tuple[str, ...] = ()  # the files that changed here
+    went_out: tuple[str, ...] = ()  # the files that changed on the remote
+    conflicts: tuple[str, ...] = ()  # the conflict copies among what came in
+    first_push: bool = False
+    purge: Literal["", "received", "sent"] = ""
+    warnings: tuple[str, ...] = ()
+    project: str = ""  # the folder of the project whose root it is
+    unclaimed: tuple[survey.Unclaimed, ...] = ()  # what else the remote holds
+
+
+class RootSync:
+    """One root's sync."""
+
+    def __init__(self, actor: Actor, destination: Destination, manner: Manner) -> None:
+        project, root, remote = self.destination = destination
+        self.actor, self.root, self.remote = actor._replace(project=project), root, remote
+        self.manner = manner._replace(settings_of=destination.git_dir_for_settings())
+        self.home = actor.project.home
+        self.done = Synced(root.scope, remotes.shown(remote.url), remote.branch, project=root.owner)
+        self.where = f"Branch {remote.branch} of {self.done.url}"
+        self.is_new = True  # and so not remembered until it has worked
+        self.saved: Remote | None = None
+        self.sends_purge = False
+
+    def sync(self, pull: bool, push: bool) -> Synced:
+        lineage.check_whole(self.root)
+        with remotes.locked(self.home, self.root):
+            self.saved = saved = remotes.load(self.home, self.root)
+            if saved and saved.is_same(chosen := self.remote):
+                self.is_new = False
+                self.remote = replace(
+                    saved, inherited=chosen.inherited, origin_branch=chosen.origin_branch
+                )
+            upkeep.finish_purge(self.root, self.actor)
+            self._commit_edits()
+            try:
+                self._exchange(pull, push)
+            finally:
+                upkeep.finish_purge(self.root, self.actor)
+        if self.done.received and not self.done.purge:
+            followup.schedule(self.root, self.actor.project, commits=self.done.received, sync=False)
+        return self.done
+
+    def _exchange(self, pull: bool, push: bool) -> None:
+        refused: tuple[str | None, GitmemError] | None = None
+        with transport.connect(self.root, self.remote.url, self.manner) as (way, scratch):
+            graph = Graph(scratch)
+            for attempt in range(_TRIES):
+                tip = self._fetch(way, graph)
+                if refused and refused[0] == tip and attempt > 1:
+                    break  # nobody else is pushing, so the refusal stands
+                try:
+                    head = self._take(graph, tip, pull)
+                    if push and head and head != tip:
+                        self._push(way, graph, tip, head)
+                except (transport.Rejected, transaction.BranchMoved) as error:
+                    refused = tip, error
+                    time.sleep(random.uniform(0, 0.05 * (attempt + 1)))
+                else:
+                    only_pulled = not push and (self.is_new or self.remote.only_pulled)
+                    self._note(synced_at=time.time(), only_pulled=only_pulled)
+                    return self._remember()
+        assert refused
+        raise refused[1]
+
+    def _commit_edits(self) -> None:
+        if self.root.head() or self.root.scan():
+            with transaction.begin(self.root, self.actor) as held:
+                draft = held.draft()
+                if held.head and repository.MARKER not in held.entries:
+                    draft.subject = "adopt the existing files"
+                    draft.undoable = False
+                    draft.write(repository.MARKER, repository.render_marker(self.root.scope))
+                held.commit(draft, "import")
+            self._warn(held.warnings)
+
+    def _fetch(self, way: transport.Transport, graph: Graph) -> str | None:
+        """The remote's commit, with its history vetted and in the scratch repository."""
+        if tip := way.fetch(self.remote.branch):
+            vetting.check_memory(graph.objects, tip, self.where)
+            vetting.check_history(graph.objects, tip, graph.ancestors(self.root.head()), self.where)
+        return tip
+
+    def _take(self, graph: Graph, tip: str | None, pull: bool) -> str | None:
+        """Bring the remote's changes into the root, and return the commit that it is then at."""
+        if tip is None:
+            self._note(shared="", shared_count=0, behind=0)
+            return self.root.head()
+        with packs.locked(self.root):
+            plan = self._plan(graph, self.root.head(), tip, pull)
+            here = graph.ancestors(plan.old)
+            # A long history is copied with writers still let in.
+            if plan.old != plan.new and len(graph.ancestors(plan.new) - here) > _MANY_COMMITS:
+                with objects.opened(self.root) as store:
+                    lineage.copy(
+                        graph.objects, store, lineage.lacking(graph.objects, plan.new, here)
+                    )
+                here |= graph.ancestors(plan.new)
+            with transaction.begin(self.root, self.actor) as held:
+                if held.head != plan.old:
+                    plan = self._plan(graph, held.head, tip, pull)
+                if plan.new != plan.old:
+                    self._follow(held, graph, plan, here | graph.ancestors(plan.old))
+                self._warn([*held.warnings, *plan.notes])
+                self._share(graph, plan.theirs)
+        if plan.both_purged:
+            self._remember()
+            raise SyncError(REPEAT_PURGE, " ".join(self.done.warnings))
+        if self.remote.repeat_purge and not self.manner.background:
+            self._warn([] if plan.sends_purge else [REPEAT_PURGE])
+            self._note(repeat_purge=False)
+        self.sends_purge = plan.sends_purge
+        return held.head
+
+    def _plan(self, graph: Graph, old: str | None, tip: str, pull: bool) -> joining.Plan:
+        plan = joining.plan(graph, old, tip, self.actor.trailers(), self.remote.shared)
+        if plan.news and not pull:
+            self._note(behind=plan.news)
+            if self.saved is None:
+                self._remember()
+            raise SyncError(
+                f"{self.where} has changes that are not here yet, so nothing was pushed.",
+                "Sync again without --push, to merge them and push.",
+            )
+        if plan.both_purged and self.manner.background:
+            raise SyncError("This machine and another have both purged.", "Run `gitmem sync`.")
+        return plan
+
+    def _follow(self, held: Transaction, graph: Graph, plan: joining.Plan, here: set[str]) -> None:
+        scratch = graph.objects
+        vetting.check_room(scratch, plan.old, plan.new)
+        changes, unreadable = scratch.changes(plan.old, plan.new), held.worktree.unreadable
+        if stuck := sorted(changes.keys() & unreadable):
+            # Once mended, that file would pass for an edit that deletes what came in.
+            raise SyncError(unreadable[stuck[0]], "Then sync again: another machine changed it.")
+        lineage.copy(scratch, held.objects, lineage.lacking(scratch, plan.new, here))
+        if plan.erased:
+            self._note(shared="", repeat_purge=plan.both_purged)
+            if plan.old not in (history := graph.ancestors(plan.new)):
+                project = self.actor.project
+                self._warn(leaving.leave_history(project, self.root, held, history, plan.erased))
+            self.done = replace(self.done, purge="received")
+        held.advance(plan.new)
+        self._count(plan.news, changes)
+
+    def _push(self, way: transport.Transport, graph: Graph, tip: str | None, head: str) -> None:
+        if remotes.is_withheld(self.home, self.root):
+            raise SyncError(
+                f"Nothing was sent: {self.root.dir} {PURGED_ELSEWHERE}",
+                f"{PURGE_HERE}, or send it with `gitmem sync --push --scope {self.root.scope}`.",
+            )
+        history = graph.ancestors(head)
+        paths = [path for path in graph.objects.changes(tip, head) if path.endswith(".md")]
+        sent = len(history) - self.remote.shared_count
+        if tip and tip not in history and not self.sends_purge:
+            raise transaction.BranchMoved(f"Git keeps changing {self.root.dir}.", "Try again.")
+        way.push(self.remote.branch, tip, head, history & graph.ancestors(tip))
+        purge = "sent" if tip and self.sends_purge else self.done.purge
+        self.done = replace(
+            self.done, sent=sent, went_out=tuple(paths), first_push=tip is None, purge=purge
+        )
+        with locks.root_lock(self.root):
+            self._share(graph, head)
+
+    def _share(self, graph: Graph, commit: str) -> None:
+        """Record that both sides have this commit. Call it with the root held."""
+        self._note(shared=commit, shared_count=len(graph.ancestors(commit)), behind=0)
+        if not self.is_new:
+            remotes.mirror(self.root, self.remote)
+
+    def _count(self, commits: int, changes: dict[str, tuple[str | None, str | None]]) -> None:
+        paths = {*self.done.came_in, *(path for path in changes if path.endswith(".md"))}
+        copies = [path for path in changes if names.conflict_of(path) and changes[path][1]]
+        self.done = replace(
+            self.done,
+            received=self.done.received + commits,
+            came_in=tuple(sorted(paths)),
+            conflicts=tuple(sorted({*self.done.conflicts, *copies})),
+        )
+
+    def _warn(self, warnings: Iterable[str]) -> None:
+        self.done = replace(self.done, warnings=(*dict.fromkeys([*self.done.warnings, *warnings]),))
+
+    def _note(self, **facts: Any) -> None:
+        self.remote = replace(self.remote, **facts)
+        if not self.is_new and self.remote != self.saved:
+            remotes.save(self.home, self.root, self.remote)
+            self.saved = self.remote
+
+    def _remember(self) -> None:
+        """From now on a new remote is the root's, in place of any that it had."""
+        if not self.is_new:
+            return
+        before, self.is_new = self.saved, False
+        if self.root.owner:
+            self.actor.project.remember()
+        self._note()
+        if self.root.head():
+            with locks.root_lock(self.root):
+                remotes.mirror(self.root, self.remote)
+        if before and (notice := _replacement(self.destination.label, before, self.remote)):
+            self._warn([notice])
+
+
+def _replacement(label: str, before: Remote, now: Remote) -> str:
+    if before.inherited and now.inherited and before.url != now.url:
+        return ""  # a new default remote, which is said once, for global memory
+    notice = f"The remote of {label} is now {now.shown}, and no longer {before.shown}."
+    if before.shared:
+        notice += " What was sent there stays, and no later purge reaches it."
+    return notice

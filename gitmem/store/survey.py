@@ -1,0 +1,119 @@
+"""What a remote holds beside the branches that are being synced."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from gitmem.errors import SyncError
+from gitmem.formats import names
+from gitmem.formats.text import one_line
+from gitmem.home.project import Project
+from gitmem.store import branches, remotes, transport, vetting
+from gitmem.store.destinations import Destination
+from gitmem.store.git_program import Manner
+from gitmem.store.objects import Objects
+
+_MOST_FETCHES = 20  # each is a connection of its own
+
+
+@dataclass(frozen=True)
+class Unclaimed:
+    """A project's memory on the remote, which no project on this machine syncs."""
+
+    branch: str
+    command: str  # claims it, when run in the project's folder
+    needs_claim: bool  # otherwise a clone finds it by its origin
+    topics: tuple[str, ...] = ()
+    time: float = 0.0  # of its last commit, if that was looked at
+
+
+class Survey:
+    def __init__(self, url: str, way: transport.Transport, scratch: Objects) -> None:
+        self.url, self._transport, self._scratch = url, way, scratch
+        self.branches = way.branches()
+        self._named = sorted(
+            (name for name in self.branches if not name.startswith(branches.PREFIX)),
+            key=lambda name: (name not in ("main", "master"), name),
+        )
+        self._tips: dict[str, str | None] = {}
+
+    def foreign_branch(self) -> str:
+        """The remote's main branch, if that holds something other than memory."""
+        return next((name for name in self._named[:1] if self._scope(name) is None), "")
+
+    def foreign_notice(self) -> str:
+        url, branch = remotes.shown(self.url), self.foreign_branch()
+        return branch and f"{url} holds something other than memory, on branch {branch}."
+
+    def check_new_branch(self, branch: str) -> None:
+        """Memory joins a repository of something else only on a branch that a person named."""
+        is_automatic = branch.partition("/")[0] in ("main", "gitmem")
+        is_in_use = len(self._named) < len(self.branches)
+        foreign = self.foreign_branch()
+        if foreign and (branch == foreign or (is_automatic and not is_in_use)):
+            raise SyncError(self.foreign_notice(), vetting.USE_ANOTHER)
+
+    def unclaimed(self, project: Project, *, thorough: bool) -> list[Unclaimed]:
+        """Unless `thorough`, only those with no origin, which takes no further connection."""
+        default = remotes.default_url(project.home)
+        claimed = _claimed(project, self.url, default)
+        # A project's notes stand for its conversations too, which follow them.
+        scopes = {branches.counterpart(name, "project"): "project" for name in self.branches}
+        if thorough and not self.foreign_branch():
+            others = [name for name in self._named if name not in claimed][:_MOST_FETCHES]
+            scopes |= {name: self._scope(name) or "" for name in others}
+        found = []
+        for name in sorted(scopes.keys() - claimed - {""}):
+            needs_claim = branches.is_local(name) or name in self._named
+            if scopes[name] not in ("project", "archive") or not (needs_claim or thorough):
+                continue
+            url = [] if self.url == default else [remotes.shown(self.url)]
+            command = shlex.join(
+                ["gitmem", "sync", *url, "--scope", scopes[name], "--branch", name]
+            )
+            if needs_claim and thorough and len(self._tips) < _MOST_FETCHES:
+                found.append(Unclaimed(name, command, needs_claim, *self._contents(name)))
+            else:
+                found.append(Unclaimed(name, command, needs_claim))
+        return found
+
+    def _contents(self, branch: str) -> tuple[tuple[str, ...], float]:
+        """What tells two projects of one name apart."""
+        if not self._scope(branch) or not (tip := self._tips[branch]):
+            return (), 0.0
+        paths = sorted(path for path in self._scratch.files(tip) if path.endswith(".md"))
+        topics = (names.topic_name(path) for path in paths if names.kind(path) == "topic")
+        return tuple(map(one_line, topics)), self._scratch.commit(tip).commit_time
+
+    def _scope(self, branch: str) -> str | None:
+        if branch not in self._tips:
+            self._tips[branch] = self._transport.fetch(branch, glance=True)
+        tip = self._tips[branch]
+        return vetting.scope_of(self._scratch, tip) if tip else ""
+
+
+@contextmanager
+def opened(destination: Destination, manner: Manner) -> Iterator[Survey]:
+    """Borrows a root's scratch repository, so that root cannot sync meanwhile."""
+    project, root, remote = destination
+    manner = manner._replace(settings_of=destination.git_dir_for_settings())
+    try:
+        with (
+            remotes.locked(project.home, root),
+            transport.connect(root, remote.url, manner) as (way, scratch),
+        ):
+            yield Survey(remote.url, way, scratch)
+    except OSError as error:
+        raise transport.disk_error(error, remote.url) from error
+
+
+def _claimed(project: Project, url: str, default: str) -> set[str]:
+    claimed = set()
+    for each in [project, *project.home.known_projects()]:
+        for root in each.roots():
+            # The saved one too: a project that is switched off still owns its branch.
+            for remote in (remotes.load(each.home, root), remotes.current(each, root, default)):
+                if remote and remote.url == url:
+                    claimed |= {remote.branch, branches.counterpart(remote.branch, "project")}
+    return claimed
