@@ -28,7 +28,7 @@ def open_repository(path: str) -> Repo:
     git_dir = discovery.common_dir(path) if has_checkout else path
     if _extension(git_dir, "objectformat") == b"sha256":
         raise SyncError(f"{path} is a SHA-256 repository, and memory uses SHA-1.", _NEW_REMOTE)
-    if _extension(git_dir, "refstorage") == b"reftable":
+    if _extension(git_dir, "refstorage") not in (b"", b"files"):
         raise SyncError(
             f"{path} keeps its branches in a reftable, which gitmem cannot write.",
             f'Run `git -C "{path}" refs migrate --ref-format=files`. {_NEW_REMOTE}',

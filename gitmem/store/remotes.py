@@ -56,10 +56,11 @@ class SyncState:
 
 def state(project: Project, root: Root) -> SyncState | None:
     """None for a root that is not synced."""
-    try:
-        remote = current(project, root, default_url(project.home))
-    except InvalidInput:  # settings that cannot be read, which `status` names
-        remote = load(project.home, root)
+    remote = load(project.home, root)
+    # Naming a branch for a folder with no memory would make it a known project.
+    if remote or os.path.isdir(root.dir):
+        with suppress(InvalidInput):  # settings that cannot be read, which `status` names
+            remote = current(project, root, default_url(project.home))
     if remote is None:
         return None
     ahead = 0

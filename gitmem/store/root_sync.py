@@ -20,6 +20,7 @@ from gitmem.store import (
     objects,
     packs,
     remotes,
+    repair,
     repository,
     survey,
     transaction,
@@ -86,6 +87,7 @@ class RootSync:
                 self.remote = replace(
                     saved, inherited=chosen.inherited, origin_branch=chosen.origin_branch
                 )
+            repair.before_sync(self.root, self.remote, self.manner)
             upkeep.finish_purge(self.root, self.actor)
             self._commit_edits()
             try:

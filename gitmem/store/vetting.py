@@ -16,7 +16,7 @@ from dulwich.objects import Blob, Commit
 from gitmem.errors import InvalidInput, StoreError, SyncError
 from gitmem.formats import names, pointers, text
 from gitmem.home.roots import MAX_FILE_BYTES
-from gitmem.store import lineage, message, packs, repository
+from gitmem.store import lineage, markers, message, packs, repository
 from gitmem.store.objects import Entry, Objects
 from gitmem.store.transaction import listing
 
@@ -32,9 +32,8 @@ USE_ANOTHER = (
 
 
 def marker(objects: Objects, commit: str | None) -> bytes | None:
-    """A commit's `.gitmem`, if it has one."""
-    entry = entry_of(objects, commit, repository.MARKER) if commit else None
-    return objects.data(entry[1]) if entry and stat.S_ISREG(entry[0]) else None
+    """A commit's `.gitmem`, or the last sound one before it, if there is one."""
+    return markers.at(objects, commit) if commit else None
 
 
 def purges(objects: Objects, commit: str | None) -> set[str]:

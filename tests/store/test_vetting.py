@@ -119,12 +119,10 @@ def test_a_merge_from_a_version_that_was_set_aside(a, plain):
     [
         ('format = 2\nscope = "global"\n', "Upgrade gitmem"),
         ('format = 1\nscope = "archive"\n', "'archive' memory, not global"),
-        ("<html>", "cannot be read"),
-        (None, "other than memory"),
     ],
 )
 def test_a_branch_of_another_kind_is_refused(a, plain, remote, tmp_path, marker, said):
-    (plain / ".gitmem").write_text(marker) if marker else (plain / ".gitmem").unlink()
+    (plain / ".gitmem").write_text(marker)
     push_all(plain)
     b = Machine(tmp_path / "b")
     for machine in (a, b):
