@@ -249,11 +249,15 @@ class Memory(Browsing):
         push: bool = True,
         branch: str | None = None,
         progress: Progress = None,
+        confirm: Callable[[], bool] | None = None,
     ) -> list["Synced"]:
-        """Exchange changes with the remotes. A `url` is remembered."""
+        """Exchange changes with the remotes. A `url` is remembered, by default for `global`.
+
+        `progress` is told what a first push will send, and then `confirm` may refuse it.
+        """
         from gitmem.store.sync import sync
 
-        return sync(self._actor, url, scope, pull=pull, push=push, branch=branch, progress=progress)
+        return sync(self._actor, url, scope, pull, push, branch, progress, confirm)
 
     def resolve(
         self, topic: str, scope: str | None = None, *, keep: str = "both", dry_run: bool = False

@@ -40,6 +40,7 @@ class Settings(NamedTuple):
     llm_timeout_ms: int = 60000
     sync_auto: bool = False
     sync_timeout_ms: int = 30000
+    sync_archive: bool = False
 
 
 def _key(field: str) -> str:

@@ -1,14 +1,12 @@
 """Shortening a text without a model, by keeping the sentences that best match the prompt."""
 
-import re
 from collections.abc import Iterable
 
 from gitmem.formats.text import clip
+from gitmem.search import phrases
 from gitmem.search.terms import terms
 
 _GAP = " … "
-# A set of wide characters would be slow to compile.
-_SENTENCE = r"(?s).+?(?:[.!?]\s+|\n\s*|。\s*|！\s*|？\s*|；\s*|$)"
 
 
 class Passage:
@@ -43,7 +41,7 @@ class Passage:
 
     def _rank(self) -> list[tuple[int, str]]:
         if not self._ranked:
-            sentences = re.findall(_SENTENCE, self.text)
+            sentences = phrases.sentences(self.text)
             self._ranked = sorted(enumerate(sentences), key=lambda pair: -self._matches(pair[1]))
         return self._ranked
 

@@ -4,10 +4,10 @@ A wrong `continue` withholds memory, while a wrong `shift` only runs a search th
 gate. So the rules say `continue` only on evidence.
 """
 
-import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from gitmem.search import phrases
 from gitmem.search.terms import terms
 
 Intent = Literal["recall", "continue", "shift"]
@@ -22,7 +22,6 @@ class Verdict(NamedTuple):
     keywords: tuple[str, ...] = ()
 
 
-# Cues are looked up as strings: compiling them into patterns would cost each prompt milliseconds.
 _ACKNOWLEDGEMENTS = (
     "ok|okay|k|kk|yes|yep|yeah|yup|y|no|nope|n|sure|fine|good|great|nice|cool|perfect|right|"
     "alright|all right|thanks|thank you|thx|ty|please|continue|proceed|go|go on|go ahead|"
@@ -74,11 +73,11 @@ def acknowledges(prompt: str) -> bool:
     """Whether `prompt` is a bare "ok", "thanks, go on" or "继续"."""
     if len(prompt) > 60:
         return False
-    rest = _words(prompt)
-    for cue in sorted(_ACKNOWLEDGEMENTS.split("|"), key=len, reverse=True):
-        cue = _padded(cue)
-        while cue in rest:
-            rest = rest.replace(cue, " ")
+    rest = phrases.spaced(prompt)
+    for phrase in sorted(_ACKNOWLEDGEMENTS.split("|"), key=len, reverse=True):
+        phrase = phrases.padded(phrase)
+        while phrase in rest:
+            rest = rest.replace(phrase, " ")
     return not rest.strip()
 
 
@@ -89,19 +88,19 @@ def classify(prompt: str, earlier: Sequence[str]) -> Verdict:
     # Around pasted text, the request comes first or last.
     half = _SCANNED_CHARS // 2
     request = prompt if len(prompt) <= _SCANNED_CHARS else f"{prompt[:half]} {prompt[-half:]}"
-    words = _words(request)
-    asks = "?" in request or "？" in request or _has(words, _QUESTION)
-    if _has(words, _PAST) or (asks and _has(words, _PAST_TIMES)):
+    words = phrases.spaced(request)
+    asks = "?" in request or "？" in request or phrases.has(words, _QUESTION)
+    if phrases.has(words, _PAST) or (asks and phrases.has(words, _PAST_TIMES)):
         return Verdict("recall", "asks about the past")
-    length = sum(1 if word.isascii() else len(word) / 2 for word in words.split())
-    single = length <= _ONE_OFF_WORDS and _has(words, _ONE_OFF)
+    length = phrases.length(words)
+    single = length <= _ONE_OFF_WORDS and phrases.has(words, _ONE_OFF)
     if not earlier:
         return Verdict("shift", "the first subject", single)
-    if not _has(words, _NEW_SUBJECT):
+    if not phrases.has(words, _NEW_SUBJECT):
         own = set(terms(request))
         if len(own & subject_terms(earlier)) >= _SHARED_TERMS * len(own):
             return Verdict("continue", "the same subject")
-        if length <= _FOLLOW_UP_WORDS and not single and _has(words, _REFERS_BACK):
+        if length <= _FOLLOW_UP_WORDS and not single and phrases.has(words, _REFERS_BACK):
             return Verdict("continue", "a short follow-up")
     return Verdict("shift", "a new subject", single)
 
@@ -117,17 +116,3 @@ def subject_after(prompt: str, verdict: Verdict, earlier: Sequence[str]) -> list
 def subject_terms(earlier: Sequence[str]) -> set[str]:
     """The search terms that the earlier prompts have brought up."""
     return set(terms("\n".join(earlier)))
-
-
-def _words(text: str) -> str:
-    """Lower-case words between single spaces, with Latin letters set apart from Chinese."""
-    runs = re.findall(r"[a-z0-9']+|[^\W\x00-\x7f]+", text.lower().replace("’", "'"))
-    return f" {' '.join(runs)} "
-
-
-def _padded(cue: str) -> str:
-    return f" {cue} " if cue.isascii() else cue
-
-
-def _has(words: str, cues: str) -> bool:
-    return any(_padded(cue) in words for cue in cues.split("|"))

@@ -14,6 +14,7 @@ from gitmem.search.find import Hit
 _MIN_CHARS = 80
 _TITLE_CHARS = 80
 _EARLIER_TITLES = 3
+_DAY = 86400
 
 
 class Item(NamedTuple):
@@ -45,15 +46,32 @@ def prepare(hit: Hit, chars: int, now: float) -> Item:
         texts[prefix] = Passage(texts[prefix], hit.matched).within(chars // (len(texts) - done))
         chars -= len(texts[prefix])
     parts = tuple((prefix, Passage(text, hit.matched)) for prefix, text in texts.items())
-    return Item(hit, _heading(hit, now), parts)
+    caution = f". Newer than {named(hit.overtakes)}; they may disagree" if hit.overtakes else ""
+    return Item(hit, _heading(hit, now) + caution, parts)
 
 
 def render(items: Sequence[Item], chars: int) -> list[str]:
-    """The items' blocks: notes by rank, then past exchanges, newest first."""
+    """The items' blocks: notes by rank, then past exchanges, newest first.
+
+    But an item goes ahead of any earlier one that it may disagree with.
+    """
     notes = [item for item in items if item.hit.kind != "exchange"]
     exchanges = [item for item in items if item.hit.kind == "exchange"]
     exchanges.sort(key=lambda item: -item.hit.time)
-    return [f"## {item.heading}\n{frame.quote(item.body(chars))}" for item in notes + exchanges]
+    ordered: list[Item] = []
+    for item in sorted(notes + exchanges, key=lambda item: bool(item.hit.overtakes)):
+        places = (at for at, other in enumerate(ordered) if _may_correct(item.hit, other.hit))
+        ordered.insert(next(places, len(ordered)), item)
+    return [f"## {item.heading}\n{frame.quote(item.body(chars))}" for item in ordered]
+
+
+def _may_correct(later: Hit, earlier: Hit) -> bool:
+    """Whether it overtakes the other, or is from a later day and matched for the same reason."""
+    if later.overtakes == earlier.id:
+        return True
+    shared = len(set(later.matched) & set(earlier.matched))
+    same_reason = later.overtakes or 2 * shared >= len(earlier.matched)
+    return bool(same_reason) and later.time - earlier.time >= _DAY
 
 
 def share(items: Sequence[Item], fits: Callable[[list[str]], bool]) -> tuple[list[Item], int]:
@@ -99,7 +117,7 @@ def _heading(hit: Hit, now: float) -> str:
 
 
 def age(seconds: float) -> str:
-    days = int(seconds // 86400)
+    days = int(seconds // _DAY)
     for unit, length in (("year", 365), ("month", 30), ("day", 1)):
         if days >= 2 * length:
             return f"{days // length} {unit}s ago"

@@ -1,15 +1,16 @@
 """Searching: what a query finds, and what a prompt should be given."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from gitmem.formats.names import conflict_of
 from gitmem.home.roots import Root
-from gitmem.search import fresh, hits, query
+from gitmem.search import fresh, hits, present, query, requests, typos
 from gitmem.search.gate import Gate
 from gitmem.search.hits import Hit
+from gitmem.search.present import Choice
 from gitmem.search.rank import Match, rank
 from gitmem.search.statistics import Statistics
 from gitmem.search.tables import Index
@@ -56,15 +57,13 @@ def _search(
     indexes: list[Index],
     stale: list[Root],
 ) -> list[Hit]:
-    from gitmem.search.typos import corrections
-
     statistics = Statistics(indexes, asked.weights)
-    if meant := corrections(indexes, asked, statistics):
+    if meant := typos.widened(indexes, asked, statistics):
         asked = asked._replace(weights=asked.weights | meant)
         statistics = Statistics(indexes, asked.weights)
     items: dict[object, Match] = {}
     for match in rank(indexes, asked, statistics, limit=limit, within=within):
-        items.setdefault((match.source.root, match.item), match)
+        items.setdefault(match.key, match)
     return [_hit(match, hits.EXCERPT_CHARS) for match in list(items.values())[:limit]]
 
 
@@ -84,20 +83,28 @@ def relevant(
     Unless `patient`, only a small change to a root is indexed here. After a large one the root is
     listed as stale, and its changed files are left out.
     """
-    asked = query.parse(prompt, keywords)
+    typed = query.parse(prompt, keywords)
 
     def work(indexes: list[Index], stale: list[Root]) -> Relevant:
-        statistics = Statistics(indexes, asked.weights)
+        asked, statistics = typed, Statistics(indexes, typed.weights)
+        if (meant := typos.corrected(indexes, prompt, typed, statistics)) != prompt:
+            asked = query.parse(meant, keywords)
+            statistics = Statistics(indexes, asked.weights)
         matches = list(filter(_may_inject, rank(indexes, asked, statistics, limit=limit)))
-        judged: Iterable[tuple[Match, str]] = ((match, "") for match in matches)
-        if gate:
-            judged = Gate(asked, statistics).judge(matches)
+        judge = Gate(asked, statistics, requests.asks_for_record(prompt))
+        judged = list(judge.judge(matches)) if gate else [(match, "") for match in matches]
+        passed = [match for match, reason in judged if not reason]
+        choices = list(present.arrange(indexes, passed, matches, requests.asks_for_history(prompt)))
+        known = {choice.match.key for choice in choices}
+        choices += [Choice(match, reason) for match, reason in judged if match.key not in known]
         found = Relevant([], [], stale)
-        for match, reason in judged:
+        for match, reason, earlier in choices:
             if len(found.hits) >= limit:
                 break
             if not reason:
-                hit = _hit(match, chars)
+                hit = _hit(match, chars)._replace(cue=judge.cue(match))
+                if earlier:
+                    hit = hit._replace(overtakes=_hit(earlier, 1).id)
                 if hit.excerpt and not (skip and skip(hit)):
                     found.hits.append(hit)
             elif len(found.rejected) < _NEAR_MISSES:

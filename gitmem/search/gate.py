@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gitmem.formats.names import topic_name
+from gitmem.search import query, traits
 from gitmem.search.query import COMMON, DISTINCT, FILLER, Query, Word
 from gitmem.search.rank import Match
 from gitmem.search.statistics import BACKGROUND, Statistics
@@ -18,11 +19,22 @@ from gitmem.search.terms import is_cjk, terms
 # tenfold from `SMALL_STORE` terms, since matches by chance grow with it.
 THRESHOLD, RISE, HIGHEST = 0.33, 0.16, 0.8
 SMALL_STORE = 400
+LEAST = 0.33
 # What is left of a word's worth when every passage has it.
 UBIQUITOUS = 0.6
 # Once a leading match has passed, others of them follow it if they score this much of its score.
 LEADING = 5
 FOLLOWING = 0.5
+FOLLOW_MIN = 0.0
+CUE = 1.0
+CUE_POW = 2.0
+CHORE_NAMED = 0.3
+CHORE_SCALE = 0.3
+COVER = 1.0
+UNKNOWN = 1.0
+TASK_EX = 1.0
+CHANCES = 0.5
+FOLLOW_NOTE = 0.5
 
 
 class _Part(NamedTuple):
@@ -36,8 +48,9 @@ class _Part(NamedTuple):
 class Gate:
     """Judges the matches for one prompt. A word is known by its place, which is quick to hash."""
 
-    def __init__(self, query: Query, statistics: Statistics) -> None:
+    def __init__(self, query: Query, statistics: Statistics, wants_record: bool) -> None:
         self._query = query
+        self._wants_record = wants_record
         growth = math.log10(max(statistics.length / SMALL_STORE, 1))
         self._threshold = min(THRESHOLD + RISE * growth, HIGHEST)
         places: dict[Word, int] = {}
@@ -48,15 +61,19 @@ class Gate:
         self._words = list(places)
         self._worth = _weighed(self._words, statistics)
         # A version that a match lacks is a detail of the request, not another subject.
-        self._versions = {at for at, word in enumerate(self._words) if "." in word.forms[0][0]}
+        self._versions = {
+            at for at, word in enumerate(self._words) if "." in word.forms[0][0] or word.in_path
+        }
         self._parts = [self._part(part, 1.0) for part in (set[int]().union(*sentences), *keywords)]
         if len(sentences) > 1:
             # Each further sentence is another chance of a match by accident.
-            chances = 1 + 0.5 * math.log2(len(sentences))
+            chances = 1 + CHANCES * math.log2(len(sentences))
             self._parts += [self._part(sentence, chances) for sentence in sentences]
 
     def judge(self, matches: Sequence[Match]) -> Iterator[tuple[Match, str]]:
         """Each match with the reason to leave it out, which is empty if there is none."""
+        barred = [(match, reason) for match in matches if (reason := self._bar(match))]
+        matches = [match for match in matches if not self._bar(match)]
         leading = [self._strength(match) for match in matches[:LEADING]]
         passed = [m.score for m, strength in zip(matches, leading, strict=False) if strength >= 1]
         floor = FOLLOWING * max(passed, default=math.inf)
@@ -67,7 +84,9 @@ class Gate:
             if at >= LEADING and not is_close:
                 continue
             strength = leading[at] if at < LEADING else self._strength(match)
-            follows = at < LEADING and match.score >= floor and strength > 0
+            follows = at < LEADING and match.score >= floor and strength > FOLLOW_MIN
+            if match.kind != "exchange" and match.score < floor / FOLLOWING * FOLLOW_NOTE:
+                follows = False
             if follows or (is_close and strength >= 1):
                 yield match, ""
             elif strength >= 1:
@@ -76,6 +95,21 @@ class Gate:
                 yield match, f"matches too little of the prompt ({strength:.0%} of what is needed)"
             else:
                 yield match, "shares only common words with the prompt"
+        yield from barred
+
+    def cue(self, match):
+        return ""
+
+    def _bar(self, match: Match) -> str:
+        if match.kind != "exchange" or (match.dated and self._query.asks):
+            return ""
+        if self._query.kind == "chore":
+            return "a chore needs no past exchange"
+        if match.worth == traits.CHORE and not self._wants_record:
+            return "a past chore"
+        if match.worth == traits.WORK and self._query.kind == "task" and not match.change:
+            return "holds no cause, decision or explanation"
+        return ""
 
     def _part(self, places: set[int], chances: float) -> _Part:
         return _Part(places, self._sum(places - self._versions), chances)
@@ -83,43 +117,72 @@ class Gate:
     def _sum(self, places: set[int]) -> float:
         return math.fsum(map(self._worth.__getitem__, places))
 
+    def _shares(self, has: set[str], paths: bool) -> dict[int, float]:
+        shares = {}
+        for at, word in enumerate(self._words):
+            for term, share in word.forms:
+                if term in has and (paths or not word.in_path):
+                    shares[at] = share
+                    break
+        return shares
+
     def _strength(self, match: Match) -> float:
         """The evidence for a match as a multiple of the threshold."""
         if match.dated and not self._query.has_subject:
             return float(self._query.asks)
-        has = set(match.terms.split())
-        shares = {}
-        for at, word in enumerate(self._words):
-            for term, share in word.forms:
-                if term in has:
-                    shares[at] = share
-                    break
+        is_chore = self._query.kind == "chore"
+        shares = self._shares(set(match.terms.split()), match.kind != "exchange" and not is_chore)
         # Routine requests recur in the archive word for word, and their old answers are no help.
         least = COMMON if match.kind == "exchange" and not match.dated else FILLER
         telling = {at for at in shares if shares[at] > 0.5 and self._words[at].says > least}
         parts, names = [part for part in self._parts if part.places & telling], _names(match)
-        found = (self._evidence(part, shares, names, match.dated) for part in parts)
-        return max(found, default=0.0) / self._threshold
+        cues = [query.parse(cue).sentences for cue in match.cues.splitlines()] if parts else []
+        cues = [[word for sentence in cue for word in sentence] for cue in cues]
+        found = (self._evidence(part, shares, names, cues, match.dated) for part in parts)
+        scale = TASK_EX if match.kind == "exchange" and self._query.kind == "task" else 1.0
+        return max(found, default=0.0) / self._threshold * scale
 
     def _evidence(
-        self, part: _Part, shares: dict[int, float], names: list[set[str]], dated: bool
+        self, part: _Part, shares: dict[int, float], names: list[set[str]], cues, dated: bool
     ) -> float:
         """How much of a part's words a match has, times the share of them that this is."""
         shared = part.places.intersection(shares)
         found = math.fsum([self._worth[at] * shares[at] for at in shared]) + DISTINCT * dated
         total = part.total + self._sum(shared & self._versions) + DISTINCT * dated
         words = [self._words[at] for at in shared]
-        found += max((_called(name, words) for name in names), default=0.0)
-        return found * min(found / total, 1.0) / part.chances if found >= THRESHOLD else 0.0
+        called = max((_called(name, words) for name in names), default=0.0)
+        has = {term for word in words for term, _ in word.forms}
+        cued = max((_cued(cue, has) for cue in cues), default=0.0)
+        found += max(called, cued)
+        scale = 1.0
+        if self._query.kind == "chore" and max(called, cued) < CHORE_NAMED:
+            scale = CHORE_SCALE
+        return (
+            scale * found * min(found / total, 1.0) ** COVER / part.chances
+            if found >= LEAST
+            else 0.0
+        )
+
+
+def _cued(cue, has):
+    total = found = 0.0
+    for word in cue:
+        total += word.says * word.size
+        found += (
+            word.says * word.size * next((share for term, share in word.forms if term in has), 0.0)
+        )
+    return CUE * min(found, 1.0) * (found / total) ** CUE_POW if total else 0.0
 
 
 def _weighed(words: list[Word], statistics: Statistics) -> list[float]:
     """What each word is worth: how much it says, less if many passages have it."""
     rarest, idf, worth = math.log(statistics.passages + BACKGROUND), statistics.idf, []
-    for says, size, forms in words:
+    for says, size, forms, _ in words:
         known = [idf[term] for term, share in forms if share == 1 and term in idf]
         rarity = max(known) / rarest if known else 1.0
-        worth.append(says * size * (UBIQUITOUS + (1 - UBIQUITOUS) * rarity))
+        worth.append(
+            says * size * (UBIQUITOUS + (1 - UBIQUITOUS) * rarity) * (1 if known else UNKNOWN)
+        )
     return worth
 
 

@@ -33,6 +33,8 @@ class Hit(NamedTuple):
     annotation: str = ""
     titles: tuple[str, ...] = ()  # the conversation's, oldest first
     matched: tuple[str, ...] = ()  # the query's terms that it has
+    cue: str = ""  # the topic's cue that the prompt matched best
+    overtakes: str = ""  # the id of an earlier hit on the same subject, which may disagree
 
 
 def load(

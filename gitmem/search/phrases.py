@@ -6,6 +6,9 @@ A list is one string, with "|" between its phrases.
 
 import re
 
+# A set of wide characters would be slow to compile.
+_SENTENCE = r"(?s).+?(?:[.!?]\s+|\n\s*|。\s*|！\s*|？\s*|；\s*|$)"
+
 
 def spaced(text: str) -> str:
     """Lower-case words between single spaces, with Latin letters set apart from Chinese."""
@@ -34,3 +37,8 @@ def starts(words: str, phrases: str) -> str:
 def length(words: str) -> float:
     """The number of words in spaced text, two Chinese characters counting as one."""
     return sum(1 if word.isascii() else len(word) / 2 for word in words.split())
+
+
+def sentences(text: str) -> list[str]:
+    """A text's sentences and lines, each with the space after it."""
+    return re.findall(_SENTENCE, text)

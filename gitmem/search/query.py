@@ -7,7 +7,7 @@ from functools import cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from gitmem.search import dates, frequent, words
+from gitmem.search import dates, frequent, requests, words
 from gitmem.search.terms import is_cjk, split, word_terms
 
 # How much a word says about what is wanted.
@@ -17,6 +17,10 @@ _COMMONEST = 0.3
 LEAST = 0.5
 _LONE_CHARACTER = 0.3
 _JOINED = 0.7
+# Many pairs of Chinese characters are the end of one word and the start of the next.
+_PAIR = 0.7
+# Many files share a folder, so its name is this much of a word.
+_FOLDER = 0.4
 
 # Of a long prompt, the request is at the start or the end; what was pasted lies between.
 _EDGE_BYTES = 1000
@@ -34,6 +38,7 @@ class Word(NamedTuple):
     says: float
     size: float
     forms: tuple[tuple[str, float], ...]  # terms with how much of the word each is, most first
+    in_path: bool = False
 
 
 class Query(NamedTuple):
@@ -44,6 +49,7 @@ class Query(NamedTuple):
     keywords: list[list[Word]]
     spans: list[dates.Span]
     asks: bool
+    kind: requests.Kind = "question"
 
     @property
     def has_subject(self) -> bool:
@@ -60,6 +66,7 @@ def parse(text: str, keywords: Sequence[str] = ()) -> Query:
     """Read a text, and the keywords that a model may have chosen for it."""
     spans: list[dates.Span] = []
     weights: dict[str, float] = {}
+    kind = requests.kind(text)
     text = _without_frames(text)
     if len(text) <= _SHORT_CHARS:
         spans, rest = dates.spans(text, time.time())
@@ -76,7 +83,7 @@ def parse(text: str, keywords: Sequence[str] = ()) -> Query:
     # Keywords come in two languages, of which a memory has one.
     chosen = list(_words(" ".join(word[:100] for word in keywords[:_MAX_KEYWORDS])))
     groups = [[word for word in chosen if word.size == size] for size in (1.0, 0.5)]
-    for says, _, forms in chain(*sentences, *groups):
+    for says, _, forms, _ in chain(*sentences, *groups):
         whole = _weight(says)
         for term, share in forms:
             if (weight := whole * (share if share > 0.5 else 0.5)) > weights.get(term, 0.0):
@@ -85,7 +92,7 @@ def parse(text: str, keywords: Sequence[str] = ()) -> Query:
         for term in _compounds(text):
             weights.setdefault(term, _JOINED)
     asks = bool(spans) and (not any(split(text)) or any(cue in lowered for cue in words.ASKING))
-    return Query(weights, sentences, [group for group in groups if group], spans, asks)
+    return Query(weights, sentences, [group for group in groups if group], spans, asks, kind)
 
 
 def _weight(says: float) -> float:
@@ -120,6 +127,20 @@ def _abridged(text: str) -> str:
 
 
 def _words(text: str) -> Iterator[Word]:
+    rest, paths = requests.split_paths(text)
+    yield from _plain_words(rest)
+    for path in paths:
+        *folders, name = re.split(r"[/\\]", path)
+        stem, dot, extension = name.rpartition(".")
+        for part, size in (
+            (" ".join(folders), _FOLDER),
+            (stem, 1.0),
+            (extension, 0.0 if dot else 1.0),
+        ):
+            yield from (word._replace(size=size, in_path=True) for word in _plain_words(part))
+
+
+def _plain_words(text: str) -> Iterator[Word]:
     for word in split(text):
         if is_cjk(word[0]):
             yield from _characters(word)
@@ -128,6 +149,15 @@ def _words(text: str) -> Iterator[Word]:
             shares = [(part, _says(part) / len(parts)) for part in parts]
             shares.sort(key=lambda form: -form[1])
             yield Word(_says(whole, word), 1.0, ((whole, 1.0), *shares))
+
+
+def informativeness(term: str) -> float:
+    """How much an indexed term says, from `FILLER` to `DISTINCT`."""
+    if not is_cjk(term[0]):
+        return _says(term)
+    if len(term) == 1 or term in words.CHINESE_FILLER or not words.CHINESE_GLUE.isdisjoint(term):
+        return FILLER
+    return COMMON if term in words.CHINESE_COMMON else _PAIR
 
 
 def _says(term: str, word: str = "") -> float:

@@ -1,8 +1,8 @@
 """BM25 over the passages of several indexes, whose statistics are pooled so that scores compare."""
 
 import json
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from gitmem.search.candidates import CONVERSATION, K1, NEXT, PREVIOUS, Candidates
 from gitmem.search.dates import Span
@@ -48,9 +48,34 @@ class Match(NamedTuple):
     terms: str
     title: str
     cues: str  # one a line
+    told: int  # how many of `terms` are the text's; its cues' come after them
     worth: int
     change: int
+    changed: str  # the terms of the sentences that state a change
     withdrawn: bool
+
+    @property
+    def key(self) -> object:
+        """What identifies its item."""
+        return self.source.root, self.item
+
+
+def load(index: Index, passages: Iterable[int]) -> list[Match]:
+    """Passages as matches of no query."""
+    return [Match(index, 0.0, {}, 0.0, False, *row) for _, *row in _rows(index, passages)]
+
+
+def _rows(index: Index, passages: Iterable[int]) -> list[Any]:
+    """Each passage's length, then the fields of its `Match`. Outdated files are left out."""
+    rows = index.rows(
+        "SELECT length, passages.id, item, kind, items.time, modified, files.path,"
+        " passages.struck, terms, title, cues, told, worth, change, changed, withdrawn"
+        " FROM json_each(?) CROSS JOIN passages ON passages.id = value"
+        " JOIN items ON items.id = item JOIN files ON files.id = item >> ?",
+        json.dumps(list(passages)),
+        SHIFT,
+    )
+    return [row for row in rows if row[6] not in index.behind]
 
 
 def rank(
@@ -94,7 +119,7 @@ def rank(
     found.sort(key=lambda m: (-round(m.score, 9), -m.time, -m.modified, m.path, -m.passage))
     items: dict[object, Match] = {}
     for match in found:
-        items.setdefault((match.source.root, match.item, match.struck), match)
+        items.setdefault((match.key, match.struck), match)
     return _newer_first(list(items.values()))
 
 
@@ -107,17 +132,8 @@ def _scored(
         (term, weight, source.postings.get(term), COMMON if query.is_common(term) else 1.0)
         for term, weight in source.weights.items()
     ]
-    for length, *row in index.rows(
-        "SELECT length, passages.id, item, kind, items.time, modified, files.path,"
-        " passages.struck, terms, title, cues, worth, change, withdrawn"
-        " FROM json_each(?) CROSS JOIN passages ON passages.id = value"
-        " JOIN items ON items.id = item JOIN files ON files.id = item >> ?",
-        json.dumps(list(passages)),
-        SHIFT,
-    ):
-        passage, _, kind, time, _, path, _, terms, title, *_ = row
-        if path in index.behind:
-            continue
+    for length, *row in _rows(index, passages):
+        passage, _, kind, time, _, _, _, terms, title, *_ = row
         damping = K1 * (1 - B + B * max(length, SHORT) / average)
         score, covered, matched = 0.0, 0.0, {}
         for term, weight, has, says in postings:

@@ -14,60 +14,11 @@ Kind = Literal["chore", "task", "question"]
 
 _CHORE_WORDS = 18
 _LONGEST = 400
-_EXTENSIONS = frozenset(
-    [
-        "c",
-        "cc",
-        "cfg",
-        "conf",
-        "cpp",
-        "cs",
-        "css",
-        "csv",
-        "dart",
-        "go",
-        "gradle",
-        "h",
-        "hpp",
-        "html",
-        "ini",
-        "java",
-        "js",
-        "json",
-        "jsx",
-        "kt",
-        "kts",
-        "lock",
-        "lua",
-        "md",
-        "mjs",
-        "php",
-        "prisma",
-        "proto",
-        "py",
-        "pyi",
-        "rb",
-        "rs",
-        "rst",
-        "scala",
-        "scss",
-        "sh",
-        "sql",
-        "svelte",
-        "swift",
-        "tf",
-        "toml",
-        "ts",
-        "tsx",
-        "txt",
-        "vue",
-        "wxml",
-        "wxss",
-        "xml",
-        "yaml",
-        "yml",
-    ]
-)
+_EXTENSIONS = """
+c cc cfg conf cpp cs css csv dart go gradle h hpp html ini java js json jsx kt kts lock lua md mjs
+php prisma proto py pyi rb rs rst scala scss sh sql svelte swift tf toml ts tsx txt vue wxml wxss
+xml yaml yml
+"""
 
 _POLITE = (
     "ok|okay|alright|now|so|and|then|also|next|just|please|pls|quickly|hey|yes|yeah|cool|great|"
@@ -210,7 +161,7 @@ def split_paths(text: str) -> tuple[str, list[str]]:
 
 def _is_path(word: str) -> bool:
     name, dot, extension = word.rpartition(".")
-    if dot and name and extension in _EXTENSIONS:
+    if dot and name and extension in _EXTENSIONS.split():
         # "node.js" and "Next.js" are products.
         return extension != "js" or "/" in name
     folders = ("src/", "app/", "lib/", "internal/", "pkg/", "tests/", "./")

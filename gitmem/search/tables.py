@@ -13,7 +13,7 @@ SHIFT = 24
 
 # Any change to this text rebuilds every index: raise the number when terms or items change.
 SCHEMA = """
--- terms 7
+-- terms 8
 CREATE TABLE IF NOT EXISTS state (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS files (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp INTEGER, size INTEGER, modified REAL,
@@ -23,14 +23,14 @@ CREATE INDEX IF NOT EXISTS file_stamps ON files (path, stamp);
 CREATE INDEX IF NOT EXISTS file_problems ON files (path) WHERE problem != '';
 CREATE TABLE IF NOT EXISTS items (
     id INTEGER PRIMARY KEY, kind TEXT, key TEXT, time REAL, version TEXT, passages INTEGER,
-    question INTEGER, answer INTEGER, worth INTEGER, change INTEGER, withdrawn INTEGER,
-    title TEXT, cues TEXT, label TEXT, struck TEXT, text TEXT
+    question INTEGER, answer INTEGER, worth INTEGER, change INTEGER, changed TEXT,
+    withdrawn INTEGER, title TEXT, cues TEXT, label TEXT, struck TEXT, text TEXT
 );
 CREATE INDEX IF NOT EXISTS item_times ON items (kind, time, key);
 CREATE INDEX IF NOT EXISTS item_keys ON items (key);
 CREATE TABLE IF NOT EXISTS passages (
     id INTEGER PRIMARY KEY, item INTEGER, struck INTEGER, start INTEGER, stop INTEGER,
-    length INTEGER, terms TEXT
+    length INTEGER, told INTEGER, terms TEXT
 );
 CREATE TABLE IF NOT EXISTS terms (
     term TEXT PRIMARY KEY, passages INTEGER, times INTEGER

@@ -70,11 +70,16 @@ def word_terms(word: str) -> tuple[str, ...]:
 
 
 def _stem(word: str) -> str:
+    return stems([word])[0]
+
+
+def stems(words: list[str]) -> list[str]:
+    """The stem of each word, which must be in lower case."""
     # A stemmer cannot be used by two threads at once, so it is out of the list while it works.
     try:
         stemmer = _idle_stemmers.pop()
     except IndexError:
         stemmer = snowballstemmer.stemmer("english")
-    stem: str = stemmer.stemWord(IRREGULAR.get(word, word)[:MAX_TERM])
+    found: list[str] = stemmer.stemWords([IRREGULAR.get(word, word)[:MAX_TERM] for word in words])
     _idle_stemmers.append(stemmer)
-    return stem
+    return found

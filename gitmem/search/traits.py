@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gitmem.search import phrases, requests
+from gitmem.search.terms import terms
 
 # What an exchange is worth: a routine chore, a record of other work, or a lesson, which holds a
 # cause, a decision, a correction or an explanation.
@@ -53,27 +54,30 @@ _GUESSING = (
 class Traits(NamedTuple):
     worth: int = LESSON
     change: int = NO_CHANGE
+    changed: str = ""  # the terms of the sentences that state a change
     withdrawn: bool = False  # the next exchange takes its answer back
 
 
 def of_note(text: str) -> Traits:
-    return Traits(change=change_in(text))
+    return Traits(LESSON, *_change(text))
 
 
 def of_exchange(question: str, answer: str, annotation: str, following: tuple[str, str]) -> Traits:
     """`following` is the next exchange's question and answer, which are empty if there is none."""
     if annotation:  # someone took the trouble to remark on it
-        return Traits(change=change_in(f"{annotation}\n{question}\n{answer}"))
+        return of_note(f"{annotation}\n{question}\n{answer}")
     worth = _worth(question, answer)
-    change = NO_CHANGE if worth == CHORE else change_in(f"{question[:300]}\n{answer}")
-    return Traits(worth, change, _is_withdrawn(answer, *following))
+    change = _change("" if worth == CHORE else f"{question[:300]}\n{answer}")
+    return Traits(worth, *change, _is_withdrawn(answer, *following))
 
 
-def change_in(text: str) -> int:
+def _change(text: str) -> tuple[int, str]:
     words = _read(text)
-    if phrases.has(words, _CHANGED):
-        return STATES_CHANGE
-    return HINTS_CHANGE if phrases.has(words, _HINTED) else NO_CHANGE
+    if not phrases.has(words, _CHANGED):
+        return HINTS_CHANGE if phrases.has(words, _HINTED) else NO_CHANGE, ""
+    used = "|".join(phrase for phrase in _CHANGED.split("|") if phrases.padded(phrase) in words)
+    stating = [it for it in phrases.sentences(text[:_READ_CHARS]) if phrases.has(_read(it), used)]
+    return STATES_CHANGE, " ".join(dict.fromkeys(terms(" ".join(stating))))
 
 
 def _worth(question: str, answer: str) -> int:

@@ -1,34 +1,106 @@
 """Forgiving a typo: a word that no memory has stands for the nearest one that some do."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from string import ascii_lowercase
 
 from gitmem.search.query import DISTINCT, Query
 from gitmem.search.statistics import Statistics
 from gitmem.search.tables import Index
+from gitmem.search.terms import is_cjk, stems, word_terms
 
 WEIGHT = 0.6
-_MAX_WORDS = 3
+_MAX_WORDS = 4
 _MIN_LETTERS = 4
 _LONG_WORD = 8
+# Most short words are one letter away from another word, so there only a swap is taken for a slip.
+_ANY_SLIP_LETTERS = 7
+_PROMPT_CHARS = 300
+_SHORT_QUERY_TERMS = 2
+_MAX_COMPLETIONS = 4
 
 
-def corrections(indexes: Sequence[Index], query: Query, statistics: Statistics) -> dict[str, float]:
-    """Terms to search as well, with their weights."""
+def corrected(indexes: Sequence[Index], prompt: str, query: Query, statistics: Statistics) -> str:
+    """A short prompt with its slips of the keyboard mended.
+
+    This is stricter than `widened`: nobody asked for a search, and most of a prompt's unknown words
+    are spelled right.
+    """
+    if len(prompt) > _PROMPT_CHARS:
+        return prompt
+    unknown = set(_unknown(query, statistics))
+    typed = [
+        word
+        for word in dict.fromkeys(re.findall("[A-Za-z]+", prompt))
+        if word[1:].islower() and unknown.intersection(word_terms(word))
+    ]
+    for word in typed[:_MAX_WORDS]:
+        spellings = list(_slips(word.lower()))
+        meant = dict(zip(stems(spellings), spellings, strict=True))
+        if counts := Statistics(indexes, meant).counts:
+            best = max(sorted(counts), key=counts.__getitem__)
+            prompt = re.sub(f"(?<![A-Za-z]){word}(?![A-Za-z])", meant[best], prompt)
+    return prompt
+
+
+def widened(indexes: Sequence[Index], query: Query, statistics: Statistics) -> dict[str, float]:
+    """Terms for a search to look for as well: the words that its own start, or are near to."""
+    unknown = _unknown(query, statistics)[:_MAX_WORDS]
+    # Among several words, one that is known is meant as it stands.
+    own = [word.forms[0][0] for said in query.sentences for word in said]
+    starts = own if len(own) <= _SHORT_QUERY_TERMS else unknown
+    longer = {start: _completions(indexes, start) for start in starts}
+    found = [_nearest(indexes, term) for term in unknown if not longer.get(term)]
+    found += [term for terms in longer.values() for term in terms]
+    return {term: WEIGHT for term in found if term and term not in query.weights}
+
+
+def _unknown(query: Query, statistics: Statistics) -> list[str]:
     meant = (word.forms[0][0] for said in query.sentences for word in said if word.says == DISTINCT)
-    unknown = [
+    return [
         term
         for term in dict.fromkeys(meant)
-        if term not in statistics.counts and len(term) >= _MIN_LETTERS and term.isalpha()
+        if term not in statistics.counts and len(term) >= _MIN_LETTERS - 1 and term.isalpha()
+        if not is_cjk(term[0])
     ]
-    found = (_nearest(indexes, term) for term in unknown[:_MAX_WORDS])
-    return {term: WEIGHT for term in found if term and term not in query.weights}
+
+
+def _slips(word: str) -> Iterator[str]:
+    """The words that one slip after the first letter could have turned into this one."""
+    if len(word) < _MIN_LETTERS:
+        return
+    for at in range(1, len(word) + 1):
+        before, after = word[:at], word[at:]
+        if len(after) > 1:
+            yield before + after[1] + after[0] + after[2:]
+        if len(word) >= _ANY_SLIP_LETTERS:
+            yield before + after[1:]
+            for letter in ascii_lowercase:
+                yield before + letter + after
+                yield before + letter + after[1:]
+        elif len(word) > _MIN_LETTERS:
+            # A letter typed twice for once, or once for twice; or a vowel left out.
+            yield (
+                before + after[1:] if after.startswith(before[-1]) else before + before[-1] + after
+            )
+            yield from (before + vowel + after for vowel in "aeiou" if after)
+
+
+def _completions(indexes: Sequence[Index], start: str) -> list[str]:
+    """The commonest terms that start with this one."""
+    if len(start) < _MIN_LETTERS - 1 or not (start.isascii() and start.isalpha()):
+        return []
+    sql = "SELECT passages, term FROM terms WHERE term > ?1 AND term < ?1 || '{' ORDER BY 1 DESC LIMIT ?"
+    found = [row for index in indexes for row in index.rows(sql, start, _MAX_COMPLETIONS)]
+    return list(dict.fromkeys(term for _, term in sorted(found, reverse=True)))[:_MAX_COMPLETIONS]
 
 
 def _nearest(indexes: Sequence[Index], term: str) -> str:
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
+    if len(term) < _MIN_LETTERS:
+        return ""
     edits = 2 if len(term) >= _LONG_WORD else 1
     # A mistyped ending escapes the stemmer, so the stem may be far shorter than the term.
     shortest = min(len(term) - edits, max(len(term) - 5, 5))

@@ -12,6 +12,7 @@ from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
 from gitmem.search import items
 from gitmem.search.items import Contents, Item
+from gitmem.search.revisions import Revisions
 from gitmem.search.tables import SHIFT
 from gitmem.search.terms import terms
 
@@ -28,11 +29,12 @@ def update(
 ) -> None:
     """Index these files, each with its stamp, and note that the index is current at `head`."""
     paths = sorted(changed, reverse=True)
+    revisions = Revisions(db, root, paths)
     while paths:
         with _Batch(db, root).writing() as batch:
             while paths and batch.size < _BATCH_BYTES:
                 path = paths.pop()
-                batch.put(path, *changed[path])
+                batch.put(path, *changed[path], revisions)
             db.execute("DELETE FROM state WHERE name = 'head'")
     # History may have to catch up first, which must not hold the index.
     committed = _committed(root) if root.scope != "archive" else None
@@ -107,7 +109,9 @@ class _Batch:
                 self._totals.items(),
             )
 
-    def put(self, path: str, stamp: int, status: os.stat_result | None) -> None:
+    def put(
+        self, path: str, stamp: int, status: os.stat_result | None, revisions: Revisions
+    ) -> None:
         """Make the index hold what the file says now, which may be newer than `status`."""
         db, root = self._db, self._root
         row = db.execute("SELECT id, stamp, blobs, size FROM files WHERE path = ?", (path,))
@@ -121,6 +125,7 @@ class _Batch:
             if (text := root.read(path)) is None:
                 if file is not None:
                     self._fill(file, [], 0.0)
+                    revisions.forget(file)
                     db.execute("DELETE FROM files WHERE id = ?", (file,))
                     self._totals.subtract({"files": 1, "bytes": old_size})
                 return
@@ -135,14 +140,18 @@ class _Batch:
         self._totals.update(files=int(file is None), bytes=size - old_size)
         values = (file, path, stamp, size, modified, when, blobs, found.about, found.problem)
         added = db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
-        self._fill(added.lastrowid or 0, found.items, when)
+        file = added.lastrowid or 0
+        if found.items and (first := found.items[0]).kind == "topic":
+            before = db.execute("SELECT text FROM items WHERE id = ?", (file << SHIFT,)).fetchone()
+            revisions.note(file, path, first, when, indexed=before and before[0], blobs=old_blobs)
+        self._fill(file, found.items, when)
 
     def _fill(self, file: int, wanted: Iterable[Item], when: float) -> None:
         """Keep the items that are as they were, from the file's start; replace the rest."""
         at, last = _span(file)
         sql = (
             "SELECT time, passages, kind, key, label, struck, version, cues, worth, change,"
-            " withdrawn FROM items WHERE id = ?"
+            " changed, withdrawn FROM items WHERE id = ?"
         )
         same = True
         for item in wanted:
@@ -168,11 +177,12 @@ class _Batch:
             found = (
                 terms(item.struck[start:stop]) if struck else label + terms(item.text[start:stop])
             )
+            told = len(found)
             if at == first:
                 found += [term for cue in item.cues for term in terms(cue)]
             said, length = f" {' '.join(found)} ", len(found)
-            values = (at, first, struck, start, stop, length, said)
-            self._db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)", values)
+            values = (at, first, struck, start, stop, length, told, said)
+            self._db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
             sql = "INSERT INTO postings (rowid, terms) VALUES (?, ?)"
             self._db.execute(sql, (at, said))
             self._passages.update(set(found))

@@ -1,0 +1,86 @@
+"""Keeping the index's table of retired statements, from the versions that a topic has had."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
+from typing import NamedTuple
+
+from gitmem.errors import GitmemError
+from gitmem.formats import names
+from gitmem.home.roots import Root
+from gitmem.search import items, retired
+from gitmem.search.items import Item
+from gitmem.search.retired import Statement
+
+_VERSIONS = 20
+# A longer topic is a document, and comparing its versions would slow the index.
+_MAX_CHARS = 64 << 10
+_MAX_STATEMENTS = 200
+
+
+class _Version(NamedTuple):
+    text: str
+    time: float
+
+
+class Revisions:
+    """Reads the history of these files at once, since that must not hold the index's lock."""
+
+    def __init__(self, db: sqlite3.Connection, root: Root, paths: Sequence[str]) -> None:
+        self._db, self._root = db, root
+        self._committed: dict[str, list[tuple[str, float]]] = {}
+        if root.scope != "archive" and root.head():
+            from gitmem.store.edits import recent_versions
+
+            topics = [path for path in paths if names.kind(path) == "topic"]
+            self._committed = recent_versions(root, topics, _VERSIONS)
+
+    def note(
+        self, file: int, path: str, topic: Item, time: float, *, indexed: str | None, blobs: str
+    ) -> None:
+        """Record what a topic has retired. It had the text `indexed`, and these `blobs`, before."""
+        found = self._stored(file)
+        self.forget(file)
+        if len(topic.text) + len(topic.struck) > _MAX_CHARS:
+            return
+        versions = [*self._unseen(path, blobs), _Version(topic.text, time)]
+        if indexed is not None:
+            versions.insert(0, _Version(indexed, 0.0))
+        for before, after in pairwise(versions):
+            statements = retired.rewritten(before.text, after.text, topic.title)
+            found |= {json.dumps(statement): after.time for statement in statements}
+        for statement in retired.struck(topic.struck, topic.text) if topic.struck else ():
+            found.setdefault(json.dumps(statement), time)
+        latest = list(found)[-_MAX_STATEMENTS:]
+        parsed = [Statement(*json.loads(stored)) for stored in latest]
+        standing = retired.still_retired(parsed, topic.text)
+        for stored, statement, stands in zip(latest, parsed, standing, strict=True):
+            rows = [(term, file, found[stored], stored) for term in statement.old if stands]
+            self._db.executemany("INSERT INTO retired VALUES (?, ?, ?, ?)", rows)
+
+    def forget(self, file: int) -> None:
+        self._db.execute("DELETE FROM retired WHERE file = ?", (file,))
+
+    def _stored(self, file: int) -> dict[str, float]:
+        sql = "SELECT statement, time FROM retired WHERE file = ? ORDER BY rowid"
+        return dict(self._db.execute(sql, (file,)))
+
+    def _unseen(self, path: str, blobs: str) -> list[_Version]:
+        """The committed versions since the indexed one, oldest first, but for the present one.
+
+        There are seldom any, which spares a prompt the Git library.
+        """
+        [(present,)] = self._db.execute("SELECT blobs FROM files WHERE path = ?", (path,))
+        since = list(takewhile(lambda it: it[0] not in blobs, self._committed.get(path, ())))
+        if all(blob in present for blob, _ in since):
+            return []
+        from gitmem.store import objects
+
+        try:
+            with objects.opened(self._root) as store:
+                texts = [(store.text(blob, path) or "", time) for blob, time in reversed(since)]
+        except GitmemError:
+            return []  # search goes on without them, and `doctor` reports the damage
+        read = ((items.contents("", path, text), time) for text, time in texts)
+        return [_Version(it.text[:_MAX_CHARS], time) for each, time in read for it in each.items]
