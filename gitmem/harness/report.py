@@ -10,6 +10,7 @@ from gitmem.formats.profile import ALIASES, Profile
 from gitmem.formats.text import clip, one_line
 from gitmem.recall.outcome import Recall
 from gitmem.search.hits import Hit
+from gitmem.search.terms import words_with
 from gitmem.store.draft import Change, Diff
 from gitmem.store.history import Commit
 
@@ -28,6 +29,19 @@ def count(number: int, thing: str) -> str:
 def name_of(hit: Hit) -> str:
     """What `read` takes."""
     return f"archive:{hit.id}" if hit.kind == "exchange" else hit.id
+
+
+def _matched(hit: Hit, recall: Recall) -> str:
+    """What a prompt and a hit have in common, in whole words."""
+    parts = [f"score {hit.score:.2f}"]
+    texts = (recall.prompt, *recall.keywords, hit.title, hit.excerpt, hit.cue)
+    if words := words_with(hit.matched, texts)[:8]:
+        parts.append(f"matched {' '.join(words)}")
+    if hit.cue:
+        parts.append(f'cue "{hit.cue}"')
+    if hit.overtakes:
+        parts.append(f"newer than {hit.overtakes}, and may disagree")
+    return ", ".join(parts)
 
 
 class Report:
@@ -116,8 +130,7 @@ class Report:
             if found or heading == "Injected:":
                 yield self.style(heading, "bold") + " nothing" * (not found)
             for hit, reason in found:
-                matched = f"score {hit.score:.2f}, matched {' '.join(hit.matched[:8]) or 'a date'}"
-                matched = "the handoff" if hit.id in recall.handoff else matched
+                matched = "the handoff" if hit.id in recall.handoff else _matched(hit, recall)
                 because = self.style(f"({'; '.join(filter(None, (reason, matched)))})", "dim")
                 yield f"  {hit.scope} {name_of(hit)} {because}"
         yield from (f"Retracted: {line}" for line in recall.retractions)

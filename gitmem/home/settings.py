@@ -29,6 +29,7 @@ class Settings(NamedTuple):
     classifier: str = "rules"
     classifier_timeout_ms: int = 3000
     hook_timeout_ms: int = 2000
+    project_roots: str = "project"
     extraction_debounce_ms: int = 60000
     extraction_lookback: int = 40
     llm_provider: str = ""
@@ -57,6 +58,7 @@ RANGES = {
     "extraction_lookback": (5, 200),
 }
 CHOICES = {
+    "project_roots": ("project", "home"),
     "classifier": ("rules", "inline", "resident"),
     "llm.provider": ("", "harness", "openai"),
 }

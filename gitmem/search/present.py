@@ -37,7 +37,9 @@ def arrange(
             yield Choice(match, reason)
     if not (leading := list(standing.values())[:_LEADING]):
         return
-    later = successors.find(indexes, leading, [*others, *standing.values()])
+    later = successors.find(
+        indexes, leading, list({it.key: it for it in (*others, *standing.values())}.values())
+    )
     given: dict[object, Choice] = {}
     for match, candidates in zip(leading, later, strict=True):
         true = [it for it in candidates[: _BROUGHT + 2] if not _correction(it, indexes)[0]]

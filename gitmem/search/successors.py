@@ -1,4 +1,4 @@
-"""Finding the later memory that may have overtaken a match, though the prompt has none of its words.
+"""Finding a later memory that may have overtaken a match, even if the prompt does not match it.
 
 "We rejected tenacity" says nothing of retries. It is found through the match that names tenacity.
 """
@@ -19,7 +19,7 @@ _MAX_POSTINGS = 400
 _CANDIDATES = 16
 # How much of the subject, in rare words, a later memory must share. A word counts double in a
 # sentence that states a change.
-SHARED = {traits.STATES_CHANGE: 2.0, traits.HINTS_CHANGE: 3.0, traits.NO_CHANGE: 4.0}
+SHARED = {traits.STATES_CHANGE: 1.8, traits.HINTS_CHANGE: 3.0, traits.NO_CHANGE: 4.0}
 # Memories from one sitting belong together, unless one of them states a change.
 SITTING_SECONDS = 6 * 3600
 
@@ -33,12 +33,7 @@ def find(
     """
     subjects = [_subject(match) for match in matches]
     statistics = Statistics(indexes, set[str]().union(*subjects))
-    rarest = math.log(statistics.passages + BACKGROUND)
-    worth = {
-        term: informativeness(term) * (idf / rarest)
-        for term, idf in statistics.idf.items()
-        if statistics.counts[term] > 1
-    }
+    worth = _worth(statistics, others)
     earliest = min(match.time for match in matches)
     candidates = {it.key: it for it in (*_changes(indexes, statistics, worth, earliest), *others)}
     words = [(it, set(it.terms.split()), set(it.changed.split())) for it in candidates.values()]
@@ -52,6 +47,17 @@ def find(
         scored.sort(key=lambda pair: -pair[0])
         found.append([later for evidence, later in scored if evidence >= 1])
     return found
+
+
+def _worth(statistics: Statistics, matches: Sequence[Match]) -> dict[str, float]:
+    """What sharing each term proves. One is rare if few passages have it but the prompt's matches."""
+    every, worth = statistics.passages + BACKGROUND, {}
+    for term, count in statistics.counts.items():
+        if count > 1:
+            elsewhere = count - sum(f" {term} " in match.terms for match in matches)
+            rarity = math.log(every / max(elsewhere, 1)) / math.log(every)
+            worth[term] = informativeness(term) * rarity
+    return worth
 
 
 def _subject(match: Match) -> list[str]:
@@ -77,7 +83,7 @@ def _changes(
     for index in indexes:
         if present := statistics.present(index, chosen):
             rows = index.rows(
-                "SELECT passages.id FROM postings CROSS JOIN passages ON passages.id = postings.rowid"
+                "SELECT p.id FROM postings CROSS JOIN passages p ON p.id = postings.rowid"
                 " JOIN items ON items.id = item WHERE postings MATCH ? AND change > 0 AND time >= ?"
                 " ORDER BY change DESC, time DESC LIMIT ?",
                 " OR ".join(f'"{term}"' for term in present),

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import accumulate, groupby
 from typing import Any
@@ -23,6 +23,21 @@ def terms(text: str) -> list[str]:
     found: list[str] = []
     for word in split(text):
         found += cjk_terms(word) if is_cjk(word[0]) else word_terms(word)
+    return found
+
+
+def words_with(wanted: Iterable[str], texts: Iterable[str]) -> list[str]:
+    """The words that have the wanted terms, as the first of `texts` to have each spells it."""
+    missing, found = set(wanted), []
+    for word in (word for text in texts for word in split(text)):
+        if not is_cjk(word[0]):
+            found += [word] if missing.intersection(word_terms(word)) else []
+            missing.difference_update(word_terms(word))
+            continue
+        pairs = [word[at : at + 2] in missing for at in range(len(word))]
+        inside = (own or before for own, before in zip(pairs, [False, *pairs], strict=False))
+        found += "".join(c if keep else " " for c, keep in zip(word, inside, strict=True)).split()
+        missing.difference_update(cjk_terms(word))
     return found
 
 

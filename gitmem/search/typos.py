@@ -90,7 +90,10 @@ def _completions(indexes: Sequence[Index], start: str) -> list[str]:
     """The commonest terms that start with this one."""
     if len(start) < _MIN_LETTERS - 1 or not (start.isascii() and start.isalpha()):
         return []
-    sql = "SELECT passages, term FROM terms WHERE term > ?1 AND term < ?1 || '{' ORDER BY 1 DESC LIMIT ?"
+    sql = (
+        "SELECT passages, term FROM terms WHERE term > ?1 AND term < ?1 || '{'"
+        " ORDER BY passages DESC LIMIT ?"
+    )
     found = [row for index in indexes for row in index.rows(sql, start, _MAX_COMPLETIONS)]
     return list(dict.fromkeys(term for _, term in sorted(found, reverse=True)))[:_MAX_COMPLETIONS]
 

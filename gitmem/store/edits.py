@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from itertools import dropwhile
 from typing import NamedTuple
 
 from gitmem.home.roots import Root
@@ -51,29 +50,39 @@ def recent_versions(
     root: Root, paths: Sequence[str], most: int
 ) -> dict[str, list[tuple[str, float]]]:
     """Each file's last blobs with their times, newest first, followed back through renames."""
-    history = History(root)
-
-    def changes(paths: Sequence[str]) -> dict[str, list[tuple[str, float, str | None, str | None]]]:
-        found: dict[str, list[tuple[str, float, str | None, str | None]]] = {}
-        for path, *change in history.query(
-            """SELECT p.path, p.new, p.time, p.old, CASE WHEN p.old IS NULL THEN
-                (SELECT min(path) FROM paths WHERE seq = p.seq AND new IS NULL AND old = p.new) END
-            FROM paths p JOIN commits c USING (seq)
-            WHERE p.new IS NOT NULL AND p.path IN (SELECT value FROM json_each(?))
-            ORDER BY c.rank DESC, c.seq DESC""",
-            json.dumps(list(paths)),
-        ):
-            found.setdefault(path, []).append(tuple(change))
-        return found
-
     versions = {}
-    for path, remaining in changes(paths).items():
+    for path, writes in _writes(root, paths).items():
         kept: list[tuple[str, float]] = []
-        while remaining and len(kept) < most:
-            blob, time, before, old_name = remaining.pop(0)
-            kept.append((blob, time))
-            if before is None:
-                earlier = changes([old_name]).get(old_name, []) if old_name else []
-                remaining = list(dropwhile(lambda change: change[0] != kept[-1][0], earlier))
+        while writes and len(kept) < most:
+            write = writes.pop(0)
+            kept.append((write.blob, write.time))
+            if write.is_first:
+                old_path = write.renamed_from
+                earlier = _writes(root, [old_path]).get(old_path, []) if old_path else []
+                writes = [it for it in earlier if it.order < write.order]
         versions[path] = kept
     return versions
+
+
+class _Write(NamedTuple):
+    blob: str
+    time: float
+    is_first: bool
+    renamed_from: str | None
+    order: tuple[int, int]
+
+
+def _writes(root: Root, paths: Sequence[str]) -> dict[str, list[_Write]]:
+    """The commits that left each file in place with new contents, newest first."""
+    found: dict[str, list[_Write]] = {}
+    for path, blob, time, is_first, renamed_from, rank, seq in History(root).query(
+        """SELECT p.path, p.new, p.time, p.old IS NULL, (
+                SELECT min(path) FROM paths INDEXED BY deletions
+                WHERE seq = p.seq AND new IS NULL AND old = p.new
+            ), c.rank, c.seq FROM paths p JOIN commits c USING (seq)
+        WHERE p.new IS NOT NULL AND p.path IN (SELECT value FROM json_each(?))
+        ORDER BY c.rank DESC, c.seq DESC""",
+        json.dumps(list(paths)),
+    ):
+        found.setdefault(path, []).append(_Write(blob, time, is_first, renamed_from, (rank, seq)))
+    return found
