@@ -30,7 +30,8 @@ _OLD_ID = re.compile(r"m\d+-[0-9a-z]+")
 def commit_turn(project: Project, payload: dict[str, Any], hosted: Model | None = None) -> None:
     """Job `capture`: a turn, a later answer to one, or a new title. Doing it twice is harmless."""
     session, harness = payload["session"], payload.get("harness", "")
-    new = Exchange(**payload["exchange"]) if "exchange" in payload else None
+    branch = payload.get("branch", "")
+    new = Exchange(**payload["exchange"], branch=branch) if "exchange" in payload else None
 
     def edit(draft: Draft) -> None:
         files = Conversations(draft)
@@ -43,7 +44,7 @@ def commit_turn(project: Project, payload: dict[str, Any], hosted: Model | None 
             for at, old in enumerate(talk.exchanges):
                 # An answer that someone has corrected meanwhile is no longer the one to replace.
                 if old.id == new.id and disk.key(old.answer) == payload.get("replaces"):
-                    later = old._replace(answer=new.answer)
+                    later = old._replace(answer=new.answer, branch=branch)
                     files.put(path, talk, [*talk.exchanges[:at], later, *talk.exchanges[at + 1 :]])
                 if old.id == new.id or _is_old_copy(old, new):
                     return

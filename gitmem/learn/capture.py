@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from gitmem.home import disk, queue, sessions
+from gitmem.home import discovery, disk, queue, sessions
 from gitmem.home.project import Project
 from gitmem.learn import filters, switches
 
@@ -67,6 +67,8 @@ def end_turn(project: Project, turn: Turn) -> None:
         return
     titles = _titles(state, turn.title, turn.title_history)
     job = {"harness": turn.harness, "session": turn.session, "model": turn.model, "titles": titles}
+    # Beside the exchange, not in it: a worker of release 0.1.0 may be the one to take the job.
+    job["branch"] = filters.clean(discovery.branch(project.working_dir))
     # Another hook can make the agent go on, and then the turn ends again with a later answer.
     exchange = {"id": name, "time": time.time(), "question": question, "answer": answer}
     try:

@@ -1,119 +1,70 @@
-"""The entry block: how to save, the profile, pinned topics, the indexes and the last days' log."""
+"""The entry block: how to save, the profile, pinned topics, the indexes, the log, the handoff."""
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from functools import cache
 
 from gitmem.errors import GitmemError
 from gitmem.formats import daily, names, pointers, profile, topic
 from gitmem.formats.redact import redact
-from gitmem.formats.text import clip, lines, one_line
+from gitmem.formats.text import clip, heading, lines, one_line
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.recall import frame, sources
+from gitmem.recall import frame, sources, uses
 from gitmem.recall.budget import Limit
 from gitmem.recall.items import named
+from gitmem.recall.sections import MAX_LINES, Piece, Section, choose, render
 from gitmem.recall.state import Receipt, fragments, is_struck_in
 from gitmem.search import index
 
 HOW_TO_SAVE = (
     "You have a memory that lasts across sessions. Save a decision, convention or hard-won fix "
-    "with memory_write (scope project, or global if it holds everywhere), a lasting fact about "
-    "the user with memory_profile, and a note on today's work with memory_daily. Do not save "
-    "secrets or what the code already says. Look things up with memory_search and memory_read."
+    "with memory_write (scope project, or global if it holds everywhere). Always add `cues`, "
+    "without being asked: about eight short phrases that the user might type when the note should "
+    "come to mind, such as other words for it, symptoms, and tasks that it governs, in each "
+    "language that the user works in. Save a lasting fact about the user with memory_profile, and "
+    "a note on today's work with memory_daily. Do not save secrets or what the code already says. "
+    "Look things up with memory_search and memory_read."
 )
 
-MAX_LINES = 200
-MAX_CHARS = 40_000
 _LINE_CHARS = 1000
 _LOG_DAYS = 7
 _LOG_FILES = 3
 _LOG_ENTRIES = 40
+# What an index's line weighs. The newest topics match a rule, so that many rules cannot hide them.
+_PINNED, _RULE, _CONVENTION, _NEWEST, _MOST_FOR_USE = 6, 2, 1, 2, 3
+_NEWEST_TOPICS = 10
+_RULE_WORDS = (
+    "never|always|must|mustn't|don't|do not|forbidden|banned|"
+    "必须|务必|禁止|严禁|不要|不许|不准|不得|别用|一律|永远|始终|绝不|只能|只用"
+)
+_CONVENTION_WORDS = (
+    "prefer|prefers|avoid|only|not|instead of|rule|rules|convention|conventions|policy|required|"
+    "important|约定|规范|规则|统一|优先|避免|不用|不能|而不是|重要"
+)
 
 
-class Piece(NamedTuple):
-    """What is shown whole or not at all. Pieces of one `label` stand under it together."""
-
-    time: float
-    label: str
-    text: str
-    receipt: Receipt | None
-
-
-class Section(NamedTuple):
-    """`share` is the part of the room still free that the section may take in the first round."""
-
-    heading: str
-    pieces: list[Piece]
-    share: float
-    max_pieces: int = MAX_LINES
-    # One pinned topic that is too long should not keep the older, shorter ones out.
-    skips_long: bool = False
-
-
-def compose(project: Project, limit: Limit | None) -> tuple[str, list[Piece]]:
+def compose(project: Project, limit: Limit | None, handoff: str = "") -> tuple[str, list[Piece]]:
     """The block, within `limit`, and the pieces it shows. Empty if not even its frame fits."""
-    sections = [section for section in _sections(project) if section.pieces]
-    shown = [_newest(s, range(len(s.pieces)), Limit(MAX_CHARS), MAX_CHARS)[0] for s in sections]
-    text = _render(sections, shown)
+    ending = handoff and f"\n\n{handoff}"
+    bare = frame.wrap(HOW_TO_SAVE + ending)
+    parts = [section for section in _sections(project) if section.pieces]
+    chosen = choose(parts, limit and limit._replace(size=limit.size - limit.measure(bare)))
+    text = frame.wrap(HOW_TO_SAVE + render(parts, chosen) + ending)
     if limit and limit.measure(text) > limit.size:
-        shown = _fit(sections, shown, limit)
-        text = _render(sections, shown)
-        if limit.measure(text) > limit.size:
-            text = frame.wrap(HOW_TO_SAVE)
-            return (text if limit.measure(text) <= limit.size else ""), []
-    return text, [s.pieces[at] for s, kept in zip(sections, shown, strict=True) for at in kept]
+        return (bare if limit.measure(bare) <= limit.size else ""), []
+    return text, [piece for choice in chosen for piece in choice.pieces]
 
 
-def _fit(sections: list[Section], capped: list[list[int]], limit: Limit) -> list[list[int]]:
-    """Give each section its share, so that none crowds out the rest; then hand out what is left."""
-    shown: list[list[int]] = [[] for _ in sections]
-    costs = [0] * len(sections)
-    room = limit.size - limit.measure(_render(sections, shown))
-    for first_round in (True, False):
-        for at, section in enumerate(sections):
-            room += costs[at]
-            allowed = int(room * section.share) if first_round else room
-            shown[at], costs[at] = _newest(section, capped[at], limit, allowed)
-            room -= costs[at]
-    return shown
-
-
-def _newest(
-    section: Section, among: range | list[int], limit: Limit, room: int
-) -> tuple[list[int], int]:
-    """The positions of the newest pieces that fit in `room`, in their order, and their size."""
-    kept: list[int] = []
-    labels = {""}
-    used = 0
-    for at in sorted(among, key=lambda at: (section.pieces[at].time, at), reverse=True):
-        piece = section.pieces[at]
-        cost = limit.measure(_piece_text(piece, labelled=piece.label not in labels))
-        if used + cost <= room and len(kept) < section.max_pieces:
-            kept.append(at)
-            labels.add(piece.label)
-            used += cost
-        elif not section.skips_long:
-            break
-    return sorted(kept), used
-
-
-def _piece_text(piece: Piece, *, labelled: bool) -> str:
-    return (f"\n### {piece.label}" if labelled else "") + f"\n{frame.quote(piece.text)}"
-
-
-def _render(sections: list[Section], shown: list[list[int]]) -> str:
-    text = HOW_TO_SAVE
-    for section, kept in zip(sections, shown, strict=True):
-        text += f"\n\n## {section.heading}"
-        labels = {""}
-        for piece in (section.pieces[at] for at in kept):
-            text += _piece_text(piece, labelled=piece.label not in labels)
-            labels.add(piece.label)
-        if left_out := len(section.pieces) - len(kept):
-            text += f"\n({left_out} more left out; memory_search and memory_read reach them)"
-    return frame.wrap(text)
+def has_room_for(handoff: str, limit: Limit | None) -> bool:
+    """Whether this handoff leaves at least half of the block's room to the sections."""
+    if limit is None:
+        return True
+    return 2 * limit.measure(f"\n\n{handoff}") <= limit.size - limit.measure(
+        frame.wrap(HOW_TO_SAVE)
+    )
 
 
 def _sections(project: Project) -> list[Section]:
@@ -134,12 +85,7 @@ def _sections(project: Project) -> list[Section]:
         for path, changed in times.items():
             if path not in listed or listed[path].pinned:
                 pinned += _pinned(project, root, path, changed, known=path in listed)
-        derived = {
-            path: pointers.Pointer(listed[path].title, path, listed[path].description)
-            for path in times
-            if path in listed
-        }
-        pieces = list(_index(project, root, times, derived))
+        pieces = list(_index(project, root, times, listed))
         indexes.append(Section(f"Index of {root.scope} topics", pieces, 0.6))
         log += _log(project, root, sorted(files))
     return [
@@ -170,11 +116,12 @@ def _pinned(project: Project, root: Root, path: str, changed: float, *, known: b
     body = "\n".join([*rows[: header.start], *rows[header.stop :]]).strip()
     name = named(names.topic_name(path))
     receipt = Receipt(root.scope, "topic", path, lines=fragments(body))
-    return [Piece(changed, f"{root.scope} topic {name}", body, receipt)] if body else []
+    piece = Piece(changed, f"{root.scope} topic {name}", body, receipt, _bare_name(path))
+    return [piece] if body else []
 
 
 def _index(
-    project: Project, root: Root, times: dict[str, float], derived: dict[str, pointers.Pointer]
+    project: Project, root: Root, times: dict[str, float], listed: dict[str, index.Listed]
 ) -> Iterator[Piece]:
     """The index as people wrote it, less stale and doubled pointers, plus topics it misses."""
     rows = lines(topic.standing(sources.read(project, root, names.INDEX) or ""))
@@ -182,22 +129,66 @@ def _index(
     parsed = [pointers.parse_line(row) for row in rows]
     targets = [pointer and paths.get(names.fold(pointer.path)) for pointer in parsed]
     last = {path: at for at, path in enumerate(targets)}
-    newest = set(sorted(times, key=times.__getitem__)[-2 * MAX_LINES :])
+    newest = set(sorted(times, key=times.__getitem__)[-_NEWEST_TOPICS:])
+    used = uses.load(project)
+
+    def piece(path: str, line: str, name: str) -> Piece:
+        entry = listed.get(path)
+        weight = _rule_weight(f"{line} {entry.description}" if entry else line)
+        weight += _PINNED * bool(entry and entry.pinned) + _NEWEST * (path in newest)
+        if used:
+            weight += min(round(used.get(uses.key(root.scope, path), 0)), _MOST_FOR_USE)
+        return Piece(times[path], "", line, Receipt(root.scope, "pointer", path), name, weight)
+
+    def derived(path: str) -> Piece:
+        entry = listed[path]
+        line = pointers.render(pointers.Pointer(entry.title, path, entry.description))
+        return piece(path, redact(line).text, _bare_name(path))
+
+    pieces = []
     for at, (row, pointer, path) in enumerate(zip(rows, parsed, targets, strict=True)):
-        said = clip(row.rstrip(), _LINE_CHARS)
-        if not pointer:
-            if said and said != pointers.HEADING:
-                yield Piece(0.0, "", said, None)
+        line = clip(row.rstrip(), _LINE_CHARS)
+        if not pointer and line and line != pointers.HEADING:
+            # Prose has no date, and is kept from the top.
+            receipt = None if heading(line)[0] else Receipt(root.scope, "index", names.INDEX)
+            pieces.append(Piece(-at, "", line, receipt, weight=_rule_weight(line)))
         elif path and last[path] == at:
-            if path in newest and _repeats_struck(root, path, pointer.summary):
-                del last[path]
-            else:
-                receipt = Receipt(root.scope, "pointer", path, lines=fragments(said))
-                yield Piece(times[path], "", said, receipt)
-    for path, pointer in derived.items():
-        if path not in last:
-            said = redact(pointers.render(pointer)).text
-            yield Piece(times[path], "", said, Receipt(root.scope, "pointer", path))
+            # The pointer was redacted with its file, so a name that it matches holds no secret.
+            pieces.append(piece(path, line, one_line(names.topic_name(path))))
+    pieces += [derived(path) for path in times if path in listed and path not in last]
+    # Only the topics that may be shown are read.
+    likely = set(sorted(pieces, key=lambda each: (each.weight, each.time))[-2 * MAX_LINES :])
+    for each in pieces:
+        if each.receipt and each in likely:
+            path, pointer = each.receipt.name, pointers.parse_line(each.text)
+            if pointer and _repeats_struck(root, path, pointer.summary):
+                if path in listed:
+                    yield derived(path)
+                continue
+            each = each._replace(receipt=each.receipt._replace(lines=fragments(each.text)))
+        yield each
+
+
+def _rule_weight(line: str) -> int:
+    """How plainly a line states a standing rule, which matters however old it is."""
+    line = line.lower().replace("’", "'")
+    words = set(re.findall(r"[a-z']+", line))
+    for weight, marks in ((_RULE, _RULE_WORDS), (_CONVENTION, _CONVENTION_WORDS)):
+        single, phrases = _split(marks)
+        if not words.isdisjoint(single) or any(map(line.__contains__, phrases)):
+            return weight
+    return 0
+
+
+@cache
+def _split(marks: str) -> tuple[list[str], list[str]]:
+    """The English words, and the rest, which are looked for anywhere in a line."""
+    single = [mark for mark in marks.split("|") if mark.isascii() and " " not in mark]
+    return single, [mark for mark in marks.split("|") if mark not in single]
+
+
+def _bare_name(path: str) -> str:
+    return one_line(redact(names.topic_name(path)).text)
 
 
 def _repeats_struck(root: Root, path: str, summary: str) -> bool:

@@ -13,10 +13,11 @@ from gitmem.home.project import Project
 from gitmem.recall import budget, changes, frame, intent, items, past_sessions, resume
 from gitmem.recall.past_sessions import Session
 from gitmem.recall.state import Receipt, State, key
-from gitmem.search import find
+from gitmem.search import find, requests
 from gitmem.search.hits import Hit
 from gitmem.search.terms import terms
 
+_HEADING = "Where the last session stopped"
 ENTRY_CHARS = 1200
 _ENTRY_DAYS = 7
 _RESUME_CHARS = 4000
@@ -36,8 +37,6 @@ _ROUTINE = (
     "commit|push|format|lint|prettier|thank|bye|good night|pull request| pr |run the tests|"
     "提交|推送|格式化|谢|再见|晚安|下班|辛苦|跑一下测试"
 )
-_ASKING = ("what", "how", "why", "which", "where", "who", "is ", "does ", "explain")
-_ASKING_CHINESE = ("什么", "怎么", "吗", "多少", "如何", "哪", "啥")
 
 
 class Shown(NamedTuple):
@@ -78,8 +77,11 @@ def at_start(project: Project, session: str, state: State, fits: Callable[[str],
         return Handoff()
     week = (time.time() - _ENTRY_DAYS * 86400, math.inf)
     found = past_sessions.latest(project, week, set(state.withdrawn), wait=False)
+    heading = _HEADING
+    if state.compacted_at and state.opened:
+        heading = "Where another session stopped; this one may have got further since"
     chosen = _with_real_work(each for each in found if each.id != session)
-    return _fitted(chosen, state, ENTRY_CHARS, fits, "Where the last session stopped")
+    return _fitted(chosen, state, ENTRY_CHARS, fits, heading)
 
 
 def on_request(
@@ -102,7 +104,7 @@ def on_request(
     if request.opening_only and any(each.id == session for each in recent):
         return None
     recent = [each for each in recent if each.id != session]
-    chosen, heading = _with_real_work(recent), "Where the last session stopped"
+    chosen, heading = _with_real_work(recent), _HEADING
     if request.subject:
         if about := _about(project, request.subject, recent, session, hidden):
             chosen, heading = [about], "Where the last session on this subject stopped"
@@ -125,16 +127,28 @@ def on_request(
 
 
 def _with_real_work(sessions: Iterable[Session]) -> list[Session]:
-    """The last session and, if that held no work of its own, the last one that did."""
+    """The last session and, if that held little work of its own, the last one that held more.
+
+    The main one comes last.
+    """
     slight: list[Session] = []
+    main = None
     for session in sessions:
         if _holds_work(session):
-            # A "continue" that got somewhere says more than a later passing question.
-            progress = [each for each in slight if any(map(_is_unfinished, each.exchanges))]
-            return [*(progress or slight)[:1], session]
+            # A small task is all there is to tell, unless it interrupted something unfinished.
+            small = [each for each in slight if _tasks(each)]
+            main = small[0] if small and not _ends_unfinished(session) else session
+            break
         slight.append(session)
-    asked = [each for each in slight if any(map(_has_own_question, each.exchanges))]
-    return slight[:1] + [each for each in asked[:1] if each is not slight[0]]
+    else:
+        told = (each for each in slight if any(map(_has_own_question, each.exchanges)))
+        main = next(filter(_tasks, slight), None) or next(told, None)
+    if main is None:
+        return slight[:1]
+    later = slight[: slight.index(main)] if main in slight else slight
+    # A "continue" that got somewhere tells how the work stands now.
+    went_on = [each for each in later if not _has_own_question(each.exchanges[0]) and _solid(each)]
+    return [*(each for each in later if each in (*later[:1], *went_on[:1])), main]
 
 
 def _about(
@@ -171,21 +185,46 @@ def _about(
 
 
 def _holds_work(session: Session) -> bool:
-    """False for a session of only "continue", a chore or one passing question."""
-    asked = 0
+    """False for a session of only "continue", chores, a small task or one passing question."""
+    asked = []
     for exchange in reversed(session.exchanges):
-        if _has_own_question(exchange) and not _is_routine(exchange):
-            asked += 1
-            question = exchange.question.lower()
-            passing = (
-                question.endswith(("?", "？"))
-                or question.startswith(_ASKING)
-                or any(word in question[:60] for word in _ASKING_CHINESE)
-                or intent.classify(question, ()).single
-            )
-            if asked > 1 or not passing or budget.tokens(question) > 2 * _SHORT_ANSWER:
+        if _has_own_question(exchange) and not _is_chore(exchange):
+            asked.append(exchange)
+            if len(asked) > 1 or budget.tokens(exchange.question) > 2 * _SHORT_ANSWER:
                 return True
-    return False
+    if asked and not requests.asks(asked[0].question):
+        solid = _solid(session)
+        if len(solid) > 1 or sum(budget.tokens(each.answer) for each in solid) > 3 * _SHORT_ANSWER:
+            return True
+    return _ends_unfinished(session) and any(map(_has_own_question, session.exchanges))
+
+
+def _tasks(session: Session) -> list[Exchange]:
+    """The exchanges that ask for work, other than a chore."""
+    return [
+        exchange
+        for exchange in session.exchanges
+        if _has_own_question(exchange)
+        and not (_is_chore(exchange) or requests.asks(exchange.question))
+    ]
+
+
+def _solid(session: Session) -> list[Exchange]:
+    """The exchanges whose answers tell how the work stands, newest first."""
+    return [
+        exchange
+        for exchange in reversed(session.exchanges)
+        if _is_unfinished(exchange)
+        or (budget.tokens(exchange.answer) > _SHORT_ANSWER and not _is_routine(exchange))
+    ]
+
+
+def _ends_unfinished(session: Session) -> bool:
+    return any(map(_is_unfinished, _solid(session)[:1]))
+
+
+def _is_chore(exchange: Exchange) -> bool:
+    return _is_routine(exchange) or requests.kind(exchange.question) == "chore"
 
 
 def _has_own_question(exchange: Exchange) -> bool:
@@ -213,16 +252,13 @@ def _is_unfinished(exchange: Exchange) -> bool:
 def _by_importance(session: Session) -> list[Exchange]:
     """Where the work stood, how it began, the very last turn, and then the rest, newest first."""
     newest = session.exchanges[::-1]
-    solid = [
-        exchange
-        for exchange in newest
-        if _is_unfinished(exchange)
-        or (budget.tokens(exchange.answer) > _SHORT_ANSWER and not _is_routine(exchange))
-    ]
+    solid = _solid(session)
     tasks = (e for e in session.exchanges if _has_own_question(e) and not _is_routine(e))
     stood = solid[:1] or [exchange for exchange in newest if not _is_routine(exchange)][:1]
+    # A long answer on something else may have come after the last word on what is left.
+    left = [exchange for exchange in solid[:4] if _is_unfinished(exchange)][:1]
     opening = next(tasks, newest[0])
-    return list(dict.fromkeys([*stood, opening, newest[0], *solid, *newest]))
+    return list(dict.fromkeys([*stood, *left, opening, newest[0], *solid, *newest]))
 
 
 def _fitted(
@@ -232,8 +268,9 @@ def _fitted(
     while sessions and chars >= _MIN_CHARS:
         blocks: list[Handoff] = []
         room = chars
-        for session in sessions[:-1]:
-            blocks.append(_block(session, state, chars // 3, "A short session after that"))
+        for session in reversed(sessions[:-1]):
+            share = chars * (2 if _solid(session) else 1) // (len(sessions) + 3)
+            blocks.append(_block(session, state, max(share, 240), "A short session after that"))
             room -= len(blocks[-1].text) + 2
         blocks.insert(0, _block(sessions[-1], state, room, heading))
         text = "\n\n".join(block.text for block in blocks if block.text)

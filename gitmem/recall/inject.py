@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from gitmem.errors import GitmemError
 from gitmem.home import disk, failures, queue
 from gitmem.home.project import Project
-from gitmem.recall import changes
+from gitmem.recall import changes, uses
 from gitmem.recall.budget import Limit, Window
 from gitmem.recall.outcome import Miss, Recall, keep, last
 from gitmem.recall.state import State
@@ -43,14 +43,21 @@ def entry(project: Project, session: str, *, limit: Limit | None = None) -> str:
     state = State.load(project, session)
     if state.had_entry:
         return ""
-    from gitmem.recall.entry import compose
+    from gitmem.recall import handoff
+    from gitmem.recall.entry import compose, has_room_for
 
     _catch_up(project, state)
-    text, pieces = compose(project, limit)
+    handed = handoff.Handoff()
+    try:
+        handed = handoff.at_start(project, session, state, lambda text: has_room_for(text, limit))
+    except (OSError, GitmemError) as error:
+        failures.record(project.home, "handoff", error)
+    text, pieces = compose(project, limit, handed.text)
     # Now, so that the worker may be done by the first prompt.
     if state.withdrawn is None or fresh.using(project.roots(), lambda _, old: old, patient=False):
         _queue_index(project)
     state.had_entry = bool(text)
+    handed.note_in(state)
     for piece in pieces:
         if piece.receipt:
             state.receive(piece.receipt)
@@ -94,6 +101,7 @@ def relevant(
     recall = recall._replace(session=session, counts=state.counts)
     state.save(project, session)
     keep(project, recall)
+    uses.record(project, (uses.key(it.scope, it.path) for it in recall.hits if it.kind == "topic"))
     return recall
 
 

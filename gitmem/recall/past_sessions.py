@@ -39,7 +39,8 @@ def latest(
 ) -> Iterator[Session]:
     """The sessions with exchanges in `span`, the last one first, without the `hidden` exchanges.
 
-    A file is read only when its session may be the next, since callers mostly need just one.
+    Each is given up to the span's end. A file is read only when its session may be the next,
+    since callers mostly need just one.
     """
     if project.is_global:
         return
@@ -54,8 +55,8 @@ def latest(
         if session and session.id not in seen:
             seen.add(session.id)
             session = _with_queued(session, queued.get(session.id, []))
-            kept = [e for e in session.exchanges if span[0] <= e.time < span[1]]
-            if kept := [exchange for exchange in kept if exchange.id not in hidden]:
+            kept = [e for e in session.exchanges if e.time < span[1] and e.id not in hidden]
+            if kept and kept[-1].time >= span[0]:
                 ready.append(session._replace(exchanges=kept))
                 ready.sort(key=lambda each: each.time)
 
@@ -95,7 +96,7 @@ def _with_queued(session: Session, jobs: Iterable[queue.Job]) -> Session:
         if not job.payload.get("replaces"):
             exchanges.setdefault(new.id, new)
         elif new.id in exchanges:
-            exchanges[new.id] = exchanges[new.id]._replace(answer=new.answer)
+            exchanges[new.id] = exchanges[new.id]._replace(answer=new.answer, branch=new.branch)
     ordered = sorted(exchanges.values(), key=lambda exchange: exchange.time)
     return session._replace(title=title, exchanges=ordered, queued=exchanges.keys() - stored)
 

@@ -19,6 +19,6 @@ def refunds(talk):
 
 def test_recall_and_a_first_continue_get_the_handoff(refunds, project, ask):
     assert "RefundDialog" in ask("continue").text
-    recall = Memory(project.dir).recall("pick up where we left off yesterday")
+    recall = Memory(project.dir).recall("pick up where we left off")
     assert "RefundDialog" in recall.text and "courier" not in recall.text
     assert recall.handoff == tuple(hit.id for hit in recall.hits) == ("r1", "r2", "r3")

@@ -194,7 +194,8 @@ def test_a_large_unindexed_store_is_left_to_the_worker(project, put, ask, monkey
 
 def test_the_rules_path_loads_no_slow_module(project, commit, talk, ask):
     commit("write", {"kafka.md": "---\npinned: true\n---\nKafka lag is watched."})
-    talk("a", ("x", 1, "redis eviction?", "It is lru."))
+    talk("a", ("x", 9, "redis eviction?", "It is lru."))
+    talk("b", ("y", 1, "add a banner", "The banner still lacks its text."))
     ask("redis eviction", "warm")
     script = (
         "import sys; from gitmem.home.project import Project; from gitmem.recall import inject;"

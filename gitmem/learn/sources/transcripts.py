@@ -61,7 +61,7 @@ def read(batch: Batch, path: str, name: str) -> None:
 class _Reader:
     def __init__(self, batch: Batch, name: str) -> None:
         self.batch, self.name = batch, name
-        self.harness = self.session = self.folder = self.started_turn = ""
+        self.harness = self.session = self.folder = self.started_turn = self.branch = ""
         self.subagent = self.renamed = False
         self.started = self.now = 0.0
         self.turns = 0
@@ -76,6 +76,7 @@ class _Reader:
         if row.get("type") == "session_meta" and not self.harness:
             meta = row["payload"]
             self._describe("codex", meta["id"], meta.get("cwd"))
+            self.branch = str((meta.get("git") or {}).get("branch") or "")
             self.subagent = meta.get("thread_source") == "subagent" or (
                 isinstance(meta.get("source"), dict) and "subagent" in meta["source"]
             )
@@ -88,6 +89,7 @@ class _Reader:
             self.subagent = self.subagent or bool(row.get("isSidechain"))
             if not row.get("isSidechain"):
                 self._take_claude(line, row["type"], row)
+                self.branch = str(row.get("gitBranch", self.branch) or "")
 
     def close(self) -> None:
         turn, self.turn = self.turn, None
@@ -106,7 +108,9 @@ class _Reader:
             return
         name = exchange_id(self.session, turn.id)
         answer = filters.without_echoes(answer, self.memories, turn.pages)
-        exchange = Exchange(name, turn.time, filters.clean(question), answer)
+        # Claude Code writes HEAD where there is no branch.
+        branch = "" if self.branch == "HEAD" else self.batch.clean(self.branch)
+        exchange = Exchange(name, turn.time, filters.clean(question), answer, branch=branch)
         self.batch.add(item, exchange, self.session, self.harness, name, self.folder)
 
     def _describe(self, harness: str, session: str, folder: str | None) -> None:
