@@ -7,7 +7,8 @@ from contextlib import contextmanager, suppress
 
 from dulwich.config import ConfigFile
 from dulwich.errors import NotGitRepository
-from dulwich.file import adjust_shared_perm
+from dulwich.file import FileLocked, adjust_shared_perm
+from dulwich.objects import ObjectID
 from dulwich.refs import Ref
 from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
 
@@ -71,6 +72,12 @@ def move_ref(repo: Repo, ref: Ref, old: str | None, new: str) -> bool:
         disk.replace(path, f"{new}\n".encode(), via=git_dir)
         _share(repo, path)
     return True
+
+
+def delete_ref(path: str, ref: Ref, old: str) -> bool:
+    with open_repository(path) as repo, suppress(FileLocked):
+        return repo.refs.remove_if_equals(ref, ObjectID(old.encode()))
+    return False
 
 
 def set_head(repo: Repo, ref: Ref) -> None:

@@ -112,6 +112,14 @@ def current(project: Project, root: Root, default: str) -> Remote | None:
     return saved if saved and not saved.inherited else inherited(project, root, default)
 
 
+def is_synced(home: Home, root: Root) -> bool:
+    """Whether a root has a remote, or will be sent to the default one."""
+    if load(home, root):
+        return True
+    default = default_url(home)
+    return bool(default and root.owner and inherited(Project(root.owner, home), root, default))
+
+
 def inherited(project: Project, root: Root, default: str) -> Remote | None:
     """Where a root goes on the default remote. None if that does not cover it."""
     if not default or not root.owner:

@@ -6,12 +6,14 @@ The root is locked only while its branch moves, never during a transfer.
 import random
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from gitmem.errors import GitmemError, SyncError
 from gitmem.formats import names
 from gitmem.store import (
+    branches,
     followup,
     joining,
     leaving,
@@ -116,7 +118,7 @@ class RootSync:
                 else:
                     only_pulled = not push and (self.is_new or self.remote.only_pulled)
                     self._note(synced_at=time.time(), only_pulled=only_pulled)
-                    return self._remember()
+                    return self._remember(is_old_gone=push and self._drop_old_branch(way, graph))
         assert refused
         raise refused[1]
 
@@ -244,7 +246,26 @@ class RootSync:
             remotes.save(self.home, self.root, self.remote)
             self.saved = self.remote
 
-    def _remember(self) -> None:
+    def _drop_old_branch(self, way: transport.Transport, graph: Graph) -> bool:
+        """Delete the branch that the project had for want of an origin, if the new one has it all.
+
+        It would otherwise stay unclaimed for good, where no purge reaches it.
+        """
+        before, now = self.saved, self.remote
+        if not (self.is_new and before and before.url == now.url):
+            return False
+        has_gained_origin = branches.is_local(before.branch) and now.branch == now.origin_branch
+        if has_gained_origin or (
+            self.root.owner and before.branch == branches.local(self.actor.project, self.root.scope)
+        ):
+            with suppress(SyncError):  # the user is then told that it stays
+                tip = way.fetch(before.branch)
+                return not tip or (
+                    tip in graph.ancestors(now.shared or None) and way.delete(before.branch, tip)
+                )
+        return False
+
+    def _remember(self, *, is_old_gone: bool = False) -> None:
         """From now on a new remote is the root's, in place of any that it had."""
         if not self.is_new:
             return
@@ -255,8 +276,8 @@ class RootSync:
         if self.root.head():
             with locks.root_lock(self.root):
                 remotes.mirror(self.root, self.remote)
-        if before and (notice := _replacement(self.destination.label, before, self.remote)):
-            self._warn([notice])
+        if before and not is_old_gone:
+            self._warn(filter(None, [_replacement(self.destination.label, before, self.remote)]))
 
 
 def _replacement(label: str, before: Remote, now: Remote) -> str:

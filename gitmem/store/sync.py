@@ -84,10 +84,11 @@ class _Request:
         with survey.opened(main, self.manner) as remote:
             remote.check_new_branch(branches.PREFIX)
             remote.check_new_branch(main.remote.branch)
+            cautions = _cautions(remote)
         known = destinations.enabled(destinations.remembered(self.project, "all", url))
         projects = [each for each in known if each.root.owner and each.is_in_use(remote.branches)]
         chosen = [each for each in projects if each.remote.url == url]
-        self._approve([main, *chosen], _cautions(remote))
+        self._approve([main, *chosen], cautions)
         (done,) = self.run([main])
         remotes.save_default(self.home, url)
         own = [

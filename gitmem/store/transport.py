@@ -79,6 +79,9 @@ class Transport(Protocol):
     def push(self, branch: str, old: str | None, new: str, shared: set[str]) -> None:
         """Move the branch from `old`, with force unless that is among the commits `shared`."""
 
+    def delete(self, branch: str, old: str) -> bool:
+        """Delete the branch if it is still at `old`. False if it stays."""
+
 
 @contextmanager
 def connect(root: Root, url: str, manner: Manner) -> Iterator[tuple[Transport, Objects]]:
@@ -148,6 +151,9 @@ class _Folder:
         if self.repo.bare and checked_out is None and branch == "main":
             path_remote.set_head(self.repo, ref)  # or a plain clone would check out nothing
 
+    def delete(self, branch: str, old: str) -> bool:
+        return path_remote.delete_ref(self.path, _ref(branch), old)
+
 
 class _Git:
     def __init__(self, folder: str, url: str, scratch: Objects, manner: Manner) -> None:
@@ -199,6 +205,10 @@ class _Git:
                 else "Check that you may write to that branch, then sync again.",
             )
         self._check(done)
+
+    def delete(self, branch: str, old: str) -> bool:
+        lease = f"--force-with-lease={_HEADS}{branch}:{old}"
+        return not self._run("push", lease, "gitmem", f":{_HEADS}{branch}").code
 
     def _note(self, name: str, line: str) -> None:
         disk.replace(os.path.join(self.folder, name), f"{line}\n".encode(), durable=False)
