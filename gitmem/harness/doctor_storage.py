@@ -43,7 +43,7 @@ def check_root(project: Project, root: Root) -> Iterator[Finding]:
     repository.check_supported(root)
     for lock in damage.held_locks(root):
         step = "If no Git command is running there, delete that file."
-        yield Finding(subject, f"{lock} is held, which stops writes.", step)
+        yield Finding(subject, f"{lock} is held, which can stop writes.", step)
     fix = partial(repair.repair, Actor(project), root)
     if repository.is_branch_lost(root):
         step = f"{FIX} {_IF_STILL_LOST}"

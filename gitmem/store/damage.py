@@ -38,6 +38,9 @@ def describe(root: Root) -> list[str]:
     found += [f"{path} is damaged." for path in (*paths, *broken_refs(root), *object_files(root))]
     if _is_marker_damaged(root):
         found.append(f"{os.path.join(root.dir, repository.MARKER)} is damaged.")
+    if root.head():
+        paths = [os.path.join(root.dir, name) for name in repository.lacking_rules(root)]
+        found += [f"{path} has lost gitmem's rules." for path in paths]
     return found
 
 

@@ -28,7 +28,7 @@ def at(objects: Objects, commit: str) -> bytes | None:
                 if each == commit or found["format"] > repository.FORMAT:
                     return data
                 earlier.append(found)
-            elif data is not None or _was_deleted(objects, each):
+            elif data is not None or was_deleted(objects, each):
                 parents = [parent for parent in objects.parents(each) if parent not in seen]
                 seen.update(parents)
                 commits += parents
@@ -58,7 +58,7 @@ def repaired(objects: Objects, head: str) -> str | None:
     return repository.render_marker(marker["scope"] if marker else root.scope, sorted(purges))
 
 
-def _was_deleted(objects: Objects, commit: str) -> bool:
+def was_deleted(objects: Objects, commit: str) -> bool:
     """Whether a commit has no marker but is still memory, by its `.gitignore`, and not code."""
     rules = _file(objects, commit, ".gitignore") or b""
     return MARKER.encode() not in _tree(objects, commit) and f"!/{MARKER}".encode() in rules

@@ -4,7 +4,8 @@ import os
 import re
 import shutil
 import tomllib
-from collections.abc import Sequence
+from codecs import BOM_UTF8
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -79,14 +80,32 @@ def own_files(scope: str) -> dict[str, str]:
     return {MARKER: render_marker(scope), ".gitattributes": "* -text\n", ".gitignore": _IGNORE}
 
 
-def complete_own_files(root: Root) -> None:
-    """Add gitmem's rules to the Git files of a folder that had its own. The last rule counts."""
+def lacking_rules(root: Root) -> dict[str, bytes]:
+    """The content of `.gitignore` and `.gitattributes`, if it lacks a rule of gitmem's."""
+    found = {}
     for name, rules in own_files(root.scope).items():
         path = os.path.join(root.dir, name)
-        before = None if name == MARKER or os.path.islink(path) else disk.read(path)
-        if before is not None and rules.encode() not in before:
-            parted = before + b"\n" * (before[-1:] not in b"\n")
-            disk.replace(path, parted + rules.encode(), via=os.path.dirname(root.pending_path))
+        if name == MARKER or os.path.islink(path) or (data := disk.read(path)) is None:
+            continue
+        if not set(rules.encode().splitlines()) <= set(data.removeprefix(BOM_UTF8).splitlines()):
+            found[name] = data
+    return found
+
+
+def restore_rules(root: Root, committed: Callable[[str], bytes]) -> None:
+    """Put gitmem's rules back in those files, after any of the user's: the last rule counts."""
+    for name, data in lacking_rules(root).items():
+        rules, before = own_files(root.scope)[name].encode(), committed(name)
+        if before.startswith(data) or _is_left_by_crash(data, rules):
+            data = b"" if _is_left_by_crash(before, rules) else before
+        if rules not in data:
+            data += b"\n" * (data[-1:] not in b"\n") + rules
+        disk.replace(os.path.join(root.dir, name), data, via=os.path.dirname(root.pending_path))
+
+
+def _is_left_by_crash(data: bytes, rules: bytes) -> bool:
+    """A crash leaves a file empty, cut short or filled with zeros."""
+    return rules.startswith(data) or b"\0" in data
 
 
 def exists(root: Root) -> bool:
@@ -155,12 +174,16 @@ def check_writable(root: Root) -> None:
         raise StoreError(f"The branch of {root.dir} is damaged.", advice.doctor_fix(root))
     for name, command in _LEFT_HALFWAY.items():
         if os.path.exists(os.path.join(root.git_dir, name)):
-            raise refusal(root, f"is in the middle of a Git {command}", _way_out(root, name))
+            raise StoreError(
+                f"{root.dir} is in the middle of a Git {command}.",
+                f"Finish it, or give it up with {advice.git(root, _way_out(root, name))}.",
+            )
     head = _head(root)
     if not head.startswith("ref: "):
-        raise refusal(
-            root, "has a detached HEAD", "switch main" if root.head() else "switch -c main"
-        )
+        steps = ["switch main" if root.head() else "switch -c main"]
+        if root.head() not in (head, None):
+            steps.append(f"merge --no-edit {head[:12]}")  # or commits made there are left behind
+        raise refusal(root, "has a detached HEAD", *steps)
     if head != f"ref: {BRANCH}":
         mend = "switch main" if root.head() else "branch -m main"
         raise refusal(root, f"is on branch {head.removeprefix('ref: refs/heads/')}", mend)
@@ -207,8 +230,9 @@ def _extension(root: Root, name: bytes) -> bytes:
     return b""
 
 
-def refusal(root: Root, state: str, git_command: str) -> StoreError:
-    return StoreError(f"{root.dir} {state}.", f"Run {advice.git(root, git_command)}.")
+def refusal(root: Root, state: str, *git_commands: str) -> StoreError:
+    steps = ", then ".join(advice.git(root, command) for command in git_commands)
+    return StoreError(f"{root.dir} {state}.", f"Run {steps}.")
 
 
 def clear_scratch(root: Root) -> None:

@@ -138,8 +138,7 @@ class Transaction:
 
     def commit_edits(self, *, undoable: bool) -> None:
         self._repair_marker()
-        if repository.MARKER not in self.entries:
-            repository.complete_own_files(self.root)
+        repository.restore_rules(self.root, self._committed)
         edits = self.worktree.edits(self.entries)
         self.warnings += [
             f"{path} holds a secret, which is kept out of Git. Take it out of the file."
@@ -187,6 +186,9 @@ class Transaction:
         else:
             self._repair_marker()
             self.worktree.restore_own_files(self.objects, self.entries)
+
+    def _committed(self, path: str) -> bytes:
+        return self.objects.data(self.entries[path][1]) if path in self.entries else b""
 
     def _repair_marker(self) -> None:
         """Commit the right `.gitmem` over a damaged one. Each version of it is checked once."""
