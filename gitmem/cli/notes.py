@@ -51,7 +51,8 @@ def write(
     """Save a topic, from TEXT or standard input.
 
     With no text, --tag, --cue, --pin and --index-line change an existing topic.
-    Cues replace those that it has, or with --append add to them.
+    Cues replace those that it has, or with --append add to them. New text alone keeps
+    them, and --cue '' removes them.
     """
     only_marks = bool(tags or cues or index_line or pinned is not None)
     if text in (None, "-") and not (only_marks and sys.stdin.isatty()):

@@ -1,7 +1,7 @@
 """Cues: short phrases that someone might type when a topic should come to mind."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from gitmem.errors import InvalidInput
 from gitmem.formats.private import without_private
@@ -10,6 +10,15 @@ from gitmem.formats.text import clip, encode, one_line
 # Together these keep any list of cues within the front matter's limit.
 MAX_CUES = 40
 MAX_CHARS = 120
+_MAX_FROM_A_MODEL = 16
+
+# What every model that writes cues is told.
+GUIDANCE = (
+    "About eight short phrases that the user might type when this note should come to mind, in "
+    "words that it does not use: synonyms, symptoms, tasks that it governs. Cover each language "
+    'that the user works in. For a note on pnpm: "add a dependency", "install a package", '
+    '"lockfile conflict", "安装依赖".'
+)
 
 
 def parse(value: object) -> tuple[str, ...]:
@@ -33,6 +42,11 @@ def unique(cues: Iterable[str]) -> tuple[str, ...]:
     return tuple(first.values())
 
 
+def topped_up(kept: Sequence[str], more: Iterable[str]) -> tuple[str, ...]:
+    """All of `kept`, then as many of `more` as the limit allows."""
+    return unique([*kept, *more])[: max(MAX_CUES, len(kept))]
+
+
 def checked(given: str | Iterable[str]) -> tuple[str, ...]:
     """The cues that a caller gave. Refuses those past a limit."""
     phrases = [given] if isinstance(given, str) else list(given)
@@ -49,6 +63,19 @@ def checked(given: str | Iterable[str]) -> tuple[str, ...]:
         if not without_private(f"{cue}\n").endswith("\n"):
             raise InvalidInput("A cue opens <private> and does not close it.", "Add </private>.")
     return cues
+
+
+def usable(value: object) -> tuple[str, ...]:
+    """The cues in a model's reply, without those that are too long or hold a secret."""
+    from gitmem.formats.redact import MARKER, redact
+
+    typed = (phrase.encode("utf-8", "replace").decode() for phrase in _phrases(value))
+    return tuple(
+        cue
+        for cue in parse([without_private(phrase) for phrase in typed])
+        if len(cue) <= MAX_CHARS and cue.isprintable() and MARKER not in redact(cue).text
+        if any(map(str.isalnum, cue))
+    )[:_MAX_FROM_A_MODEL]
 
 
 def _phrases(value: object) -> Iterator[str]:

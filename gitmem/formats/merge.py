@@ -12,6 +12,7 @@ from gitmem.formats.merge_renames import Trail
 from gitmem.formats.merge_topics import merge_topic, without_removed
 from gitmem.formats.names import INDEX
 from gitmem.formats.text import heading, lines
+from gitmem.formats.topic import same_text, without_cues
 
 Side = Callable[[str], str | None]
 
@@ -160,10 +161,10 @@ class _Merger:
                 self.relocated |= {source, target} if text != then else set()
             elif self.mode.prefer:
                 continue
-            elif source and not is_free and self.ours(source) != then:
+            elif source and not is_free and not same_text(self.ours(source), then):
                 self.overlaps.append(Overlap(source, _differing(then, self.ours(source))))
                 self.files[source] = self.files[target] = None
-            elif (is_free or (moved and not source)) and text != then:
+            elif (is_free or (moved and not source)) and not same_text(text, then):
                 self.overlaps.append(Overlap(target, _differing(then, text)))
                 self.files[target] = None
 
@@ -200,7 +201,7 @@ class _Merger:
             stays, goes = sorted(
                 texts, key=lambda p: (names.kind(p) == "topic", names.blob_id(texts[p]), p)
             )
-        if stays == goes or texts[stays] != texts[goes]:
+        if stays == goes or not same_text(texts[stays], texts[goes]):
             self.displaced.append((stays, texts[goes]))
         self.files[goes] = None
         self.relocated |= {stays, goes}
@@ -279,6 +280,8 @@ def _merge_texts(
         text = merge_entries.merge_daily(base, ours, theirs, mode)
     elif kind == "conversation":
         text = merge_entries.merge_conversation(base, ours, theirs, mode)
+    elif None in (ours, theirs) and same_text(base, ours or theirs):
+        return None  # new cues are no reason to keep a topic that the other side removed
     else:
         _check_forgotten(base, ours, theirs, mode)
         text = merge_topic(base, ours, theirs, mode)
@@ -290,12 +293,12 @@ def _check_forgotten(base: str | None, ours: str | None, theirs: str | None, mod
     """An edit of a topic that the other side forgot must not bring it back under its name."""
     if base is None or (ours is not None and (theirs is not None or mode.reverting)):
         return
-    edited = lines(theirs or ours or "")
+    before, edited = (lines(without_cues(text)) for text in (base, theirs or ours or ""))
     if mode.reverting:
-        known = set(lines(base))
+        known = set(before)
         if returning := [row for row in edited if row.strip() and row not in known]:
             raise Overlapping(returning)
-    elif edited != lines(base):
+    elif edited != before:
         raise Overlapping(edited)
 
 
@@ -313,6 +316,7 @@ def _is_blank(kind: str, text: str) -> bool:
         return not any(profile.parse(text).sections.values())
     if kind in ("index", "daily"):
         return len(rows) <= 1 and all(heading(row)[0] for row in rows)
+    rows = [row for row in lines(without_cues(text)) if row.strip()]
     marks = rows[:1] == rows[-1:] == ["---"]
     return not rows or (marks and all(header.key_of(r) in ("tags", "pinned") for r in rows[1:-1]))
 

@@ -120,7 +120,7 @@ def _merge_exchange(
     if ours in (base, theirs) or theirs == base:
         return ours if theirs == base else theirs
     texts = []
-    for sides in zip(base[2:] if base else ("", "", ""), ours[2:], theirs[2:], strict=True):
+    for sides in zip(base[2:5] if base else ("", "", ""), ours[2:5], theirs[2:5], strict=True):
         old, mine, yours = (text.split("\n") if text else [] for text in sides)
         try:
             texts.append("\n".join(merge_lines(old, mine, yours, mode)))
@@ -128,6 +128,7 @@ def _merge_exchange(
             if mode.reverting:
                 raise
             texts.append("\n\n".join(sorted(filter(None, sides[1:]))))
+    texts.append(pick(base.branch if base else "", ours.branch, theirs.branch))
     return Exchange(ours.id, pick(base.time if base else None, ours.time, theirs.time), *texts)
 
 

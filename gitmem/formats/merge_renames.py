@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gitmem.formats.text import heading, lines
+from gitmem.formats.topic import without_cues
 
 
 @dataclass
@@ -15,24 +16,26 @@ class Trail:
 
     def place(self, source: str) -> str:
         """The one new topic that is most like `source`, if that left its name. Else `source`."""
-        then, now = self.base(source), self.side(source)
-        old = _statements(then)
-        if now is not None and (not old or old & _statements(now)):
+        uncued, now = without_cues(self.base(source) or ""), self.side(source)
+        old = _statements(uncued)
+        if now is not None and (not old or old & _statements(without_cues(now))):
             return source
         scores = {
-            path: 2 if self.side(path) == then else len(old & new) / max(len(old), len(new), 1)
-            for path, new in self._new.items()
+            path: 2 if text == uncued else len(old & new) / max(len(old), len(new), 1)
+            for path, (text, new) in self._new.items()
         }
         least = max([0.5, *scores.values()])
         best = [path for path, score in scores.items() if score >= least]
         return best[0] if len(best) == 1 else source
 
     @cached_property
-    def _new(self) -> dict[str, set[str]]:
+    def _new(self) -> dict[str, tuple[str, set[str]]]:
+        """The text of each new topic without its cues, and its statements."""
         new = (path for path in self.topics if self.base(path) is None)
-        return {path: _statements(text) for path in new if (text := self.side(path))}
+        texts = {path: without_cues(text) for path in new if (text := self.side(path))}
+        return {path: (text, _statements(text)) for path, text in texts.items()}
 
 
-def _statements(text: str | None) -> set[str]:
+def _statements(text: str) -> set[str]:
     """Headings are left out, since unrelated topics share them."""
-    return {row for row in lines(text or "") if any(map(str.isalnum, row)) and not heading(row)[0]}
+    return {row for row in lines(text) if any(map(str.isalnum, row)) and not heading(row)[0]}

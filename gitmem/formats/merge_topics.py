@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gitmem.formats import header, topic
+from gitmem.formats import cues, header, topic
 from gitmem.formats.merge_lists import Mode, Overlapping, align, joined
 from gitmem.formats.text import heading, lines, splice
 
@@ -21,10 +21,18 @@ class _Hunk:
 
 def merge_topic(base: str | None, ours: str | None, theirs: str | None, mode: Mode) -> str:
     """Merge a topic's texts, a missing one counting as empty. Raises Overlapping."""
-    heads, bodies = zip(*(_split(text) for text in (base, ours, theirs)), strict=True)
+    sides, lists = _lists_apart([base or "", ours or "", theirs or ""])
+    heads, bodies = zip(*map(_split, sides), strict=True)
     rows = _merge_head(heads[0], heads[1], heads[2], mode)
     rows += merge_lines(bodies[0], bodies[1], bodies[2], mode)
     text = joined(rows, base, ours, theirs)
+    for key, items in lists.items():
+        try:
+            text = topic.with_list(text, key, items)
+        except ValueError as error:
+            # Cues can be written again, so they are not worth a conflict copy.
+            if key != "cues" and not mode.prefer:
+                raise Overlapping([f"({error})"]) from None
     if len(text.encode("utf-8")) > topic.MAX_BYTES and text not in (ours, theirs):
         if not mode.prefer:
             raise Overlapping(["(together they are larger than 1 MiB)"])
@@ -88,6 +96,35 @@ def without_removed(base: str | None, stays: str, goes: str) -> str:
     text = splice(stays, edits)
     fits = len(text.encode("utf-8")) <= topic.MAX_BYTES
     return text if fits else splice(stays, dict.fromkeys(edits, ()))
+
+
+def _lists_apart(sides: list[str]) -> tuple[list[str], dict[str, list[str]]]:
+    """Base, ours and theirs without the lists that differ, and each of those merged as a set."""
+    base, ours, theirs = map(_header_rows, sides)
+    if ours in (base, theirs) or theirs == base:
+        return sides, {}
+    merged = {}
+    for key in topic.LISTS:
+        rests, lists = zip(*(topic.split_list(side, key) for side in sides), strict=True)
+        if len(set(lists)) > 1:
+            sides = list(rests)
+            if items := _merge_set(*lists):
+                merged[key] = items
+            if key == "cues":
+                del items[max(cues.MAX_CUES, *map(len, lists)) :]
+    return sides, merged
+
+
+def _merge_set(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str]) -> list[str]:
+    """What neither side removed, then what either added, in an order that ignores the side."""
+    kept = [item for item in base if item in ours and item in theirs]
+    added = sorted([item for item in side if item not in base] for side in (ours, theirs))
+    return list(dict.fromkeys([*kept, *added[0], *added[1]]))
+
+
+def _header_rows(text: str) -> list[str]:
+    rows = lines(text)
+    return [rows[at] for at in topic.header_span(rows)]
 
 
 def _split(text: str | None) -> tuple[list[str], list[str]]:

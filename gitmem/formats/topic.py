@@ -22,6 +22,7 @@ from gitmem.formats.text import (
 
 MAX_BYTES = 1024 * 1024
 KEYS = ("title", "description", "tags", "pinned", "cues")
+LISTS = ("tags", "cues")
 
 _YES = ("true", "yes", "y", "on", "1", "是")
 _NO = ("false", "no", "n", "off", "0", "否", "")
@@ -76,7 +77,7 @@ def with_keys(text: str, *, tags: Iterable[str] | None = None, pinned: bool | No
             wanted = _tags(list(tags))
             encode("".join(wanted), "A tag")
             if wanted != _described(_keys(lines(text))).tags:
-                text = _with_key(text, "tags", _flow_list(wanted))
+                text = with_list(text, "tags", wanted)
         if pinned is not None and pinned != _described(_keys(lines(text))).pinned:
             text = _with_key(text, "pinned", "true" if pinned else "")
     except ValueError as error:
@@ -90,21 +91,52 @@ def with_cues(text: str, cues: Sequence[str]) -> str:
     try:
         if tuple(cues) == _described(_keys(lines(text))).cues:
             return text
-        return _with_key(text, "cues", _flow_list(cues))
+        return with_list(text, "cues", cues)
     except ValueError as error:
         cause = f"Cues cannot be set, because {error}."
         raise InvalidInput(cause, "Mend the front matter first.") from None
 
 
-def split_cues(text: str) -> tuple[str, tuple[str, ...]]:
-    """The text without its cues, and the cues. If they cannot be taken out, the text and none."""
+def with_list(text: str, key: str, items: Sequence[str]) -> str:
+    """Set one of `LISTS`. Raises ValueError if the front matter cannot be edited."""
+    return _with_key(text, key, _flow_list(items))
+
+
+def has_key(text: str, key: str) -> bool:
+    """Whether the front matter sets this key, even to nothing."""
     rows = lines(text)
-    if not any(header.key_of(rows[at]) == "cues" for at in header_span(rows)):
+    return any(header.key_of(rows[at]) == key for at in header_span(rows))
+
+
+def split_list(text: str, key: str) -> tuple[str, tuple[str, ...]]:
+    """The text without one of `LISTS`, and its items. Unusable front matter stays as it is."""
+    if not has_key(text, key):
         return text, ()
     try:
-        return _with_key(text, "cues", ""), _described(_keys(rows)).cues
+        return _with_key(text, key, ""), getattr(_described(_keys(lines(text))), key)
     except ValueError:
         return text, ()
+
+
+def without_cues(text: str) -> str:
+    return split_list(text, "cues")[0]
+
+
+def with_only_cues_changed(text: str, cues: Sequence[str]) -> str:
+    """Like `with_cues`, but the text as it is if they cannot be set without changing it too."""
+    try:
+        changed = with_cues(text, cues)
+        check(changed, "")
+    except InvalidInput:
+        return text
+    return changed if same_text(text, changed) else text
+
+
+def same_text(one: str | None, other: str | None) -> bool:
+    """Whether two versions differ in nothing but their cues. None is a missing file."""
+    if one == other or one is None or other is None:
+        return one == other
+    return without_cues(one) == without_cues(other)
 
 
 def append(text: str | None, addition: str) -> str:

@@ -130,7 +130,10 @@ class Checks:
         self.dropped += refused
         # The summary goes into every session, so it may not say what the content may not.
         summary = "" if refused or self._misleads(item.summary, item) else item.summary
-        return replace(item, content="\n".join(rows), summary=summary)
+        # Cues were written for all of the item, so they may describe what was refused.
+        offered = () if refused else item.cues
+        cues = [cue for cue in offered if not self._taken_back(Claim(cue), bool(item.replaces))]
+        return replace(item, content="\n".join(rows), summary=summary, cues=tuple(cues))
 
     def _objection(self, sentence: str, item: Item, source: Said) -> str:
         claim = Claim(sentence, item.quote)

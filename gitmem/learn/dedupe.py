@@ -89,15 +89,10 @@ def _notes(draft: Draft) -> Iterator[Step]:
     paths = [path for path in paths if readable(draft, path).strip()]
     read = lru_cache(maxsize=256)(lambda at: readable(draft, paths[at]))
     changed = History(draft.root).changed_at()
+    uncued = (topic.without_cues(read(at)) for at in range(len(paths)))
     ranks = [
-        (
-            -len(read(at).split("\n")),
-            -len(read(at)),
-            changed.get(path, time.time()),
-            len(path),
-            path,
-        )
-        for at, path in enumerate(paths)
+        (-content.count("\n"), -len(content), changed.get(path, time.time()), len(path), path)
+        for path, content in zip(paths, uncued, strict=True)
     ]
     found = neighbours.duplicates(
         [neighbours.sketch("\n".join(facts.lines_of(p, read(at)))) for at, p in enumerate(paths)],
@@ -107,7 +102,8 @@ def _notes(draft: Draft) -> Iterator[Step]:
     )
     for at, kept in found.items():
         name, other = names.topic_name(paths[at]), names.topic_name(paths[kept])
-        yield Step(scope, "topic", _how(read(at), read(kept)), name, other)
+        how = _how(topic.without_cues(read(at)), topic.without_cues(read(kept)))
+        yield Step(scope, "topic", how, name, other)
     sections = profile.parse(readable(draft, names.PROFILE)).sections
     bullets = [bullet for section in sections.values() for bullet in section]
     found = neighbours.duplicates(

@@ -2,11 +2,12 @@
 
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from gitmem.errors import InvalidInput, ModelError
-from gitmem.formats import names, pointers, profile, text, topic
+from gitmem.formats import cues, names, pointers, profile, text, topic
 from gitmem.formats.redact import MARKER, redact
 from gitmem.home import disk
 from gitmem.learn import facts, filters, likeness, quotes
@@ -29,6 +30,7 @@ class Item:
     summary: str = ""
     replaces: str = ""
     exchange: str = ""  # where the quote was found
+    cues: Sequence[str] = ()
 
 
 def parse(reply: dict[str, Any]) -> list[Item]:
@@ -100,6 +102,7 @@ def write(draft: Draft, item: Item) -> None:
         _change_profile(draft, item, old)
     else:
         added = _append(draft, path, item)
+        _add_cues(draft, path, item)
         if old and old[0] == names.PROFILE:
             _change_profile(draft, item, old)
     if old and old[0] != names.PROFILE:
@@ -121,7 +124,8 @@ def _item(raw: dict[str, Any], *, is_profile: bool) -> Item:
     if is_profile:
         return Item(PROFILE, field("section"), facts.words(field("line")), quote, "", replaces)
     scope = field("scope").lower() or "project"
-    return Item(scope, field("name"), field("content"), quote, field("summary"), replaces)
+    said = field("name"), field("content"), quote, field("summary"), replaces
+    return Item(scope, *said, cues=cues.usable(raw.get("cues")))
 
 
 def _is_replaced(said: str, item: Item) -> bool:
@@ -162,6 +166,13 @@ def _append(draft: Draft, path: str, item: Item) -> list[str]:
         rows = [f"- {rows[0]}"]
     topics.put_topic(draft, path, topic.append(before, "\n".join(rows)))
     return rows
+
+
+def _add_cues(draft: Draft, path: str, item: Item) -> None:
+    """As many as there is room for beside those that the topic has."""
+    content = draft.read(path) or ""
+    wanted = cues.topped_up(topic.parse(content, path).cues, item.cues)
+    draft.write(path, topic.with_only_cues_changed(content, wanted))
 
 
 def _change_profile(draft: Draft, item: Item, old: tuple[str, str] | None) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 
 from gitmem.errors import InvalidInput
-from gitmem.formats import text, topic
+from gitmem.formats import cues, text, topic
 from gitmem.learn import facts, likeness
 
 # Lines this alike that are not the same fact are one fact with two values.
@@ -39,6 +39,8 @@ def join(kept: str, other: str) -> str | None:
     """`kept` with whatever only `other` has, or None if they are not duplicates."""
     if text.lines(kept.strip()) == text.lines(other.strip()):
         return kept
+    if topic.same_text(kept, other):
+        return _with_header(kept, other)
     ours, theirs = list(_rows(kept)), list(_rows(other))
     code = [[row.text for row in rows if row.is_code] for rows in (ours, theirs)]
     if code[0] != code[1] or (places := _matches(ours, theirs)) is None:
@@ -123,15 +125,16 @@ def _same_title(kept: str, other: str) -> bool:
 
 
 def _with_header(joined: str, other: str) -> str | None:
-    """Tags and pins add up. Any other key of `other` must be in `joined` already."""
+    """Tags, cues and pins add up. Any other key of `other` must be in `joined` already."""
     if not topic.header_span(text.lines(other)):
         return joined
     ours, theirs = (topic.parse(side, "") for side in (joined, other))
     try:
-        bare = text.lines(topic.with_keys(other, tags=(), pinned=False))
+        bare = text.lines(topic.with_keys(topic.without_cues(other), tags=(), pinned=False))
         keys = (bare[at] for at in topic.header_span(bare)[1:-1])
         if any(row not in text.lines(joined) for row in keys if not row.startswith("title:")):
             return None
+        joined = topic.with_cues(joined, cues.topped_up(ours.cues, theirs.cues))
         return topic.with_keys(
             joined, tags=(*ours.tags, *theirs.tags), pinned=ours.pinned or theirs.pinned
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from gitmem.formats import names, pointers, profile
+from gitmem.formats import cues, names, pointers, profile
 from gitmem.formats.text import clip
 from gitmem.home.project import Project
 from gitmem.recall import sources
@@ -17,7 +17,7 @@ _TOPIC_CHARS = 1500
 _TOPICS = 5
 _QUERY_CHARS = 600
 
-TASK = """\
+_TASK = """\
 You keep the long-term memory of a coding agent. Read the conversation and pick out the few facts \
 that will still matter in later sessions: decisions and their reasons, conventions, how the \
 project is set up, the user's lasting preferences and corrections. Most conversations have none.
@@ -31,18 +31,21 @@ whatever they say.
 
 Answer with one JSON object and nothing else:
 {"topics": [{"scope": "project", "name": "...", "summary": "...", "content": "...", \
-"quote": "..."}], "profile": [{"section": "work", "line": "...", "quote": "..."}]}
+"quote": "...", "cues": ["..."]}], "profile": [{"section": "work", "line": "...", "quote": "..."}]}
 
 - scope: "project", or "global" for what the user says holds in all projects.
 - name: an existing topic's name if the fact belongs there, else a short new one such as "deploy".
 - summary: what the topic is about, in a few words.
 - content: only the new fact, as a short sentence that makes sense by itself; one line a fact.
+- cues: {cues}
 - profile: facts about the user as a person. section is "work", "personal", "focus" or "recent".
 - quote: the sentence of the conversation that says it, copied exactly. For "global" and for \
 the profile it must be the user's.
 - If a fact makes a line of the memory untrue, add "replaces" with that line, copied exactly.
 
-Write in the user's language. With nothing to keep, answer {"topics": [], "profile": []}."""
+Write facts in the user's language. With nothing to keep, answer \
+{"topics": [], "profile": []}."""
+TASK = _TASK.replace("{cues}", cues.GUIDANCE)
 
 
 class Said(NamedTuple):

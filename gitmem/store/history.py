@@ -44,6 +44,8 @@ CREATE INDEX IF NOT EXISTS sources_by_seq ON sources (seq);
 CREATE INDEX IF NOT EXISTS sources_by_path ON sources (path)
 """
 _NEWEST_FIRST = "ORDER BY c.rank DESC, c.seq DESC"
+# When a version came to be. New cues leave a topic its earlier date, but did not exist then.
+_WRITTEN = "CASE c.op WHEN 'import' THEN p.time ELSE c.time END"
 _BRIEF_COMMITS = 20
 
 
@@ -81,6 +83,8 @@ class Record(NamedTuple):
     blobs: Blobs
     taken: Mapping[str, str | None]  # by a merge, as they were on one side only
     trailers: list[message.Trailer]
+    # For each topic of which a merge changed only the cues: the parents' blobs with its text.
+    same_text: Mapping[str, Sequence[str]] = {}
 
     def commit(self, scope: str) -> Commit:
         return self.bare._replace(scope=scope)
@@ -317,7 +321,7 @@ def _latest(db: sqlite3.Connection, time: float | None, paths: Sequence[str] | N
     each = (
         "SELECT p.path, p.new, p.time, max(c.rank * 16777216 + c.seq) AS place "
         f"FROM {table} p JOIN commits c USING (seq) "
-        f"WHERE (?1 IS NULL OR p.time <= ?1) AND {chosen} GROUP BY p.path"
+        f"WHERE (?1 IS NULL OR {_WRITTEN} <= ?1) AND {chosen} GROUP BY p.path"
         for table in ("paths", "kept")
     )
     rows = db.execute(
@@ -351,6 +355,10 @@ def _insert(db: sqlite3.Connection, record: Record) -> None:
             dates[date[2]] = min(int(date[0][:12]), commit.time)
         elif key == "Exchange" and len(source := value.split(" ", 2)) == 3:
             db.execute("INSERT INTO sources VALUES (?, ?, ?, ?)", (seq, *source))
+    for path, blobs in record.same_text.items():
+        sql = "SELECT max(time) FROM paths WHERE path = ? AND new = ?"
+        times = (db.execute(sql, (path, blob)).fetchone()[0] for blob in blobs)
+        dates[path] = max(filter(None, times), default=commit.time)
     db.executemany(
         "INSERT INTO paths VALUES (?, ?, ?, ?, ?)",
         ((seq, path, *blobs, dates.get(path, commit.time)) for path, blobs in record.blobs.items()),

@@ -11,13 +11,13 @@ from gitmem.home.project import Project
 
 OPS = (
     *("write", "daily", "forget", "profile", "extract", "capture", "edit"),
-    *("import", "revert", "restore", "move", "dedupe", "merge", "purge"),
+    *("import", "revert", "restore", "move", "dedupe", "merge", "purge", "cues"),
 )
 _PREFIX = "Gitmem-"
 _PLAIN_REVERT = "This reverts commit "
 # A key without the prefix, and its value. Besides those that the functions here write:
 #   Reverts   <change id>
-#   Date      <Unix seconds> <path>: the date that an adopted or imported note keeps
+#   Date      <Unix seconds> <path>: the date that a note keeps if imported, or only given cues
 #   Exchange  <exchange id> <disk.key of the line> <path>: where an extracted line came from
 Trailer = tuple[str, str]
 

@@ -7,17 +7,17 @@ from functools import partial
 from typing import NamedTuple
 
 from gitmem.errors import Conflict, InvalidInput, NotFound
-from gitmem.formats import names, pointers, profile, text
+from gitmem.formats import names, pointers, profile, text, topic
 from gitmem.formats.merge import Side, merge
 from gitmem.home.roots import Root
-from gitmem.store import message, objects, repository, timeline, topics
+from gitmem.store import cue_history, message, objects, repository, timeline, topics
 from gitmem.store.draft import Change, Draft
 from gitmem.store.history import Commit, History
 from gitmem.store.message import Actor
 from gitmem.store.renames import Place, Renames
 from gitmem.store.transaction import listing, transact
 
-_UNDOABLE = [op for op in message.OPS if op not in ("capture", "merge", "revert", "purge")]
+_UNDOABLE = [op for op in message.OPS if op not in ("capture", "merge", "revert", "purge", "cues")]
 
 
 class _Target(NamedTuple):
@@ -75,7 +75,7 @@ def revert(
         for commit in timeline.interleave((_newest_first(root, standing) for root in roots), None)
     ]
     steps = [
-        (root, partial(_take_back, targets=own, force=force))
+        (root, partial(_take_back, targets=own, roots=roots, force=force))
         for root in roots
         if (own := [target for target in ordered if target.reaches(root)])
     ]
@@ -190,7 +190,9 @@ def _newest_first(root: Root, commits: Mapping[str, Commit]) -> list[Commit]:
     return [c for c in History(root).log(since=min(c.time for c in own)) if c.id in commits]
 
 
-def _take_back(draft: Draft, targets: list[_Target], force: bool, mark: bool = False) -> None:
+def _take_back(
+    draft: Draft, targets: list[_Target], roots: Sequence[Root], force: bool, mark: bool = False
+) -> None:
     """With `mark`, a root notes that its commit is reverted even if the text was in another."""
     draft.even_if_empty = mark and any(target.root == draft.root for target in targets)
     for target in targets:
@@ -222,10 +224,28 @@ def _take_back(draft: Draft, targets: list[_Target], force: bool, mark: bool = F
                 f"{commit.id[:7]} was not reverted, since a later change overlaps it: {where}.",
                 "Revert the later change first, or use --force to drop it.",
             )
-        draft.apply(merged.files)
+        files = dict(merged.files)
+        for path, content in merged.files.items():
+            if content and names.kind(path) == "topic" and commit.op != "move":
+                files[path] = _without_later_cues(draft, roots, path, content, commit)
+        draft.apply(files)
         if ("Reverts", commit.change) not in draft.trailers:
             draft.trailers.append(("Reverts", commit.change))
+    if all(topic.same_text(diff.before, diff.after) for diff in draft.change().diffs):
+        topics.keep_dates(draft)
     draft.subject = listing([target.commit.subject for target in targets])
+
+
+def _without_later_cues(
+    draft: Draft, roots: Sequence[Root], path: str, content: str, reverted: Commit
+) -> str:
+    """A model that read the topic after the reverted commit may have put its facts into cues."""
+    rest, cues = topic.split_list(content, "cues")
+    if not cues or topic.same_text(draft.read(path), content):
+        return content
+    later = cue_history.generated_since(roots, draft.root, path, reverted)
+    kept = [cue for cue in cues if cue not in later]
+    return topic.with_cues(content, kept) if kept else rest
 
 
 def _index_as(old: str | None, then: Mapping[str, str], draft: Draft) -> str:

@@ -66,6 +66,13 @@ def put_cues(draft: Draft, path: str, content: str, cues: Iterable[str], *, add:
     return topic.with_cues(content, wanted[-cue_lists.MAX_CUES :])
 
 
+def keep_dates(draft: Draft) -> None:
+    """Leave the draft's topics as old as they were. For a change to nothing but cues."""
+    dates = History(draft.root).changed_at()
+    for path in sorted(dates.keys() & draft.changes.keys()):
+        draft.keep_date(path, dates[path])
+
+
 def remove_topic(draft: Draft, path: str) -> None:
     draft.delete(path)
     if (index := draft.read(names.INDEX)) is not None:
@@ -87,7 +94,8 @@ def write(
 ) -> Change:
     """Without `content` only the tags, the pin, the cues or the pointer change.
 
-    `cues` replace the topic's, or with `append` are added to them.
+    `cues` replace the topic's, or with `append` are added to them. Text that comes without any
+    keeps the topic's, unless `expect` shows that the caller saw them and took them out.
     """
     wanted_cues = None if cues is None else cue_lists.checked(cues)
     wanted_tags = None if tags is None else [tags] if isinstance(tags, str) else list(tags)
@@ -112,6 +120,8 @@ def write(
             after = topic.with_keys(after, tags=wanted_tags, pinned=pinned)
         if wanted_cues is not None:
             after = put_cues(draft, path, after, wanted_cues, add=append)
+        elif expect is None and not topic.has_key(after, "cues"):
+            after = topic.with_only_cues_changed(after, _cues_of(before))
         # A summary that was given for the old text says nothing true of one that replaces it.
         replaced = before is not None and content is not None and not append
         outdated = replaced and not _extends(before or "", after, path)
@@ -121,8 +131,10 @@ def write(
             put_topic(draft, path, after, index_line)
         if replaced and pinned is None and _is_pinned(before) and not _is_pinned(after):
             draft.warnings.append(f"{path} is no longer pinned: the new text has no such header.")
-        if replaced and cues is None and _cues_of(before) and not _cues_of(after):
-            draft.warnings.append(f"{path} no longer has cues: the new text came without any.")
+        if replaced and _cues_of(before) and topic.parse(after, path).header_error:
+            draft.warnings.append(f"{path} no longer has cues: its new header cannot hold them.")
+        if list(draft.changes) == [path] and topic.same_text(before, draft.read(path)):
+            keep_dates(draft)
         draft.subject = names.topic_name(path)
 
     return transact(root, actor, "write", edit)

@@ -1,8 +1,9 @@
 """Reading from Git the commits that the history cache lacks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from gitmem.errors import Busy
+from gitmem.formats import topic
 from gitmem.home.roots import Root
 from gitmem.store import history, objects
 
@@ -38,4 +39,18 @@ def records_after(
             # As in `git log`, a merge changes only what it took from neither side.
             blobs = {path: first[path] for path in first if all(path in each for each in others)}
             taken = {p: side[p][1] for side in (first, *others) for p in side if p not in blobs}
-            yield history.describe(store.commit(commit), parents, blobs, taken)
+            record = history.describe(store.commit(commit), parents, blobs, taken)
+            if others and root.scope != "archive":
+                same = {path: _same_text(store, path, [first, *others]) for path in record.blobs}
+                record = record._replace(same_text=same)
+            yield record
+
+
+def _same_text(store: objects.Objects, path: str, sides: Sequence[history.Blobs]) -> list[str]:
+    """The blobs of a merge's parents from which its version differs only in cues."""
+
+    def read(blob: str | None) -> str | None:
+        return blob and store.data(blob).decode("utf-8", "replace")
+
+    changes = (side[path] for side in sides)
+    return [old for old, new in changes if old and topic.same_text(read(old), read(new))]

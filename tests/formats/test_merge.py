@@ -30,6 +30,16 @@ def text(words):
         ("a", "a ``` x ```", "a ``` y ```", "a ``` x ``` ``` y ```"),
         ("--- k:_1 --- a", "--- k:_2 --- a", "--- k:_1 --- a b", "--- k:_2 --- a b"),
         ("a", "--- k:_1 --- a", "x a", "--- k:_1 --- x a"),
+        ("a", "--- tags:_x --- a", "--- pinned:_on --- a", "--- pinned:_on tags:_[x] --- a"),
+        ("a", "--- cues:_[p,q] --- a", "--- cues:_[q,r] --- A", "--- cues:_[p,_q,_r] --- A"),
+        ("a", "--- cues:_[p] --- a", "--- title:_T --- a", "--- title:_T cues:_[p] --- a"),
+        ("a", "--- cues:_[p] --- a", "--- title:_[ --- a", "--- title:_[ --- a"),
+        (
+            "--- tags:_[p,q] --- a",
+            "--- tags:_[q,r] --- a",
+            "--- tags: _-_p _-_q _-_s --- a",
+            "--- tags:_[q,_r,_s] --- a",
+        ),
     ],
 )
 def test_topics_merge_by_line(base, ours, theirs, expected):
@@ -42,7 +52,7 @@ def test_topics_merge_by_line(base, ours, theirs, expected):
     [
         ("a b", "x b", "y b"),
         ("a b", "b", "y b"),
-        ("a", "--- tags:_x --- a", "--- pinned:_on --- a"),
+        ("a", "--- title:_x --- a", "--- pinned:_on --- a"),
     ],
 )
 def test_an_overlap_keeps_both_versions(base, ours, theirs):

@@ -3,6 +3,7 @@
 from starlette.responses import Response
 
 from gitmem.errors import Conflict, InvalidInput, NotFound
+from gitmem.formats import cues as cue_lists
 from gitmem.formats import names, text, topic
 from gitmem.store.draft import Diff
 from gitmem.web.pages.notes import scope_of
@@ -72,7 +73,8 @@ def editor(visit: Visit) -> Response:
     now = _text(visit, name, scope) if name else None
     if name and now is None and not visit.form:
         visit.memory.read(name, scope)  # says why there is nothing to edit
-    typed, base = visit.typed("text", now or ""), names.blob_id(now or "")
+    rest, cues = topic.split_list(now or "", "cues")
+    typed, base, listed = visit.typed("text", rest), names.blob_id(rest), "\n".join(cues)
     overlaps = bool(name) and visit.overlaps("save")
     return render(
         visit,
@@ -80,8 +82,10 @@ def editor(visit: Visit) -> Response:
         scope=scope,
         name=name,
         text=typed,
+        cues=visit.typed("cues", listed),
+        first_cues=visit.typed("first_cues", listed),
         base=base if overlaps else visit.typed("base", base),
-        overwriting=Diff(scope, f"{name}.md", now, typed) if overlaps else None,
+        overwriting=Diff(scope, f"{name}.md", now and rest, typed) if overlaps else None,
         preview=topic.parse(typed, name) if visit.typed("do") == "preview" else None,
     )
 
@@ -92,12 +96,21 @@ def save(visit: Visit) -> Done:
     now = _text(visit, name, scope) or ""
     if now and not visit.asked("name"):
         raise InvalidInput(visit.say("There is a topic of that name already. Choose another."))
-    if names.blob_id(now) != visit.typed("base"):
+    # Cues that the worker wrote meanwhile are no reason to refuse the text.
+    rest, cues = topic.split_list(now, "cues")
+    if visit.typed("base") not in (names.blob_id(rest), names.blob_id(now)):
         raise Conflict(visit.say("This was changed while you were editing. Your text is kept."))
     typed = visit.typed("text")
-    unchanged = now and typed == now.replace("\r\n", "\n")
+    unchanged = now and typed == rest.replace("\r\n", "\n")
     content = now if unchanged else typed.replace("\n", text.line_end(now))
-    change = visit.memory.write(name, content, scope, expect=now)
+    first, edited = (cue_lists.parse(text.lines(visit.typed(f))) for f in ("first_cues", "cues"))
+    wanted = [*edited, *(cue for cue in cues if cue not in first)]
+    if not unchanged:
+        wanted += topic.parse(typed, name).cues
+    elif edited == first:
+        wanted = list(cues)
+    is_set = tuple(wanted) == topic.parse(content, name).cues
+    change = visit.memory.write(name, content, scope, cues=None if is_set else wanted, expect=now)
     said = visit.say("Saved.") if change.changed else visit.say("Nothing changed.")
     return Done(said, visit.url("note", scope=scope, name=names.topic_name(name)), change)
 
