@@ -11,7 +11,7 @@ from gitmem.home.roots import SCOPES, Root
 from gitmem.learn import switches
 from gitmem.recall import outcome
 from gitmem.search import index
-from gitmem.store import followup, hiding, remotes, repository, timeline
+from gitmem.store import advice, followup, hiding, remotes, repository, timeline
 from gitmem.store.history import Commit, History
 
 
@@ -132,7 +132,8 @@ def _compare(root: Root) -> tuple[tuple[str, ...], list[str]]:
     if hiding.is_tracked_outside(root):
         general.append(
             "The project's own repository tracks these files too, so its checkouts change them "
-            f'and its commits publish them. To end that, run `git rm -r --cached "{root.dir}"`.'
+            "and its commits publish them. To end that, run "
+            f"`git rm -r --cached {advice.quoted(root.dir)}` in the project's folder."
         )
     named = [why if path in why else f"{path}: {why}" for path, why in by_path.items()]
     return edited, named + general

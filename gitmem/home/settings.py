@@ -32,6 +32,7 @@ class Settings(NamedTuple):
     project_roots: str = "project"
     extraction_debounce_ms: int = 60000
     extraction_lookback: int = 40
+    cue_topics_per_day: int = 100
     llm_provider: str = ""
     llm_model: str = ""
     llm_base_url: str = ""
@@ -56,6 +57,7 @@ RANGES = {
     "relevance_budget_chars": (200, None),
     "extraction_debounce_ms": (0, None),
     "extraction_lookback": (5, 200),
+    "cue_topics_per_day": (0, None),
 }
 CHOICES = {
     "project_roots": ("project", "home"),

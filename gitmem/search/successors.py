@@ -50,7 +50,7 @@ def find(
 
 
 def _worth(statistics: Statistics, matches: Sequence[Match]) -> dict[str, float]:
-    """What sharing each term proves. One is rare if few passages have it but the prompt's matches."""
+    """What sharing each term proves. It is rare if few passages have it besides `matches`."""
     every, worth = statistics.passages + BACKGROUND, {}
     for term, count in statistics.counts.items():
         if count > 1:

@@ -106,7 +106,7 @@ def test_an_exchange_that_states_a_replaced_value_is_left_out(change, index, mem
         shutil.rmtree(memory.project.home.state("cache"))
     recall = ask("what is the bastion's ssh port?")
     assert "2200" in recall.text and "2222" not in recall.text
-    assert "replaced" in dict((hit.id, why) for hit, why in recall.rejected)["old"]
+    assert "replaced" in {hit.id: why for hit, why in recall.rejected}["old"]
     assert "old" in [hit.id for hit in memory.search("bastion port")]
     assert "2222" in ask("what was the bastion's ssh port originally?", "s2").text
 
