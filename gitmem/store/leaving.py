@@ -33,7 +33,7 @@ def _leave_texts(project: Project, root: Root, cleaner: Cleaner) -> list[str]:
     for other in project.roots("all"):
         if other == root:
             continue
-        if remotes.load(home, other):
+        if remotes.is_synced(home, other):
             if any(purge.files_holding(other, cleaner)):
                 remotes.withhold(home, other)
         elif targets.shows(other, cleaner):
