@@ -4,7 +4,8 @@ import importlib
 import os
 import sys
 import time
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, nullcontext, suppress
 from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
@@ -12,25 +13,36 @@ from filelock import FileLock, Timeout
 from gitmem.errors import GitmemError
 from gitmem.home import disk, failures, moves, queue, sessions
 from gitmem.home.project import Home, Project
+from gitmem.llm import origin
 from gitmem.llm.model import Model
+from gitmem.llm.route import Waiting
 
 
 class Kind(NamedTuple):
     handler: str  # "module:function", imported when a job needs it
     precious: bool = False  # the job holds the only copy of something, so it is never dropped
     attempts: int = 3
+    # Such a job runs beside the others, outside the lock that a purge waits for. It takes its
+    # model from `choose_for`, and calls it through `llm.calls`.
+    asks_model: bool = False
 
 
 KINDS = {
     "capture": Kind("gitmem.learn.archive:commit_turn", precious=True),
     "import": Kind("gitmem.learn.importing:adopt_memory_json", attempts=1),
-    "extract": Kind("gitmem.learn.extraction:run_job"),
+    "extract": Kind("gitmem.learn.extraction:run_job", asks_model=True),
+    "cues": Kind("gitmem.learn.cue_writer:run_job", attempts=1, asks_model=True),
     "index": Kind("gitmem.worker:refresh", attempts=1),
     "sync": Kind("gitmem.store.sync:run_job", attempts=1),
     "upkeep": Kind("gitmem.store.upkeep:run_job", attempts=1),
 }
 _RETRY_SECONDS = 2.0
 _POLL_SECONDS = 0.1
+_HANDOVER_SECONDS = 10.0
+
+
+# For each job that waits for a route, how many environments had been lent when it was tried.
+_Waited = dict[str, int]
 
 
 class Drained(NamedTuple):
@@ -47,24 +59,20 @@ def drain(
         return Drained()
     done, failed = 0, []
     tried: set[str] = set()
-    with FileLock(home.state(f"{runner}-jobs.lock")):
-        while jobs := [
-            job
-            for job in _runnable(home, runner)
-            if job.path not in tried and (now or job.due <= time.time())
-        ]:
-            for job in jobs:
-                if not os.path.exists(job.path):
-                    continue  # replaced by a newer one meanwhile
-                error = _run(home, job, hosted)
-                done += error is None
-                if error is not None and job.attempts + 1 >= KINDS[job.kind].attempts:
-                    failed.append(f"{job.kind}: {error}")
-                    tried.add(job.path)
-            for folder in {job.project for job in jobs if job.kind != "index"}:
-                # So that the next prompt finds a current index.
-                with suppress(GitmemError, OSError):
-                    refresh(Project(folder, home))
+    while jobs := [
+        job
+        for job in _runnable(home, runner)
+        if job.path not in tried and (now or job.due <= time.time())
+    ]:
+        # A model may hang, so it is asked only when nothing else is left.
+        batch = [job for job in jobs if not _asks_model(job)] or jobs[:1]
+        for job, error in _run_batch(home, batch, hosted):
+            done += error is None
+            if isinstance(error, Waiting):
+                tried.add(job.path)
+            elif error and job.attempts + 1 >= KINDS[job.kind].attempts:
+                failed.append(f"{job.kind}: {failures.describe(error)}")
+                tried.add(job.path)
     return Drained(done, tuple(failed), len(queue.waiting(home)))
 
 
@@ -99,26 +107,73 @@ def refresh(project: Project, payload: Any = None, hosted: Model | None = None) 
 
 
 def serve(home: Home) -> None:
-    """Be the home's worker, unless it has one."""
+    """Be the home's worker. If it has one, lend that one the route of whoever woke this one."""
+    origin.lent.append(dict(os.environ))
     lock = FileLock(home.state("worker.lock"))
+    waited: _Waited = {}
+    give_up = time.monotonic() + _HANDOVER_SECONDS
     # Checked again once the lock is free: a job may have come while its holder was leaving.
     while True:
         try:
             lock.acquire(timeout=0)
         except Timeout:
-            return
+            if _hand_over(home) or time.monotonic() > give_up:
+                return
+            time.sleep(_POLL_SECONDS)
+            continue
         try:
-            drain(home)
-            while waiting := _to_retry_or_do(home):
-                if min(job.due for job in waiting) <= time.time():
-                    drain(home)
-                else:
-                    time.sleep(_POLL_SECONDS)
+            _work(home, waited)
             _tidy(home)
         finally:
             lock.release()
-        if not _to_retry_or_do(home):
+        if not _to_retry_or_do(home, waited):
             return
+
+
+def _hand_over(home: Home) -> bool:
+    if not any(map(_asks_model, _runnable(home, "worker"))):
+        return True
+    from gitmem.llm import handover
+
+    return handover.give(home)
+
+
+def _work(home: Home, waited: _Waited) -> None:
+    """Do the jobs as they come due. Models are asked on a thread, one job at a time."""
+
+    def ask(job: queue.Job) -> None:
+        lent = len(origin.lent)
+        if any(isinstance(error, Waiting) for _, error in _run_batch(home, [job], None)):
+            waited[job.path] = lent
+
+    asking: Future[None] | None = None
+    receiving = False
+    # The first round also gives a precious job that has used up its attempts another one.
+    jobs = _runnable(home, "worker")
+    with ExitStack() as stack, ThreadPoolExecutor(1) as thread:
+        while jobs or asking:
+            if not receiving and any(map(_asks_model, jobs)):
+                receiving = True
+                _receive_routes(home, stack)
+            due = [job for job in jobs if job.due <= time.time()]
+            if batch := [job for job in due if not _asks_model(job)]:
+                _run_batch(home, batch, None)
+            elif due and not asking:
+                asking = thread.submit(ask, due[0])
+            elif asking and asking.done():
+                asking.result()
+                asking = None
+            else:
+                time.sleep(_POLL_SECONDS)
+            jobs = _to_retry_or_do(home, waited)
+
+
+def _receive_routes(home: Home, stack: ExitStack) -> None:
+    from gitmem.llm.handover import Receiver
+
+    # A sandbox may forbid it. Then other sessions' jobs wait for a worker of their own.
+    with suppress(OSError):
+        stack.enter_context(closing(Receiver(home)))
 
 
 def _tidy(home: Home) -> None:
@@ -131,13 +186,38 @@ def _runnable(home: Home, runner: str) -> list[queue.Job]:
     return [job for job in queue.waiting(home) if job.runner == runner and job.kind in KINDS]
 
 
-def _to_retry_or_do(home: Home) -> list[queue.Job]:
-    """A precious job that keeps failing waits for the next worker, rather than hold this one."""
-    return [job for job in _runnable(home, "worker") if job.attempts < KINDS[job.kind].attempts]
+def _asks_model(job: queue.Job) -> bool:
+    return KINDS[job.kind].asks_model
 
 
-def _run(home: Home, job: queue.Job, hosted: Model | None) -> str | None:
-    """Do one job, and return why it failed, if it did."""
+def _to_retry_or_do(home: Home, waited: _Waited) -> list[queue.Job]:
+    """A precious job that keeps failing, or one without its route, is left to the next worker."""
+    return [
+        job
+        for job in _runnable(home, "worker")
+        if job.attempts < KINDS[job.kind].attempts and waited.get(job.path) != len(origin.lent)
+    ]
+
+
+def _run_batch(
+    home: Home, jobs: list[queue.Job], hosted: Model | None
+) -> list[tuple[queue.Job, Exception | None]]:
+    """Do one job that asks a model, or any number of others."""
+    lock = FileLock(home.state("worker-jobs.lock"))
+    with nullcontext() if _asks_model(jobs[0]) else lock:
+        # Read again, since a purge may have cleaned them, and a newer job replaced one.
+        current = filter(None, (queue.load(job.path) for job in jobs))
+        results = [(job, _run(home, job, hosted)) for job in current]
+    changed = (job for job, error in results if not isinstance(error, Waiting))
+    # So that the next prompt finds a current index.
+    for folder in {job.project for job in changed if job.kind != "index"}:
+        with suppress(GitmemError, OSError), lock:
+            refresh(Project(folder, home))
+    return results
+
+
+def _run(home: Home, job: queue.Job, hosted: Model | None) -> Exception | None:
+    """Do one job, and return why it failed or waits, if it does."""
     kind = KINDS[job.kind]
     module, _, function = kind.handler.partition(":")
     try:
@@ -146,14 +226,18 @@ def _run(home: Home, job: queue.Job, hosted: Model | None) -> str | None:
             getattr(importlib.import_module(module), function)(project, job.payload, hosted)
         elif kind.precious:
             failures.record(home, job.kind, f"{job.project} is gone, so its turn was not kept.")
+    except Waiting as waiting:
+        if job.waits != str(waiting) and os.path.exists(job.path):
+            queue.save(job._replace(waits=str(waiting)))
+        return waiting
     except Exception as error:
         failures.record(home, job.kind, error)
         attempts = job.attempts + 1
         if attempts >= kind.attempts and not kind.precious:
             disk.remove(job.path)
         elif os.path.exists(job.path):
-            queue.save(job._replace(attempts=attempts, due=time.time() + _RETRY_SECONDS))
-        return failures.describe(error)
+            queue.save(job._replace(attempts=attempts, due=time.time() + _RETRY_SECONDS, waits=""))
+        return error
     disk.remove(job.path)
     return None
 

@@ -22,6 +22,7 @@ class Job(NamedTuple):
     runner: str  # "worker", or "dsh" for work that needs a model only DSH can reach
     due: float
     attempts: int = 0
+    waits: str = ""  # why it could not be done by whoever tried last
 
 
 def enqueue(
@@ -59,14 +60,17 @@ def save(job: Job) -> None:
     disk.save_json(fields.pop("path"), fields)
 
 
+def load(path: str) -> Job | None:
+    """None if the job is gone or damaged."""
+    fields = {"waits": ""} | disk.load_json(path)
+    if not fields.keys() >= set(Job._fields[1:]):
+        return None
+    return Job(path, *(fields[field] for field in Job._fields[1:]))
+
+
 def waiting(home: Home) -> list[Job]:
-    jobs = []
-    for name in disk.names(home.state("queue")):
-        path = home.state("queue", name)
-        fields = disk.load_json(path)
-        if fields.keys() >= set(Job._fields[1:]):
-            jobs.append(Job(path, *(fields[field] for field in Job._fields[1:])))
-    return jobs
+    paths = (home.state("queue", name) for name in disk.names(home.state("queue")))
+    return list(filter(None, map(load, paths)))
 
 
 def is_empty(home: Home) -> bool:
@@ -74,7 +78,7 @@ def is_empty(home: Home) -> bool:
 
 
 def wake(home: Home) -> None:
-    """Start the worker, detached. If one is running, the new one leaves at once."""
+    """Start the worker, detached. If one is running, the new one lends it its route and leaves."""
     # Not the cheaper os.posix_spawn: some builds of Python, such as conda's, lack its setsid.
     import subprocess
 

@@ -3,19 +3,17 @@
     read the unseen turns → ask the model → save its reply with a change id
     → check the items → commit in global, then in project → mark the turns seen → drop the reply
 
-A run that is killed after the reply was saved is finished from it, without the model.
+A run that is killed after the reply was saved is finished from it, without the model. A reply that
+a purge has overtaken is thrown away, and the model is asked again about what is left.
 """
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from gitmem.errors import Busy, GitmemError, ModelError, NotFound
+from gitmem.errors import GitmemError, ModelError, NotFound
 from gitmem.formats import names
 from gitmem.formats.redact import redact
 from gitmem.home import failures, queue, sessions
@@ -25,8 +23,10 @@ from gitmem.learn.checks import Checks, Dropped, root_of
 from gitmem.learn.items import Item
 from gitmem.learn.prompt import Said
 from gitmem.learn.schedule import Unseen
-from gitmem.llm.choose import choose
+from gitmem.llm import calls, origin
+from gitmem.llm.choose import choose_for
 from gitmem.llm.model import Message, Model, parse_json
+from gitmem.llm.route import Waiting
 from gitmem.recall.state import State
 from gitmem.store import message, timeline
 from gitmem.store.draft import Change, Draft
@@ -37,7 +37,7 @@ _REPLY = "extraction"
 _WHERE = "extract"
 # A model that fails for this many sessions in a row is down.
 _FAILURES_IN_A_ROW = 3
-_LOCK_SECONDS = 120
+_ASKS = 3
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,16 @@ class Extraction:
 
 
 def extract(
-    actor: Actor, session: str | None = None, dry_run: bool = False, hosted: Model | None = None
+    actor: Actor,
+    session: str | None = None,
+    dry_run: bool = False,
+    hosted: Model | None = None,
+    reroute: bool = False,
 ) -> Extraction:
     """Learn from the unread turns of every session, or of those whose id starts with `session`.
 
     Raises if all fail. A dry run asks the model too, and leaves the turns unread.
+    With `reroute`, turns go by this process's route, whichever their sessions used.
     """
     project, settings = actor.project, actor.project.settings
     latest = [turns[-1] for turns in schedule.waiting(project)] if settings.llm_provider else []
@@ -67,14 +72,11 @@ def extract(
     errors: list[GitmemError] = []
     in_a_row = 0
     for turn in named or [turn for turn in latest if turn.session.startswith(session or "")]:
-        # By the session's harness, so that its words go to no other vendor's model.
-        model = choose(settings, turn.harness, background=True, hosted=hosted)
-        if model is None:
-            errors.append(_no_model(turn.harness))
-            continue
         try:
-            done.append(_extract(project, turn.session, model, dry_run))
+            _extract(project, turn.session, hosted, done, dry_run=dry_run, reroute=reroute)
             in_a_row = 0
+        except (Waiting, _NoModel) as error:
+            errors.append(error)
         except GitmemError as error:
             errors.append(error)
             if not dry_run:
@@ -96,36 +98,95 @@ def run_job(project: Project, payload: dict[str, Any], hosted: Model | None = No
     settings = project.settings
     if not (settings.enabled and settings.enable_extraction and settings.llm_provider):
         return
-    if model := choose(settings, payload["harness"], background=True, hosted=hosted):
-        _extract(project, payload["session"], model, False)
-    else:  # trying again would not help
-        failures.record(project.home, _WHERE, _no_model(payload["harness"]))
+    try:
+        _extract(project, payload["session"], hosted, [])
+    except _NoModel as error:  # trying again would not help
+        failures.record(project.home, _WHERE, error)
+
+
+class _NoModel(ModelError):
+    pass
 
 
 def _no_model(harness: str) -> ModelError:
     if harness == "dsh":
-        return ModelError(
+        return _NoModel(
             "DSH lends gitmem its model only while it runs.", "Start it; the turns wait till then."
         )
-    return ModelError(
+    return _NoModel(
         f"llm.provider is harness, but {harness} lends gitmem no model.",
         "Set llm.provider to openai, with llm.base_url, then run `gitmem extract`.",
     )
 
 
-def _extract(project: Project, session: str, model: Model, dry_run: bool) -> Extraction:
-    done = []
-    with _alone(project):
-        turns = schedule.unseen(project, session)
-        saved = sessions.load(project, session, _REPLY)
-        if answered := [turn for turn in turns if turn.name in saved.get("turns", ())]:
-            done.append(_store(project, answered, saved, dry_run))
-        if turns := _readable(project, [turn for turn in turns if turn not in answered], dry_run):
-            saved = _ask(project, turns, model)
-            if not dry_run:
-                sessions.save(project, session, _REPLY, saved, durable=True)
-            done.append(_store(project, turns, saved, dry_run))
-    return _joined(done)
+def _extract(
+    project: Project,
+    session: str,
+    hosted: Model | None,
+    done: list[Extraction],
+    *,
+    dry_run: bool = False,
+    reroute: bool = False,
+) -> None:
+    """Add to `done` what is learned. A session that was resumed may have used several routes."""
+    waiting = None
+    with calls.claimed(project, "extract") as call:
+        with call.reading():
+            turns = schedule.unseen(project, session)
+            saved = sessions.load(project, session, _REPLY)
+            if answered := [turn for turn in turns if turn.name in saved.get("turns", ())]:
+                done.append(_store(project, answered, saved, dry_run))
+        turns = [turn for turn in turns if turn not in answered]
+        if reroute and turns:
+            here = origin.rerouted(project, turns[-1].origin)
+            turns = [turn._replace(origin=here) for turn in turns]
+        while turns:
+            noted = turns[0].origin
+            same = {turn.name for turn in turns if turn.origin == noted}
+            turns = [turn for turn in turns if turn.name not in same]
+            try:
+                model = choose_for(project, noted, hosted)
+            except Waiting as error:
+                waiting = error
+                continue
+            if model is None:
+                raise _no_model(noted["harness"])
+            done.append(_learn(project, call, session, same, model, dry_run))
+    if waiting:
+        raise waiting
+
+
+def _learn(
+    project: Project, call: calls.Call, session: str, wanted: set[str], model: Model, dry_run: bool
+) -> Extraction:
+    def unseen() -> list[Unseen]:
+        return [turn for turn in schedule.unseen(project, session) if turn.name in wanted]
+
+    erased: set[str] = set()
+    for _ in range(_ASKS):
+        with call.reading():
+            if not (turns := _readable(project, unseen(), dry_run)):
+                return Extraction()
+            request = prompt.request(project, _conversation(project, turns))
+            topics = _topics(project)
+        saved = _ask(project, request, turns, model)
+        with call.storing() as is_current:
+            if is_current and all(turn in unseen() for turn in turns):
+                # The turns still say what a topic said that was purged while they were read.
+                saved["items"] = [i for i in saved["items"] if _plain(i["name"]) not in erased]
+                if not dry_run:
+                    sessions.save(project, session, _REPLY, saved, durable=True)
+                return _store(project, turns, saved, dry_run)
+            erased |= topics - _topics(project)
+    raise ModelError("Memory was purged each time that the model was asked.", "Try again.")
+
+
+def _topics(project: Project) -> set[str]:
+    return {_plain(path) for root in project.roots("both") for path in root.scan()}
+
+
+def _plain(topic: str) -> str:
+    return topic.casefold().removesuffix(".md")
 
 
 def _joined(parts: list[Extraction]) -> Extraction:
@@ -135,20 +196,6 @@ def _joined(parts: list[Extraction]) -> Extraction:
         tuple(item for part in parts for item in part.dropped),
         turns=sum(part.turns for part in parts),
     )
-
-
-@contextmanager
-def _alone(project: Project) -> Iterator[None]:
-    """One extraction at a time for each home, so that each sees what the last one stored."""
-    lock = FileLock(project.home.state("extract.lock"))
-    try:
-        lock.acquire(timeout=project.settings.llm_timeout_ms / 1000 + _LOCK_SECONDS)
-    except Timeout as error:
-        raise Busy("Another extraction is still running.", "Try again later.") from error
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _words(project: Project, turn: Unseen) -> tuple[str, str] | None:
@@ -178,9 +225,8 @@ def _conversation(project: Project, turns: list[Unseen]) -> list[Said]:
     return said[-project.settings.extraction_lookback :]
 
 
-def _ask(project: Project, turns: list[Unseen], model: Model) -> dict[str, Any]:
+def _ask(project: Project, request: str, turns: list[Unseen], model: Model) -> dict[str, Any]:
     settings = project.settings
-    request = prompt.request(project, _conversation(project, turns))
     reply = model.complete(
         prompt.TASK,
         [Message("user", request)],

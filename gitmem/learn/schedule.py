@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from gitmem.home import disk, queue, sessions
 from gitmem.home.project import Project
 from gitmem.home.settings import Settings
+from gitmem.llm import origin
+from gitmem.llm.origin import Origin
 
 if TYPE_CHECKING:
     from gitmem.learn.capture import Turn
@@ -27,6 +29,7 @@ class Unseen(NamedTuple):
     session: str
     harness: str
     exchange: str
+    origin: Origin
 
 
 def note_turn(project: Project, turn: "Turn", exchange_id: str) -> None:
@@ -40,7 +43,8 @@ def note_turn(project: Project, turn: "Turn", exchange_id: str) -> None:
         said = {"question": turn.question, "answer": turn.answer}
         sessions.save(project, turn.session, _part(name), said, durable=True)
     folder = _folder(project, turn.session)
-    note = Unseen(name, turn.session, turn.harness, exchange_id)
+    noted = origin.note(project, turn.harness, turn.session)
+    note = Unseen(name, turn.session, turn.harness, exchange_id, noted)
     disk.save_json(os.path.join(folder, name), note._asdict())
     # The lookback counts messages, of which a turn has two.
     drop(project, turn.session, disk.names(folder)[: -((settings.extraction_lookback + 1) // 2)])
@@ -85,12 +89,22 @@ def drop(project: Project, session: str, names: list[str]) -> None:
     for name in names:
         disk.remove(os.path.join(_folder(project, session), name))
         sessions.drop(project, session, _part(name))
+    if names and not unseen(project, session):
+        _cancel_job(project, session)
 
 
 def forget(project: Project, exchange_ids: set[str]) -> None:
     """Keep exchanges that were forgotten from ever reaching the model."""
     for turns in waiting(project):
         drop(project, turns[0].session, [t.name for t in turns if t.exchange in exchange_ids])
+
+
+def _cancel_job(project: Project, session: str) -> None:
+    """A job that waits for a route would stay in `status` after its turns are read."""
+    for job in queue.waiting(project.home):
+        its = (job.kind, job.project, job.payload.get("session"))
+        if job.waits and its == ("extract", project.dir, session):
+            disk.remove(job.path)
 
 
 def _enqueue(project: Project, settings: Settings, turn: Unseen, delay: float) -> None:
@@ -108,7 +122,9 @@ def _enqueue(project: Project, settings: Settings, turn: Unseen, delay: float) -
 
 def _notes(folder: str) -> list[Unseen]:
     notes = (disk.load_json(os.path.join(folder, name)) for name in disk.names(folder))
-    whole = (note for note in notes if note.keys() >= set(Unseen._fields))
+    # A note of version 0.1.0 has no origin.
+    filled = ({"origin": {"harness": note.get("harness")}} | note for note in notes)
+    whole = (note for note in filled if note.keys() >= set(Unseen._fields))
     return [Unseen(*(note[field] for field in Unseen._fields)) for note in whole]
 
 

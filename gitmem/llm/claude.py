@@ -10,8 +10,10 @@ import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import IO
 
 from gitmem.errors import ModelError
+from gitmem.llm import claude_route
 from gitmem.llm.model import (
     MAX_REPLY_BYTES,
     NESTED,
@@ -21,20 +23,33 @@ from gitmem.llm.model import (
     safe_detail,
     too_late,
 )
+from gitmem.llm.route import Route
 
 # No hooks, MCP servers, project instructions or tools, and no transcript to be imported later.
-_ISOLATED = ("--safe-mode", "--tools", "", "--no-session-persistence")
-# These would make the child take itself for a part of the session that started the worker.
-_SESSION_VARIABLES = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PROJECT_DIR")
+# No settings files either, since their `env` would override the route.
+_ISOLATED = ("--safe-mode", "--tools", "", "--no-session-persistence", "--setting-sources=")
+# Without the user's settings, Claude Code must not delete transcripts by its default period.
+_KEEP_TRANSCRIPTS = {"cleanupPeriodDays": 36500}
+# These would make the child take itself for a part of the session that it works for.
+_SESSION_VARIABLES = (
+    "CLAUDECODE",
+    "CLAUDE_PID",
+    "CLAUDE_PROJECT_DIR",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_CHILD_NOTES_DIR",
+    "CLAUDE_CODE_MESSAGING_SOCKET",
+    "CLAUDE_CODE_MESSAGING_TOKEN",
+)
 _KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 
 
 class Claude:
-    """Runs `program` once for each reply, with the user's own login."""
+    """Runs `program` once for each reply, by `route`, or else as it runs at this terminal."""
 
-    def __init__(self, program: str, model: str = "") -> None:
+    def __init__(self, program: str, model: str = "", route: Route | None = None) -> None:
         self.name = model or "haiku"
         self._program = program
+        self._route = route or claude_route.of_terminal(os.environ)
 
     def complete(
         self,
@@ -50,47 +65,65 @@ class Claude:
             raise ModelError("gitmem will not start Claude Code from within its own model call.")
         if json:
             system += "\n\nAnswer with one JSON object and nothing else."
+        given = self._route.environment
         environment = {
-            **{name: value for name, value in os.environ.items() if name not in _SESSION_VARIABLES},
+            **{name: value for name, value in given.items() if name not in _SESSION_VARIABLES},
             NESTED: "1",
             "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(max_tokens),
             "MAX_THINKING_TOKENS": "0",
             # Even without tools, an @path in a conversation would get that file read and sent.
             "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
         }
+        settings = {**self._route.claude_settings, **_KEEP_TRANSCRIPTS}
+        for helper in settings.keys() & claude_route.HELPERS:
+            # The command may hold the key itself, so the file only names a variable.
+            variable = f"GITMEM_{helper.upper()}"
+            environment[variable] = str(settings[helper])
+            settings[helper] = f"%{variable}%" if os.name == "nt" else f'eval "${variable}"'
         # Files, not pipes or arguments: other users can read arguments, and a grandchild that
-        # keeps a pipe open would hold us past the deadline.
-        with tempfile.TemporaryDirectory(prefix="gitmem-", ignore_cleanup_errors=True) as name:
+        # keeps a pipe open would hold us past the deadline. Those with the user's words have no
+        # name, so neither a purge nor a kill leaves them behind.
+        with (
+            tempfile.TemporaryDirectory(prefix="gitmem-", ignore_cleanup_errors=True) as name,
+            tempfile.TemporaryFile() as prompt,
+            tempfile.TemporaryFile() as output,
+            tempfile.TemporaryFile() as errors,
+        ):
             folder = Path(name)
             (folder / "system").write_text(system, "utf-8", "replace")
-            (folder / "prompt").write_text(_prompt(messages), "utf-8", "replace")
-            self._run(folder, environment, deadline)
-            return _result(_read(folder / "output"), _read(folder / "errors"))
+            (folder / "settings.json").write_text(jsonlib.dumps(settings), "utf-8")
+            prompt.write(_prompt(messages).encode("utf-8", "replace"))
+            prompt.seek(0)
+            self._run(folder, (prompt, output, errors), environment, deadline)
+            keys = [environment.get(variable, "") for variable in _KEY_VARIABLES]
+            return _result(_read(output), _read(errors), keys)
 
-    def _run(self, folder: Path, environment: dict[str, str], deadline: float) -> None:
+    def _run(
+        self,
+        folder: Path,
+        streams: Sequence[IO[bytes]],
+        environment: dict[str, str],
+        deadline: float,
+    ) -> None:
         command = [self._program, "-p", *_ISOLATED, "--output-format", "json"]
+        command += ["--settings", str(folder / "settings.json")]
         command += ["--system-prompt-file", str(folder / "system"), f"--model={self.name}"]
-        with (
-            open(folder / "prompt", "rb") as prompt,
-            open(folder / "output", "wb") as output,
-            open(folder / "errors", "wb") as errors,
-        ):
-            try:
-                process = subprocess.Popen(
-                    command,
-                    stdin=prompt,
-                    stdout=output,
-                    stderr=errors,
-                    cwd=folder,
-                    env=environment,
-                    start_new_session=True,
-                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-                )
-            except OSError as error:
-                raise ModelError(
-                    f"Cannot start Claude Code: {error.strerror}.",
-                    "Put `claude` on PATH, or set llm.provider to openai.",
-                ) from None
+        try:
+            process = subprocess.Popen(
+                command,
+                stdin=streams[0],
+                stdout=streams[1],
+                stderr=streams[2],
+                cwd=folder,
+                env=environment,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        except OSError as error:
+            raise ModelError(
+                f"Cannot start Claude Code: {error.strerror}.",
+                "Put `claude` on PATH, or set llm.provider to openai.",
+            ) from None
         try:
             process.wait(max(deadline - time.monotonic(), 0))
         except subprocess.TimeoutExpired:
@@ -114,12 +147,12 @@ def _prompt(messages: Sequence[Message]) -> str:
     return "\n\n".join(f"<{role}>\n{content}\n</{role}>" for role, content in messages)
 
 
-def _read(path: Path) -> str:
-    with open(path, "rb") as file:
-        return file.read(MAX_REPLY_BYTES).decode("utf-8", "replace")
+def _read(file: IO[bytes]) -> str:
+    file.seek(0)
+    return file.read(MAX_REPLY_BYTES).decode("utf-8", "replace")
 
 
-def _result(output: str, errors: str) -> str:
+def _result(output: str, errors: str, keys: Sequence[str]) -> str:
     try:
         answer = jsonlib.loads(output)
     except ValueError:
@@ -133,7 +166,7 @@ def _result(output: str, errors: str) -> str:
     if answer.get("stop_reason") == "max_tokens":
         raise cut_reply()
     if answer.get("is_error"):
-        detail = safe_detail(result, *(os.environ.get(name, "") for name in _KEY_VARIABLES))
+        detail = safe_detail(result, *keys)
         raise ModelError(
             f"Claude Code gave no answer: {detail}.",
             "Check that it is up to date and that `claude -p hello` works.",

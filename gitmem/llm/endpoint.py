@@ -4,7 +4,9 @@ import base64
 import contextlib
 import ipaddress
 import json as jsonlib
+import os
 import random
+import ssl
 import threading
 import time
 import urllib.request
@@ -16,7 +18,9 @@ from typing import Any, NamedTuple
 import httpx
 
 from gitmem.errors import ModelError
+from gitmem.llm import route
 from gitmem.llm.model import MAX_REPLY_BYTES, Message, cut_reply, final_text, safe_detail, too_late
+from gitmem.llm.route import Environment
 
 _ATTEMPTS = 3
 _FIRST_PAUSE = 0.5
@@ -44,7 +48,10 @@ class _Response(NamedTuple):
 class Endpoint:
     """Asks `base_url`/chat/completions, and learns from refusals which options it takes."""
 
-    def __init__(self, base_url: str, model: str, *, key: str = "") -> None:
+    def __init__(
+        self, base_url: str, model: str, *, key: str = "", environment: Environment = os.environ
+    ) -> None:
+        self._environment = environment  # for its proxies and certificates
         self.name = model
         self._base_url = base_url.strip()
         self._key = key.strip()
@@ -86,7 +93,7 @@ class Endpoint:
 
         def work() -> None:
             try:
-                with _client(url, self._key) as client:
+                with _client(url, self._key, self._environment) as client:
                     outcome.set_result(self._ask(client, url, body, options, max_tokens, deadline))
             except Exception as error:
                 outcome.set_exception(error)
@@ -196,12 +203,14 @@ class Endpoint:
         return safe_detail(detail, self._key, *in_url, *url.params.values())
 
 
-def _client(url: httpx.URL, key: str) -> httpx.Client:
+def _client(url: httpx.URL, key: str, environment: Environment) -> httpx.Client:
     try:
+        # Plain HTTP has no certificate to check, and loading the authorities is slow.
+        verify = url.scheme == "https" and _authorities(environment)
+        proxy = _proxy(url, environment)
         return httpx.Client(
             headers={"Authorization": f"Bearer {key}"} if key else {},
-            # Plain HTTP has no certificate to check, and loading the authorities is slow.
-            transport=httpx.HTTPTransport(verify=url.scheme == "https", proxy=_proxy(url)),
+            transport=httpx.HTTPTransport(verify=verify, proxy=proxy, trust_env=False),
         )
     except (ValueError, OSError, httpx.InvalidURL):
         raise ModelError(
@@ -210,15 +219,30 @@ def _client(url: httpx.URL, key: str) -> httpx.Client:
         ) from None
 
 
-def _proxy(url: httpx.URL) -> str | None:
+def _authorities(environment: Environment) -> ssl.SSLContext | bool:
+    if file := environment.get("SSL_CERT_FILE"):
+        return ssl.create_default_context(cafile=file)
+    if folder := environment.get("SSL_CERT_DIR"):
+        return ssl.create_default_context(capath=folder)
+    return True
+
+
+def _proxy(url: httpx.URL, environment: Environment) -> str | None:
     """The one proxy for this address.
 
     Left to itself, httpx sets up every proxy in the environment and fails on any that it cannot
     use, such as the SOCKS address that proxy programs export beside their HTTP one.
     """
-    if _is_loopback(url.host) or urllib.request.proxy_bypass(url.netloc.decode()):
+    if _is_loopback(url.host):
         return None
-    proxies = urllib.request.getproxies()
+    host = url.netloc.decode()
+    proxies = {n.removesuffix("_proxy"): value for n, value in route.proxies(environment).items()}
+    if proxies:
+        if urllib.request.proxy_bypass_environment(host, proxies):  # type: ignore[attr-defined]
+            return None
+    # Without variables the system's settings hold, but urllib would give this process's variables.
+    elif not route.proxies(os.environ) and not urllib.request.proxy_bypass(host):
+        proxies = urllib.request.getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 

@@ -42,6 +42,12 @@ class Model(Protocol):
         ...
 
 
+class Hosted(Model, Protocol):
+    """A model that a harness lends, which can reach the harness's other models too."""
+
+    def through(self, provider: str, name: str) -> Model: ...
+
+
 def too_late() -> ModelError:
     """The error for a missed deadline."""
     return ModelError(

@@ -62,10 +62,10 @@ class Background:
         """Run what is due, and return the seconds until more is."""
         if (model := self._model) is None:
             return _LOOK_AGAIN_SECONDS
-        if self._until_due() <= 0:
+        if any(job.due <= time.time() for job in self._jobs()):
             worker.drain(self._home, runner=_RUNNER, hosted=model)
-        return self._until_due()
+        times = (job.due - time.time() for job in self._jobs() if not job.waits)
+        return min(times, default=_LOOK_AGAIN_SECONDS)
 
-    def _until_due(self) -> float:
-        jobs = (job for job in queue.waiting(self._home) if job.runner == _RUNNER)
-        return min((job.due - time.time() for job in jobs), default=_LOOK_AGAIN_SECONDS)
+    def _jobs(self) -> list[queue.Job]:
+        return [job for job in queue.waiting(self._home) if job.runner == _RUNNER]

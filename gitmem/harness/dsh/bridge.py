@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from gitmem.harness.dsh.wire import Closed, Request, Wire
 from gitmem.harness.events import Context, Session
 from gitmem.home import failures
 from gitmem.home.project import Home, Project
+from gitmem.llm import origin
 from gitmem.memory import Memory
 from gitmem.recall.budget import Window
 
@@ -117,6 +119,10 @@ class Bridge:
         if not events.enabled(session):
             return {"notices": [], "compact": False, "news": news}
         hosted = self._hosted(session.project, asked["route"])
+        if provider := self._row.provider or asked["route"].get("provider"):
+            model = asked["route"].get("model", "")
+            with suppress(OSError):  # a read-only disk still gives memory
+                origin.note_dsh_model(session.project, session.id, provider, model)
         notices.catch_up(session, asked["log"])
         if prompt := "\n".join(asked["prompts"]):
             context = events.on_prompt(

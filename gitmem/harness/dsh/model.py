@@ -16,6 +16,10 @@ class HostedModel:
         self._provider = provider
         self._wire = wire
 
+    def through(self, provider: str, name: str) -> "HostedModel":
+        """Another model of the same DSH."""
+        return HostedModel(self._wire, provider, name)
+
     def complete(
         self,
         system: str,
