@@ -100,10 +100,11 @@ def _why_unusable(path: str) -> str | None:
                 return "was made for a local disk, and is now on a network disk"
             if db.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
                 return "is damaged"
-            # Before SQLite 3.44, that check does not look inside a full-text table.
-            full_text = "SELECT name FROM sqlite_master WHERE sql LIKE '%USING fts5 (%'"
-            for (table,) in db.execute(full_text).fetchall():
-                db.execute(f'INSERT INTO "{table}" ("{table}") VALUES (?)', ("integrity-check",))
+            # That check does not look inside a full-text table, so every word in it is read.
+            # FTS5's own check will not do: in SQLite 3.26 it fails on a sound table of this kind.
+            word_lists = "SELECT name FROM sqlite_master WHERE sql LIKE '%USING fts5vocab%'"
+            for (table,) in db.execute(word_lists).fetchall():
+                db.execute(f'SELECT count(*) FROM "{table}"').fetchall()
     except sqlite3.DatabaseError as error:
         if not cache.is_busy(error):
             return f"is damaged or cannot be used ({error})"

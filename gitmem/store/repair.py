@@ -26,6 +26,7 @@ from gitmem.store import (
     transport,
 )
 from gitmem.store.damage import Content
+from gitmem.store.destinations import Destination
 from gitmem.store.git_program import Manner
 from gitmem.store.message import Actor
 from gitmem.store.remotes import Remote
@@ -40,6 +41,9 @@ def repair(actor: Actor, root: Root) -> None:
     repository.check_supported(root)
     remote = remotes.load(project.home, root)
     manner = Manner(project.settings.sync_timeout_ms / 1000)
+    if remote:
+        settings_of = Destination(project, root, remote).git_dir_for_settings()
+        manner = manner._replace(settings_of=settings_of)
     with remotes.locked(project.home, root):
         with locks.root_lock(root):
             _repair_git_files(root)
