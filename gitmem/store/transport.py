@@ -34,7 +34,7 @@ _ADVICE = {
     r"hash algorithm|mismatched algorithms|object format": (
         "Memory uses SHA-1: create the repository with `--object-format=sha1`."
     ),
-    r"denied|authentication|could not read (user|pass)|error: 40[13]|host key": (
+    r"denied|authentication|(could not read|unable to get) (user|pass)|error: 40[13]|host key": (
         "Check that plain `git` can reach it with your keys or credential helper."
     ),
     r"not found|not appear to be a git repo": "Check the address, or create the repository.",

@@ -64,11 +64,12 @@ def check_memory(objects: Objects, tip: str, where: str) -> None:
 
 
 def scope_of(objects: Objects, tip: str) -> str | None:
-    """The scope that a commit's `.gitmem` names, "" if damaged; None if it has no such file."""
+    """The scope that a commit's `.gitmem` names, "" if that is lost; None if it is not memory."""
     with _received("The remote"):
-        data = marker(objects, tip)
+        if (data := marker(objects, tip)) is None:
+            return "" if markers.was_deleted(objects, tip) else None
     try:
-        return None if data is None else str(repository.parse_marker(data, "").get("scope"))
+        return str(repository.parse_marker(data, "").get("scope"))
     except StoreError:
         return ""
 

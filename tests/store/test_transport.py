@@ -205,3 +205,60 @@ def test_a_folder_with_only_a_file_managers_litter_becomes_the_remote(tmp_path):
     machine.put("a", "one\n")
     machine.sync(folder)
     assert git(folder, "rev-parse", "main").strip() == machine.head()
+
+
+def test_a_project_reaches_its_own_remote_with_the_key_that_includeif_gives_it(
+    a, ssh, remote, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("GIT_SSH_COMMAND")
+    keys, work = tmp_path / "ssh", tmp_path / "work.gitconfig"
+    command = f"ssh -F {keys}/config -i {keys}/"
+    git(tmp_path, "config", "--global", "core.sshCommand", f"{command}stranger")
+    git(tmp_path, "config", "-f", work, "core.sshCommand", f"{command}user")
+    git(tmp_path, "config", "--global", f"includeIf.gitdir:{a.project.dir}/.path", work)
+    git(a.project.dir, "config", "core.sshCommand", f"touch {tmp_path}/ran; false")
+    a.write("caching", "Redis.\n")
+    assert a.sync(f"work:{remote}", "project")[0].sent == 1
+    with pytest.raises(SyncError, match="Permission denied"):
+        a.sync(f"work:{remote}")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_sha256_server_is_refused_with_the_cause(a, http, helper, tmp_path):
+    git(tmp_path, "init", "-q", "--bare", "--template=", "--object-format=sha256", "new.git")
+    with pytest.raises(SyncError, match="Memory uses SHA-1"):
+        a.sync(http.replace("remote.git", "new.git"))
+    assert stored(tmp_path / "new.git") == b""
+
+
+def test_a_whole_machine_is_set_up_through_a_server(a, http, helper, tmp_path):
+    nameless = Machine(tmp_path / "nameless", origin=None)
+    nameless.write("idea", "Text.\n")
+    nameless.sync(http, "all")
+    a.write("caching", "Redis.\n")
+    a.sync(http, "all")
+    b = Machine(tmp_path / "b")
+    (unclaimed,) = b.sync(http, "all")[0].unclaimed
+    assert unclaimed.topics == ("idea",) and b.files("project") == a.files("project")
+    git(nameless.project.dir, "remote", "add", "origin", "git@example.com:me/idea.git")
+    nameless.sync()
+    assert "/local/" not in git(tmp_path, "ls-remote", http)
+
+
+@pytest.mark.parametrize("way", ["remote", "http"])
+@pytest.mark.parametrize("marker", ["", "<html>", None])
+def test_the_first_machine_to_sync_repairs_a_remotes_marker(
+    way, marker, request, a, remote, helper, tmp_path
+):
+    url = request.getfixturevalue(way)
+    a.sync(url)
+    plain = clone(remote, tmp_path / "plain")
+    sound = (plain / ".gitmem").read_text()
+    (plain / ".gitmem").unlink() if marker is None else (plain / ".gitmem").write_text(marker)
+    (plain / "more.md").write_text("Written beside the damage.\n")
+    push_all(plain)
+    b = Machine(tmp_path / "b")
+    b.sync(url)
+    assert git(remote, "show", "main:.gitmem") == sound
+    a.put("later", "Text.\n")
+    assert {"notes.md", "more.md", "later.md"} <= settle(a, b).keys()
