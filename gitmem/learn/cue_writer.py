@@ -3,15 +3,13 @@
     choose topics that need cues → count them against today's cap → ask the model
     → commit the cues of each topic whose text is still the same → queue the next batch
 
-Each batch is a job of its own, so that a captured turn waits for one model call at most.
+Each batch is a job of its own, so that an extraction waits for one model call at most.
 """
 
 import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
-
-from filelock import FileLock
 
 from gitmem.formats import cues, names, topic
 from gitmem.formats.private import without_private
@@ -22,8 +20,11 @@ from gitmem.home.project import Project
 from gitmem.home.settings import Settings
 from gitmem.learn import cue_needs, languages
 from gitmem.learn.cue_needs import Need
-from gitmem.llm.choose import choose
+from gitmem.llm import calls, origin
+from gitmem.llm.choose import choose_for
 from gitmem.llm.model import Message, Model, parse_json
+from gitmem.llm.origin import Origin
+from gitmem.llm.route import Waiting
 from gitmem.recall.frame import quote
 from gitmem.store import topics
 from gitmem.store.draft import Draft
@@ -47,42 +48,55 @@ Answer with one JSON object and nothing else, which has each note's number:
 {{"cues": {{"1": ["...", "..."], "2": ["...", "..."]}}}}"""
 
 
-def schedule(project: Project, harness: str = "") -> None:
-    """Queue a batch, if the project has a model. `harness` is the one that may lend its own."""
+def schedule(project: Project, noted: Origin | None = None) -> None:
+    """Queue a batch, to go by the route of a session, or else of this terminal."""
     settings = project.settings
     lends = settings.llm_provider == "harness"
     # At a terminal, nothing says which harness's vendor may read this project.
-    if _is_on(settings) and (harness or not lends):
-        runner = "dsh" if lends and harness == "dsh" else "worker"
-        queue.enqueue(project, "cues", {"harness": harness}, key="cues", runner=runner)
+    if _is_on(settings) and (noted or not lends):
+        noted = noted or origin.note(project, "")
+        runner = "dsh" if lends and noted["harness"] == "dsh" else "worker"
+        queue.enqueue(project, "cues", {"origin": noted}, key="cues", runner=runner)
 
 
 def run_job(project: Project, payload: dict[str, Any], hosted: Model | None = None) -> None:
     """Write the cues of one batch."""
-    settings, harness = project.settings, payload["harness"]
-    model = choose(settings, harness, background=True, hosted=hosted) if _is_on(settings) else None
+    settings, noted = project.settings, payload["origin"]
+    if not _is_on(settings):
+        return
+    try:
+        model = choose_for(project, noted, hosted)
+    except Waiting:
+        return  # the next session queues the job again, with a route that is at hand
     if model is None:
         return
     size = min(max(settings.llm_max_tokens // _REPLY_TOKENS_A_TOPIC, 1), _MAX_BATCH)
-    if not (batch := _next_batch(project, size)):
-        return
-    reply = model.complete(
-        TASK,
-        [Message("user", _request(project, batch))],
-        max_tokens=settings.llm_max_tokens,
-        deadline=time.monotonic() + settings.llm_timeout_ms / 1000,
-        json=True,
-    )
-    written = dict(zip(batch, _answers(parse_json(reply), len(batch)), strict=True))
-    actor = Actor(project, model=model.name)
+    with calls.claimed(project, "cues") as call:
+        with call.reading():
+            if not (batch := _next_batch(project, size)):
+                return
+            request = _request(project, batch)
+        reply = model.complete(
+            TASK,
+            [Message("user", request)],
+            max_tokens=settings.llm_max_tokens,
+            deadline=time.monotonic() + settings.llm_timeout_ms / 1000,
+            json=True,
+        )
+        answers = dict(zip(batch, _answers(parse_json(reply), len(batch)), strict=True))
+        with call.storing() as is_current:
+            if is_current:
+                _store(Actor(project, model=model.name), answers)
+    schedule(project, noted)
+
+
+def _store(actor: Actor, answers: Mapping[Need, Sequence[str]]) -> None:
     changed = set()
-    for root in dict.fromkeys(need.root for need in batch):
-        own = {need: new for need, new in written.items() if need.root == root and new}
-        if own:
+    for root in dict.fromkeys(need.root for need in answers):
+        if own := {need: new for need, new in answers.items() if need.root == root and new}:
             change = transact(root, actor, "cues", partial(_write, written=own))
             changed |= {(root, diff.path) for diff in change.diffs}
-    cue_needs.put_off([need[:3] for need in batch if (need.root, need.path) not in changed])
-    schedule(project, harness)
+    cue_needs.put_off([need[:3] for need in answers if (need.root, need.path) not in changed])
 
 
 def _is_on(settings: Settings) -> bool:
@@ -94,11 +108,10 @@ def _is_on(settings: Settings) -> bool:
 def _next_batch(project: Project, size: int) -> list[Need]:
     """It counts against the cap before it is sent, since a call that fails may be paid for too."""
     path, today = project.home.state("cues.json"), time.strftime("%Y-%m-%d")
-    with FileLock(project.home.state("cues.lock")):
-        sent = disk.load_json(path).get(today, 0)
-        room = min(project.settings.cue_topics_per_day - sent, size)
-        if batch := cue_needs.find(project, room) if room > 0 else []:
-            disk.save_json(path, {today: sent + len(batch)})
+    sent = disk.load_json(path).get(today, 0)
+    room = min(project.settings.cue_topics_per_day - sent, size)
+    if batch := cue_needs.find(project, room) if room > 0 else []:
+        disk.save_json(path, {today: sent + len(batch)})
     return batch
 
 

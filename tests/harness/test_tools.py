@@ -1,10 +1,11 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
 
 from gitmem import InvalidInput
-from gitmem.harness import tools
+from gitmem.harness import events, tools
 
 
 @pytest.fixture
@@ -120,3 +121,46 @@ def test_a_disabled_project_takes_only_admin_calls(call):
 def test_bad_arguments_are_named(call, name, arguments, cause):
     with pytest.raises(InvalidInput, match=cause):
         call(name, **arguments)
+
+
+def test_cues_recall_a_note_and_are_never_shown_as_its_facts(call, memory):
+    call("write", topic="packages", content="Use pnpm.", cues=["add a dependency", "安装依赖"])
+    call("write", topic="style", content="Use ruff.", cues=["tidy the code"], pinned=True)
+    session = events.Session(memory.project, "codex", "s1")
+    shown = [
+        events.entry(session),
+        memory.recall("帮我安装依赖").text,
+        call("search", query="安装依赖"),
+    ]
+    assert all("Use pnpm." in each for each in shown) and "Use ruff." in shown[0]
+    assert not any(
+        cue in each for each in shown for cue in ("a dependency", "安装依赖", "tidy the")
+    )
+
+
+def test_a_write_says_what_it_replaced(call):
+    assert "no cues" in call("write", topic="ssh", content="Port 2222.\nUser deploy.\n")
+    assert "replaced" not in call(
+        "write", topic="ssh", content="No root.", append=True, cues="登录"
+    )
+    said = call("write", topic="ssh", content="Port 2200.\n- User deploy.\n")
+    assert "replaced 2 earlier lines:\n> Port 2222.\n> No root.\n" in said and "its cues" in said
+    call("history", action="revert", rev=re.search(r"revert (\w+) with", said)[1])
+    assert "No root." in call("read", topic="ssh")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "close"),
+    [
+        ("retry-policy", "Hand-roll the backoff, 3 attempts.", "retries"),
+        ("backoff", "HTTP retries no longer use tenacity: 3 attempts.", "retries"),
+        ("上线", "部署到预发环境改用 make release。", "部署"),
+        ("logging", "HTTP requests are logged as JSON with structlog.", None),
+        ("测试", "集成测试需要先启动数据库。", None),
+    ],
+)
+def test_a_write_names_a_close_topic(call, name, content, close):
+    call("write", topic="retries", content="HTTP retries use tenacity, 5 attempts.")
+    call("write", topic="部署", content="部署到预发环境用 make deploy。", scope="global")
+    named = re.search(r"topic '(.*)' is on a close", call("write", topic=name, content=content))
+    assert (named and named[1]) == close

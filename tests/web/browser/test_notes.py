@@ -122,3 +122,29 @@ def test_profile_daily_log_and_conflict_copy(person, memory):
         assert person.texts("del, ins") == ["May.", "June."]
         person.press(button)
         assert sorted(memory.read("plans").split()) == kept and not person.texts(".alert")
+
+
+def test_cues_have_a_field_of_their_own(person, memory):
+    label = "Cues, one a line: what you might type when this should come to mind"
+    person.open("edit")
+    person.box("Name").fill("packages")
+    person.box("Text, in Markdown").fill("Use pnpm.")
+    person.box(label).fill("add a dependency\n安装依赖\n\n<b>npm, yarn</b>")
+    person.press("Preview")
+    person.press("Save")
+    assert person.texts(".cues .tag") == ["add a dependency", "安装依赖", "<b>npm, yarn</b>"]
+    assert person.texts(".prose") == ["Use pnpm."]
+
+    person.follow("Edit")
+    assert person.box("Text, in Markdown").input_value() == "Use pnpm."
+    person.box("Text, in Markdown").fill("Use bun.")
+    person.box(label).fill("安装依赖")
+    memory.write("packages", None, cues=["written meanwhile"], append=True)
+    person.press("Save")
+    assert person.texts(".cues .tag") == ["安装依赖", "written meanwhile"]
+
+    person.page.context.set_extra_http_headers({"Accept-Language": "zh-CN"})
+    person.open("edit?name=packages")
+    person.box("联想词，每行一条：你输入什么时，应当想起这条笔记").fill("")
+    person.press("保存")
+    assert memory.read("packages") == "Use bun."
