@@ -3,7 +3,7 @@
 import pytest
 
 from gitmem.search import find
-from tests.search.stores import put, talk
+from tests.search.stores import found, put, talk
 
 ENGLISH = {
     "deploy": "Releases go out with `make ship` from main. Staging first, then production.",
@@ -168,9 +168,9 @@ def test_keywords_find_a_note_in_the_other_language(notes_root):
 def test_a_near_miss_says_why_and_passes_without_the_gate(notes_root):
     fill(notes_root, ENGLISH, 20)
     prompt = "Write a haiku about a leaky bucket, a lighthouse and autumn rain"
-    found = find.relevant([notes_root], prompt, limit=5)
-    assert found.hits == []
-    assert "too little" in {hit.id: why for hit, why in found.rejected}["images"]
+    result = find.relevant([notes_root], prompt, limit=5)
+    assert result.hits == []
+    assert "too little" in {hit.id: why for hit, why in result.rejected}["images"]
     assert "images" in given(notes_root, prompt, gate=False)
 
 
@@ -191,5 +191,29 @@ def test_a_question_asked_before_still_gets_its_note(times, notes_root, archive_
     question = "Which bastion do staging deploys tunnel through nowadays?"
     put(notes_root, "route.md", "Staging deploys use the zephyr bastion, on port 2222.")
     talk(archive_root, "s", *[(question, "Understood.")] * times, title=question)
-    found = find.relevant([notes_root, archive_root], question, limit=8)
-    assert "route" in [hit.id for hit in found.hits]
+    result = find.relevant([notes_root, archive_root], question, limit=8)
+    assert "route" in [hit.id for hit in result.hits]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "wanted"),
+    [
+        ("how do i depoly to stagign", ["deploy"]),
+        ("where are the grafanna dashbaords", ["monitoring"]),
+        ("who approves a refnud?", ["billing"]),
+        # Each is spelled right, and a letter away from a word in the notes.
+        ("what is a stripy slack line made of, rope or tape?", []),
+        ("is a flog a kind of frog?", []),
+    ],
+)
+def test_a_prompt_is_forgiven_its_typos(prompt, wanted, notes_root):
+    fill(notes_root, ENGLISH, 20)
+    assert given(notes_root, prompt) == wanted
+
+
+def test_a_search_matches_the_start_of_a_word(notes_root):
+    fill(notes_root, ENGLISH, 20)
+    put(notes_root, "cluster.md", "Use kubectl with the prod context.")
+    put(notes_root, "hosting.md", "It all runs on Kubernetes.")
+    assert sorted(found(notes_root, "kube")) == ["cluster", "hosting"]
+    assert found(notes_root, "meili") == ["search"]
