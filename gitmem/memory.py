@@ -222,11 +222,16 @@ class Memory(Browsing):
 
         return import_path(self._actor, os.fspath(path), scope, dry_run=dry_run, progress=progress)
 
-    def extract(self, session: str | None = None, *, dry_run: bool = False) -> "Extraction":
-        """Have the model learn from the turns that it has not yet read."""
+    def extract(
+        self, session: str | None = None, *, dry_run: bool = False, reroute: bool = False
+    ) -> "Extraction":
+        """Have the model learn from the turns that it has not yet read.
+
+        With `reroute` they go by this process's endpoint, key and proxy, not their sessions'.
+        """
         from gitmem.learn.extraction import extract
 
-        return extract(self._actor, session, dry_run=dry_run)
+        return extract(self._actor, session, dry_run=dry_run, reroute=reroute)
 
     def dedupe(
         self,

@@ -68,6 +68,9 @@ def status(project: Project, thorough: bool = True) -> Status:
     queued: dict[str, int] = {}
     for job in queue.waiting(project.home):
         queued[job.kind] = queued.get(job.kind, 0) + 1
+        waits = f"A job ({job.kind}) of {job.project} waits. {job.waits}"
+        if job.waits and waits not in problems:
+            problems.append(waits)
     return Status(
         project.dir,
         project.home.dir,
