@@ -1,17 +1,22 @@
-"""What `install` tells and asks about recording conversations and sending them to a model."""
+"""What `install` tells and asks about: where memory lies, what is recorded and what is sent."""
 
+import os
 import sys
 from collections.abc import Collection, Iterator
 
 import click
 
 from gitmem.cli import output
-from gitmem.home import settings
+from gitmem.home import placement, settings
 from gitmem.home.project import Project
 
 _CAPTURE = (
-    "Each question and final answer is recorded in the project's .dsh/memory-db/, on this "
-    "machine, with secrets and <private> spans taken out."
+    "Each question and final answer is recorded in the project's archive, on this machine, with "
+    "secrets and <private> spans taken out."
+)
+_ROOTS = (
+    "Memory inside a project's folder is deleted with it or by `git clean`, and hatchling and "
+    "Docker ship it. In gitmem's home it is safe from those, and a fresh clone finds it."
 )
 _EXTRACTION = (
     "To learn facts by itself, gitmem sends the model a session's recent questions and answers, "
@@ -32,6 +37,7 @@ def changes(
     extraction: bool | None,
     classifier: bool | None,
     ask: bool,
+    project_roots: str | None = None,
 ) -> dict[str, settings.Value]:
     """The settings that follow from the flags and, at a terminal, from what is still unsettled."""
     now, made = defaults(project), dict[str, settings.Value]()
@@ -45,6 +51,11 @@ def changes(
                 extraction = _agrees(_EXTRACTION, "Use the harness's model for that?") or None
             if classifier is None and "dsh" in harnesses:
                 classifier = _agrees(_CLASSIFIER, "Use DSH's model for each prompt?") or None
+        if project_roots is None and "project_roots" not in settled:
+            question = "Keep new projects' memory in the home (recommended)?"
+            project_roots = "home" if _agrees(_ROOTS, question, default=True) else "project"
+    if project_roots is not None:
+        made["project_roots"] = project_roots
     if capture is not None:
         made["enable_capture"] = capture
     if extraction is not None:
@@ -64,6 +75,16 @@ def summary(project: Project, made: dict[str, settings.Value]) -> Iterator[str]:
     now = defaults(project, made)
     if not now.enabled:
         yield "Memory is off in each project until you run `gitmem enable` there."
+    if now.project_roots == "project":
+        yield (
+            "Memory lies in each project's .dsh/, and is lost or shipped with that folder. "
+            "`gitmem install --project-roots home` keeps it in the home, which is recommended."
+        )
+    else:
+        yield f"New projects' memory lies in {placement.projects_dir(project.home.dir)}."
+        roots = project.roots("all")
+        if any(root.owner and not root.in_home and os.path.isdir(root.dir) for root in roots):
+            yield "`gitmem relocate --all` moves there what already lies in projects."
     if now.enable_capture:
         yield f"{_CAPTURE} `gitmem config enable_capture false` stops that."
     else:

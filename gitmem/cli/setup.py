@@ -9,6 +9,7 @@ import click
 
 from gitmem.cli import consent, options, output
 from gitmem.cli.options import command, memory
+from gitmem.cli.roots import PLACES
 from gitmem.errors import GitmemError, NotFound
 from gitmem.formats.redact import redact
 from gitmem.harness.install import plan
@@ -26,7 +27,12 @@ _harnesses = click.argument(
 )
 
 
-@command("install", "install claude-code --extraction", "install --dry-run")
+@command(
+    "install",
+    "install --project-roots home",
+    "install claude-code --extraction",
+    "install --dry-run",
+)
 @_harnesses
 @options.dry_run
 @click.option("--capture/--no-capture", default=None, help="Record questions and answers locally.")
@@ -40,7 +46,14 @@ _harnesses = click.argument(
     default=None,
     help="Send each prompt and candidate memories to DSH's model, to choose among them.",
 )
-def install(harnesses: tuple[str, ...], dry_run: bool, **flags: bool | None) -> None:
+@click.option(
+    "--project-roots",
+    type=PLACES,
+    help="Where projects' new memory goes: gitmem's home (recommended), or each project's .dsh.",
+)
+def install(
+    harnesses: tuple[str, ...], dry_run: bool, project_roots: str | None, **flags: bool | None
+) -> None:
     """Set up hooks and tools in each harness found, or in those named.
 
     HARNESS is dsh, claude-code, codex or gemini.
@@ -53,7 +66,9 @@ def install(harnesses: tuple[str, ...], dry_run: bool, **flags: bool | None) -> 
     plans, refused = _plans(names, lambda installer: installer.install(home))
     # Before any hook is in place, so that none can record what the user has just declined.
     ask = not (dry_run or output.wants_json())
-    made = consent.changes(project, plans, ask=ask, **flags) if plans else {}
+    made = {}
+    if plans:
+        made = consent.changes(project, plans, ask=ask, project_roots=project_roots, **flags)
     notes = []
     if plans and not dry_run:
         for key, value in made.items():

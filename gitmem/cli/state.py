@@ -9,6 +9,7 @@ from gitmem.cli import consent, options, output
 from gitmem.cli.options import command, memory
 from gitmem.harness.report import count
 from gitmem.home.config import key_for
+from gitmem.home.project import DISABLE_VARIABLE, is_disabled_by_environment
 from gitmem.home.settings import KEYS, Value
 
 _LEVELS = ("global", "project")
@@ -66,6 +67,12 @@ def _switch(on: bool, scope: str | None) -> None:
     (store.enable if on else store.disable)(scope or "project")
     here = store.project.settings.enabled
     lines = [f"Memory is {'on' if here else 'off'} for {store.project.dir}."]
+    if on and is_disabled_by_environment():
+        lines.append(f"{DISABLE_VARIABLE} is set, which wins over every switch.")
+    elif on and (above := store.project.disabled_above()):
+        lines.append(f"It is switched off in {above}. `gitmem enable` here switches it on.")
+    elif not on and scope != "global":
+        lines.append("That covers the folders below, unless they have a switch of their own.")
     if scope == "global":
         lines.insert(
             0, f"Memory is {'on' if on else 'off'} for projects with no switch of their own."
@@ -86,7 +93,7 @@ def enable(scope: str | None) -> None:
 @command("disable", "disable --scope global")
 @_switch_scope
 def disable(scope: str | None) -> None:
-    """Stop recording and injecting for this project, or by default."""
+    """Stop recording and injecting in this folder and below, or by default."""
     _switch(False, scope)
 
 

@@ -44,6 +44,7 @@ class Context:
 
 def start_session(session: Session) -> str:
     """Start the background work that is due. Returns a notice for the user, often empty."""
+    from gitmem.harness import root_checks
     from gitmem.recall import inject
 
     project, notices = session.project, []
@@ -56,6 +57,9 @@ def start_session(session: Session) -> str:
         if not queue.is_empty(project.home):
             queue.wake(project.home)
         notices.append(inject.news(project))
+    with _aside(session, "session start"):
+        if project.settings.enabled:
+            notices.append(root_checks.notice(project))
     return " ".join(filter(None, notices))
 
 

@@ -50,6 +50,7 @@ def change(project: Project, spelling: str, value: object, scope: str = "global"
     project.home.prepare()
     if scope == "project":
         project.remember()
+        project.note_folder()
     with FileLock(project.home.state("config.lock")):
         settings.read_file(path)  # refuses a file that does not parse
         before = text.decode(disk.read(path) or b"", path).removeprefix(text.BOM)

@@ -1,7 +1,7 @@
 """Which project a working directory belongs to. Reads `.git` itself: no program, no GIT_DIR."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from gitmem.home import disk
 
@@ -12,9 +12,12 @@ def root_dir(project_dir: str, scope: str) -> str:
     return os.path.join(project_dir, ".dsh", ROOT_FOLDERS[scope])
 
 
-def find_project(start: str, global_dir: str) -> str:
-    """The project's folder. Inside the global root, which has no owner, that is the root."""
-    for folder in _upward(start):
+def find_project(start: str, global_dir: str, has_home_root: Callable[[str, str], bool]) -> str:
+    """The project's folder. Inside the global root, which has no owner, that is the root.
+
+    `has_home_root` is given a folder, and its path in its checkout or "".
+    """
+    for folder in upward(start):
         parent, name = os.path.split(folder)
         if os.path.basename(parent) == ".dsh" and name in ROOT_FOLDERS.values():
             return os.path.dirname(parent)
@@ -28,14 +31,18 @@ def find_project(start: str, global_dir: str) -> str:
 
     if top := top_level(start):
         main = _main_checkout(top)
-        for folder in _upward(os.path.normpath(os.path.join(main, os.path.relpath(start, top)))):
+        for folder in upward(os.path.normpath(os.path.join(main, os.path.relpath(start, top)))):
             if folder == main or has_root(folder):
                 return folder
-    above_home = set(_upward(_user_home()))
-    for folder in _upward(start):
+            if has_home_root(folder, os.path.relpath(folder, main)):
+                return folder
+    above_home = set(upward(_user_home()))
+    for folder in upward(start):
         if folder in above_home:
             break
         if has_root(folder) and _same_owner(root_dir(folder, "project"), start):
+            return folder
+        if has_home_root(folder, ""):
             return folder
     return start
 
@@ -43,7 +50,7 @@ def find_project(start: str, global_dir: str) -> str:
 def top_level(start: str) -> str | None:
     """The checkout that holds a folder. One at the user's home only tracks their dotfiles."""
     home = _user_home()
-    for folder in _upward(start):
+    for folder in upward(start):
         if folder == home:
             break
         if os.path.exists(os.path.join(folder, ".git")):
@@ -104,7 +111,7 @@ def _user_home() -> str:
     return os.path.realpath(os.path.expanduser("~"))
 
 
-def _upward(folder: str) -> Iterator[str]:
+def upward(folder: str) -> Iterator[str]:
     while True:
         yield folder
         folder, name = os.path.split(folder)

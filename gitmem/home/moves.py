@@ -1,14 +1,15 @@
 """This machine's state for a project is filed by the project's path, so it must follow a move.
 
-Each root notes where its project lay, with a token that only that project's state also holds:
-a folder from elsewhere cannot claim another project's remote by naming its path.
+A moved project is recognised by its inode, by its Git origin if its memory is in the home, or by
+a note in its roots. That note has a token that only the project's state also holds: a folder from
+elsewhere cannot claim another project's remote by naming its path.
 """
 
 import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from gitmem.home import discovery, disk
+from gitmem.home import discovery, disk, inodes, placement
 
 if TYPE_CHECKING:
     from gitmem.home.project import Home, Project
@@ -20,56 +21,105 @@ def note(project: "Project", root_dir: str) -> None:
     owner = {"dir": project.dir, "token": known.get("token")}
     if disk.load_json(_note_path(root_dir)) != owner:
         disk.save_json(_note_path(root_dir), owner, durable=False)
+    inodes.note(project.home, project.dir)
 
 
 def follow(project: "Project") -> None:
-    """Take over the state of the place that this project has left. A copy has left none."""
+    """Take over the state of the place that a new project has left. A copy has left none."""
     home = project.home
-    for scope in discovery.ROOT_FOLDERS:
-        owner = disk.load_json(_note_path(discovery.root_dir(project.dir, scope)))
-        before = str(owner.get("dir"))
-        if not owner.get("token") or os.path.isdir(discovery.root_dir(before, scope)):
-            continue
-        key = disk.key(before)
-        known = disk.load_json(home.state("projects", key, "project.json"))
-        if known.get("token") != owner["token"]:
-            continue
-        # Another process may be doing the same. The state's folder goes last, so that the
-        # next one resumes after a kill.
-        with suppress(OSError):
-            _refile(project, before, key)
-            moved = known | {"dir": project.dir, "origin": known.get("origin", key)}
-            disk.save_json(home.state("projects", key, "project.json"), moved)
-            os.rename(home.state("projects", key), project.state())
+    # Another process may be doing the same, or the home may be read-only.
+    with suppress(OSError):
+        # A renamed folder above it may have been switched off.
+        for folder in discovery.upward(os.path.dirname(project.dir)):
+            before = inodes.earlier_path(home, folder)
+            if before and not os.path.isdir(_state(home, folder)):
+                _inherit(home, before, folder)
+        has_roots = any(placement.lies_in_project(project.dir, s) for s in discovery.ROOT_FOLDERS)
+        if before := _left_by_roots(project):
+            _take_over(home, before, project.dir)
             for root in filter(lambda root: root.owner and root.head(), project.roots()):
                 note(project, root.dir)
-        return
+        elif before := inodes.earlier_path(home, project.dir):
+            # Where a project has roots inside it, their note decides who gets its remotes.
+            (_copy_switches if has_roots else _inherit)(home, before, project.dir)
+        elif not has_roots:
+            _follow_clone(home, project.dir)
 
 
 def drop_gone(home: "Home") -> None:
     """Delete the copies of text that a deleted project left. Its switches stay: it may return."""
     import shutil
 
+    entries = placement.load(home.dir)
     for key in disk.names(home.state("projects")):
         folder = disk.load_json(home.state("projects", key, "project.json")).get("dir")
         if folder and not os.path.isdir(folder):
             disk.remove(home.state("projects", key, "why.json"))
-            for scope in discovery.ROOT_FOLDERS:
-                shutil.rmtree(home.state("cache", f"{key}-{scope}"), ignore_errors=True)
+            entry = placement.entry_for(entries, folder, new_in_home=False)
+            for scope in entry.inside:
+                shutil.rmtree(home.state("cache", f"{entry.key}-{scope}"), ignore_errors=True)
 
 
-def _refile(project: "Project", before: str, key: str) -> None:
+def _left_by_roots(project: "Project") -> str:
+    """The folder that the roots inside this project were moved from, or ""."""
+    for scope in discovery.ROOT_FOLDERS:
+        owner = disk.load_json(_note_path(discovery.root_dir(project.dir, scope)))
+        before = str(owner.get("dir"))
+        if owner.get("token") and not os.path.isdir(discovery.root_dir(before, scope)):
+            known = disk.load_json(_state(project.home, before, "project.json"))
+            if known.get("token") == owner["token"]:
+                return before
+    return ""
+
+
+def _follow_clone(home: "Home", folder: str) -> None:
+    entries = placement.load(home.dir)
+    if folder not in entries and (other := placement.same_origin(entries, folder)):
+        placement.register(home.dir, folder, new_in_home=True)
+        _inherit(home, other, folder)
+
+
+def _inherit(home: "Home", before: str, folder: str) -> None:
+    """All of the state of a path that is gone; of one that is in use, a copy of its switches."""
+    (_copy_switches if os.path.isdir(before) else _take_over)(home, before, folder)
+
+
+def _copy_switches(home: "Home", before: str, folder: str) -> None:
+    if switches := disk.read(_state(home, before, "settings.toml")):
+        disk.replace(_state(home, folder, "settings.toml"), switches, mode=0o600)
+        inodes.note(home, folder)
+
+
+def _take_over(home: "Home", before: str, folder: str) -> None:
+    """The state's folder is renamed last, so that the next process resumes after a kill."""
     from gitmem.home import queue
 
-    home = project.home
-    for folder in ("remotes", "cache"):
-        for name in disk.names(home.state(folder)):
-            if name.startswith(f"{key}-"):
-                renamed = project.key + name.removeprefix(key)
-                os.rename(home.state(folder, name), home.state(folder, renamed))
+    if not os.path.isdir(_state(home, before)):
+        return
+    entries = placement.load(home.dir)
+    if before in entries:
+        with placement.editing(home.dir) as edited:
+            if entry := edited.pop(before, None):
+                edited.setdefault(folder, entry)
+    elif folder not in entries:
+        old, new = placement.unused_key(entries, before), placement.unused_key(entries, folder)
+        for kind in ("remotes", "cache", "seen"):
+            for name in disk.names(home.state(kind)):
+                if name.startswith(f"{old}-"):
+                    renamed = new + name.removeprefix(old)
+                    os.rename(home.state(kind, name), home.state(kind, renamed))
     for job in queue.waiting(home):
         if job.project == before:
-            queue.save(job._replace(project=project.dir))
+            queue.save(job._replace(project=folder))
+    if known := disk.load_json(_state(home, before, "project.json")):
+        moved = known | {"dir": folder, "origin": known.get("origin", disk.key(before))}
+        disk.save_json(_state(home, before, "project.json"), moved)
+    os.rename(_state(home, before), _state(home, folder))
+    inodes.note(home, folder)
+
+
+def _state(home: "Home", folder: str, *parts: str) -> str:
+    return home.state("projects", disk.key(folder), *parts)
 
 
 def _note_path(root_dir: str) -> str:

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
-from gitmem.home import discovery, disk, settings
+from gitmem.home import discovery, disk, placement, settings
 from gitmem.home.roots import SCOPES, Root
 
 Path = str | os.PathLike[str]
+DISABLE_VARIABLE = "GITMEM_DISABLE"
 
 
 class Home(NamedTuple):
@@ -46,13 +47,23 @@ class Home(NamedTuple):
         return str(disk.load_json(path)["id"])
 
     def known_projects(self) -> list["Project"]:
-        """The projects that were used with this home and are still there."""
-        folders = (
+        """The projects that were used with this home, if they or their memory are still there."""
+        folders = [
             disk.load_json(self.state("projects", key, "project.json")).get("dir")
             for key in disk.names(self.state("projects"))
-        )
-        found = (Project(folder, self) for folder in folders if folder and os.path.isdir(folder))
+        ]
+        folders += placement.load(self.dir)
+        found = (Project(folder, self) for folder in folders if folder and self.can_open(folder))
         return sorted({project.dir: project for project in found}.values(), key=lambda p: p.dir)
+
+    def can_open(self, folder: str) -> bool:
+        """Whether a project's folder exists, or was deleted and has left memory in the home."""
+        return os.path.isdir(folder) or placement.has_root(self.dir, folder, "")
+
+
+def is_disabled_by_environment() -> bool:
+    value = os.environ.get(DISABLE_VARIABLE, "")
+    return value.strip().lower() not in ("", "0", "false", "no", "off")
 
 
 class Project:
@@ -67,11 +78,11 @@ class Project:
         self.home = Home.find(home)
         self.overrides = dict(overrides or {})
         start = os.path.realpath(os.path.expanduser(directory))
-        if not os.path.isdir(start):
+        if not self.home.can_open(start):
             raise InvalidInput(f"{start} is not a folder.", "Name the project's folder.")
         self.working_dir = start  # in a linked worktree, this is outside `dir`
         self._global_dir = os.path.realpath(os.path.join(self.home.dir, "memory"))
-        self.dir = discovery.find_project(start, self._global_dir)
+        self.dir = self._find(start)
         self.key = disk.key(self.dir)
         own = os.path.realpath(discovery.root_dir(self.dir, "project"))
         # Then `project` means `global`, and there is no archive.
@@ -81,6 +92,16 @@ class Project:
 
             moves.follow(self)
 
+    def _find(self, start: str) -> str:
+        home_dir = self.home.dir
+        if not os.path.isdir(start):
+            return start
+        return placement.owner_of(home_dir, start) or discovery.find_project(
+            start,
+            self._global_dir,
+            lambda folder, below_top: placement.has_root(home_dir, folder, below_top),
+        )
+
     @property
     def name(self) -> str:
         return os.path.basename(self.dir) or self.dir
@@ -88,7 +109,33 @@ class Project:
     @property
     def settings(self) -> settings.Settings:
         """As they are now: a long-lived process sees a change at once."""
-        return settings.load(self.home.config_path, self.overrides, self.settings_path)
+        loaded = settings.load(self.home.config_path, self.overrides, self.settings_path)
+        if loaded.enabled and (is_disabled_by_environment() or self.disabled_above()):
+            return loaded._replace(enabled=False)
+        return loaded
+
+    def disabled_above(self) -> str:
+        """The folder whose `disable` covers this project, which has no switch of its own; or "".
+
+        An `enable` above only ends the search: it must not start recording in other projects.
+        """
+        if self._switch(self.dir) is not None:
+            return ""
+        for start in dict.fromkeys((self.dir, self.working_dir)):
+            for folder in discovery.upward(start):
+                if (switch := self._switch(folder)) is False:
+                    return folder
+                if switch:
+                    break
+        return ""
+
+    def _switch(self, folder: str) -> bool | None:
+        path = self.home.state("projects", disk.key(folder), "settings.toml")
+        for spelling, value in settings.read_file(path).items():
+            if settings.known_key(spelling) == "enabled":
+                settings.keep_parsed(path)
+                return bool(settings.check("enabled", value, path))
+        return None
 
     @property
     def settings_path(self) -> str:
@@ -102,6 +149,15 @@ class Project:
         if not os.path.exists(path := self.state("project.json")):
             self.home.prepare()
             disk.save_json(path, {"dir": self.dir, "token": os.urandom(16).hex()})
+            self.note_folder()
+
+    def note_folder(self) -> None:
+        """Note what the project is recognised by under another path."""
+        from gitmem.home import inodes
+
+        inodes.note(self.home, self.dir)
+        if self.dir in placement.load(self.home.dir):
+            placement.register(self.home.dir, self.dir, new_in_home=True)
 
     @property
     def origin(self) -> str:
@@ -118,15 +174,31 @@ class Project:
                 f"{self.dir} has no archive, since its memory is the global one.",
                 "Run this in a project's folder.",
             )
-        plain = discovery.root_dir(self.dir, scope)
-        real = os.path.realpath(plain)
+        root = placement.find_root(self.home.dir, self.dir, scope, new_in_home=False)
+        is_placed = root.in_home or self.dir in placement.load(self.home.dir)
+        if not (is_placed or os.path.isdir(root.git_dir)) and self._wants_home():
+            root = placement.find_root(self.home.dir, self.dir, scope, new_in_home=True)
+        if root.in_home:
+            return root
+        plain, real = root.dir, os.path.realpath(root.dir)
         # A link that came with a clone could point at any folder of the user's.
         if real != plain and not os.path.exists(os.path.join(real, ".git", "gitmem")):
             raise InvalidInput(
                 f"{plain} is reached through a symbolic link to {real}, which is not a root.",
                 "Remove the link.",
             )
-        return Root(scope, real, self.home.state("cache", f"{self.key}-{scope}"), self.dir)
+        return root._replace(dir=real)
+
+    def _wants_home(self) -> bool:
+        try:
+            loaded = settings.load(self.home.config_path, self.overrides, self.settings_path)
+        except InvalidInput:
+            # A slip in the settings stops a write only if they may say where it should go.
+            paths = (self.home.config_path, self.settings_path)
+            if any(b"roots" in (disk.read(path) or b"").lower() for path in paths):
+                raise
+            return False
+        return loaded.project_roots == "home"
 
     def roots(self, scope: str | None = None) -> list[Root]:
         """The roots that a scope names, `both` and `all` included; by default all in sight."""
@@ -137,7 +209,10 @@ class Project:
             found = self._usable(SCOPES[:2] if scope else SCOPES)
         else:
             found = [self.root(scope)]
-        return list({root.dir: root for root in found}.values())
+        by_folder: dict[str, Root] = {}
+        for root in found:
+            by_folder.setdefault(root.dir, root)  # of clones that share a root, this one owns it
+        return list(by_folder.values())
 
     def _usable(self, scopes: tuple[str, ...]) -> list[Root]:
         found = []

@@ -29,6 +29,9 @@ class Root(NamedTuple):
     dir: str
     cache_dir: str
     owner: str = ""  # the project's folder; the global root has none
+    key: str = ""  # names the project's remotes and caches; clones that share a root share it
+    home: str = ""  # the home that records where a project's root lies
+    in_home: bool = False  # whether a project's root lies there, and not in its `.dsh`
 
     @property
     def git_dir(self) -> str:

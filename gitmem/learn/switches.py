@@ -2,7 +2,7 @@
 
 import os
 
-from gitmem.home import disk, queue
+from gitmem.home import disk, placement, queue
 from gitmem.home.project import Project
 
 _SETTLED = "carried-over"
@@ -32,7 +32,11 @@ def carry_over(project: Project) -> str:
 
 def memory_json(project: Project) -> str:
     """Where dsh-memory-db kept this project's exchanges."""
-    return os.path.join(project.dir, ".dsh", "memory-db", "memory.json")
+    path = os.path.join(project.dir, ".dsh", "memory-db", "memory.json")
+    if not os.path.lexists(path) and project.dir in placement.load(project.home.dir):
+        relocated = os.path.join(project.root("archive").dir, "memory.json")
+        return relocated if os.path.lexists(relocated) else path
+    return path
 
 
 def awaits_import(project: Project) -> bool:

@@ -3,7 +3,7 @@
 import os
 
 from gitmem.errors import GitmemError
-from gitmem.home import disk, failures, queue
+from gitmem.home import disk, failures, placement, queue
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 
@@ -13,6 +13,7 @@ COMMITS_A_PACK = 50
 def schedule(root: Root, project: Project, *, commits: int = 1, sync: bool = True) -> None:
     """Never raises: the commit stands, whatever happens here."""
     try:
+        root = placement.current(root)
         with open(_tally(root), "ab") as tally:
             tally.write(b"." * min(commits, COMMITS_A_PACK))
         if packing := due(root):

@@ -3,13 +3,14 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from filelock import FileLock, Timeout
 
 from gitmem.errors import Busy
-from gitmem.home import disk
+from gitmem.home import disk, placement
 from gitmem.home.roots import Root
+from gitmem.store import leftovers
 
 WAIT_SECONDS = 60.0
 GIT_WAIT_SECONDS = 5.0
@@ -18,18 +19,31 @@ _OURS = b"held by gitmem; its next write clears this if the holder was killed\n"
 
 @contextmanager
 def root_lock(root: Root) -> Iterator[None]:
-    """The system releases this one when its process dies."""
+    """The system releases this one when its process dies. Raises Moved after a relocation."""
     folder = os.path.dirname(root.pending_path)
-    disk.make_folder(folder)
     lock = FileLock(os.path.join(folder, "lock"))
-    try:
-        lock.acquire(timeout=WAIT_SECONDS, poll_interval=0.005)
-    except Timeout as error:
-        raise Busy(f"Another gitmem is still writing to {root.dir}.", "Try again.") from error
+    with ExitStack() as stack:
+        with unless_moved(root):
+            disk.make_folder(folder)
+            try:
+                lock.acquire(timeout=WAIT_SECONDS, poll_interval=0.005)
+            except Timeout as error:
+                busy = f"Another gitmem is still writing to {root.dir}."
+                raise Busy(busy, "Try again.") from error
+            stack.callback(lock.release)
+        yield
+
+
+@contextmanager
+def unless_moved(root: Root) -> Iterator[None]:
+    """Around the wait for a lock inside a root: raises Moved if the root is relocated meanwhile."""
+    placement.claim(root)
     try:
         yield
     finally:
-        lock.release()
+        if placement.current(root) != root:
+            leftovers.remove_if_empty(root)  # waiting has made the lock's folder again
+            placement.check_current(root)
 
 
 def take_git_lock(root: Root, name: str) -> None:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from gitmem.errors import GitmemError, StoreError
-from gitmem.home import disk, failures
+from gitmem.home import disk, failures, placement
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.store import (
@@ -42,6 +42,8 @@ def run_job(project: Project, payload: Any = None, hosted: object = None) -> Non
     for root in project.roots():
         try:
             pack(root)
+        except placement.Moved:
+            continue  # the next upkeep packs it
         except GitmemError as error:
             failures.record(project.home, "upkeep", error)
     erase.tidy(project.home)

@@ -1,0 +1,88 @@
+"""What is wrong with where a project's roots lie: for `doctor`, and once at a session's start."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from gitmem.harness import shipping
+from gitmem.home import disk, placement, vanished
+from gitmem.home.project import Project
+from gitmem.home.roots import Root
+from gitmem.store import hiding
+
+_CONTENT = {"project": "notes", "archive": "conversations"}
+_RELOCATE = "Run `gitmem relocate` to move this project's memory to gitmem's home."
+_FIX = "`gitmem doctor --fix`"
+
+
+class Problem(NamedTuple):
+    key: str  # the user is told of each once
+    detail: str
+    mend: str
+    fix: Callable[[], object] | None = None
+
+
+def problems(project: Project) -> list[Problem]:
+    roots = [root for root in project.roots() if root.owner]
+    present = [root for root in roots if os.path.isdir(root.dir)]
+    found = [*_vanished(project, roots), *_unfinished(project, roots)]
+    for tool in dict.fromkeys(tool for root in present for tool in shipping.tools(root)):
+        folder = os.path.join(project.dir, ".dsh")
+        detail = f"Memory lies in {folder}, where {shipping.EFFECTS[tool]}."
+        found.append(Problem(tool, detail, _RELOCATE))
+    for root in filter(shipping.npm_takes, present):
+        detail = f"`npm pack` would take {root.dir}, since .dsh/.gitignore does not name it."
+        found.append(
+            Problem(f"npm {root.scope}", detail, f"Run {_FIX}.", partial(hiding.hide, root))
+        )
+    return found
+
+
+def notice(project: Project) -> str:
+    """The problems that the user has not been told of yet, or ""."""
+    project.note_folder()
+    # These roots may be older than the checks, and `git clean -x` deletes `.dsh/.gitignore`.
+    for root in project.roots():
+        if root.owner and root.head():
+            vanished.note(root)
+            hiding.hide(root)
+    found, path = problems(project), project.state("told.json")
+    told = disk.load_json(path).get("problems", [])
+    # One that is mended is forgotten, so that the user hears of it if it comes back.
+    if (keys := [problem.key for problem in found]) != told:
+        disk.save_json(path, {"problems": keys}, durable=False)
+    by_mend: dict[str, list[str]] = {}
+    for problem in found:
+        if problem.key not in told:
+            by_mend.setdefault(problem.mend, []).append(problem.detail)
+    return " ".join(f"gitmem: {' '.join(details)} {mend}" for mend, details in by_mend.items())
+
+
+def _vanished(project: Project, roots: list[Root]) -> Iterator[Problem]:
+    for root in roots:
+        if not (state := vanished.state(root)):
+            continue
+        key = f"vanished {root.scope}"
+        detail = f"{root.dir} has vanished, with this project's {_CONTENT[root.scope]}."
+        if os.path.exists(project.home.state("remotes", f"{root.key}-{root.scope}.json")):
+            if state == vanished.GONE:
+                yield Problem(key, detail, "Run `gitmem sync` to get back what was synced.")
+            continue
+        if state == vanished.RESTARTED:
+            detail += " The one that is there now was started afterwards."
+        backup = "It had no remote, so only a backup can bring it back."
+        if root.in_home:
+            mend = f"{backup} Run {_FIX} to go on without it."
+            yield Problem(key, detail, mend, partial(vanished.accept, root))
+        else:
+            mend = f"{backup} Run `gitmem relocate` to keep memory out of `git clean`'s reach."
+            yield Problem(key, detail, mend)
+
+
+def _unfinished(project: Project, roots: list[Root]) -> Iterator[Problem]:
+    entry = placement.load(project.home.dir).get(project.dir)
+    if entry and any(root.scope in entry.unfinished for root in roots):
+        detail = "A relocation was interrupted, so a second copy of the memory may be left."
+        mend = "Repeat `gitmem relocate`, with `--to project` if that is where it should be."
+        yield Problem("unfinished", detail, mend)
