@@ -76,7 +76,7 @@ def state(project: Project, root: Root) -> SyncState | None:
 
 
 def place(home: Home, root: Root, ending: str) -> str:
-    key = f"{disk.key(root.owner)}-{root.scope}" if root.owner else root.scope
+    key = f"{root.key}-{root.scope}" if root.owner else root.scope
     return home.state("remotes", key + ending)
 
 

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from gitmem.errors import GitmemError, SyncError
 from gitmem.formats import names
+from gitmem.home import placement
 from gitmem.store import (
     branches,
     followup,
@@ -83,6 +84,8 @@ class RootSync:
     def sync(self, pull: bool, push: bool) -> Synced:
         lineage.check_whole(self.root)
         with remotes.locked(self.home, self.root):
+            self.root = placement.current(self.root)  # a relocation may have held that lock
+            self.destination = self.destination._replace(root=self.root)
             self.saved = saved = remotes.load(self.home, self.root)
             if saved and saved.is_same(chosen := self.remote):
                 self.is_new = False
