@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from gitmem.learn.importing import Imported
     from gitmem.status import Status
     from gitmem.store.purge import Purge
+    from gitmem.store.relocation import Relocation
     from gitmem.store.sync import Synced
 
 Progress = Callable[[str], None] | None
@@ -285,6 +286,17 @@ class Memory(Browsing):
         from gitmem.store.purge import purge
 
         return purge(self._actor, topic, text, scope, dry_run=dry_run)
+
+    def path(self, scope: str = "project") -> str:
+        """A root's folder, whether or not it exists yet."""
+        return self.project.root(scope).dir
+
+    def relocate(self, to: str = "home", *, all: bool = False) -> "Relocation":
+        """Move this project's roots, or `all` known projects', to the `home` or the `project`."""
+        from gitmem.store.relocation import relocate
+
+        self._carry_over()
+        return relocate(self.project, to, every=all)
 
     def status(self, *, thorough: bool = True) -> "Status":
         """Sizes, sync, queued work and failures; if `thorough`, each file's problems too."""
