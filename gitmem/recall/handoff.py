@@ -25,6 +25,8 @@ _MIN_CHARS = 300
 _ALL_TIME = (-math.inf, math.inf)
 # Work after midnight still belongs to "yesterday" and "last night".
 _NIGHT_SECONDS = 5 * 3600
+# After a pause this long, "last time" can mean the same session.
+_PAUSE_SECONDS = 3 * 3600
 _SUBJECT_HITS = 20
 # In tokens, so that Chinese and English answers of the same content count alike.
 _SHORT_ANSWER = 25
@@ -100,8 +102,8 @@ def on_request(
         return Handoff() if request.certain else None
     hidden, wait = set(withdrawn), session is None
     recent = list(past_sessions.latest(project, _ALL_TIME, hidden, wait=wait))
-    # A session that was reopened has a history, even if its state has expired.
-    if request.opening_only and any(each.id == session for each in recent):
+    own = next((each for each in recent if each.id == session), None)
+    if own and _means_own(request, own, is_last=own is recent[0]):
         return None
     recent = [each for each in recent if each.id != session]
     chosen, heading = _with_real_work(recent), _HEADING
@@ -124,6 +126,18 @@ def on_request(
     # A subject's notes need room too.
     chars = _RESUME_CHARS // 2 if request.subject else _RESUME_CHARS
     return _fitted(chosen, state, chars, fits, heading)
+
+
+def _means_own(request: resume.Request, own: Session, *, is_last: bool) -> bool:
+    """Whether a request is about the history of the session that makes it."""
+    if request.opening_only:
+        # A session that was reopened has a history, even if its state has expired.
+        return not all(resume.is_greeting(exchange.question) for exchange in own.exchanges)
+    if request.subject or not _holds_work(own):
+        return False
+    reopened = time.time() - own.time > _PAUSE_SECONDS
+    # If the work went on elsewhere since, that is news to this session.
+    return is_last and (not request.earlier or (reopened and not request.date))
 
 
 def _with_real_work(sessions: Iterable[Session]) -> list[Session]:

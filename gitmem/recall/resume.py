@@ -1,17 +1,32 @@
 """Whether a prompt asks to resume earlier work, by rules, in Chinese and English.
 
-The words that ask for it are taken out of the prompt, and what remains is its subject. With no
-subject, one such word is enough. With a subject the prompt may be an ordinary task ("resume
-upload"), so it needs more evidence.
+Each clause is read by itself. The words that ask to resume and those that say nothing are taken
+out, and what remains is its subject. With no subject, one asking word is enough. With a subject
+the clause may be an ordinary task ("resume upload"), so it needs more evidence.
 """
 
 import re
 import time
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from gitmem.recall import resume_words as known
 from gitmem.recall.state import State
-from gitmem.search import dates
+from gitmem.search import dates, phrases
+from gitmem.search.phrases import has, padded
 from gitmem.search.words import CHINESE_FILLER, CHINESE_GLUE, FILLER, STOP, STOP_CHARACTERS
+
+_MAX_CHARS = 400
+_SUBJECT_WORDS = 4
+# Beside a bare "continue", more than this is a task of its own.
+_REMARK_WORDS = 12
+_MISTYPED = ("continue", "yesterday", "resume", "where", "working", "proceed")
+_TO_DO = "|".join((known.GO_ON, known.FINISH, known.LEFT, known.STATUS))
+_SIGNS = "|".join(
+    (_TO_DO, known.STOPPED, known.WHERE_STOPPED, known.RECAP, known.SUMMARY, known.ASKING)
+)
+_TIMES = "|".join((known.OTHER_SESSION, known.OTHER_DAY, known.EARLIER))
+_NO_SUBJECT = "|".join((_SIGNS, _TIMES, known.DOING, known.WORK, known.GREETINGS, known.VAGUE))
 
 
 class Request(NamedTuple):
@@ -22,82 +37,17 @@ class Request(NamedTuple):
     date: str = ""  # the words that name them, if it asks what was done then
     # False if it asks to resume only where some session was about the subject.
     certain: bool = True
-    # True if it could also mean the present session, as "continue" and "what's left?" do.
+    # True if later in a session it means that session, as "continue" and "what's left?" do.
     opening_only: bool = False
+    # True if it names an earlier session or day, and so cannot mean the present session.
+    earlier: bool = False
+    recap: bool = False  # True if it only asks what was done
+    remark: str = ""  # the prompt's other clauses
 
     @property
     def query(self) -> str:
         """What to search for beside the handoff; "" for nothing."""
-        return self.subject or (self.date and f"what {self.date}")
-
-
-# Phrases are looked up as strings: compiling patterns would cost each prompt milliseconds.
-_GO_ON = (
-    "continue|continuing|resume|resuming|proceed|go on|carry on|keep going|keep at|keep working|"
-    "keep on|press on|pick up|pick back up|pick it up|pick this up|pick that up|pick things up|"
-    "pick it back up|picking up|back to|back into|back at|take over|"
-    "继续|接着|接上|续上|接下去|往下|回到|接手"
-)
-_FINISH = "finish|finishing|complete|wrap up|做完|弄完|搞完|写完|干完|改完|完成|收尾|收个尾"
-_WHAT_IS_LEFT = (
-    "what left|anything left|what else left|what still left|left to do|what remains|remaining|"
-    "what next|next step|next steps|what now|where are we|where am i|we stand|things stand|"
-    "how far|unfinished|outstanding|pending|still open|still to do|to be done|loose ends|"
-    "half done|half finished|not done|status|progress|todo|should i work on|should we work on|"
-    "还差|还剩|剩下|剩余|还缺|没做|没完|未完|没弄|没搞|没写完|没干完|一半|进度|进展|下一步|接下来|"
-    "待办|要做|该做|该干|怎么样了|咋样了"
-)
-# Said of a subject, these ask about work on it. "The status of the pod" and "进度条" do not.
-_LEFT_OF_SUBJECT = (
-    "what left on|what left for|what left of|what left to|what left with|anything left on|"
-    "what remains on|what remains of|where are we on|where are we with|we stand|what next on|"
-    "what next for|还差什么|还差啥|还差哪|还剩什么|还剩啥|还剩哪|没做完|进展|进度怎|进度如"
-)
-_STOPPED = (
-    "where were we|where was i|where we were|where i was|where were you|catch me up|fill me in|"
-    "me up to speed|handoff|hand off|"
-    "做到哪|弄到哪|搞到哪|干到哪|写到哪|改到哪|说到哪|聊到哪|讲到哪|进行到|进展到|停在哪|到哪了|"
-    "到哪儿了|到哪里了|到哪一步|到哪步|停下的地方|中断的地方"
-)
-# These follow "we", "I" or "you": "where it left off" is about a program.
-_WE_STOPPED = (
-    "left off|leave off|leave it|left it|leave things|left things|stop|stopped|get|get to|got to|"
-    "end up|ended|paused"
-)
-_WE_DID = (
-    "do|did|doing|done|get done|got done|work on|worked on|working on|up to|in the middle of|"
-    "busy with|accomplish"
-)
-_RECAP = (
-    "recap|summarize|summarise|summary|what happened|"
-    "做了什么|做了啥|做了哪些|做了些|干了什么|干了啥|干了些|干嘛了|干啥了|在做|在干|在忙|在弄|在搞|"
-    "忙了|弄了|搞了|回顾|总结"
-)
-_EARLIER = (
-    "last time|last session|last conversation|last chat|previous session|previous conversation|"
-    "other session|earlier|the other day|yesterday|last night|"
-    "上次|上一次|上回|之前|先前|刚才|上个会话|上一个会话|上一轮|昨"
-)
-_WORK = "work|working|task|job|feature|thing|stuff|工作|任务|功能|的活|的事|做|弄|搞|开发"
-_GREETINGS = (
-    "hi|hello|hey|yo|morning|afternoon|evening|good|back|again|there|i|am|ok|okay|so|alright|"
-    "你好|您好|早上好|下午好|晚上好|早安|早|嗨|哈喽|在吗|我回来了|回来了|好的|好|啊|呀"
-)
-# These name no subject in a request to resume.
-_VAGUE = (
-    "last|previous|session|conversation|chat|night|time|day|today|left|rest|started|start|point|"
-    "place|project|current|quick|quickly|brief|lets|whats|im|whatever|next|got|done|list|bit|"
-    "things|tasks|items|far|unfinished|claude|code|codex|gemini|dsh|cursor|copilot|opencode|qwen|"
-    "今天|会话|对话|项目|地方|那个|这个|部分|内容|事儿|活儿|提醒|开始|开工|干活|情况|当前|哪些|"
-    "一步|晚上|下午|上午|下班|什么|问题|处理|推进|干|啥|来着"
-)
-# A prompt with one of these tells a program how to behave.
-_ABOUT_CODE = (
-    "if|when|unless|until|after|instead|should|even|without|error|errors|exception|loop|statement|"
-    "keyword|button|execution|rebase|如果|时|就|则|否则|循环|报错|失败|异常|语句|按钮|执行|运行"
-)
-_MAX_CHARS = 400
-_SUBJECT_WORDS = 4
+        return f"{self.subject or (self.date and f'what {self.date}')} {self.remark}".strip()
 
 
 def asked(prompt: str, state: State) -> Request | None:
@@ -109,105 +59,138 @@ def asked(prompt: str, state: State) -> Request | None:
 
 def parse(prompt: str) -> Request | None:
     """What `prompt` asks to resume, or None if it does not ask to."""
-    if len(prompt) > _MAX_CHARS:
-        return None
-    words = _words(prompt)
-    stopped = _found(words, _STOPPED) + _after_we(words, _WE_STOPPED) * _has(words, "where|far|off")
-    did = _after_we(words, _WE_DID) if _asks_what_was(words) else []
-    recap, go_on, finish, left = (
-        _found(words, phrases) for phrases in (_RECAP, _GO_ON, _FINISH, _WHAT_IS_LEFT)
-    )
-    if not (asking := stopped + did + recap + go_on + finish + left):
+    if len(prompt) > _MAX_CHARS or "```" in prompt or not has(whole := _words(prompt), _SIGNS):
         return None
     days, undated = dates.spans(prompt, time.time())
     past_days = tuple(day for day in days if day[1] <= time.time())
-    earlier = bool(past_days) or _has(words, _EARLIER)
-    subject = _subject(_words(undated), asking)
-    if subject:
-        return _about(words, subject, past_days, earlier, bool(stopped + did), go_on, finish)
-    if (did or recap) and not (stopped or go_on or finish or left):
-        # Without a time, "summarize" and "what did you do?" are about the text or turn at hand.
-        ongoing = _has(words, "was|were|been|来着|在做|在忙|在干|在弄|在搞")
-        if not (days or earlier or ongoing or _has(words, "i|we|recap|我|咱")):
-            return None
-        date = _removed(prompt, undated) if days else ""
-        return Request("", tuple(days), date, opening_only=not (days or earlier or ongoing))
-    # "刚才" and "earlier" may well mean this session.
-    other_session = bool(past_days) or (earlier and not _has(words, "刚才|earlier"))
-    return Request("", past_days, opening_only=not (stopped or did or other_session))
+    earlier = bool(past_days) or has(whole, f"{known.OTHER_SESSION}|{known.OTHER_DAY}")
+    dated = earlier or bool(days) or has(whole, known.EARLIER)
+    texts = re.split(r"[,;!?\n，。；！？…—]|\.(?: |$)| - |(?= (?:and|then|but) )", undated)
+    clauses = [(text, words, _subject(words)) for text in texts if (words := _words(text)).strip()]
+    found = []
+    for at, (_, words, subject) in enumerate(clauses):
+        others = [
+            other
+            for other in (*clauses[:at], *clauses[at + 1 :])
+            if other[2] and not has(other[1], known.INTERRUPTION)
+        ]
+        if has(words, f"{known.LATER}|{known.REFUSING}"):
+            continue
+        request = _about(words, subject, earlier) if subject else _bare(words, earlier, dated)
+        if request and others:
+            request = _with_remarks(request, words, others, first=others[0] in clauses[:at])
+        found += [request] if request else []
+    if not found:
+        return None
+    best = max(found, key=lambda each: (each.certain, not each.opening_only, not each.recap))
+    if best.recap:
+        best = best._replace(days=tuple(days), date=_removed(prompt, undated) if days else "")
+    return best._replace(days=best.days or past_days, earlier=earlier or bool(best.date))
 
 
 def is_greeting(prompt: str) -> bool:
     """Whether `prompt` only says hello, so that the next one still opens the session."""
-    return len(prompt) < 40 and not _without(_words(prompt), _GREETINGS.split("|")).strip()
+    return len(prompt) < 40 and not _without(_words(prompt), known.GREETINGS.split("|")).strip()
 
 
-def _about(
-    words: str,
-    subject: list[str],
-    days: tuple[dates.Span, ...],
-    earlier: bool,
-    stopped: bool,
-    go_on: list[str],
-    finish: list[str],
-) -> Request | None:
-    """The request of a prompt that names a subject."""
-    request = Request(" ".join(subject), days)
-    if stopped:
-        # "Where did we stop logging?" and "what did we do about retries?" ask for a fact.
-        return request if _has(words, _SURELY_STOPPED) else None
-    short = sum(1 if word.isascii() else len(word) / 2 for word in subject) <= _SUBJECT_WORDS
-    if not short or _has(words, _ABOUT_CODE):
+def _bare(words: str, earlier: bool, dated: bool) -> Request | None:
+    """The request of a clause that names no subject. `dated` says that the prompt names a time."""
+    if has(words, "use|instead|mean|means|the left|to left"):
+        return None
+    we = has(words, known.WE)
+    if has(words, known.WHERE_STOPPED) or (
+        has(words, known.STOPPED) and has(words, "where|far|off|from")
+    ):
+        # After an interruption, "go on where you stopped" is about the answer at hand.
+        return Request(opening_only=not earlier and has(words, "you|你|中断|打断|断的|断掉"))
+    if has(words, _TO_DO):
+        # "Should I?" is a reply, unless it asks what is to be done.
+        if has(words, "should i|should we|shall we|supposed to") and not (
+            has(words, known.GO_ON) or (has(words, "what|where") and has(words, f"{known.DOING}|start"))
+        ):
+            return None
+        return Request(opening_only=not earlier)
+    ongoing = has(words, known.ONGOING)
+    did = has(words, known.ASKING) and has(words, known.DOING)
+    if (
+        has(words, known.RECAP)
+        or (has(words, known.SUMMARY) and (dated or ongoing or has(words, "session|we|上下文")))
+        or (
+            did
+            and (dated or (ongoing and has(words, "you|来着")) or (we and has(words, known.WAS)))
+        )
+        or (earlier and has(words, known.ASKING) and has(words, f"{known.WAS}|session"))
+    ):
+        return Request(recap=True, opening_only=not (earlier or (did and (dated or ongoing))))
+    return None
+
+
+def _about(words: str, subject: list[str], earlier: bool) -> Request | None:
+    """The request of a clause that names a subject."""
+    request = Request(" ".join(subject))
+    if has(words, known.STOPPED_ON_SUBJECT):
+        # "I was working on the parser and it crashed" may bring a task of its own.
+        telling = has(words, "was working|were working|in the middle")
+        return request._replace(certain=False, opening_only=True) if telling else request
+    if _length(subject) > _SUBJECT_WORDS or has(words, f"{known.CONDITIONS}|{known.ABOUT_CODE}"):
         return None
     first = words.find(subject[0])
     # Chinese may put the subject first: "昨天的退款继续做".
-    commands = [verb for verb in go_on + finish if not verb.isascii() or words.find(verb) < first]
-    if earlier and commands:
+    go_on, finish = (
+        [verb for verb in _found(words, verbs) if not verb.isascii() or words.find(verb) < first]
+        for verbs in (known.GO_ON, known.FINISH)
+    )
+    if (earlier and (go_on or finish)) or (go_on and has(words, known.LEFT)):
+        return request._replace(opening_only=not earlier)
+    if _length(subject) <= 1 and has(words, known.OTHER_SESSION) and has(words, _TO_DO):
         return request
-    if _has(words, _LEFT_OF_SUBJECT):
+    if has(words, known.LEFT_OF_SUBJECT):
         return request._replace(certain=earlier, opening_only=not earlier)
-    if commands and _has(words, _WORK) and go_on:
+    if go_on and has(words, known.WORK):
         return request._replace(certain=False)
-    with_object = "continue with|continue on|continue the|continue our|carry on with|back to the"
-    if commands and (_has(words, with_object) or words.lstrip().startswith(("继续", "接着"))):
+    if go_on and (has(words, known.WITH_OBJECT) or has(words, "继续|接着")):
         return request._replace(certain=False, opening_only=True)
     return None
 
 
-_SURELY_STOPPED = (
-    "where were we|where was i|where we were|left off|leave off|we stopped|we leave|we left|"
-    "catch me up|fill me in|up to speed|we get to|we got to|i get to|working on|in the middle of|"
-    "做到哪|弄到哪|搞到哪|干到哪|写到哪|改到哪|说到哪|聊到哪|进行到哪|进展到哪|停下的地方"
-)
+def _with_remarks(
+    request: Request, words: str, others: list[tuple[str, str, list[str]]], *, first: bool
+) -> Request | None:
+    """The request, given the prompt's other clauses that have a subject, as (text, words, subject).
+
+    `first` says that one of them comes before the request.
+    """
+    if request.opening_only or not request.certain:
+        is_step = has(others[0][1], known.CONDITIONS) or phrases.starts(words, "and|then|然后|再")
+        is_task = sum(_length(subject) for *_, subject in others) > _REMARK_WORDS
+        # After "the build is red", "what now?" and "finish it" are about the build.
+        if is_task or (
+            first and (is_step or not has(words, f"{known.GO_ON}|{known.WHERE_STOPPED}"))
+        ):
+            return None
+    elif request.recap and first:
+        return None  # "The retries: what did we do last time?" asks for a fact.
+    [(_, other, subject), *more] = others
+    # "The refund dialog, where were we?"
+    if first and not (more or request.subject) and _without(other, [*subject, "the"]).isspace():
+        return request._replace(subject=" ".join(subject))
+    return request._replace(remark=", ".join(text.strip() for text, *_ in others))
 
 
-def _asks_what_was(words: str) -> bool:
-    return _has(words, "what|whatever|thing") and _has(words, "did|was|were|have|had|been")
-
-
-def _after_we(words: str, phrases: str) -> list[str]:
-    """The phrases that have "we", "I" or "you" as their subject."""
-    if not _has(words, "we|i|you"):
-        return []
-    plain = _without(words, ["was", "were", "have", "had", "been", "last", "just", "all"])
-    plain = f" {' '.join(plain.split())} "
-    return [
-        phrase
-        for phrase in _found(plain, phrases)
-        if any(f" {who} {phrase} " in plain for who in ("we", "i", "you"))
-    ]
-
-
-def _subject(words: str, asking: list[str]) -> list[str]:
+def _subject(words: str) -> list[str]:
     """The words that are left without those that ask to resume and those that say nothing."""
-    known = [*asking, *"|".join((_EARLIER, _WORK, _GREETINGS, _VAGUE)).split("|")]
-    rest = _without(words, known if words.isascii() else [*known, *CHINESE_FILLER])
+    empty = _found(words, _NO_SUBJECT)
+    rest = _without(words, empty if words.isascii() else [*empty, *CHINESE_FILLER])
     rest = "".join(" " if char in STOP_CHARACTERS else char for char in rest)
     return [
         word
         for word in rest.split()
         if word not in STOP and word not in FILLER and set(word) - CHINESE_GLUE
     ]
+
+
+def _length(subject: list[str]) -> float:
+    return phrases.length(" ".join(subject))
 
 
 def _removed(text: str, rest: str) -> str:
@@ -218,26 +201,40 @@ def _removed(text: str, rest: str) -> str:
 
 
 def _words(text: str) -> str:
-    """Lower-case words between single spaces. "What's", "whats" and "what is" become "what"."""
-    runs = re.findall(r"[a-z0-9']+|[^\W\x00-\x7f]+", text.lower().replace("’", "'"))
-    words = f" {' '.join(run.partition(chr(39))[0] or run.strip(chr(39)) for run in runs)} "
-    return words.replace(" whats ", " what ").replace(" is ", " ")
+    """Spaced text in the form of the phrase lists, with slips in the main words put right."""
+    spaced = phrases.spaced(text if text.isascii() else text.translate(known.TRADITIONAL))
+    runs = spaced.replace(" don't ", " dont ").replace(" whats ", " what ").split()
+    stems = (run.partition("'")[0] or run.strip("'") for run in runs if run != "is")
+    return f" {' '.join(map(_corrected, stems))} "
 
 
-def _padded(phrase: str) -> str:
-    return f" {phrase} " if phrase.isascii() else phrase
+def _corrected(word: str) -> str:
+    """The main word that `word` is one dropped, added, swapped or wrong letter away from."""
+    for right in _MISTYPED:
+        if word[:1] == right[0] and abs(len(word) - len(right)) < 2 and word not in STOP:
+            pairs = zip(word, right, strict=False)
+            at = next((at for at, (a, b) in enumerate(pairs) if a != b), min(len(word), len(right)))
+            dropped = word[at:] == right[at + 1 :]
+            swapped = (
+                word[at : at + 2] == right[at : at + 2][::-1] and word[at + 2 :] == right[at + 2 :]
+            )
+            # An added or wrong letter easily makes another word: "resumes", "worming".
+            other = (
+                len(right) > 7
+                and at < len(right)
+                and word[at + 1 :] in (right[at:], right[at + 1 :])
+            )
+            if dropped or swapped or other:
+                return right
+    return word
 
 
-def _found(words: str, phrases: str) -> list[str]:
-    return [phrase for phrase in phrases.split("|") if phrase in words and _padded(phrase) in words]
+def _found(words: str, listed: str) -> list[str]:
+    return [phrase for phrase in listed.split("|") if phrase in words and padded(phrase) in words]
 
 
-def _has(words: str, phrases: str) -> bool:
-    return bool(_found(words, phrases))
-
-
-def _without(words: str, phrases: list[str]) -> str:
-    for phrase in sorted(phrases, key=lambda phrase: (-len(phrase), phrase)):
-        while _padded(phrase) in words:
-            words = words.replace(_padded(phrase), " ")
+def _without(words: str, unwanted: Iterable[str]) -> str:
+    for phrase in sorted(unwanted, key=lambda phrase: (-len(phrase), phrase)):
+        while padded(phrase) in words:
+            words = words.replace(padded(phrase), " ")
     return words
