@@ -37,7 +37,7 @@ def generated(roots: Sequence[Root], root: Root, path: str) -> set[str]:
     """The cues that the worker was the last to add to a topic."""
     by_worker: dict[str, bool] = {}
     for step in steps(roots, root, path):
-        for cue in step.added:
+        for cue in () if step.commit.op in ("revert", "restore") else step.added:
             by_worker.setdefault(cue, step.commit.op == "cues")
     return {cue for cue, is_generated in by_worker.items() if is_generated}
 

@@ -14,6 +14,11 @@ class PurgedCues:
         # A moved topic arrives with the same list of cues.
         self._gone_from: dict[tuple[str, ...], set[str]] = {}
 
+    def learn(self, place: str, content: str, purged: str) -> None:
+        """Note which of a version's cues went in another machine's purge, and which stayed."""
+        cues, kept = (topic.split_list(side, "cues")[1] for side in (content, purged))
+        self._goes |= {(place, cue): cue not in kept for cue in cues}
+
     def without(self, place: str, content: str, holds_text: bool) -> str:
         rest, cues = topic.split_list(content, "cues")
         known = self._gone_from.get(cues, ())

@@ -15,7 +15,7 @@ from gitmem.store.draft import Change, Draft
 from gitmem.store.history import Commit, History
 from gitmem.store.message import Actor
 from gitmem.store.renames import Place, Renames
-from gitmem.store.transaction import listing, transact
+from gitmem.store.transaction import listing, preview, transact
 
 _UNDOABLE = [op for op in message.OPS if op not in ("capture", "merge", "revert", "purge", "cues")]
 
@@ -42,6 +42,17 @@ class _Target(NamedTuple):
                     f"{path} was joined with another topic, which still has its text. "
                     f"Edit that one, or revert {dedupe.id[:7]} first."
                 )
+
+    def with_new_cues(self) -> dict[str, str]:
+        """For a topic that this move brought and that has only got cues since: its text now."""
+        if self.commit.op != "move":
+            return {}
+        return {
+            diff.after: now
+            for diff in timeline.diffs_of(self.root, self.commit)
+            if diff.before is None and diff.after and (now := preview(self.root).read(diff.path))
+            if topic.same_text(diff.after, now)
+        }
 
     def files_in(self, root: Root, store: objects.Objects, commit: str | None) -> dict[str, str]:
         """A commit's blobs that now belong to `root`, under today's names."""
@@ -74,8 +85,10 @@ def revert(
         _Target(by_scope[commit.scope], commit, renames.since(by_scope[commit.scope], commit))
         for commit in timeline.interleave((_newest_first(root, standing) for root in roots), None)
     ]
+    # Read now, since a topic that goes back to another root may leave this one first.
+    cued = {then: now for target in ordered for then, now in target.with_new_cues().items()}
     steps = [
-        (root, partial(_take_back, targets=own, roots=roots, force=force))
+        (root, partial(_take_back, targets=own, roots=roots, cued=cued, force=force))
         for root in roots
         if (own := [target for target in ordered if target.reaches(root)])
     ]
@@ -191,7 +204,12 @@ def _newest_first(root: Root, commits: Mapping[str, Commit]) -> list[Commit]:
 
 
 def _take_back(
-    draft: Draft, targets: list[_Target], roots: Sequence[Root], force: bool, mark: bool = False
+    draft: Draft,
+    targets: list[_Target],
+    roots: Sequence[Root],
+    cued: Mapping[str, str],
+    force: bool,
+    mark: bool = False,
 ) -> None:
     """With `mark`, a root notes that its commit is reverted even if the text was in another."""
     draft.even_if_empty = mark and any(target.root == draft.root for target in targets)
@@ -226,7 +244,9 @@ def _take_back(
             )
         files = dict(merged.files)
         for path, content in merged.files.items():
-            if content and names.kind(path) == "topic" and commit.op != "move":
+            if content and commit.op == "move":
+                files[path] = cued.get(content, content)
+            elif content and names.kind(path) == "topic":
                 files[path] = _without_later_cues(draft, roots, path, content, commit)
         draft.apply(files)
         if ("Reverts", commit.change) not in draft.trailers:
@@ -241,11 +261,15 @@ def _without_later_cues(
 ) -> str:
     """A model that read the topic after the reverted commit may have put its facts into cues."""
     rest, cues = topic.split_list(content, "cues")
-    if not cues or topic.same_text(draft.read(path), content):
+    if not cues or _facts(draft.read(path) or "") == _facts(content):
         return content
     later = cue_history.generated_since(roots, draft.root, path, reverted)
     kept = [cue for cue in cues if cue not in later]
     return topic.with_cues(content, kept) if kept else rest
+
+
+def _facts(content: str) -> topic.Topic:
+    return topic.parse(topic.without_cues(content), "")._replace(tags=(), pinned=False)
 
 
 def _index_as(old: str | None, then: Mapping[str, str], draft: Draft) -> str:

@@ -143,8 +143,8 @@ def test_cues_have_a_field_of_their_own(person, memory):
     person.press("Save")
     assert person.texts(".cues .tag") == ["安装依赖", "written meanwhile"]
 
-    person.page.context.set_extra_http_headers({"Accept-Language": "zh-CN"})
-    person.open("edit?name=packages")
+    person.follow("Edit")
+    person.follow("中文")
     person.box("联想词，每行一条：你输入什么时，应当想起这条笔记").fill("")
     person.press("保存")
     assert memory.read("packages") == "Use bun."
