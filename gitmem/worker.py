@@ -78,7 +78,7 @@ def drain(
 
 def flush(project: Project) -> Drained:
     """Do all waiting work now, with whatever else this project's roots are due."""
-    from gitmem.learn import switches
+    from gitmem.learn import cue_writer, switches
     from gitmem.store import repository, transaction
     from gitmem.store.message import Actor
 
@@ -89,6 +89,7 @@ def flush(project: Project) -> Drained:
     if switches.awaits_import(project):
         queue.enqueue(project, "import", key="import")
     if any(repository.exists(root) for root in project.roots()):
+        cue_writer.schedule(project)
         queue.enqueue(project, "upkeep", key="upkeep")
     drained = drain(project.home, now=True)
     refresh(project)
@@ -228,7 +229,8 @@ def _run(home: Home, job: queue.Job, hosted: Model | None) -> Exception | None:
             failures.record(home, job.kind, f"{job.project} is gone, so its turn was not kept.")
     except Waiting as waiting:
         if job.waits != str(waiting) and os.path.exists(job.path):
-            queue.save(job._replace(waits=str(waiting)))
+            # Due at once, so that a running worker that has the route does it for `flush`.
+            queue.save(job._replace(waits=str(waiting), due=min(job.due, time.time())))
         return waiting
     except Exception as error:
         failures.record(home, job.kind, error)

@@ -58,10 +58,15 @@ def _blamed(lines: Sequence["Line"]) -> Iterator[str]:
 
 @command("extract", "extract --dry-run")
 @click.option("--session", metavar="S", help="Only this session's turns.")
+@click.option(
+    "--reroute",
+    is_flag=True,
+    help="Use this shell's endpoint, key and proxy, even if a turn's session used others.",
+)
 @options.dry_run
-def extract(session: str | None, dry_run: bool) -> None:
+def extract(session: str | None, reroute: bool, dry_run: bool) -> None:
     """Learn now from the turns that the model has not read."""
-    result = memory().extract(session, dry_run=dry_run)
+    result = memory().extract(session, dry_run=dry_run, reroute=reroute)
     output.show(result, _extracted(result, dry_run))
     output.say(output.report().cautions(result.change), err=True)
     if result.failed:

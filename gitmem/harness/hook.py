@@ -191,7 +191,7 @@ def _answer(session: Session, event: Event) -> None:
     events.end_turn(
         session,
         turn=event.turn,
-        question=event.prompt,
+        question=tails.command(session.harness, event.transcript, event.prompt) or event.prompt,
         answer=event.answer,
         title=_title(session, event),
         model=event.model,

@@ -4,7 +4,7 @@ import os
 from typing import Any, NamedTuple
 
 from gitmem.errors import InvalidInput
-from gitmem.learn.filters import MACHINE_TAGS
+from gitmem.learn.filters import MACHINE_TAGS, as_typed
 from gitmem.recall.budget import Limit
 
 # Each harness cuts or files away a longer context. The margin is for what it wraps around ours.
@@ -22,6 +22,8 @@ _STEPS = {
     "SessionEnd": "end",
 }
 _GLUED = ("<hook_context>", "</hook_context>")
+# After this line Gemini CLI puts each `@file`, whose text may hold the closing line too.
+_ATTACHED = "\n--- Content from referenced files ---"
 
 
 class Event(NamedTuple):
@@ -53,6 +55,8 @@ def parse(harness: str, payload: dict[str, Any]) -> Event | None:
     if not name or not session:
         raise InvalidInput("The payload names no event or no session.")
     prompt = _unglued(text("prompt"))
+    if harness == "gemini":
+        prompt = prompt.partition(_ATTACHED)[0]
     retried = harness == "gemini" and payload.get("stop_hook_active")  # another hook's prompt
     if name not in _STEPS or text("agent_id") or retried:
         return None
@@ -67,7 +71,7 @@ def parse(harness: str, payload: dict[str, Any]) -> Event | None:
         directory=_start_directory(harness, session) or text("cwd"),
         cause=text("source", "reason"),
         turn=text("prompt_id", "turn_id", "timestamp"),
-        prompt=prompt,
+        prompt=as_typed(prompt),
         answer=text("last_assistant_message", "prompt_response"),
         title=text("session_title"),
         model=text("model"),

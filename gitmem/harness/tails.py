@@ -1,4 +1,4 @@
-"""What only a live transcript tells: context in use, the title, pages fetched in this turn.
+"""What only a live transcript tells: context in use, the title, a /command, fetched pages.
 
 Transcripts reach hundreds of megabytes and their format is not promised, so only the end is
 read, and a row that is not as expected is passed over.
@@ -60,6 +60,20 @@ def title(harness: str, transcript: str, session: str) -> str:
     else:
         return ""
     return next((found for found in titles if isinstance(found, str)), "")
+
+
+def command(harness: str, transcript: str, prompt: str) -> str:
+    """The /command that Gemini CLI expanded into this prompt, files and all, if it did."""
+    if harness != "gemini":
+        return ""
+    for row in _rows(_tail(transcript), b'"displayContent"'):
+        with suppress(*_ODD_ROW):
+            parts = (part.get("text", "") for part in row["content"])
+            sent = "".join(part for part in parts if not part.startswith("<hook_context>"))
+            typed = "".join(part["text"] for part in row["displayContent"])
+            if row["type"] == "user" and typed.startswith("/") and sent.strip() == prompt.strip():
+                return typed
+    return ""
 
 
 def fetched(harness: str, transcript: str) -> list[str]:

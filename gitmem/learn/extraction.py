@@ -18,7 +18,7 @@ from gitmem.formats import names
 from gitmem.formats.redact import redact
 from gitmem.home import failures, queue, sessions
 from gitmem.home.project import Project
-from gitmem.learn import archive, items, prompt, schedule
+from gitmem.learn import archive, cue_writer, items, prompt, schedule
 from gitmem.learn.checks import Checks, Dropped, root_of
 from gitmem.learn.items import Item
 from gitmem.learn.prompt import Said
@@ -98,10 +98,14 @@ def run_job(project: Project, payload: dict[str, Any], hosted: Model | None = No
     settings = project.settings
     if not (settings.enabled and settings.enable_extraction and settings.llm_provider):
         return
+    turns = schedule.unseen(project, payload["session"])
     try:
         _extract(project, payload["session"], hosted, [])
     except _NoModel as error:  # trying again would not help
         failures.record(project.home, _WHERE, error)
+    else:
+        if turns:
+            cue_writer.schedule(project, turns[-1].origin)
 
 
 class _NoModel(ModelError):

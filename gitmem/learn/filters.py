@@ -34,6 +34,8 @@ _EDITOR_CONTEXT = (
     r"(?s)\A(?:(?:<(ide_opened_file|ide_selection|system-reminder)>.*?</\1>\s*)+"
     r"|# (?:Context from my IDE setup|Files mentioned by the user):.*?\n## My request[\w ]*:)"
 )
+# What `codex exec` reads from a pipe, when it is given a prompt too.
+_PIPED = ("\n\n<stdin>\n", "</stdin>")
 _LINK = r"https?://[!#-&*-;=?-Z\\^_a-~]+(?<![.,;:!?*])"
 
 
@@ -53,11 +55,16 @@ def clean(text: str, redacted: set[str] | None = None) -> str:
 
 
 def clean_prompt(prompt: str, redacted: set[str] | None = None) -> str:
-    """A clean question: what a person typed, without what an editor put in front of it."""
-    prompt = without_private(frame.strip(prompt))
+    """A clean question: what a person typed, and nothing that a program attached to it."""
+    return clean(as_typed(without_private(frame.strip(prompt))), redacted).strip()
+
+
+def as_typed(prompt: str) -> str:
+    """A prompt without what an editor put in front of it, or a pipe after it."""
     if prompt.lstrip().startswith(("<", "# ")):
         prompt = re.sub(_EDITOR_CONTEXT, "", prompt.lstrip(), count=1)
-    return clean(prompt, redacted).strip()
+    opening, closing = _PIPED
+    return prompt.partition(opening)[0] if prompt.rstrip().endswith(closing) else prompt
 
 
 def clean_title(title: str) -> str:

@@ -13,6 +13,7 @@ from gitmem.store.draft import Draft
 from gitmem.store.transaction import listing
 
 _FORGOTTEN = "it was forgotten; reverting that brings it back"
+_TRANSCRIBED = ("claude-code", "codex")
 
 
 def put_exchanges(draft: Draft, batch: Batch) -> tuple[int, list[Skipped]]:
@@ -30,23 +31,40 @@ def put_exchanges(draft: Draft, batch: Batch) -> tuple[int, list[Skipped]]:
     return len(new), skipped
 
 
-def of_project(project: Project, found: Sequence[Found]) -> tuple[set[str], str]:
-    """The other projects' folders, whose exchanges stay out, and a remark if it has several."""
+def of_project(project: Project, found: Sequence[Found], is_folder: bool) -> tuple[set[str], str]:
+    """The other projects' folders, whose exchanges stay out, and a remark on what was decided.
+
+    A file, or a store of memory, that names one project was chosen for this one. A folder of
+    transcripts was not: it holds whatever the harness was used for.
+    """
     folders = {each.folder for each in found} - {""}
+    sessions = [it for it in found if is_folder and it.folder and it.harness in _TRANSCRIBED]
     outermost = min(folders, key=len, default="")
     is_one = all(f"{folder}/".startswith((f"{outermost}/", f"{outermost}\\")) for folder in folders)
-    if len(folders) < 2 or (is_one and not os.path.isdir(outermost)):
+    if not sessions and (len(folders) < 2 or (is_one and not os.path.isdir(outermost))):
         return set(), ""
     # From another machine, or from before a move.
     unknown = {folder for folder in folders if not os.path.isdir(folder)}
     own = {folder for folder in folders if _is_within(project, folder)} or {
-        folder for folder in unknown if project.name.lower() in re.split(r"[\\/]", folder.lower())
+        each.folder for each in found if each.folder in unknown and _is_named(project, each)
     }
     others = listing(sorted(map(shown, folders - own)))
-    if not own and unknown == folders:
-        return set(), f"The source is from several folders ({others}). All went to {project.name}."
+    # Codex keeps all projects together, and Claude Code each in a subfolder.
+    of_any_project = any(each.harness == "codex" or "/" in each.item for each in sessions)
+    if not own and unknown == folders and not of_any_project:
+        origin = f"several folders ({others})" if len(folders) > 1 else others
+        return set(), f"The source is from {origin}. All went to {project.name}."
     remark = f"Left out what is from {others}. Import it there, or take it too with --scope all."
     return folders - own, remark if others else ""
+
+
+def _is_named(project: Project, found: Found) -> bool:
+    """By the folder that the session ran in, or the one that Claude Code filed it under."""
+    name = project.name.lower()
+    filed_under = found.item.lower().rpartition("/")[0]
+    return name in re.split(r"[\\/]", found.folder.lower()) or (
+        "/" not in filed_under and filed_under.endswith(f"-{name}")
+    )
 
 
 def _is_within(project: Project, folder: str) -> bool:

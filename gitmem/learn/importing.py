@@ -54,14 +54,20 @@ def import_path(
         batch = Batch(progress or (lambda line: None), spool)
         folder.read(batch, path)
         source = shown(os.path.basename(os.path.abspath(path)))
-        return _save(actor, batch, source, scope, dry_run, undoable)
+        remark = _narrow(actor.project, batch, scope, os.path.isdir(path))
+        return _save(actor, batch, source, remark, scope, dry_run, undoable)
 
 
 def _save(
-    actor: Actor, batch: Batch, source: str, scope: str | None, dry_run: bool, undoable: bool
+    actor: Actor,
+    batch: Batch,
+    source: str,
+    remark: str,
+    scope: str | None,
+    dry_run: bool,
+    undoable: bool,
 ) -> Imported:
     project = actor.project
-    remark = _narrow(project, batch, scope)
     notes, exchanges = 0, 0
     left_out: dict[str, list[Skipped]] = {}  # by root, since an edit may be run twice
 
@@ -112,7 +118,7 @@ def adopt_memory_json(project: Project, payload: Any = None, hosted: Model | Non
         failures.record(project.home, "import", said)
 
 
-def _narrow(project: Project, batch: Batch, scope: str | None) -> str:
+def _narrow(project: Project, batch: Batch, scope: str | None, is_folder: bool) -> str:
     """Take out of the batch what is not for this scope or project. Returns a remark, or ""."""
     if scope == "archive":
         for note in batch.notes:
@@ -123,10 +129,16 @@ def _narrow(project: Project, batch: Batch, scope: str | None) -> str:
             raise InvalidInput("Exchanges go to a project's archive.", "Leave --scope out.")
         batch.skip(counted(len(batch.found), "exchange"), "the global root has no archive")
         batch.found.clear()
-    others, remark = (set[str](), "") if scope == "all" else of_project(project, batch.found)
+    if scope == "all":
+        return ""
+    others, remark = of_project(project, batch.found, is_folder)
     reasons = {other: f"it is from another project, {shown(other)}" for other in others}
     batch.skipped += [
         Skipped(it.item, reasons[it.folder]) for it in batch.found if it.folder in others
     ]
     batch.found = [each for each in batch.found if each.folder not in others]
+    if others and not batch.found:  # the notes beside them are that project's too
+        for note in batch.notes:
+            batch.skip(note.path, reasons[min(others)])
+        batch.notes.clear()
     return remark

@@ -12,6 +12,7 @@ from gitmem.harness.dsh import bridge
 from gitmem.harness.dsh.wire import Wire
 from gitmem.home import config, failures, queue
 from gitmem.home.project import Home
+from gitmem.learn import schedule
 from tests.support import files
 
 NOTE = "Staging deploys go through the zephyr bastion on port 2222."
@@ -113,6 +114,31 @@ def test_a_headless_run_gives_up_on_a_slow_extraction_and_keeps_it(plugin, proje
     (failure,) = failures.recent(project.home)
     assert "waits for the next session" in failure.message
     assert [job.attempts for job in queue.waiting(project.home) if job.kind == "extract"] == [0]
+
+
+def test_a_turn_goes_to_its_own_sessions_provider(plugin, project, monkeypatch):
+    asked = []
+
+    def complete(model, *arguments, **limits):
+        asked.append((model._provider, model.name))
+        return "{}"
+
+    def step(session, provider):
+        log, route = {"compaction": None, "notices": []}, {"provider": provider, "model": session}
+        plugin.call("step", session, prompts=[], log=log, route=route, window={})
+
+    monkeypatch.setattr(bridge.HostedModel, "complete", complete)
+    config.change(project, "llm.provider", "harness")
+    step("one", "local")
+    plugin.turn(1, ("user", "We ship on Tuesdays."), ("model", "Noted."))
+    step("two", "cloud")
+    latest = bridge.HostedModel(None, "cloud", "two")
+    with monkeypatch.context() as other:
+        other.setenv("DEEPSEEK_BASE_URL", "http://127.0.0.1:9")
+        worker.drain(project.home, runner="dsh", hosted=latest, now=True)
+        assert not asked
+    worker.drain(project.home, runner="dsh", hosted=latest, now=True)
+    assert asked == [("local", "one")] and not schedule.waiting(project)
 
 
 @pytest.mark.parametrize(
