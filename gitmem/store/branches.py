@@ -5,8 +5,9 @@ import os
 import re
 import unicodedata
 
-from gitmem.home import disk, identity
+from gitmem.home import disk, identity, placement
 from gitmem.home.project import Project
+from gitmem.home.roots import Root
 
 PREFIX = "gitmem/"
 _LOCAL = "local/"  # for a project with no Git origin, which another machine cannot recognise
@@ -16,13 +17,18 @@ def prefix(scope: str) -> str:
     return f"{PREFIX}{scope}/"
 
 
-def from_origin(project_dir: str, scope: str) -> str:
+def from_origin(root: Root) -> str:
     """A name that every clone of the project arrives at; empty if it has no origin."""
-    if not (origin := identity.origin(project_dir)):
+    if os.path.isdir(root.owner):
+        origin = identity.origin(root.owner)
+    else:  # a deleted project, whose memory is in the home
+        entry = placement.load(root.home).get(root.owner)
+        origin = entry.origin if entry else ""
+    if not origin:
         return ""
     # One level, since Git cannot have both `a/b` and `a/b/c`; the digits tell `a-b/c` from `a/b-c`.
     slug = "-".join(re.findall(r"[a-z0-9]+", origin.lower()))[-80:].lstrip("-")
-    return f"{prefix(scope)}{slug}-{_digits(origin)[:6]}"
+    return f"{prefix(root.scope)}{slug}-{_digits(origin)[:6]}"
 
 
 def local(project: Project, scope: str) -> str:

@@ -120,7 +120,7 @@ def _first_branch(project: Project, root: Root, url: str) -> str:
         notes = remotes.current(project, project.root("project"), remotes.default_url(project.home))
         if notes and notes.url == url and (name := branches.counterpart(notes.branch, "archive")):
             return name
-    if name := branches.from_origin(root.owner, root.scope):
+    if name := branches.from_origin(root):
         return name
     raise InvalidInput(
         f"{root.owner} has no Git origin to name the branch of its {root.scope} memory after.",

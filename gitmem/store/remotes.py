@@ -136,7 +136,7 @@ def inherited(project: Project, root: Root, default: str) -> Remote | None:
     # Notes that go to the default already stay there when the conversations are given a remote.
     if is_elsewhere and not (root.scope == "project" and saved):
         return None
-    origin_branch = branches.from_origin(root.owner, root.scope)
+    origin_branch = branches.from_origin(root)
     branch = origin_branch or branches.local(project, root.scope)
     if saved and _keeps_branch(root, saved, origin_branch):
         branch = saved.branch

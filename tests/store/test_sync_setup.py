@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -300,3 +301,23 @@ def test_a_project_not_yet_sent_does_not_bring_a_purged_text_back(a, b, remote):
     with pytest.raises(SyncError, match="another machine purged"):
         b.sync(scope="all")
     assert b"tulip-7315" not in stored(remote, reachable=True)
+
+
+def test_roots_in_the_home_are_sent_after_their_folder_is_deleted_and_shared_by_clones(
+    a, b, remote
+):
+    origin = "git@example.com:me/blog.git"
+    for machine in (a, b):
+        machine.configure("project_roots", "home", "global")
+    project_on(a, "blog", origin).write("theme", "Dark.\n")
+    shutil.rmtree(a.folder / "blog")
+    a.sync(remote, "all")
+    b.sync(remote, "all")
+    one, two = (project_on(b, name, origin) for name in ("one", "two"))
+    one.sync()
+    two.write("font", "Serif.\n")
+    two.sync()
+    assert topics(one) == topics(two) == ["font.md", "theme.md"]
+    assert len(branches(remote)) == 3 and not list(b.folder.glob("*/.dsh"))
+    a.sync(scope="all")
+    assert topics(project_on(a, "again", origin)) == ["font.md", "theme.md"]
