@@ -148,6 +148,8 @@ def _words(line: str, receipt: Receipt) -> str:
 def _source(receipt: Receipt) -> str:
     if receipt.kind == "profile":
         return "the profile"
+    if receipt.kind == "index":
+        return f"the notes in the {receipt.scope} index"
     kind = "daily log" if receipt.kind == "daily" else f"{receipt.scope} topic"
     return f"{kind} {named(names.topic_name(receipt.name))}"
 

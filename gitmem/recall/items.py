@@ -103,6 +103,8 @@ def _heading(hit: Hit, now: float) -> str:
     when = f"{time.strftime(stamp, time.localtime(hit.time))}, {age(now - hit.time)}"
     if hit.kind == "daily":
         return f"Daily log ({when})"
+    if hit.kind == "index":
+        return f"Notes in the {hit.scope} index, MEMORY.md ({when})"
     if hit.kind == "exchange":
         *earlier, title = hit.titles or [""]
         where = f" in {label(title)}" if title else ""

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from gitmem.home.project import Project
-from gitmem.recall import changes, intent
+from gitmem.recall import changes, intent, prose
 from gitmem.recall.state import Receipt, State, fragments, key
 from gitmem.search import find
 from gitmem.search.find import Hit
@@ -34,7 +34,10 @@ class Selection:
             patient=self._session is None,
         )
         self.stale |= bool(found.stale)
-        return found
+        hits = [
+            prose.unseen(hit, self._state) if hit.kind == "index" else hit for hit in found.hits
+        ]
+        return found._replace(hits=[hit for hit in hits if hit])
 
     def brings_subject(self, hit: Hit) -> bool:
         """Whether a follow-up matches `hit` strongly, by words that are new to the session."""
@@ -44,7 +47,8 @@ class Selection:
     def supersedes(self, hit: Hit) -> bool:
         """Whether the session holds an earlier version of `hit`."""
         before = self._state.receipts.get(key(*receipt(hit, "")[:3]))
-        return before is not None and hit.kind != "daily" and before.version != hit.version
+        by_line = hit.kind in ("daily", "index")
+        return before is not None and not by_line and before.version != hit.version
 
     def _barred(self, hit: Hit) -> bool:
         if hit.kind != "exchange":
@@ -59,6 +63,8 @@ class Selection:
         return self._state.withdrawn
 
     def _received(self, hit: Hit) -> bool:
+        if hit.kind == "index":
+            return prose.unseen(hit, self._state) is None
         now = receipt(hit, hit.excerpt)
         before = self._state.receipts.get(key(*now[:3]))
         if before is None:

@@ -86,7 +86,7 @@ class Turn:
         if (given := handoff.on_request(project, self._session, state, request, fits)) is None:
             return None
         given.note_in(state)
-        verdict, handed = Verdict("recall", "asks to resume"), given.hits(project)
+        verdict, handed = Verdict("recall", given.reason), given.hits(project)
         blocks, hits = [given.text] if given.text else [], []
         if request.query and settings.enable_relevance:
             self.selection = Selection(project, self._session, state, request.query)
