@@ -56,6 +56,7 @@ class Handoff(NamedTuple):
 
     text: str = ""
     shown: tuple[Shown, ...] = ()
+    reason: str = "asks to resume"  # for `why`
 
     def hits(self, project: Project) -> tuple[Hit, ...]:
         return tuple(_hit(project, shown) for shown in self.shown)
@@ -99,7 +100,7 @@ def on_request(
     """
     withdrawn = changes.withdrawn_exchanges(project) if session is None else state.withdrawn
     if withdrawn is None:
-        return Handoff() if request.certain else None
+        return _none("memory's history is still being read") if request.certain else None
     hidden, wait = set(withdrawn), session is None
     recent = list(past_sessions.latest(project, _ALL_TIME, hidden, wait=wait))
     own = next((each for each in recent if each.id == session), None)
@@ -120,12 +121,21 @@ def on_request(
             chosen, heading = found, "Where the last session of that time stopped"
         elif request.date and end < time.time() - 2 * 86400:
             return None
-    if not chosen or chosen[-1].id in state.resumed:
-        return Handoff()
-    state.resumed.append(chosen[-1].id)
+    if not chosen:
+        return _none("no earlier session is recorded")
+    if chosen[-1].id in state.resumed:
+        return _none("this session already has the handoff")
     # A subject's notes need room too.
     chars = _RESUME_CHARS // 2 if request.subject else _RESUME_CHARS
-    return _fitted(chosen, state, chars, fits, heading)
+    if (given := _fitted(chosen, state, chars, fits, heading)).text:
+        state.resumed.append(chosen[-1].id)
+        return given
+    has_it = any(exchange.id in state.handed for exchange in chosen[-1].exchanges)
+    return _none("this session already has the handoff" if has_it else "the budget has no room")
+
+
+def _none(cause: str) -> Handoff:
+    return Handoff(reason=f"asks to resume, but {cause}")
 
 
 def _means_own(request: resume.Request, own: Session, *, is_last: bool) -> bool:
@@ -288,7 +298,7 @@ def _fitted(
             room -= len(blocks[-1].text) + 2
         blocks.insert(0, _block(sessions[-1], state, room, heading))
         text = "\n\n".join(block.text for block in blocks if block.text)
-        if fits(text):
+        if not text or fits(text):
             return Handoff(text, tuple(shown for block in blocks for shown in block.shown))
         chars = chars * 3 // 4
     return Handoff()

@@ -95,7 +95,8 @@ def is_greeting(prompt: str) -> bool:
 
 def _bare(words: str, earlier: bool, dated: bool) -> Request | None:
     """The request of a clause that names no subject. `dated` says that the prompt names a time."""
-    if has(words, "use|instead|mean|means|the left|to left"):
+    # These name no subject either, but make the clause one about code: "use continue instead".
+    if has(words, "use|instead|mean|means|the left|to left|加"):
         return None
     we = has(words, known.WE)
     if has(words, known.WHERE_STOPPED) or (
@@ -106,7 +107,8 @@ def _bare(words: str, earlier: bool, dated: bool) -> Request | None:
     if has(words, _TO_DO):
         # "Should I?" is a reply, unless it asks what is to be done.
         if has(words, "should i|should we|shall we|supposed to") and not (
-            has(words, known.GO_ON) or (has(words, "what|where") and has(words, f"{known.DOING}|start"))
+            has(words, known.GO_ON)
+            or (has(words, "what|where") and has(words, f"{known.DOING}|start"))
         ):
             return None
         return Request(opening_only=not earlier)
@@ -140,7 +142,9 @@ def _about(words: str, subject: list[str], earlier: bool) -> Request | None:
         [verb for verb in _found(words, verbs) if not verb.isascii() or words.find(verb) < first]
         for verbs in (known.GO_ON, known.FINISH)
     )
-    if (earlier and (go_on or finish)) or (go_on and has(words, known.LEFT)):
+    if (earlier and (go_on or finish)) or (
+        go_on and has(words, "unfinished|remaining|the rest|没做完|未完|剩下")
+    ):
         return request._replace(opening_only=not earlier)
     if _length(subject) <= 1 and has(words, known.OTHER_SESSION) and has(words, _TO_DO):
         return request

@@ -77,6 +77,72 @@ def test_under_a_limit_the_parts_share_the_room_and_no_line_is_cut(project, put,
     assert "后端工程师" in text and "importer" in text and frame.strip(text) == ""
 
 
+def test_rules_pinned_topics_and_those_in_use_outlast_newer_ones(project, put, ask):
+    old = {
+        "uv": "Use uv, never pip",
+        "提交": "提交信息一律用中文",
+        "kafka": "Kafka retention is seven days",
+        "long": "Too long to show whole",
+        "trivia": "The office plant is a fern",
+    }
+    for name, line in old.items():
+        put(f"{name}.md", line, days=400)
+    put("long.md", PINNED + "Padding here.\n" * 900, days=400)
+    summary = "a note about one of the many things that happened in this project last month"
+    many_topics(put, 90, summary)
+    pointers = [f"- [T{age}](t{age}.md) — {summary}" for age in range(90)]
+    put(
+        "MEMORY.md", "\n".join([*(f"- [N]({n}.md) — {line}" for n, line in old.items()), *pointers])
+    )
+    limit = Limit(6000, "bytes")
+    assert old["kafka"] not in inject.entry(project, "s1", limit=limit)
+    assert ask("kafka retention").hits
+
+    text = inject.entry(project, "s2", limit=limit)
+    assert limit.measure(text) <= limit.size
+    assert [name for name, line in old.items() if line not in text] == ["trivia"]
+    pinned, index = (line.split(", ") for line in re.findall(r"> By name only: (.*)", text))
+    shown = re.findall(r"\((t\d+)\.md\)", text)
+    assert pinned == ["long"]
+    assert shown + index == [*(f"t{age}" for age in range(90)), "trivia"]
+
+
+def test_many_rules_leave_room_for_the_newest_topics_and_names_keep_to_their_share(project, put):
+    for age in range(90):
+        put(f"{'a-long-name-' * 3}{age}.md", f"Never do thing {age}.", days=age + 1)
+    put("fresh.md", "The importer reads CSV.")
+    put(f"{SECRET}.md", "Old.", days=300)
+    text = inject.entry(project, "s1", limit=Limit(3000))
+    assert "reads CSV" in text and len(text) <= 3000
+    assert 500 < len(re.search("By name only: .*", text)[0]) < 1000
+    assert SECRET not in inject.entry(project, "s2", limit=Limit(9500))
+
+
+def test_it_asks_for_cues_in_each_language(project):
+    text = inject.entry(project, "s1")
+    assert "`cues`" in text and "each language" in text
+
+
+def test_prose_of_the_index_comes_at_a_prompt_only_if_the_block_left_it_out(project, put, ask):
+    first, last = "- Kafka retention is seven days.", "- Redis eviction is allkeys-lru."
+    filler = "".join(f"- Remark number {at} on nothing much.\n" for at in range(30))
+    put("MEMORY.md", f"## Queues\n{first}\n{filler}## Caches\n{last}\n")
+    text = inject.entry(project, "s1", limit=Limit(1700))
+    assert first in text and "Remark number 1 " in text and last not in text
+    assert ask("kafka retention").text == ""
+    text = ask("redis eviction").text
+    assert "## Notes in the project index, MEMORY.md (" in text
+    assert f"> ## Caches\n> {last}" in text and first not in text and "number 1 " not in text
+    assert ask("unrelated: redis eviction policy").text == ""
+
+    assert last in inject.entry(project, "s2")
+    assert ask("redis eviction", "s2").text == ""
+    put("MEMORY.md", f"## Queues\n{first}\n{filler}## Caches\n- Redis eviction is off.\n")
+    assert ask("unrelated: redis eviction", "s2").text.endswith(
+        ")\n> ## Caches\n> - Redis eviction is off.\n</gitmem-context>"
+    )
+
+
 def test_a_limit_too_small_for_anything_keeps_the_block_for_later(project):
     assert inject.entry(project, "s1", limit=Limit(50)) == ""
     assert inject.entry(project, "s1")

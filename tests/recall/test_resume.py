@@ -1,6 +1,7 @@
 import pytest
 
 from gitmem.recall import resume
+from tests.support import FIXTURES
 
 ANY_TIME = """
 where were we?|Where was I|so, where did we leave off?|pick up where we left off yesterday
@@ -33,21 +34,35 @@ def each(prompts):
     return prompts.strip().replace("\n", "|").split("|")
 
 
-@pytest.mark.parametrize("prompt", each(ANY_TIME))
-def test_prompts_that_ask_for_an_earlier_session(prompt):
-    request = resume.parse(prompt)
-    assert request and (request.subject, request.opening_only) == ("", False)
+@pytest.mark.parametrize(("prompts", "opening_only"), [(ANY_TIME, False), (OPENING, True)])
+def test_some_prompts_ask_for_an_earlier_session_only_when_they_open_one(prompts, opening_only):
+    requests = {prompt: resume.parse(prompt) for prompt in each(prompts)}
+    found = {prompt: it and (it.subject, it.opening_only) for prompt, it in requests.items()}
+    assert found == dict.fromkeys(requests, ("", opening_only))
 
 
-@pytest.mark.parametrize("prompt", each(OPENING))
-def test_prompts_that_ask_for_it_only_when_they_open_a_session(prompt):
-    request = resume.parse(prompt)
-    assert request and (request.subject, request.opening_only) == ("", True)
+def test_ordinary_prompts():
+    assert [prompt for prompt in each(ORDINARY) if resume.parse(prompt)] == []
 
 
-@pytest.mark.parametrize("prompt", each(ORDINARY))
-def test_ordinary_prompts(prompt):
-    assert resume.parse(prompt) is None
+def test_model_written_prompts_of_both_kinds():
+    text = (FIXTURES / "resume_prompts.txt").read_text(encoding="utf-8")
+    asking, ordinary = (part.strip().splitlines()[1:] for part in text.split("\n\n"))
+
+    def asks(prompt):
+        request = resume.parse(prompt)
+        return request is not None and request.certain
+
+    assert min(len(asking), len(ordinary)) > 150
+    assert [prompt for prompt in asking if not asks(prompt)] == []
+    assert [prompt for prompt in ordinary if asks(prompt)] == []
+
+
+def test_other_clauses_are_searched_for_unless_they_explain_an_interruption():
+    assert resume.parse("Pick up where we left off. Mind the rate limiter").query == (
+        "Mind the rate limiter"
+    )
+    assert resume.parse("my session crashed, keep going").query == ""
 
 
 @pytest.mark.parametrize(
@@ -59,6 +74,7 @@ def test_ordinary_prompts(prompt):
         ("pick up yesterday's cache task", "cache"),
         ("继续做退款", "退款"),
         ("昨天的上传功能接着做", "上传"),
+        ("the refund dialog, where were we?", "refund dialog"),
         ("登录页做到哪了", "登录页"),
     ],
 )
