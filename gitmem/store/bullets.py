@@ -8,6 +8,7 @@ from rapidfuzz import process
 
 from gitmem.errors import Conflict, InvalidInput, NotFound
 from gitmem.formats import daily, names, profile, text, topic
+from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
 from gitmem.store.draft import Change, Draft
 from gitmem.store.message import Actor
@@ -45,7 +46,9 @@ def change_profile(
     def edit(draft: Draft) -> None:
         before = draft.read(names.PROFILE)
         sections = profile.parse(before).sections
-        if expect is not None and list(expect) != sections[chosen[0]]:
+        # What was committed by plain Git, or under looser rules, was shown redacted.
+        shown = profile.parse(before and redact(before).text).sections
+        if expect is not None and list(expect) not in (sections[chosen[0]], shown[chosen[0]]):
             raise Conflict("The profile was changed meanwhile.", "Look at it again, then save.")
         wanted = {name: sections[name] if lines is None else list(lines) for name in chosen}
         present = [bullet for bullets in wanted.values() for bullet in bullets]

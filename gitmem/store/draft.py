@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 from gitmem.errors import InvalidInput
-from gitmem.formats import names, text
+from gitmem.formats import header, names, text, topic
 from gitmem.formats.merge_lists import align
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
@@ -112,6 +112,7 @@ class Draft:
         if not self.has(path):
             self._claim(path)
         stored = content if redacted else self.redact(content)
+        check_growth(self.root, path, content, stored)
         self._set(path, stored)
         return stored
 
@@ -186,6 +187,28 @@ class Draft:
         paths = [*self.paths(), *self._unreadable]
         folders = {folder for path in paths if "/" in path for folder in _with_folders(path)[:-1]}
         return {names.fold(spelling.rstrip("/")): spelling for spelling in (*folders, *paths)}
+
+
+def check_growth(root: Root, path: str, content: str, stored: str) -> None:
+    """Refuse text that redaction takes past a limit: the marker is longer than some secrets."""
+    if stored == content:
+        return
+    limit = root.max_bytes(path)
+    if len(text.encode(stored, path)) > limit:
+        raise InvalidInput(
+            f"{path} would pass the limit of {limit >> 20} MiB once its secrets are redacted.",
+            "Take them out, or split it.",
+        )
+    if _has_large_header(stored) and not _has_large_header(content):
+        raise InvalidInput(
+            f"In {path}, {header.TOO_LARGE} once its secrets are redacted.", "Take them out."
+        )
+
+
+def _has_large_header(content: str) -> bool:
+    rows = text.lines(content[: 2 * header.MAX_BYTES])
+    span = topic.header_span(rows)
+    return bool(span) and header.too_large(rows[span.start + 1 : span.stop - 1])
 
 
 def _with_folders(path: str) -> list[str]:

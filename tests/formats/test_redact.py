@@ -220,7 +220,7 @@ def test_a_cut_key_does_not_swallow_the_text_before_a_later_end_line():
         'PASSWORD_FIELD = "password"\n"password": "string?"\nurl = "?password="+pw+"&a"',
         "PWD: '/Users/ann'\nOID_DIGEST_KEY = '1.2.840.113549.1.9.4'",
         "PWD=/home/ann/shop\nprivate_key: ~/.ssh/id_ed25519\nmysql -u root -p shop",
-        "secret: my-app-tls-v2\ntoken: 2026-12-25T10:00:00Z\npassword:\n  hunter22",
+        "secret: my-app-tls-v2\ntoken: 2026-12-25T10:00:00Z",
         f"A key file starts with {armour('BEGIN')} and ends with {armour('END')}.",
         "-----BEGIN PUBLIC KEY-----\n" + "\n".join(BODY) + "\n-----END PUBLIC KEY-----",
     ],
@@ -320,7 +320,7 @@ def test_clean_text_compiles_next_to_nothing():
     code = (
         "from gitmem.formats import redact as r\n"
         "r.redact('The key is the URL; tokens expire. 缓存一天。The task-list is at https://example.com')\n"
-        "print(r._compiled.cache_info().currsize)"
+        "print(r.compiled.cache_info().currsize)"
     )
     assert int(subprocess.check_output([sys.executable, "-c", code])) <= 1
 

@@ -65,9 +65,9 @@ def test_what_only_looks_like_one_stays(text):
 def test_clean_tables_and_talk_of_cookies_compile_no_pattern():
     code = (
         "from gitmem.formats import redact as r\n"
-        "r.redact('a'); before = r._compiled.cache_info().currsize\n"
+        "r.redact('a'); before = r.compiled.cache_info().currsize\n"
         "r.redact('| Host | Disk |\\n| db01.lan | 500GiB |\\n'\n"
         "  'Cookies: ask Ann. cookie-parser, task: 1, disk=2, skip, sk-learn, SK Hynix')\n"
-        "print(r._compiled.cache_info().currsize - before)"
+        "print(r.compiled.cache_info().currsize - before)"
     )
     assert int(subprocess.check_output([sys.executable, "-c", code])) <= 1  # that of `sk-` keys

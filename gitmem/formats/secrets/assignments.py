@@ -1,0 +1,329 @@
+"""Values that code, settings and flags give to a secret's name."""
+
+import re
+from collections.abc import Iterator
+
+from gitmem.formats.secrets import scan, values
+from gitmem.formats.secrets.names import Name
+from gitmem.formats.secrets.scan import MARGIN, QUOTE, Span, Value, compiled
+from gitmem.formats.secrets.values import Place
+
+_NAME_END = r"""[\\"'`*\]]{0,3}"""
+_SIGN = (
+    _NAME_END
+    + r"[ \t]{0,40}(?P<sign>[=!]==?(?= ?[\"'])|:=|(?:(?<![A-Z])=>|=>(?=[ \"']))|<-(?= )|(?:\?\??"
+    r"|\|\|)=|=(?!= )|(?<!\bpass ):(?!:)"
+    r"|[：＝]|>(?=[\s\S]{1,400}?</))(?:\*\*(?=\s))?[ \t\u3000]{0,40}"
+)
+_TYPED = (
+    r"(?:\??: ?[A-Za-z&](?:[A-Za-z_.&'<>|? ]|\[[^=\n]{0,80}\](?![^=\n]{0,80}\])){0,40}?(?:"
+    r"(?<= )|(?<=str)|(?<=ring))"
+    r"|\[\w{0,20}\] ?| (?i:(?:as )?(?:string|text|n?varchar2?\(\d+\))) "
+    r"| ?\{ ?get;[a-z; ]{0,20}\} ?)"
+    r"(?P<sign>:?=)(?!=) ?"
+)
+# Calls and tags that only wrap the string inside them.
+_WRAPPER = (
+    r"(?:(?:new )?(?:[\w.]{0,30}(?i:secret|secretstr|string|str|bytes?|password|some|ref|usestate"
+    r"|md5|crypt|sensitive)(?:::from|::new|\.from)?\(|\[\]byte\(|[\w.]{0,20}[Ff]ield\("
+    r"(?:default=|(?<=[ =]Field\()))"
+    rf"|[(\[]|!!str |&\w{{1,30}} ){{1,2}}(?={QUOTE})"
+)
+_FALLBACK = (
+    r"""["'\])]{0,3} ?(?:or|\|\||\?\?|\?:|\.unwrap_or\w{0,5}\((?:\|_?\| )?|\.orElse\("""
+    r"""|\| ?default[( ]|(?<=\) )\{)"""
+    rf" ?(?={QUOTE})"
+)
+_ARGUMENT = (
+    rf"""["'],(?:(?P<default>[^()\n]{{0,99}}?\b(?i:default\w{{0,5}}"""
+    rf"""|fallback) ?[=:]))? ?(?={QUOTE})"""
+)
+_SETTER = r"""(?i)(?:set|put|get|env|fill|type|add|header|define|fetch|config)\w*\( ?["'][#:]?$"""
+_DECLARES = (
+    r"(?i)(?:^|[\s`(])(?:ENV|ARG|#define|setx|setenv|set(?: -\w+)*|def|config"
+    r"(?:ure)? set|\w+_header"
+    r"|fastcgi_param|config(?: --\w+)?)[ \t]+(?:\S*[:$])?$"
+)
+_DIRECTIVES = ("requirepass", "masterauth", "rootpw", "bindpw", "auth_pass")
+_READS = ("get", "valid", "check", "read", "prompt", "ask", "find", "load", "fetch", "is", "has")
+_NEXT_LINE = rf"[(\\]?[ \t]*\r?\n(?:{MARGIN}(?:```\w{{0,20}}|~~~)?\r?\n){{0,3}}{MARGIN}"
+_JOINED = rf"[ \t]*[+.&]?[ \t]*\\?(?:\r?\n[> \t+]{{0,80}})?(?={QUOTE})"
+_LISTED = rf",\s{{0,40}}(?={QUOTE})"
+
+
+def after(text: str, name: Name) -> list[Span]:
+    """The secret that follows a name, in one span or, if it is written in parts, in several."""
+    following = text[name.end : name.end + 100]
+    first = following.lstrip(" \t")[:1]
+    if first in ("", ",", ";") or following[:2] in (". ", ".\n", "."):
+        return []
+    if first in "\r\n":
+        return _after_space(text, name, following) if name.text == "PASSWORD" else []
+    if first != "=" and "=" in following and (typed := compiled(_TYPED).match(text, name.end)):
+        return _assigned(text, name, typed)
+    spans: list[Span] = []
+    if not first.isalnum():
+        found = compiled(_SIGN).match(text, name.end)
+        spans = _assigned(text, name, found) if found else _in_call(text, name)
+    return spans or _defaulted(text, name, following) or _after_space(text, name, following)
+
+
+def given(text: str, name: Name, at: int, sign: str, place: Place = "likely") -> list[Span]:
+    """The secret at `at`, which `sign` gives to a name."""
+    if sign == ">":
+        return _in_element(text, name, at)
+    rest = scan.line_after(text, at).rstrip()
+    if rest in ("|", "|-", "|+", ">", ">-", '"""', "'''"):
+        return list(block(text, at, name))
+    if rest in ("", "(", "\\"):
+        return on_next_line(text, name, at + len(rest))
+    wrapper = compiled(_WRAPPER).match(text, at) if '"' in rest or "'" in rest else None
+    value = scan.read(text, wrapper.end() if wrapper else at)
+    if value.quote:
+        place = "likely" if " " in value.text and "=" not in sign else "certain"
+        is_list = wrapper is not None and wrapper[0].endswith("[")
+        if name.holds(value, "likely" if is_list and name.exact else place):
+            return list(_parts(text, value, name.kind, _LISTED if is_list else _JOINED))
+        return []
+    if rest.startswith("{") and (braces := compiled(r"\{((?:[^}\n]|\}\}){4,99})\};").match(rest)):
+        value = Value(at + 1, braces[1], "{")  # as ODBC quotes a value
+        return [(value.start, value.end, name.kind)] if name.holds(value, "likely") else []
+    if name.kind == "password" and (spaced := _with_spaces(text, name, value, place)):
+        return [(value.start, spaced, name.kind)]
+    if name.holds(value, place) or _is_plain_setting(text, name, value, sign, place):
+        return [scan.whole(text, value, name.kind)]
+    return []
+
+
+def on_next_line(text: str, name: Name, at: int) -> list[Span]:
+    """A value that has the line after its name to itself."""
+    if not (gap := compiled(_NEXT_LINE).match(text, at)):
+        return []
+    next_margin = gap[0].rpartition("\n")[2]
+    if next_margin.endswith("- ") and scan.line_before(text, at).startswith(next_margin):
+        return []  # the next item of a list
+    value = scan.read(text, gap.end())
+    if value.text.startswith(("#", "@", "*", "/")) and not values.has_digit(value.text[:8]):
+        return []
+    if not name.holds(value, "likely") or (not value.quote and _is_statement(value.text)):
+        return []
+    spans = list(_parts(text, value, name.kind, _JOINED))
+    rest = scan.line_after(text, spans[-1][1] + len(value.quote)).partition(" #")[0]
+    return [] if rest.strip(" \t,;).。") else spans
+
+
+def block(text: str, at: int, name: Name | None) -> Iterator[Span]:
+    """Each line of the YAML block or long string that opens at `at`."""
+    opening = scan.line_after(text, at).strip()
+    indent = scan.margin(scan.line_before(text, at))[1] if opening[0] in "|>" else -1
+    rows = scan.lines(text, text.find("\n", at) + 1 or len(text))
+    for number, (start, line) in enumerate(rows):
+        skipped, depth = scan.margin(line)
+        content = line[skipped:].partition(opening if indent < 0 else "\n")[0].rstrip()
+        value = Value(start + skipped, content[:200], '"')
+        if (
+            depth <= indent
+            or not content
+            or "REDACTED" in content
+            or (indent < 0 and " " in content)
+        ):
+            return
+        if (
+            number == 0
+            and name
+            and not name.holds(value, "likely" if " " in content else "certain")
+        ):
+            return
+        yield value.start, value.start + len(content), name.kind if name else "secret"
+        if indent < 0 and opening in line:
+            return
+
+
+def _is_statement(line: str) -> bool:
+    return bool(
+        compiled(r"[A-Za-z_]{3,}\d?=.|[\w.-]+:$|\w+://|.*\]\(|\w+@[\w.-]+:[~/]").match(line)
+    )
+
+
+def _assigned(text: str, name: Name, found: re.Match[str]) -> list[Span]:
+    before, at, sign = scan.line_before(text, name.start), found.end(), found["sign"]
+    if before.endswith("${"):  # a default, as in `${NAME:-value}`
+        default = compiled(r":?[-=]?([^?+}\s$][^}\n]{0,200})\}").match(text, name.end)
+        value = Value(default.start(1), default[1], "") if default else Value(at, "", "")
+        return [(value.start, value.end, name.kind)] if name.holds(value, "certain") else []
+    if sign == ">" and not compiled(r"<(?:\w+:|\w+ [^<>]*(?i:key|name|type)=[\"'])?$").search(
+        before
+    ):
+        return []
+    is_literal = found[0] == "=" and (name.text.isupper() or name.text.startswith("-"))
+    if is_literal and before[-1:] in ('"', "'") and not before.endswith("-c ", 0, -1):
+        value = scan.read_inside(text, at, before[-2:] if before[-2:-1] == "\\" else before[-1])
+        if " " in value.text and "=" not in value.text and name.holds(value, "certain"):
+            return [scan.whole(text, value, name.kind)]
+    if before[-1:] in (";", "?", "&") and found[0] == "=":
+        is_literal = True
+    return given(text, name, at, sign, "certain" if is_literal else "likely")
+
+
+def _in_element(text: str, name: Name, at: int) -> list[Span]:
+    content = (
+        rf"(?:[ \t]*\r?\n{MARGIN})? *(?:<!\[CDATA\[(.{{1,400}}?)\]\]>|((?!<)[^\r\n]{{1,400}}?))"
+        rf"(?:\s[>\s+]{{0,80}})?</"
+    )
+    if not (found := compiled(content).match(text, at)):
+        return []
+    group = found.lastindex or 0
+    value = Value(found.start(group), found[group].rstrip(), ">")
+    place: Place = "likely" if " " in value.text else "certain"
+    return [(value.start, value.end, name.kind)] if name.holds(value, place) else []
+
+
+def _parts(text: str, value: Value, kind: str, joint: str) -> Iterator[Span]:
+    """A string, and those that are joined to it."""
+    while value.text:
+        span = scan.whole(text, value, kind)
+        yield span
+        is_closed = value.quote and text.startswith(value.quote, span[1])
+        if not (is_closed and (gap := compiled(joint).match(text, span[1] + len(value.quote)))):
+            return
+        quote, value = value.quote, scan.read(text, gap.end())
+        is_key = text.startswith((":", "=", " ="), value.end + len(quote))
+        is_closed = text.startswith(quote, value.end) or len(value.text) > 100
+        if (
+            value.quote != quote
+            or is_key
+            or not is_closed
+            or "REDACTED" in value.text
+            or (" " in value.text and not values.has_digit(value.text))
+        ):
+            return
+
+
+def _with_spaces(text: str, name: Name, first: Value, place: Place) -> int:
+    """The end of a password that has spaces and no quotes, or 0."""
+    rest = scan.line_after(text, first.start)
+    if not (first.text and rest.startswith(" ", len(first.text))):
+        return 0
+    before = scan.line_before(text, name.start)
+    if before.endswith(";") and ";" in rest:
+        phrase = rest.partition(";")[0]
+    elif not before.strip(" \t>+-") or before == "ENV ":
+        phrase, place = rest.partition(" #")[0].rstrip(), "likely"
+    else:
+        return 0
+    if compiled(r"""[^!-~ ]|[=,"'`]| [-(./|&<>+*%\[]|\]\(""").search(
+        phrase
+    ) or values.is_placeholder(first.text):
+        return 0
+    return (
+        first.start + len(phrase)
+        if " " in phrase and name.holds(Value(0, phrase, ""), place)
+        else 0
+    )
+
+
+def _is_plain_setting(text: str, name: Name, value: Value, sign: str, place: Place) -> bool:
+    """A plain word counts as the whole value of a setting, where it cannot be a variable."""
+    word = value.text
+    if not name.exact or (name.kind != "password" and name.hint != "secret"):
+        return False
+    if place == "certain" and name.text.isupper():
+        is_long = len(word) >= (4 if name.kind == "password" else 8)
+        is_word = word.isascii() and ((word.isalnum() and word.islower()) or name.hint == "secret")
+        is_value = word.isalnum() or values.is_secret(value, "password", "certain")
+        return is_long and is_word and is_value and not values.is_placeholder(word)
+    if name.kind != "password" or not values.is_plain_word(word):
+        return False
+    following = text[value.end : value.end + 1]
+    if not name.hint.isascii():
+        return following in "\r\n，。"
+    is_setting = sign == ":" or text[name.end] == "="
+    is_alone = not scan.line_before(text, name.start).strip(" \t>+-") and following in "\r\n"
+    return (
+        is_setting
+        and is_alone
+        and name.text.lower() != "pass"
+        and not name.text.startswith("self.")
+    )
+
+
+def _in_call(text: str, name: Name) -> list[Span]:
+    """`setPassword("…")`, `config.set("password", "…")` and `<password value="…"/>`."""
+    first = text[name.end]
+    place: Place
+    if first in "({":
+        callee = name.text.rpartition(".")[2].lower()
+        is_reader = callee.startswith(_READS) or not name.exact
+        if is_reader or not compiled(QUOTE).match(text, name.end + 1):
+            return []
+        at = name.end + 1
+        is_setter = callee.startswith(("set", "with")) or name.text.endswith(
+            (".password", ".equals")
+        )
+        place = "certain" if is_setter else "likely"
+    elif first in "\"'" and (found := compiled(_ARGUMENT).match(text, name.end)):
+        before, at = scan.line_before(text, name.start), found.end()
+        if not before.rstrip("#:").endswith(first):
+            return []
+        is_set = found["default"] or name.text.startswith("--") or compiled(_SETTER).search(before)
+        place = "certain" if is_set else "possible"
+    else:
+        return []
+    return _quoted(text, name, at, place)
+
+
+def _defaulted(text: str, name: Name, following: str) -> list[Span]:
+    """The string to use where a variable is not set."""
+    if not ('"' in following or "'" in following) or name.text.isalpha():
+        return []
+    found = compiled(_FALLBACK).match(text, name.end)
+    return (
+        _quoted(text, name, found.end(), "certain" if name.text[-1].isupper() else "likely")
+        if found
+        else []
+    )
+
+
+def _quoted(text: str, name: Name, at: int, place: Place) -> list[Span]:
+    value = scan.read(text, at)
+    if " " in value.text and place == "certain" and value.text[0].isupper():
+        place = "likely"
+    return [scan.whole(text, value, name.kind)] if name.holds(value, place) else []
+
+
+def _after_space(text: str, name: Name, following: str) -> list[Span]:
+    """A flag, a directive or an SQL clause, where only a space parts the name from its value."""
+    rest = following.lstrip(" \t\r\n>" if name.text == "PASSWORD" else " \t")
+    if (
+        rest in (following, "")
+        or rest[0] in "=:"
+        or ("\n" in following[: -len(rest)] and rest[0] != "'")
+        or rest.startswith("is ")
+    ):
+        return []
+    at = name.end + len(following) - len(rest)
+    before = scan.line_before(text, name.start)
+    is_quoted = rest.lstrip("ENen")[:1] in ('"', "'") or rest.startswith("$$")
+    if name.text.startswith("-") and before[-1:] in " \t`":
+        return given(text, name, at, " ") if not rest.startswith(("-", "|", ">")) else []
+    if "<" in before and (tag := compiled(r" [^<>\n]{1,400}(?<!/)>").match(text, name.end)):
+        return _in_element(text, name, tag.end()) if compiled(r"<(?:\w+:)?$").search(before) else []
+    is_first = not before.strip(" \t>+-@")
+    is_word = name.text.isalpha() and (len(name.text) < 3 or not name.text.isupper())
+    if is_word and not is_quoted and name.text.lower() not in _DIRECTIVES:
+        return []
+    if name.text.lower() in _DIRECTIVES or compiled(_DECLARES).search(before):
+        is_last = " " not in rest.partition("\n")[0].partition(" #")[0].rstrip()
+        return given(text, name, at, "=", "certain" if is_last else "likely")
+    if not is_quoted:
+        return []
+    clause = r"(?i)\b(?:(?:create|alter) (?:user|role|login|group)|with|login|encrypted|options)\b"
+    is_clause = (
+        name.text.lower() == "password" and rest[0] != '"' and compiled(clause).search(before)
+    )
+    return _quoted(
+        text,
+        name,
+        at,
+        "certain" if is_clause or (is_first and not name.text.istitle()) else "likely",
+    )
