@@ -108,7 +108,7 @@ def write(
     def edit(draft: Draft) -> None:
         path = _writable(draft, name)
         before = draft.read(path)
-        if expect is not None and expect != (before or ""):
+        if expect is not None and expect not in (before or "", redact(before or "").text):
             raise Conflict(f"{path} was changed meanwhile.", "Look at it again, then save.")
         if content is None and before is None:
             _point_to_other_scope(actor, root, name)

@@ -87,7 +87,7 @@ def test_the_job_is_debounced_and_due_at_the_sessions_end(learner):
     learner.say("first"), learner.say(PORT["quote"])
     [job] = jobs(learner.project)
     assert job.runner == "worker" and job.due > time.time() + 50
-    learner.answer(PORT)
+    learner.answer(PORT | {"cues": ["cannot connect"]})
     worker.drain(learner.project.home)
     assert not learner.server.requests
 
