@@ -57,6 +57,12 @@ def asked(prompt: str, state: State) -> Request | None:
     return request if request and (opening or not request.opening_only) else None
 
 
+def goes_on(prompt: str) -> bool:
+    """Whether, later in a session, `prompt` only asks to go on with it or what is left of it."""
+    request = parse(prompt)
+    return request is not None and request.opening_only and not request.query
+
+
 def parse(prompt: str) -> Request | None:
     """What `prompt` asks to resume, or None if it does not ask to."""
     if len(prompt) > _MAX_CHARS or "```" in prompt or not has(whole := _words(prompt), _SIGNS):

@@ -1,4 +1,4 @@
-"""Work and notes from a real Claude Code session, as a later real Codex session's model gets them."""
+"""Work and notes from the real Claude Code, as the model of a later real Codex gets them."""
 
 from tests.e2e.harnesses import memory_call
 from tests.e2e.test_hooked_harnesses import install

@@ -242,7 +242,7 @@ def test_continue_means_the_present_session_once_that_has_begun(refunds, project
 
     turn(quiet, "write an exporter for invoices", "The exporter still lacks its header row.")
     for prompt in ("continue", "继续", "what's left?", "where were we?"):
-        assert HEADING not in turn(quiet, prompt, "It still lacks the footer.")
+        assert turn(quiet, prompt, "It still lacks the footer.") == ""
     assert LEFT in turn(quiet, "where did we stop last session?", "On refunds.")
 
 
