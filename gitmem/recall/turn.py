@@ -144,6 +144,8 @@ class Turn:
         """The hits to show and the near misses. They may overturn a `continue`."""
         if intent.acknowledges(self._prompt):
             return verdict, [], []
+        if self._state.subject and resume.goes_on(self._request):
+            return Verdict("continue", "asks to go on with this session"), [], []
         most = self._settings.max_relevant
         if verdict.intent != "continue" and (picked := self._pick(verdict, most)):
             return verdict, *picked
