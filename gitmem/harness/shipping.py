@@ -62,7 +62,10 @@ def _hatchling_takes(folder: str, top: str, sample: str) -> bool:
         # It reads one `.gitignore`: the nearest.
         for above in discovery.upward(folder):
             if os.path.exists(os.path.join(above, ".gitignore")) or above == top:
-                patterns = _lines(above, ".gitignore") + patterns
+                lines = _lines(above, ".gitignore")
+                # And drops it if it fits the project's own path, as `tmp/` or `build` may.
+                if not ignore.matches(lines, folder.replace(os.sep, "/").lstrip("/")):
+                    patterns = lines + patterns
                 break
     return not ignore.matches(patterns, sample)
 

@@ -63,8 +63,11 @@ def branch(start: str) -> str:
     top = top_level(start)
     head = _read(os.path.join(_own_git_dir(top), "HEAD")) if top else ""
     # With reftable storage the file names a placeholder, `.invalid`.
-    name = head.partition("ref: refs/heads/")[2]
-    return "" if name == ".invalid" else name
+    if top and head.endswith("/.invalid"):
+        from gitmem.home import reftable
+
+        head = reftable.head(_own_git_dir(top))
+    return head.partition("refs/heads/")[2]
 
 
 def common_dir(top: str) -> str:

@@ -20,7 +20,7 @@ from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.store import advice, hiding, leftovers, locks, packs, remotes, repository
 
-PLACES = ("home", "project")
+_PLACES = ("home", "project")
 _MOST_COPIES = 5
 
 
@@ -42,7 +42,7 @@ class Relocation:
 
 def relocate(project: Project, to: str = "home", *, every: bool = False) -> Relocation:
     """Move the project's roots, or those of `every` known project."""
-    if to not in PLACES:
+    if to not in _PLACES:
         raise InvalidInput(f"Roots cannot be moved to {to!r}.", "Use home or project.")
     if project.is_global and not every:
         raise InvalidInput(
@@ -131,7 +131,7 @@ def _other_clones(root: Root) -> Iterator[str]:
         if folder == root.owner:
             continue
         if entry.key == root.key and os.path.isdir(folder):
-            yield f"{folder} shared this memory, and now has none."
+            yield f"{folder} shared this memory, and no longer does."
         elif entry.origin and entry.origin == entries[root.owner].origin and not root.in_home:
             theirs = placement.find_root(root.home, folder, root.scope, new_in_home=True)
             if theirs.in_home and os.path.isdir(theirs.dir) and os.path.isdir(root.dir):

@@ -6,6 +6,8 @@ from contextlib import suppress
 
 from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import conversation, header, text, times, topic
+from gitmem.home import discovery, placement
+from gitmem.home.project import Home, Project
 from gitmem.learn import filters
 from gitmem.learn.sources import memory_db, transcripts
 from gitmem.learn.sources.batch import Batch, Note
@@ -15,7 +17,7 @@ _MARKDOWN = (".md", ".markdown")
 _SOURCES = "Give a memory.json or its export, Markdown notes, or Claude Code or Codex transcripts."
 
 
-def read(batch: Batch, path: str) -> None:
+def read(batch: Batch, path: str, home: Home) -> None:
     """Read a file, or a folder. In a folder, a file that cannot be read is skipped and named."""
     path = os.path.abspath(os.path.expanduser(path))
     if os.path.isfile(path):
@@ -25,7 +27,9 @@ def read(batch: Batch, path: str) -> None:
     if not os.path.isdir(path):
         raise NotFound(f"There is no file or folder {path}.", _SOURCES)
     # Of a project's folder, its memory is meant and not its README.
-    own = [os.path.join(path, ".dsh", root) for root in ("memory", "memory-db")]
+    own = [discovery.root_dir(path, scope) for scope in discovery.ROOT_FOLDERS]
+    if placement.has_root(home.dir, real := os.path.realpath(path), ""):
+        own = [root.dir for root in Project(real, home).roots() if root.owner]
     folders = list(filter(os.path.isdir, own)) or [path]
     files, size = {}, 0
     for name, place in (found for each in folders for found in _walk(batch, each, "")):
