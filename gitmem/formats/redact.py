@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gitmem.formats.secrets import assignments, commands, http, names, records, sentences, shapes
+from gitmem.formats.secrets import commands, http, names, shapes
 from gitmem.formats.secrets.scan import Span, compiled
 
 MARKER = "[REDACTED]"
@@ -66,7 +66,15 @@ def _in_block(text: str) -> Iterator[Span]:
     yield from shapes.keys(text)
     yield from http.find(text, lower)
     yield from commands.find(text, lower)
-    named, done = names.find(text, lower), 0
+    if named := names.find(text, lower):
+        yield from _by_name(text, lower, named)
+
+
+def _by_name(text: str, lower: str, named: list[names.Name]) -> Iterator[Span]:
+    # Most prompts name no secret, and every hook would pay for these imports.
+    from gitmem.formats.secrets import assignments, records, sentences
+
+    done = 0
     for name in named:
         if name.start >= done:
             spans = (

@@ -53,7 +53,8 @@ def outcome(group, template, value):
         return "missed"
     pieces = (value[at : at + 3] for at in range(len(value) - 2))
     is_left = any(piece in result and piece not in template for piece in pieces)
-    return "half" if is_left else "too much"
+    is_longer = len(result.replace(MARKER, "§")) > len(template)
+    return "half" if is_left or is_longer else "too much"
 
 
 def changed_lines(text):

@@ -44,7 +44,7 @@ _DECLARES = (
     r"(?:ure)? set|\w+_header"
     r"|fastcgi_param|config(?: --\w+)?)[ \t]+(?:\S*[:$])?$"
 )
-_DIRECTIVES = ("requirepass", "masterauth", "rootpw", "bindpw", "auth_pass")
+_DIRECTIVES = ("requirepass", "rootpw", "bindpw", "auth_pass")
 _READS = ("get", "valid", "check", "read", "prompt", "ask", "find", "load", "fetch", "is", "has")
 _NEXT_LINE = rf"[(\\]?[ \t]*\r?\n(?:{MARGIN}(?:```\w{{0,20}}|~~~)?\r?\n){{0,3}}{MARGIN}"
 _JOINED = rf"[ \t]*[+.&]?[ \t]*\\?(?:\r?\n[> \t+]{{0,80}})?(?={QUOTE})"
@@ -75,7 +75,7 @@ def given(text: str, name: Name, at: int, sign: str, place: Place = "likely") ->
     rest = scan.line_after(text, at).rstrip()
     if rest in ("|", "|-", "|+", ">", ">-", '"""', "'''"):
         return list(block(text, at, name))
-    if rest in ("", "(", "\\"):
+    if rest in ("", "(", "\\") or (rest.startswith("<<") and rest.strip("<-~'\"").isupper()):
         return on_next_line(text, name, at + len(rest))
     wrapper = compiled(_WRAPPER).match(text, at) if '"' in rest or "'" in rest else None
     value = scan.read(text, wrapper.end() if wrapper else at)
@@ -105,7 +105,10 @@ def on_next_line(text: str, name: Name, at: int) -> list[Span]:
     value = scan.read(text, gap.end())
     if value.text.startswith(("#", "@", "*", "/")) and not values.has_digit(value.text[:8]):
         return []
-    if not name.holds(value, "likely") or (not value.quote and _is_statement(value.text)):
+    is_key = text.startswith(":", name.end) and not scan.line_before(text, name.start).strip(" >+")
+    is_word = is_key and next_margin.endswith("  ") and values.is_plain_word(value.text)
+    is_secret = name.holds(value, "likely") or (is_word and name.exact and name.kind == "password")
+    if not is_secret or (not value.quote and _is_statement(value.text)):
         return []
     spans = list(_parts(text, value, name.kind, _JOINED))
     rest = scan.line_after(text, spans[-1][1] + len(value.quote)).partition(" #")[0]
@@ -184,6 +187,8 @@ def _parts(text: str, value: Value, kind: str, joint: str) -> Iterator[Span]:
         span = scan.whole(text, value, kind)
         yield span
         is_closed = value.quote and text.startswith(value.quote, span[1])
+        if value.quote and not is_closed:
+            yield from _wrapped(text, span[1], value.quote, kind)
         if not (is_closed and (gap := compiled(joint).match(text, span[1] + len(value.quote)))):
             return
         quote, value = value.quote, scan.read(text, gap.end())
@@ -197,6 +202,14 @@ def _parts(text: str, value: Value, kind: str, joint: str) -> Iterator[Span]:
             or (" " in value.text and not values.has_digit(value.text))
         ):
             return
+
+
+def _wrapped(text: str, at: int, quote: str, kind: str) -> Iterator[Span]:
+    """The further lines of a string that does not close on its first."""
+    line = r"""\\?\r?\n[> \t]{0,80}+((?!.?REDACTED)[^\s"'`\\]{1,200})"""
+    if found := compiled(rf"(?:{line}){{1,40}}{re.escape(quote)}").match(text, at):
+        for each in compiled(line).finditer(text, at, found.end()):
+            yield *each.span(1), kind
 
 
 def _with_spaces(text: str, name: Name, first: Value, place: Place) -> int:
@@ -237,7 +250,10 @@ def _is_plain_setting(text: str, name: Name, value: Value, sign: str, place: Pla
     following = text[value.end : value.end + 1]
     if not name.hint.isascii():
         return following in "\r\n，。"
-    is_setting = sign == ":" or text[name.end] == "="
+    is_in_section = compiled(r"(?m)^[> ]*\[[\w .-]+\]\r?$").search(
+        text, max(name.start - 400, 0), name.start
+    )
+    is_setting = sign == ":" or text[name.end] == "=" or bool(is_in_section)
     is_alone = not scan.line_before(text, name.start).strip(" \t>+-") and following in "\r\n"
     return (
         is_setting

@@ -39,6 +39,7 @@ _PLACES = (
     ("ssh-keygen", " -", " …-[NP] "),
     ("net user", " ", f" {_WORD}(?![/*])(?=\\S+(?: /|\\r?$|`))"),
     ("net use ", "/user:", r"[^\n]{1,200}?/user:\S{1,99} (?![/*])"),
+    ("masterauth ", "", "(?P<doubtful>)"),
     ("vault login ", "", "(?P<doubtful>)"),
     ("username ", " secret ", r"\S{1,40} (?:privilege \d+ )?secret (?:\d )?(?P<doubtful>)"),
     *((call, "", _IS_STRING + "(?P<doubtful>)")

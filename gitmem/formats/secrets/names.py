@@ -35,9 +35,14 @@ _PROPERTIES = frozenset(
     placeholder hint prompt text title message msg error err help policy rule rules strength hash
     hashed hasher digest fingerprint thumbprint checksum sha algorithm alg encoder encryption
     method mode scheme provider manager mgr class header prefix suffix param env var command cmd
+    status state source days rotation
     commit index selector icon color required enabled changed reset oid usage contract mint
     py js ts go rs rb java md txt json yml yaml toml html c h sh pem com org io""".split()  # noqa: SIM905
 )
+# People choose these, as they do a password.
+_CHOSEN_SECRETS = ("jwt", "client", "app", "api", "session", "webhook", "signing", "cookie", "auth")
+# A password of one of these is a password, whichever words follow.
+_SERVICES = ("db", "database", "sql", "postgres", "redis", "mongo", "smtp", "ldap", "admin", "root")
 _MESSAGES = ("invalid", "wrong", "bad", "err", "error", "msg", "label", "enter", "forgot", "show")
 
 
@@ -61,6 +66,8 @@ class Name(NamedTuple):
             place = "likely" if place == "certain" else "possible"
         if self.text.lower() in ("pass", "pw") and not value.quote and place == "certain":
             place = "likely"
+        if self.hint == "secret" and value.quote and self.qualifier.endswith(_CHOSEN_SECRETS):
+            return len(value.text) >= 8 and values.is_secret(value, "password", place)
         return self._fits(value.text) and values.is_secret(value, self.kind, place)
 
     def _fits(self, value: str) -> bool:
@@ -128,6 +135,7 @@ def _with(text: str, lower: str, hint: str) -> Iterator[Name]:
         words = {word.lower() for word in values.words_of(suffix)} if suffix[1:] else set()
         if not words & _PROPERTIES:
             exact = not is_plural and all(word in _VARIANTS or word.isdigit() for word in words)
+            exact = exact or (hint == "pass" and qualifier.endswith(_SERVICES) and prefix.isupper())
             exact = exact and not prefix.lower().startswith(_MESSAGES)
             start, end = at - len(prefix), end + len(suffix)
             yield Name(start, end, text[start:end], hint, qualifier, exact)

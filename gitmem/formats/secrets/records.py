@@ -54,9 +54,7 @@ def paired(text: str, name: Name) -> list[Span]:
 
 
 def find(text: str, lower: str, named: list[Name]) -> Iterator[Span]:
-    """`named` has the names in the text, without which no column or manifest holds a secret."""
-    if not named:
-        return
+    """Secrets in tables and manifests. `named` has the names in the text."""
     if "|" in text:
         yield from _in_markdown_tables(text)
     yield from _in_columns(text, named)

@@ -16,10 +16,15 @@ _ENGLISH = (
 )
 _CHINESE = (
     _REMARK % r"| ?[（【][^（）【】\n]{1,40}[）】]" + r" ?(?:"
-    r"(?:已经?|现在|目前|默认|初始|统一|暂时|一直|应该|仍然?|[就都还也我被]|修|更|重新?|[设改换变置新]){0,6}"
+    r"(?:已经?|现在|目前|默认|初始|统一|暂时|一直|应该|仍然?"
+    r"|[就都还也我被]|修|更|重新?|[设改换变置新]){0,6}"
     r"(?:(?:是|[为為成]了?|使?用|如下|は|는)(?:(?:之前|原来|默认)的|这个)? ?[:：]?|[:：＝=])"
-    r"|(?P<which>[-_]?[^\x00-\x7f，。；！？]{1,10}?)(?:[是为為成] ?[:：]?|[:：]))(?:\*\*)?[ \t\u3000]{0,9}"
+    r"|(?P<which>[-_]?[^\x00-\x7f，。；！？]{1,10}?)(?:[是为為成] ?[:：]?|[:：]))"
+    r"(?:\*\*)?[ \t\u3000]{0,9}"
 )
+_LINKS = (
+    " is", " was", " are", " be", " to", " remains", "'s", ":", " -", " =", " –", " —", " →",
+)  # fmt: skip
 _CHANGES = ("set", "chang", "updat", "rotat", "switch")
 _ABOUT = (
     "学", "长度", "字段", "模块", "规则", "策略", "算法", "文件", "哈希", "加密",
@@ -39,7 +44,9 @@ def around(text: str, name: Name) -> list[Span]:
     if is_other_word and not following.startswith(("是", "为", "為", " is ")):
         return []
     spans: list[Span] = []
-    if following.rstrip(" *").endswith((":", "：")) or _has_candidate(following, name):
+    if following.rstrip(" *").endswith((":", "：", " is", "是", "为")) or _has_candidate(
+        following, name
+    ):
         spans = _linked(text, name, following, before) or _adjacent(text, name, following)
     if (
         not spans
@@ -52,6 +59,8 @@ def around(text: str, name: Name) -> list[Span]:
 
 def _has_candidate(words: str, name: Name) -> bool:
     """Whether some word could be the secret. Mostly none can, and this needs no pattern."""
+    if name.kind == "password" and any(quote in words[:12] for quote in '"“‘「'):
+        return True
     shortest = 6 if name.kind == "password" else 8
     for word in words.encode("ascii", "replace").decode().replace("??", " ").split():
         word = word.strip(".,;:?!()")
@@ -70,6 +79,8 @@ def _linked(text: str, name: Name, following: str, before: str) -> list[Span]:
             place = "possible"
     elif following.startswith(":"):
         return []  # a setting, which `assignments` has judged
+    elif not any(link in following.lower() for link in _LINKS):
+        return []
     elif found := compiled(_ENGLISH).match(text, name.end):
         if found["to"] and not (found["changed"] or any(w in before.lower() for w in _CHANGES)):
             return []

@@ -43,6 +43,9 @@ _OTHER_THING = (
 def is_secret(value: Value, kind: str, place: Place) -> bool:
     """A password may be short and plain where its place is certain; a token must look random."""
     said = value.text
+    if said.startswith(("[REDACTED];", "[REDACTED],")) and not value.quote:
+        # Version 0.1.0 ended a value at these marks, and stored the rest.
+        return is_secret(value._replace(text=said[len("[REDACTED];") :]), "password", "possible")
     if len(said) < (4 if kind == "password" else 8):
         return False
     if not said.isascii() and not re.search(r"(?=[!-~]*\d)[!-~]{3}|[A-Za-z].*[!-@]", said):
