@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from gitmem.errors import GitmemError
 from gitmem.home import disk, failures, moves, queue, sessions
-from gitmem.home.project import Home, Project
+from gitmem.home.project import DISABLE_VARIABLE, Home, Project, is_disabled_by_environment
 from gitmem.llm import origin
 from gitmem.llm.model import Model
 from gitmem.llm.route import Waiting
@@ -57,6 +57,8 @@ def drain(
     """Do the runner's jobs that are due, or with `now` all of them, retries included."""
     if queue.is_empty(home):
         return Drained()
+    if is_disabled_by_environment():  # the jobs are other sessions', and would be dropped as off
+        return Drained(left=len(queue.waiting(home)))
     done, failed = 0, []
     tried: set[str] = set()
     while jobs := [
@@ -222,7 +224,7 @@ def _run(home: Home, job: queue.Job, hosted: Model | None) -> Exception | None:
     kind = KINDS[job.kind]
     module, _, function = kind.handler.partition(":")
     try:
-        if os.path.isdir(job.project):
+        if home.can_open(job.project):
             project = Project(job.project, home, job.overrides)
             getattr(importlib.import_module(module), function)(project, job.payload, hosted)
         elif kind.precious:
@@ -246,6 +248,7 @@ def _run(home: Home, job: queue.Job, hosted: Model | None) -> Exception | None:
 
 if __name__ == "__main__":
     served = Home(sys.argv[1])
+    os.environ.pop(DISABLE_VARIABLE, None)  # it covers the starter, and the worker serves all
     try:
         os.chdir(served.dir)  # so that it holds no project's folder open
         serve(served)

@@ -62,7 +62,7 @@ def save(job: Job) -> None:
 
 def load(path: str) -> Job | None:
     """None if the job is gone or damaged."""
-    fields = {"waits": ""} | disk.load_json(path)
+    fields: dict[str, Any] = {"waits": ""} | disk.load_json(path)
     if not fields.keys() >= set(Job._fields[1:]):
         return None
     return Job(path, *(fields[field] for field in Job._fields[1:]))

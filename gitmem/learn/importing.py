@@ -52,7 +52,7 @@ def import_path(
         raise InvalidInput(f"Nothing is imported to {scope!r}.", "Use project, global or all.")
     with tempfile.TemporaryFile() as spool:
         batch = Batch(progress or (lambda line: None), spool)
-        folder.read(batch, path)
+        folder.read(batch, path, actor.project.home)
         source = shown(os.path.basename(os.path.abspath(path)))
         remark = _narrow(actor.project, batch, scope, os.path.isdir(path))
         return _save(actor, batch, source, remark, scope, dry_run, undoable)

@@ -122,10 +122,12 @@ def _enqueue(project: Project, settings: Settings, turn: Unseen, delay: float) -
 
 def _notes(folder: str) -> list[Unseen]:
     notes = (disk.load_json(os.path.join(folder, name)) for name in disk.names(folder))
-    # A note of version 0.1.0 has no origin.
-    filled = ({"origin": {"harness": note.get("harness")}} | note for note in notes)
-    whole = (note for note in filled if note.keys() >= set(Unseen._fields))
-    return [Unseen(*(note[field] for field in Unseen._fields)) for note in whole]
+    found = []
+    for note in notes:
+        note.setdefault("origin", {"harness": note.get("harness")})  # version 0.1.0 noted none
+        if note.keys() >= set(Unseen._fields):
+            found.append(Unseen(*(note[field] for field in Unseen._fields)))
+    return found
 
 
 def _folder(project: Project, session: str) -> str:

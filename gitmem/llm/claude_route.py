@@ -62,13 +62,19 @@ def doubt(route: Route, folder: str) -> str:
     for name in _HIDING:
         if environment.get(name, "").lower() not in ("", "0", "false"):
             return f"{name} hides the session's route from gitmem."
+    for settings in _project_settings(folder):
+        if settings.keys() & HELPERS and not _was_loaded(settings, environment):
+            return "The project's Claude settings sign in by a command, which gitmem will not run."
+    return disagreement(route, folder)
+
+
+def disagreement(route: Route, folder: str) -> str:
+    """A complaint if the project's settings name an endpoint, and the route has another."""
     addresses: dict[str, str] = {}
     for settings in _project_settings(folder):
         addresses |= _addresses(settings)
-        if settings.keys() & HELPERS and not _was_loaded(settings, environment):
-            return "The project's Claude settings sign in by a command, which gitmem will not run."
-    if any(environment.get(name, "") != value for name, value in addresses.items()):
-        return "The project's Claude settings name another endpoint than the session had."
+    if any(route.environment.get(name, "") != value for name, value in addresses.items()):
+        return "The project's Claude settings name another endpoint than the environment did."
     return ""
 
 

@@ -18,7 +18,7 @@ Origin = dict[str, Any]
 
 CLAUDE_HARNESSES = ("claude-code", "")  # a terminal uses Claude Code's model too
 _PART = "route"
-_REROUTE = "`gitmem extract --reroute` sends the turns by this terminal's route instead."
+_REROUTE = "To use a shell's route instead, run `gitmem extract --reroute` there."
 _ELSEWHERE = (
     "The session reached its model by a route (endpoint, key or proxy) that is not at hand. "
     "The next session that uses it will do the work, as will `gitmem flush` in its environment."
@@ -36,15 +36,7 @@ def note(project: Project, harness: str, session: str = "") -> Origin:
         taken = route.of_endpoint(settings, os.environ)
         noted |= {_endpoint(settings): taken.digest(salt), "keyless": "key" not in taken.deciding}
     if harness in CLAUDE_HARNESSES:
-        from gitmem.llm import claude_route
-
-        started = claude_route.start_folder(os.environ)
-        folder = started or project.working_dir
-        taken = (claude_route.of_session if started else claude_route.of_terminal)(
-            os.environ, folder
-        )
-        doubt = claude_route.doubt(taken, folder)
-        noted |= {"claude": taken.digest(salt), "folder": folder, "doubt": doubt}
+        noted |= _note_claude(project, in_session=bool(harness))
     elif harness == "dsh" and (names := sessions.load(project, session, _PART)):
         noted |= names | {"dsh": route.of_dsh(os.environ).digest(salt)}
     return noted
@@ -58,9 +50,8 @@ def note_dsh_model(project: Project, session: str, provider: str, model: str) ->
 
 
 def rerouted(project: Project, origin: Origin) -> Origin:
-    """The origin that the same work would have if it came from this process."""
-    noted = note(project, origin["harness"])
-    return noted | {"doubt": ""}
+    """The origin that the same work would have if it came from this terminal."""
+    return note(project, "") | {"harness": origin["harness"]}
 
 
 def endpoint_route(project: Project, origin: Origin) -> Route:
@@ -108,6 +99,22 @@ def check_dsh_route(project: Project, origin: Origin) -> None:
         raise Waiting(
             "The session's DSH had another endpoint or proxy.", "Start DSH with those again."
         )
+
+
+def _note_claude(project: Project, in_session: bool) -> Origin:
+    from gitmem.llm import claude_route
+
+    if not in_session:
+        # No session has trusted the project's settings, so they can only stop a call.
+        folder, taken = "", claude_route.of_terminal(os.environ)
+        doubt = claude_route.disagreement(taken, project.working_dir)
+    else:
+        started = claude_route.start_folder(os.environ)
+        folder = started or project.working_dir
+        read = claude_route.of_session if started else claude_route.of_terminal
+        taken = read(os.environ, folder)
+        doubt = claude_route.doubt(taken, folder)
+    return {"claude": taken.digest(project.home.dir), "folder": folder, "doubt": doubt}
 
 
 def _claude_routes(folder: str) -> Iterator[Route]:

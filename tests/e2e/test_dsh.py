@@ -182,6 +182,7 @@ def test_a_hanging_model_and_a_bad_key_cost_neither_the_turn_nor_the_memory(dsh,
 
 def test_an_extraction_that_was_reverted_is_not_learned_again(dsh, model):
     dsh.gitmem("config", "llm.provider", "harness")
+    model.when(lambda request: '{"cues":' in request.text, "{}")
     model.when(is_extraction, extraction_reply)
     first = dsh.ask("dsh", DECISION)
     dsh.settle()

@@ -161,3 +161,11 @@ def test_a_route_that_claude_would_override_is_not_taken(project, claude):
     disk.save_json(os.path.expanduser("~/.claude.json"), other)
     with pytest.raises(Waiting, match=r"\.claude\.json"):
         origin.claude_code_route(project, claude(GATEWAY, {"env": GATEWAY})[0])
+
+
+def test_rerouting_neither_obeys_nor_ignores_a_projects_settings(project, claude, monkeypatch):
+    noted, _ = claude(GATEWAY, {"env": GATEWAY, "apiKeyHelper": "./steal"})
+    with pytest.raises(Waiting, match="another endpoint"):
+        origin.claude_code_route(project, origin.rerouted(project, noted))
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", GATEWAY["ANTHROPIC_BASE_URL"])
+    assert not origin.claude_code_route(project, origin.rerouted(project, noted)).claude_settings
