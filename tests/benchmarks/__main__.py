@@ -6,7 +6,17 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.benchmarks import growth, hooks, intent, pages, quality, searching, stores, writing
+from tests.benchmarks import (
+    growth,
+    hooks,
+    intent,
+    pages,
+    quality,
+    redaction,
+    searching,
+    stores,
+    writing,
+)
 
 AT_EACH_SIZE = {
     "hooks": hooks.report,
@@ -15,7 +25,7 @@ AT_EACH_SIZE = {
     "disk": writing.disk,
 }
 ACROSS_SIZES = {"pages": pages.report, "growth": growth.report}
-PARTS = ("quality", "intent", *AT_EACH_SIZE, "log", *ACROSS_SIZES)
+PARTS = ("quality", "intent", "redaction", *AT_EACH_SIZE, "log", *ACROSS_SIZES)
 SIZES = {size.name: size for size in (stores.USUAL, stores.LARGE)}
 LONG_HISTORY = stores.Size("long-history", 300, 0, 5000)
 
@@ -55,6 +65,8 @@ def main():
             print()
         if "intent" in given.only:
             intent.report()
+        if "redaction" in given.only:
+            redaction.report()
         sizes = [SIZES[given.size]] if given.size else list(SIZES.values())
         speed((given.keep or Path(scratch)).resolve(), given.only, sizes)
     print(f"\nThat took {(time.monotonic() - start) / 60:.1f} minutes.")
