@@ -1,8 +1,7 @@
 """The entry block: how to save, the profile, pinned topics, the indexes, the log, the handoff."""
 
-import re
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cache
 
@@ -15,9 +14,9 @@ from gitmem.home.roots import Root
 from gitmem.recall import frame, sources, uses
 from gitmem.recall.budget import Limit
 from gitmem.recall.items import named
-from gitmem.recall.sections import MAX_LINES, Piece, Section, choose, render
+from gitmem.recall.sections import Choice, Piece, Section, choose, render
 from gitmem.recall.state import Receipt, fragments, is_struck_in
-from gitmem.search import index
+from gitmem.search import index, phrases
 
 HOW_TO_SAVE = (
     "You have a memory that lasts across sessions. Save a decision, convention or hard-won fix "
@@ -51,11 +50,22 @@ def compose(project: Project, limit: Limit | None, handoff: str = "") -> tuple[s
     ending = handoff and f"\n\n{handoff}"
     bare = frame.wrap(HOW_TO_SAVE + ending)
     parts = [section for section in _sections(project) if section.pieces]
-    chosen = choose(parts, limit and limit._replace(size=limit.size - limit.measure(bare)))
+    room = limit and limit._replace(size=limit.size - limit.measure(bare))
+    chosen = choose(parts, room)
+    checked: set[Receipt] = set()
+    while _mend_struck(project, parts, chosen, checked):
+        chosen = choose(parts, room)
     text = frame.wrap(HOW_TO_SAVE + render(parts, chosen) + ending)
     if limit and limit.measure(text) > limit.size:
         return (bare if limit.measure(bare) <= limit.size else ""), []
-    return text, [piece for choice in chosen for piece in choice.pieces]
+    return text, [_with_lines(piece) for choice in chosen for piece in choice.pieces]
+
+
+def _with_lines(piece: Piece) -> Piece:
+    """The piece with its lines in its receipt, which is worth the time only once it is shown."""
+    return piece._replace(
+        receipt=piece.receipt and piece.receipt._replace(lines=fragments(piece.text))
+    )
 
 
 def has_room_for(handoff: str, limit: Limit | None) -> bool:
@@ -80,7 +90,7 @@ def _sections(project: Project) -> list[Section]:
         times = {
             path: listed[path].time if path in listed else modified
             for path, modified in sorted(files.items())
-            if names.kind(path) == "topic"
+            if path in listed or names.kind(path) == "topic"
         }
         for path, changed in times.items():
             if path not in listed or listed[path].pinned:
@@ -102,7 +112,7 @@ def _profile(project: Project, root: Root) -> Iterator[Piece]:
         # Bullets are added at the end, so the distance from it stands for their age.
         for age, bullet in enumerate(bullets, -len(bullets)):
             said = clip(bullet, _LINE_CHARS)
-            receipt = Receipt(root.scope, "profile", names.PROFILE, lines=fragments(said))
+            receipt = Receipt(root.scope, "profile", names.PROFILE)
             yield Piece(age, one_line(section), f"- {said}", receipt)
 
 
@@ -115,7 +125,7 @@ def _pinned(project: Project, root: Root, path: str, changed: float, *, known: b
     header = topic.header_span(rows)
     body = "\n".join([*rows[: header.start], *rows[header.stop :]]).strip()
     name = named(names.topic_name(path))
-    receipt = Receipt(root.scope, "topic", path, lines=fragments(body))
+    receipt = Receipt(root.scope, "topic", path)
     piece = Piece(changed, f"{root.scope} topic {name}", body, receipt, _bare_name(path))
     return [piece] if body else []
 
@@ -125,9 +135,7 @@ def _index(
 ) -> Iterator[Piece]:
     """The index as people wrote it, less stale and doubled pointers, plus topics it misses."""
     rows = lines(topic.standing(sources.read(project, root, names.INDEX) or ""))
-    paths = {names.fold(path): path for path in times}
-    parsed = [pointers.parse_line(row) for row in rows]
-    targets = [pointer and paths.get(names.fold(pointer.path)) for pointer in parsed]
+    targets = _targets(rows, times)
     last = {path: at for at, path in enumerate(targets)}
     newest = set(sorted(times, key=times.__getitem__)[-_NEWEST_TOPICS:])
     used = uses.load(project)
@@ -140,68 +148,98 @@ def _index(
             weight += min(round(used.get(uses.key(root.scope, path), 0)), _MOST_FOR_USE)
         return Piece(times[path], "", line, Receipt(root.scope, "pointer", path), name, weight)
 
-    def derived(path: str) -> Piece:
-        entry = listed[path]
-        line = pointers.render(pointers.Pointer(entry.title, path, entry.description))
-        return piece(path, redact(line).text, _bare_name(path))
-
-    pieces = []
-    for at, (row, pointer, path) in enumerate(zip(rows, parsed, targets, strict=True)):
+    for at, (row, target) in enumerate(zip(rows, targets, strict=True)):
         line = clip(row.rstrip(), _LINE_CHARS)
-        if not pointer and line and line != pointers.HEADING:
+        if target is None and line and line != pointers.HEADING:
             # Prose has no date, and is kept from the top.
             receipt = None if heading(line)[0] else Receipt(root.scope, "index", names.INDEX)
-            pieces.append(Piece(-at, "", line, receipt, weight=_rule_weight(line)))
-        elif path and last[path] == at:
+            yield Piece(-at, "", line, receipt, weight=_rule_weight(line))
+        elif target and last[target] == at:
             # The pointer was redacted with its file, so a name that it matches holds no secret.
-            pieces.append(piece(path, line, one_line(names.topic_name(path))))
-    pieces += [derived(path) for path in times if path in listed and path not in last]
-    # Only the topics that may be shown are read.
-    likely = set(sorted(pieces, key=lambda each: (each.weight, each.time))[-2 * MAX_LINES :])
-    for each in pieces:
-        if each.receipt and each in likely:
-            path, pointer = each.receipt.name, pointers.parse_line(each.text)
-            if pointer and _repeats_struck(root, path, pointer.summary):
-                if path in listed:
-                    yield derived(path)
-                continue
-            each = each._replace(receipt=each.receipt._replace(lines=fragments(each.text)))
-        yield each
+            yield piece(target, line, one_line(names.topic_name(target)))
+    for path in times:
+        if path in listed and path not in last:
+            entry = listed[path]
+            line = pointers.render(pointers.Pointer(entry.title, path, entry.description))
+            yield piece(path, redact(line).text, _bare_name(path))
+
+
+def _targets(rows: list[str], topics: Collection[str]) -> list[str | None]:
+    """The topic that each row points to: "" if that is gone, and None for a row of prose."""
+    folded: dict[str, str] = {}
+    targets: list[str | None] = []
+    for row in rows:
+        # Most pointers are as gitmem wrote them, and parsing thousands would slow the hook.
+        path = row.partition("](")[2].partition(")")[0]
+        if path in topics and row.startswith("- [") and "\\" not in row:
+            targets.append(path)
+        elif pointer := pointers.parse_line(row):
+            folded = folded or {names.fold(path): path for path in topics}
+            targets.append(folded.get(names.fold(pointer.path), ""))
+        else:
+            targets.append(None)
+    return targets
+
+
+def _mend_struck(
+    project: Project, parts: list[Section], chosen: list[Choice], checked: set[Receipt]
+) -> bool:
+    """Replace each chosen pointer that repeats a line which its topic has struck. True if any did.
+
+    This reads the topics, so it is done only for the pointers that are to be shown.
+    """
+    roots = {root.scope: root for root in project.roots("both")}
+    mended = False
+    for section, choice in zip(parts, chosen, strict=True):
+        for piece in choice.pieces:
+            if (receipt := piece.receipt) and receipt.kind == "pointer" and receipt not in checked:
+                checked.add(receipt)
+                root = roots[receipt.scope]
+                if _repeats_struck(root, receipt.name, piece.text):
+                    text = sources.read(project, root, receipt.name) or ""
+                    line = pointers.derive(receipt.name, text)
+                    section.pieces[section.pieces.index(piece)] = piece._replace(text=line)
+                    mended = True
+    return mended
 
 
 def _rule_weight(line: str) -> int:
     """How plainly a line states a standing rule, which matters however old it is."""
     line = line.lower().replace("’", "'")
-    words = set(re.findall(r"[a-z']+", line))
     for weight, marks in ((_RULE, _RULE_WORDS), (_CONVENTION, _CONVENTION_WORDS)):
-        single, phrases = _split(marks)
-        if not words.isdisjoint(single) or any(map(line.__contains__, phrases)):
+        # Splitting a line into words is slow, and few lines have even the letters of a mark.
+        found = "|".join(filter(line.__contains__, _split(marks, line.isascii())))
+        if found and phrases.has(phrases.spaced(line), found):
             return weight
     return 0
 
 
 @cache
-def _split(marks: str) -> tuple[list[str], list[str]]:
-    """The English words, and the rest, which are looked for anywhere in a line."""
-    single = [mark for mark in marks.split("|") if mark.isascii() and " " not in mark]
-    return single, [mark for mark in marks.split("|") if mark not in single]
+def _split(marks: str, english_only: bool) -> list[str]:
+    return [mark for mark in marks.split("|") if mark.isascii() or not english_only]
 
 
 def _bare_name(path: str) -> str:
     return one_line(redact(names.topic_name(path)).text)
 
 
-def _repeats_struck(root: Root, path: str, summary: str) -> bool:
+def _repeats_struck(root: Root, path: str, line: str) -> bool:
     with suppress(GitmemError):
-        return is_struck_in(summary, root.read(path) or "")
+        text = root.read(path) or ""
+        if "~~" in text and (pointer := pointers.parse_line(line)):
+            return is_struck_in(pointer.summary, text)
     return False
 
 
 def _log(project: Project, root: Root, paths: list[str]) -> Iterator[Piece]:
     since = time.strftime("%Y-%m-%d", time.localtime(time.time() - _LOG_DAYS * 86400))
-    days = [path for path in paths if names.kind(path) == "daily" and path >= since]
+    days = [
+        path
+        for path in paths
+        if path[:1].isdigit() and path >= since and names.kind(path) == "daily"
+    ]
     for path in days[-_LOG_FILES:]:
         for said in daily.entries(topic.standing(sources.read(project, root, path) or "")):
             said = clip(said, _LINE_CHARS)
-            receipt = Receipt(root.scope, "daily", path, lines=fragments(said))
+            receipt = Receipt(root.scope, "daily", path)
             yield Piece(0.0, names.topic_name(path), f"- {said}", receipt)

@@ -13,7 +13,7 @@ from gitmem.home.project import Project
 from gitmem.recall import budget, changes, frame, intent, items, past_sessions, resume
 from gitmem.recall.past_sessions import Session
 from gitmem.recall.state import Receipt, State, key
-from gitmem.search import find, requests
+from gitmem.search import requests
 from gitmem.search.hits import Hit
 from gitmem.search.terms import terms
 
@@ -185,6 +185,8 @@ def _about(
     """The last session that was about `subject`, with real work preferred to a mention."""
     if project.is_global:
         return None
+    from gitmem.search import find
+
     root = project.root("archive")
     hits = find.relevant([root], subject, limit=_SUBJECT_HITS, gate=False, patient=own is None).hits
     paths = dict.fromkeys(hit.path for hit in sorted(hits, key=lambda hit: -hit.time))

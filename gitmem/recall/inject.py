@@ -1,4 +1,7 @@
-"""What a session is given: the entry block once, and relevant memories at each prompt."""
+"""What a session is given: the entry block once, and relevant memories at each prompt.
+
+The code for each is imported where it is used, since a hook needs only one of them.
+"""
 
 import time
 from typing import TYPE_CHECKING
@@ -10,7 +13,6 @@ from gitmem.recall import changes, uses
 from gitmem.recall.budget import Limit, Window
 from gitmem.recall.outcome import Miss, Recall, keep, last
 from gitmem.recall.state import State
-from gitmem.recall.turn import Turn
 from gitmem.search import fresh
 
 if TYPE_CHECKING:
@@ -89,6 +91,8 @@ def relevant(
     """What this prompt gets. `deadline` is the `time.monotonic()` by which the caller needs it."""
     if not project.settings.enabled:
         return Recall(window=window)
+    from gitmem.recall.turn import Turn
+
     state = State.load(project, session)
     _catch_up(project, state)
     turn = Turn(project, session, state, prompt, _classifier(project, harness, hosted, deadline))
@@ -109,6 +113,8 @@ def preview(project: Project, prompt: str) -> Recall:
     """What a new session's first prompt would get as relevant. Keeps no state."""
     if not project.settings.enabled:
         return Recall()
+    from gitmem.recall.turn import Turn
+
     turn = Turn(project, None, State(), prompt, _classifier(project, "", None, None))
     return turn.run(_UNKNOWN_WINDOW, None)
 

@@ -65,7 +65,7 @@ def goes_on(prompt: str) -> bool:
 
 def parse(prompt: str) -> Request | None:
     """What `prompt` asks to resume, or None if it does not ask to."""
-    if len(prompt) > _MAX_CHARS or "```" in prompt or not has(whole := _words(prompt), _SIGNS):
+    if len(prompt) > _MAX_CHARS or "```" in prompt or not _found(whole := _words(prompt), _SIGNS):
         return None
     days, undated = dates.spans(prompt, time.time())
     past_days = tuple(day for day in days if day[1] <= time.time())
@@ -190,7 +190,7 @@ def _with_remarks(
 def _subject(words: str) -> list[str]:
     """The words that are left without those that ask to resume and those that say nothing."""
     empty = _found(words, _NO_SUBJECT)
-    rest = _without(words, empty if words.isascii() else [*empty, *CHINESE_FILLER])
+    rest = _without(words, [*empty, *filter(words.__contains__, CHINESE_FILLER)])
     rest = "".join(" " if char in STOP_CHARACTERS else char for char in rest)
     return [
         word

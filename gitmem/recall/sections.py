@@ -47,9 +47,12 @@ class Choice(NamedTuple):
 
 def choose(sections: list[Section], limit: Limit | None) -> list[Choice]:
     """What each section shows, so that `render` stays within `limit` if the headings do."""
-    chosen = [_best(section, Limit(MAX_CHARS), MAX_CHARS) for section in sections]
-    if limit is None or limit.measure(render(sections, chosen)) <= limit.size:
-        return chosen
+    if limit is None:
+        return [_best(section, Limit(MAX_CHARS), MAX_CHARS) for section in sections]
+    if sum(len(piece.text) for section in sections for piece in section.pieces) <= limit.size:
+        chosen = choose(sections, None)
+        if limit.measure(render(sections, chosen)) <= limit.size:
+            return chosen
     chosen = [Choice() for _ in sections]
     room = max(limit.size - limit.measure(render(sections, chosen)), 0)
     # Each section gets its share, so that none crowds out the rest; then what is left goes round.
