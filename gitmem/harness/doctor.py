@@ -10,6 +10,7 @@ from pathlib import Path
 from gitmem import status, worker
 from gitmem.errors import GitmemError
 from gitmem.harness import doctor_storage as storage
+from gitmem.harness import root_checks
 from gitmem.harness.doctor_storage import FIX
 from gitmem.harness.install import known
 from gitmem.harness.install.plan import Finding
@@ -44,6 +45,7 @@ def examine(project: Project) -> list[Finding]:
         *storage.check_home(project),
         *(finding for root in stored for finding in _root(project, root, state, stored[root])),
         *indexes,
+        *(Finding("Roots", it.detail, it.mend, it.fix) for it in root_checks.problems(project)),
         *_unseen_roots(project),
         *_harnesses(Path(project.home.dir)),
         *_queue(project),
@@ -189,7 +191,11 @@ def _harnesses(home: Path) -> Iterator[Finding]:
 
 def _queue(project: Project) -> Iterator[Finding]:
     overdue = time.time() - _STUCK_SECONDS
-    stuck = [j for j in queue.waiting(project.home) if j.runner == "worker" and j.due < overdue]
+    stuck = [
+        job
+        for job in queue.waiting(project.home)
+        if job.runner == "worker" and job.due < overdue and not job.waits
+    ]
     if stuck:
         detail = f"{count(len(stuck), 'job')} should have been done by now."
         yield Finding("Queue", detail, FIX, partial(worker.drain, project.home))

@@ -280,11 +280,13 @@ def _identity(root: Root) -> bytes:
     with suppress(OSError, ValueError):
         paths = [os.path.join(root.git_dir, "config")]
         paths += [str(found.path) for found in StackedConfig.default_backends()]
+        # A root in the home has the author that it would have inside its project.
+        git_dir = os.path.join(root.owner, ".git") if root.in_home else root.git_dir
         # Read again, since dulwich skips `includeIf`, by which people keep a work address apart.
         matchers = {
-            "gitdir:": lambda pattern: _is_under(root.git_dir, os.path.expanduser(pattern)),
+            "gitdir:": lambda pattern: _is_under(git_dir, os.path.expanduser(pattern)),
             "gitdir/i:": lambda pattern: _is_under(
-                root.git_dir.lower(), os.path.expanduser(pattern).lower()
+                git_dir.lower(), os.path.expanduser(pattern).lower()
             ),
         }
         for path in paths:

@@ -11,7 +11,7 @@ import stat
 import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import NamedTuple
 
 from dulwich.object_format import SHA1
@@ -27,7 +27,7 @@ from filelock import FileLock, Timeout
 from gitmem.errors import Busy, StoreError
 from gitmem.home import disk
 from gitmem.home.roots import Root
-from gitmem.store import advice
+from gitmem.store import advice, locks
 from gitmem.store.deltas import delta
 from gitmem.store.objects import TREE_ENTRY, Objects
 
@@ -91,8 +91,11 @@ def delete(path: str) -> None:
 @contextmanager
 def locked(root: Root) -> Iterator[None]:
     """Be the only one who packs or deletes objects. Take it before the root's lock, not after."""
-    disk.make_folder(own := os.path.dirname(root.pending_path))
-    with held(os.path.join(own, "packs.lock"), f"{root.dir} is still being packed."):
+    own, busy = os.path.dirname(root.pending_path), f"{root.dir} is still being packed."
+    with ExitStack() as stack:
+        with locks.unless_moved(root):
+            disk.make_folder(own)
+            stack.enter_context(held(os.path.join(own, "packs.lock"), busy))
         for name in os.listdir(packs) if os.path.isdir(packs := folder(root, "pack")) else ():
             stem = os.path.join(packs, os.path.splitext(name)[0])
             whole = os.path.exists(f"{stem}.pack") and os.path.exists(f"{stem}.idx")

@@ -16,9 +16,19 @@ from dataclasses import replace
 from gitmem.errors import Busy, GitmemError, InvalidInput, StoreError
 from gitmem.formats import names
 from gitmem.formats.redact import redact
-from gitmem.home import disk, moves
+from gitmem.home import disk, moves, placement, vanished
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store import followup, hiding, history, locks, markers, message, objects, repository
+from gitmem.store import (
+    followup,
+    hiding,
+    history,
+    leftovers,
+    locks,
+    markers,
+    message,
+    objects,
+    repository,
+)
 from gitmem.store.draft import Change, Draft
 from gitmem.store.message import Actor
 from gitmem.store.worktree import Worktree
@@ -43,6 +53,23 @@ def transact(
 
     With the `change_id` of a change that this root already has, nothing is done again.
     """
+    while True:
+        root = placement.current(root)
+        try:
+            return _transact(root, actor, op, edit, change_id, dry_run)
+        except GitmemError:
+            if placement.current(root) == root:  # else it was relocated meanwhile
+                raise
+
+
+def _transact(
+    root: Root,
+    actor: Actor,
+    op: str,
+    edit: Callable[[Draft], object],
+    change_id: str | None,
+    dry_run: bool,
+) -> Change:
     if dry_run or not repository.exists(root):
         # A change that fails or does nothing must not create a root.
         draft = preview(root)
@@ -88,8 +115,12 @@ def begin(root: Root, actor: Actor, *, undoable_edits: bool = True) -> Iterator[
             stack.enter_context(locks.root_lock(root))
             repository.clear_scratch(root)
             hiding.hide(root)  # each time: the checkout around it may be newer than it is
+            with suppress(OSError):
+                leftovers.clear(root)
             if not repository.exists(root):
+                vanished.note_creation(root)
                 repository.create(root)
+            vanished.note(root)
             repository.restore_folders(root)
             if root.owner == actor.project.dir:
                 moves.note(actor.project, root.dir)

@@ -23,6 +23,7 @@ from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import Root, spelled
 from gitmem.store import repository
+from gitmem.store.draft import check_growth
 from gitmem.store.objects import Entry, Objects
 
 # Parsing Git's index is the larger part of a write, so the one last written here is kept.
@@ -65,6 +66,11 @@ class Worktree:
                 self._note(path, status, committed)
                 continue
             clean = redact(typed)
+            try:
+                check_growth(self.root, path, typed, clean.text)
+            except InvalidInput as error:
+                self.unreadable[path] = str(error)
+                continue
             blob = names.blob_id(clean.text)
             if clean.text != typed:
                 self.secrets[path] = clean.kinds
@@ -147,6 +153,9 @@ class Worktree:
     def _keep_typed(
         self, path: str, old: str | None, typed: str | None, new: str | None
     ) -> str | None:
+        if typed == old and old and new and new.count("REDACTED") > old.count("REDACTED"):
+            # Committed by plain Git or under looser rules: it stays, like a secret typed by hand.
+            old = redact(old).text
         if typed in (old, new):
             return new
         if typed is None:

@@ -102,7 +102,8 @@ def test_each_use_of_a_model_needs_its_own_flag(flags, uses, run, project):
 )
 def test_a_terminal_is_asked_once(typed, uses, run, project, monkeypatch):
     monkeypatch.setattr(consent, "_at_terminal", lambda: True)
-    assert run("install", "dsh", input=typed).count("? [") == 3
+    assert run("install", "dsh", input=typed + "\n").count("? [") == 4
+    assert project.settings.project_roots == "home"
     assert sends(project) == uses
     assert "? [" not in run("install", "dsh")
 
