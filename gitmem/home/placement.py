@@ -39,7 +39,8 @@ _loaded: dict[str, tuple[bytes, Entries]] = {}
 def load(home_dir: str) -> Entries:
     """The entries as they are now. Use `editing` to change them."""
     path = _path(home_dir)
-    if not (data := disk.read(path)):
+    # A hook asks many times, and a failing `open` costs several times as much as `access`.
+    if not (os.access(path, os.F_OK) and (data := disk.read(path))):
         return {}
     if path not in _loaded or _loaded[path][0] != data:
         _loaded[path] = data, _parse(disk.load_json(path))
@@ -85,7 +86,9 @@ def entry_for(entries: Entries, project_dir: str, new_in_home: bool) -> Entry:
     """The project's entry, or the one that it would get."""
     if entry := entries.get(project_dir):
         return entry
-    existing = [scope for scope in ROOT_FOLDERS if lies_in_project(project_dir, scope)]
+    existing = []
+    if entries or new_in_home:  # else they would make no difference
+        existing = [scope for scope in ROOT_FOLDERS if lies_in_project(project_dir, scope)]
     if not existing and (other := same_origin(entries, project_dir)):
         return entries[other]._replace(inside=[], unfinished={})
     name = "".join(c if c.isalnum() or c in "-_" else "-" for c in os.path.basename(project_dir))

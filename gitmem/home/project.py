@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
@@ -66,6 +67,16 @@ def is_disabled_by_environment() -> bool:
     return value.strip().lower() not in ("", "0", "false", "no", "off")
 
 
+def _switch(settings_path: str) -> bool | None:
+    """What a folder's settings say of `enabled`. Most have no file, which is quick to find."""
+    if os.access(settings_path, os.F_OK):
+        for spelling, value in settings.read_file(settings_path).items():
+            if settings.known_key(spelling) == "enabled":
+                settings.keep_parsed(settings_path)
+                return bool(settings.check("enabled", value, settings_path))
+    return None
+
+
 class Project:
     """The project that holds `directory`. `overrides` are settings given by the harness."""
 
@@ -119,23 +130,24 @@ class Project:
 
         An `enable` above only ends the search: it must not start recording in other projects.
         """
-        if self._switch(self.dir) is not None:
+        if _switch(self.settings_path) is not None:
             return ""
-        for start in dict.fromkeys((self.dir, self.working_dir)):
-            for folder in discovery.upward(start):
-                if (switch := self._switch(folder)) is False:
+        for chain in self._settings_above:
+            for folder, path in chain:
+                if (switch := _switch(path)) is False:
                     return folder
                 if switch:
                     break
         return ""
 
-    def _switch(self, folder: str) -> bool | None:
-        path = self.home.state("projects", disk.key(folder), "settings.toml")
-        for spelling, value in settings.read_file(path).items():
-            if settings.known_key(spelling) == "enabled":
-                settings.keep_parsed(path)
-                return bool(settings.check("enabled", value, path))
-        return None
+    @cached_property
+    def _settings_above(self) -> list[list[tuple[str, str]]]:
+        """From the project and from the working folder up: each folder, with its settings file."""
+        before, _, after = self.settings_path.rpartition(self.key)
+        return [
+            [(folder, before + disk.key(folder) + after) for folder in discovery.upward(start)]
+            for start in dict.fromkeys((self.dir, self.working_dir))
+        ]
 
     @property
     def settings_path(self) -> str:
@@ -178,7 +190,10 @@ class Project:
         is_placed = root.in_home or self.dir in placement.load(self.home.dir)
         if not (is_placed or os.path.isdir(root.git_dir)) and self._wants_home():
             root = placement.find_root(self.home.dir, self.dir, scope, new_in_home=True)
-        if root.in_home:
+        # `isjunction` needs Python 3.12, so Windows always resolves the path.
+        parts = (root.dir, os.path.dirname(root.dir))
+        may_be_link = os.name == "nt" or any(map(os.path.islink, parts))
+        if root.in_home or not may_be_link:
             return root
         plain, real = root.dir, os.path.realpath(root.dir)
         # A link that came with a clone could point at any folder of the user's.

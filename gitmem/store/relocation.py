@@ -95,6 +95,8 @@ def _move_project(project: Project, to_home: bool, warnings: list[str]) -> Itera
                 warnings += _other_clones(root)
                 if _move(project, root):
                     yield MovedRoot(project.dir, scope, root.dir, project.root(scope).dir)
+            elif os.path.realpath((old := leftovers.other_place(root)).dir) == old.dir:
+                leftovers.remove_if_empty(old)
             vanished.accept(project.root(scope))
     except OSError as error:
         raise StoreError(
