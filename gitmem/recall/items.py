@@ -8,7 +8,7 @@ from gitmem.formats.redact import redact
 from gitmem.formats.text import clip, one_line
 from gitmem.recall import frame
 from gitmem.recall.condense import Passage
-from gitmem.search.find import Hit
+from gitmem.search.hits import Hit
 
 # With less than this for each, it is better to show fewer.
 _MIN_CHARS = 80

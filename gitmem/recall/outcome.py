@@ -6,7 +6,7 @@ from gitmem.formats.text import clip
 from gitmem.home import disk, failures
 from gitmem.home.project import Project
 from gitmem.recall.budget import Window
-from gitmem.search.find import Hit
+from gitmem.search.hits import Hit
 
 _KEPT_CHARS = 300
 

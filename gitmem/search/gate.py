@@ -62,7 +62,9 @@ class Gate:
         self._worth = _weighed(self._words, statistics)
         # A version that a match lacks is a detail of the request, not another subject.
         self._versions = {
-            at for at, word in enumerate(self._words) if "." in word.forms[0][0] or word.in_path
+            at
+            for at, word in enumerate(self._words)
+            if "." in word.forms[0][0] or word.source == "path"
         }
         self._parts = [self._part(part, 1.0) for part in (set[int]().union(*sentences), *keywords)]
         if len(sentences) > 1:
@@ -121,7 +123,7 @@ class Gate:
         shares = {}
         for at, word in enumerate(self._words):
             for term, share in word.forms:
-                if term in has and (paths or not word.in_path):
+                if term in has and (paths or word.source != "path"):
                     shares[at] = share
                     break
         return shares

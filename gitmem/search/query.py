@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain, pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from gitmem.search import dates, frequent, requests, words
 from gitmem.search.terms import is_cjk, split, word_terms
@@ -32,13 +32,16 @@ _SHORT_CHARS = 300
 _MAX_KEYWORDS = 40
 
 
+Source = Literal["prose", "identifier", "path"]
+
+
 class Word(NamedTuple):
     """A word of a query. A CJK character is half of one, and is found by a pair that it is in."""
 
     says: float
     size: float
     forms: tuple[tuple[str, float], ...]  # terms with how much of the word each is, most first
-    in_path: bool = False
+    source: Source = "prose"
 
 
 class Query(NamedTuple):
@@ -72,16 +75,16 @@ def parse(text: str, keywords: Sequence[str] = ()) -> Query:
         spans, rest = dates.spans(text, time.time())
         # A note may also spell the date out.
         if spans and re.findall("[0-9]", text) != re.findall("[0-9]", rest):
-            weights = {term: 0.3 for word in _words(text) for term, _ in word.forms}
+            weights = {term: 0.3 for word in words_of(text) for term, _ in word.forms}
         text = rest
     else:
         text = _abridged(text)
     lowered = text.lower()
     for mark in ("。", "？", "！", ". ", "? ", "! "):
         text = text.replace(mark, "\n")
-    sentences = [said for line in dict.fromkeys(text.split("\n")) if (said := list(_words(line)))]
+    sentences = [said for line in dict.fromkeys(text.split("\n")) if (said := list(words_of(line)))]
     # Keywords come in two languages, of which a memory has one.
-    chosen = list(_words(" ".join(word[:100] for word in keywords[:_MAX_KEYWORDS])))
+    chosen = list(words_of(" ".join(word[:100] for word in keywords[:_MAX_KEYWORDS])))
     groups = [[word for word in chosen if word.size == size] for size in (1.0, 0.5)]
     for says, _, forms, _ in chain(*sentences, *groups):
         whole = _weight(says)
@@ -126,7 +129,7 @@ def _abridged(text: str) -> str:
     return "\n".join([start, *(fault.partition("\n")[0] for fault in faults), end])
 
 
-def _words(text: str) -> Iterator[Word]:
+def words_of(text: str) -> Iterator[Word]:
     rest, paths = requests.split_paths(text)
     yield from _plain_words(rest)
     for path in paths:
@@ -137,7 +140,7 @@ def _words(text: str) -> Iterator[Word]:
             (stem, 1.0),
             (extension, 0.0 if dot else 1.0),
         ):
-            yield from (word._replace(size=size, in_path=True) for word in _plain_words(part))
+            yield from (word._replace(size=size, source="path") for word in _plain_words(part))
 
 
 def _plain_words(text: str) -> Iterator[Word]:
@@ -148,7 +151,8 @@ def _plain_words(text: str) -> Iterator[Word]:
             whole, *parts = found
             shares = [(part, _says(part) / len(parts)) for part in parts]
             shares.sort(key=lambda form: -form[1])
-            yield Word(_says(whole, word), 1.0, ((whole, 1.0), *shares))
+            source: Source = "identifier" if parts and requests.is_identifier(word) else "prose"
+            yield Word(_says(whole, word), 1.0, ((whole, 1.0), *shares), source)
 
 
 def informativeness(term: str) -> float:

@@ -1,8 +1,10 @@
 """What kind of request a prompt is, by rules. Past questions are judged by the same rules.
 
-- A `chore` is a mechanical edit or command, which needs nothing but the code.
+- A `chore` is a mechanical edit, command or look-up, which needs nothing but the code.
+- A `general` request is about programming at large, or about a piece of code that is at hand.
 - A `task` is any other instruction.
-- A `question` is everything else: a question, a report of a fault, or a remark.
+- A `question` asks something or reports a fault.
+- A `remark` is all the rest, such as a symptom in plain words.
 """
 
 import re
@@ -10,10 +12,13 @@ from typing import Literal
 
 from gitmem.search import phrases
 
-Kind = Literal["chore", "task", "question"]
+Kind = Literal["chore", "general", "task", "question", "remark"]
 
 _CHORE_WORDS = 18
+_BRIEF_WORDS = 8
 _LONGEST = 400
+_PASTED_ERROR = r"(?:Error|error|ERROR|Exception)[:\[]"
+_QUOTED = r"""(?<![a-zA-Z])["“「'`][^"”」'`]*["”」'`]"""
 _EXTENSIONS = """
 c cc cfg conf cpp cs css csv dart go gradle h hpp html ini java js json jsx kt kts lock lua md mjs
 php prisma proto py pyi rb rs rst scala scss sh sql svelte swift tf toml ts tsx txt vue wxml wxss
@@ -26,17 +31,19 @@ _POLITE = (
     "好的|好|行|那|再|先|请|麻烦|帮我|帮忙|你|顺便|然后|现在"
 )
 _ASKING = (
-    "what|what's|whats|which|when|where|where's|who|why|how|is|are|was|were|does|did|should|shall|"
-    "can|could|will|would|do we|do i|do you|any|explain|tell me|remind me"
+    "what|what's|whats|which|when|where|where's|wheres|who|why|how|is|are|was|were|does|did|has|"
+    "should|shall|can|could|will|would|do we|do i|do you|any|explain|tell me|remind me"
 )
 _ASKING_ANYWHERE = (
-    "吗|么|啥|咋|哪|谁|多少|多久|几个|几次|几点|几天|是不是|有没有|能不能|要不要|行不行|可不可以|"
-    "如何|为何|怎样|解释"
+    "why|how do|should i|should we|can i|can we|do we|"
+    "吗|么|啥|咋|哪|谁|多少|多久|多大|几个|几次|几点|几天|几道|是不是|有没有|能不能|要不要|行不行|"
+    "可不可以|如何|为何|怎样|解释|来着"
 )
 _FAULTS = (
-    "traceback|exception|panic|panicked|crash|crashes|crashed|fails|failed|failing|flaky|hangs|slow|"
-    "wrong|doesn't|isn't|won't|can't|cannot|not working|timeout|bug|"
-    "报错|失败|异常|崩|挂了|不对|不行|不了|不上|不到|不生效|没生效|很慢|太慢|超时|卡"
+    "traceback|exception|panic|panicked|crash|crashes|crashed|fails|failed|failing|flaky|hangs|"
+    "slow|wrong|broken|doesn't|doesnt|isn't|isnt|won't|wont|can't|cant|cannot|not working|timeout|"
+    "bug|"
+    "报错|失败|异常|崩|挂了|不对|不行|不了|不上|不到|不生效|没生效|很慢|太慢|超时|卡住|卡死|很卡|爆了"
 )
 _RULES = (
     "never|always|must|because|from now on|going forward|we decided|remember|"
@@ -47,44 +54,68 @@ _COMMANDS = (
     "give|build|generate|regenerate|convert|turn|split|pull|refactor|rewrite|run|install|upgrade|"
     "switch|show|hide|wire|enable|disable|print|log|mark|derive|export|import|send|wrap|tweak|do"
 )
+# An instruction with any other verb is known by the word after it.
+_OBJECTS = ("the", "this", "that", "these", "those", "a", "an", "all", "it", "my", "every")
+_NOT_VERBS = "in|on|at|for|after|before|from|with|when|if|only|but|all|half|since|of|no|not|one"
 _COMMANDS_ANYWHERE = (
-    "把|加个|加上|加一|加几|添加|增加|新增|写个|写一|补|改成|改为|改一下|改下|换成|删|去掉|移到|挪|"
-    "实现|生成|做个|做一个|跑|调大|调小|调成|统一|更新"
+    "把|加个|加上|加一|加几|加到|添加|增加|新增|写个|写一|写几|补|改成|改为|改一下|改下|换成|换个|删|"
+    "去掉|移到|挪|放到|实现|生成|做个|做一个|跑下|跑一下|调大|调小|调成|统一|更新|一下|打个|建个"
 )
 
 # A request that starts with one of these is a chore, whatever it is applied to.
 _CHORE_VERBS = (
-    "rename|commit|push|stash|rebase|squash|amend|checkout|git|bump|format|reformat|fmt|lint|"
+    "rename|commit|push|stash|rebase|squash|amend|checkout|git|tag|bump|format|reformat|fmt|lint|"
     "prettier|black|ruff|eslint|clippy|gofmt|mypy|tsc|typecheck|inline|extract|indent|dedent|"
     "reword|rephrase|capitalise|capitalize|alphabetize|alphabetise|uncomment|comment out|gitignore|"
-    "annotate|simplify|shorten|tidy|reorder|derive|undo that|revert that"
+    "annotate|simplify|shorten|tidy|reorder|derive|undo that|revert that|grep"
 )
 # So is an instruction about one of these.
 _CHORE_OBJECTS = (
-    "docstring|docstrings|jsdoc|javadoc|godoc|comment to|comments to|a comment|doc comment|"
-    "doc comments|this comment|the comment|commented|typo|typos|spelling|misspelled|grammar|wording|"
-    "imports|unused|dead code|whitespace|indentation|blank lines|trailing|semicolons|formatting|"
-    "formatter|lint|linter|fmt|prettier|eslint|clippy|ruff|mypy|gofmt|type hint|type hints|"
-    "type annotation|type annotations|return type|type errors|console log|console logs|println|"
-    "print statement|print statements|debug prints|todo|todos|readme|changelog|gitignore|"
+    "docstring|docstrings|jsdoc|javadoc|godoc|kdoc|comment to|comments to|a comment|doc comment|"
+    "doc comments|this comment|the comment|commented|typo|typos|spelling|misspelled|grammar|"
+    "wording|imports|unused|dead code|whitespace|indentation|blank lines|trailing|semicolons|"
+    "format|formatting|formatter|lint|linter|fmt|prettier|eslint|clippy|ruff|mypy|gofmt|type hint|"
+    "type hints|type annotation|type annotations|return type|type errors|console log|console logs|"
+    "println|print statement|print statements|debug prints|todo|todos|readme|changelog|gitignore|"
     "copyright|license header|badge|a test for|tests for|a test that|unit test for|the tests|"
-    "snapshots|alt text|aria label|placeholder|tooltip|a branch|new branch|the diff|"
-    "its own function|its own component|its own file|own module|a helper|a constant|variable|"
-    "f string|f strings|list comprehension|early return|"
-    "注释|错别字|拼写|拼错|错字|改名|重命名|变量名|变量|格式化|缩进|空行|空格|标点|排下序|排个序|"
-    "没用的|没用到|未使用|无用|多余的|类型注解|类型标注|类型提示|单测|个测试|单元测试|测试用例|个用例|"
-    "跑下测试|跑一下测试|跑测试|版本号|升到|升级到|升级下|新分支|个分支|提交一下|提交下|提交吧|提交代码|"
-    "推一下|推上去|抽个|抽成|抽出|提取成|拆成|文案|提示语|调试|打印|占位|版权|"
-    "commit|import|push"
+    "snapshots|alt text|aria label|placeholder|tooltip|a branch|new branch|the branches|the diff|"
+    "its own function|its own component|its own file|own module|a helper|a constant|a const|"
+    "variable|f string|f strings|list comprehension|early return|alphabetically|stash|"
+    "注释|错别字|拼写|拼错|错字|改名|重命名|个名字|变量名|变量|格式化|缩进|空行|空格|标点|排下序|"
+    "排个序|没用的|没用到|未使用|无用|多余的|类型注解|类型标注|类型提示|单测|个测试|单元测试|测试用例|"
+    "个用例|跑下测试|跑一下测试|跑测试|版本号|升到|升一下|升级到|升级下|新分支|个分支|地分支|前分支|"
+    "提交一下|提交下|提交吧|提交代码|推一下|推上去|到远程|抽个|抽成|抽出|提取成|拆成|文案|提示语|调试|"
+    "打印|占位|版权|commit|import|push"
 )
 _CHINESE_ONLY = ("commit", "import", "push")
 # And one that changes how something looks.
 _LOOKS = (
     "bigger|smaller|larger|wider|narrower|taller|darker|lighter|bold|bolder|rounded|centered|"
     "centred|padding|margin|spacing|font size|full width|red|green|blue|grey|gray|cyan|"
-    "字号|字体|颜色|红色|绿色|蓝色|灰色|加粗|圆角|间距|边距|居中|对齐|宽一点|大一点|小一点|大点|小点"
+    "字号|字体|颜色|红色|绿色|蓝色|灰色|加粗|圆角|间距|边距|居中|对齐|宽一点|大一点|小一点|大点|小点|"
+    "左边|右边"
 )
 _LOOKING = "look at|take a look at|open|read|show me|cat|check|看下|看看|看一下|打开"
+# Questions that the code answers.
+_LOOKUPS = (
+    "how many lines|count lines|count the lines|any todos|left in|who calls|which files|"
+    "where is it defined|what branch|which branch am|"
+    "多少行|搜下|搜一下|哪些文件|哪里用到|哪里调用|哪些分支|哪个分支上"
+)
+
+_AT_HAND = (
+    "this function|this method|this class|this list|this array|this loop|this regex|this json|"
+    "this string|this code|this snippet|this line|this block|this file|this dict|this object|"
+    "these two|these lines|a function that|a regex|one liner|"
+    "这段|这行|这几行|这个函数|这个方法|这个类|这个数组|这个列表|这个循环|这个正则|这个文件|这两个|这句"
+)
+_TEXTBOOK = (
+    "difference between|vs|versus|what does a|what is a|what's a|whats a|what is an|shortcut|"
+    "in python|in javascript|in typescript|in java|in rust|in go|in bash|in c|in css|in sql|"
+    "区别|什么意思|啥意思|什么是|原理|快捷键|语法|怎么读|怎么说"
+)
+_OURS = "we|our|us|here|我们|咱|项目"
+
 # Questions whose answer may be a plain record of what was done.
 _RECORDS = "when|which|who|did|have we|什么时候|哪天|哪个版本|有没有|过吗|了吗|了没"
 _HISTORY = (
@@ -95,45 +126,63 @@ _HISTORY = (
 
 def kind(text: str) -> Kind:
     """The kind of a request. Pasted material makes it a question."""
-    if (
-        len(text) > _LONGEST
-        or text.count("\n") > 2
-        or re.search(r"(?:Error|error|ERROR)[:\[]", text)
-    ):
+    if len(text) > _LONGEST or text.count("\n") > 2 or re.search(_PASTED_ERROR, text):
         return "question"
     without_paths, paths = split_paths(text)
-    plain, quoted = re.subn(r"""(?<![a-zA-Z])["“「'`][^"”」'`]*["”」'`]""", " ", without_paths)
+    plain, quoted = re.subn(_QUOTED, " ", without_paths)
     words = phrases.spaced(plain)
     while polite := phrases.starts(words, _POLITE):
         words = " " + words[len(polite) + 1 :].lstrip()
-    if _asks(words):
-        return "question"
-    is_order = phrases.starts(words, _COMMANDS) or phrases.has(words, _COMMANDS_ANYWHERE)
     size = phrases.length(words)
-    if size <= _CHORE_WORDS and not phrases.has(words, _RULES):
+    is_plain = size <= _CHORE_WORDS and not phrases.has(words, f"{_RULES}|{_FAULTS}")
+    if is_plain and phrases.has(words, _LOOKUPS):
+        return "chore"
+    is_general = is_plain and phrases.has(words, f"{_AT_HAND}|{_TEXTBOOK}")
+    is_general = is_general and not phrases.has(words, _OURS)
+    if _asks(words):
+        return "general" if is_general else "question"
+    is_order = _is_order(words)
+    if is_plain:
         # "commit" and "import" are chores among Chinese words, and ordinary verbs in English.
         named = words if not words.isascii() else _without(words, _CHINESE_ONLY)
         looking = phrases.starts(words, _LOOKING)
+        is_named = paths or any(map(is_identifier, plain.split()))
         if (
             phrases.starts(words, _CHORE_VERBS)
             or words.strip() in ("提交", "推送")
             or phrases.has(named, _CHORE_OBJECTS)
-            or (is_order and (phrases.has(words, _LOOKS) or (quoted and size <= 4)))
-            or (paths and looking and size <= phrases.length(looking) + 1)
+            or (phrases.has(words, _LOOKS) and (is_order or size <= _BRIEF_WORDS))
+            or (is_order and quoted and size <= 4)
+            or (looking and is_named and size <= phrases.length(looking) + 1)
         ):
             return "chore"
-    return "task" if is_order and "?" not in plain and "？" not in plain else "question"
-
-
-def asks(text: str) -> bool:
-    """Whether a text asks something or reports a fault."""
-    return "?" in text or "？" in text or _asks(phrases.spaced(text))
+    if is_general:
+        return "general"
+    if "?" in plain or "？" in plain:
+        return "question"
+    return "task" if is_order else "remark"
 
 
 def _asks(words: str) -> bool:
-    return bool(phrases.starts(words, _ASKING)) or phrases.has(
-        words, f"{_ASKING_ANYWHERE}|{_FAULTS}"
+    return (
+        bool(phrases.starts(words, _ASKING))
+        or phrases.has(words, f"{_ASKING_ANYWHERE}|{_FAULTS}")
+        or words.endswith(("不 ", "没 ", "呢 "))
     )
+
+
+def _is_order(words: str) -> bool:
+    if phrases.starts(words, _COMMANDS) or phrases.has(words, _COMMANDS_ANYWHERE):
+        return True
+    first_two = words.split()[:2]
+    return (
+        len(first_two) == 2 and first_two[1] in _OBJECTS and not phrases.starts(words, _NOT_VERBS)
+    )
+
+
+def is_identifier(word: str) -> bool:
+    """Whether a word is a name from the code, such as `SyncWorker` or `unit_price`."""
+    return word.isascii() and bool(re.search("[a-z][A-Z]|[a-z]_[a-z]", word))
 
 
 def asks_for_record(text: str) -> bool:

@@ -12,7 +12,7 @@ CHORE, WORK, LESSON = range(3)
 NO_CHANGE, HINTS_CHANGE, STATES_CHANGE = range(3)
 
 _READ_CHARS = 1500
-_BRIEF_WORDS = 4
+_FULL_WORDS = 14
 
 _REASONS = (
     "because|cause|caused|causes|due to|reason|that's why|which is why|otherwise|turns out|"
@@ -30,11 +30,11 @@ _CHANGED = (
     "迁到|迁移到|切到|切换到|原来的|原先的|旧的"
 )
 _HINTED = (
-    "now|instead|changed|moved|removed|increased|reduced|extended|shortened|updated|"
-    "现在|改成|改为|改到|已改|调整|调到|提高到|降到|延长|缩短|去掉|删除"
+    "now|instead|earlier|changed|loosened|tightened|moved|removed|increased|reduced|extended|shortened|updated|"
+    "现在|改成|改为|改到|已改|调整|调到|提高到|降到|延长|缩短|去掉|删除|放宽|收紧"
 )
 _ADMITTING = (
-    "i was wrong|was wrong|my mistake|i misread|misdiagnosed|i withdraw|i retract|scratch that|"
+    "was wrong|my mistake|i misread|misdiagnosed|i withdraw|i retract|scratch that|"
     "not the cause|wasn't the cause|isn't the cause|red herring|the real cause|the actual cause|"
     "real culprit|ruled out|rules out|my earlier diagnosis|my diagnosis|my theory|my guess|"
     "判断错|判断有误|判断不对|搞错|说错|看错|猜错|想错|误判|我错了|收回|不是这个原因|真正的原因|真正原因|"
@@ -73,21 +73,25 @@ def of_exchange(question: str, answer: str, annotation: str, following: tuple[st
 
 def _change(text: str) -> tuple[int, str]:
     words = _read(text)
-    if not phrases.has(words, _CHANGED):
-        return HINTS_CHANGE if phrases.has(words, _HINTED) else NO_CHANGE, ""
-    used = "|".join(phrase for phrase in _CHANGED.split("|") if phrases.padded(phrase) in words)
-    stating = [it for it in phrases.sentences(text[:_READ_CHARS]) if phrases.has(_read(it), used)]
-    return STATES_CHANGE, " ".join(dict.fromkeys(terms(" ".join(stating))))
+    for change, signs in ((STATES_CHANGE, _CHANGED), (HINTS_CHANGE, _HINTED)):
+        if used := "|".join(sign for sign in signs.split("|") if phrases.padded(sign) in words):
+            sentences = phrases.sentences(text[:_READ_CHARS])
+            stating = [sentence for sentence in sentences if phrases.has(_read(sentence), used)]
+            return change, " ".join(dict.fromkeys(terms(" ".join(stating))))
+    return NO_CHANGE, ""
 
 
 def _worth(question: str, answer: str) -> int:
-    kind, asked = requests.kind(question), _read(question)
+    kind, asked, answered = requests.kind(question), _read(question), _read(answer)
     if kind == "chore":
         return CHORE
-    is_brief = phrases.length(asked) <= _BRIEF_WORDS and not requests.asks(question)
-    if (kind == "question" and not is_brief) or phrases.starts(asked, _CORRECTING):
+    if kind == "question" or phrases.starts(asked, _CORRECTING):
         return LESSON
-    return LESSON if phrases.has(asked + _read(answer), _REASONS) else WORK
+    if phrases.has(asked + answered, _REASONS):
+        return LESSON
+    # A report of a few words explains nothing.
+    is_full = phrases.length(answered) >= _FULL_WORDS
+    return LESSON if is_full and (kind == "remark" or phrases.has(answered, _CHANGED)) else WORK
 
 
 def _is_withdrawn(answer: str, next_question: str, next_answer: str) -> bool:

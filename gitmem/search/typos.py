@@ -14,7 +14,7 @@ _MAX_WORDS = 4
 _MIN_LETTERS = 4
 _LONG_WORD = 8
 # Most short words are one letter away from another word, so there only a swap is taken for a slip.
-_ANY_SLIP_LETTERS = 7
+_ANY_SLIP_LETTERS = 6
 _PROMPT_CHARS = 300
 _SHORT_QUERY_TERMS = 2
 _MAX_COMPLETIONS = 4
@@ -79,11 +79,10 @@ def _slips(word: str) -> Iterator[str]:
                 yield before + letter + after
                 yield before + letter + after[1:]
         elif len(word) > _MIN_LETTERS:
-            # A letter typed twice for once, or once for twice; or a vowel left out.
+            # A letter typed twice for once, or once for twice.
             yield (
                 before + after[1:] if after.startswith(before[-1]) else before + before[-1] + after
             )
-            yield from (before + vowel + after for vowel in "aeiou" if after)
 
 
 def _completions(indexes: Sequence[Index], start: str) -> list[str]:
