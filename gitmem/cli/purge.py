@@ -55,7 +55,11 @@ def _ask() -> str:
 
 
 def _found(result: "Purge") -> Iterator[str]:
-    yield f"{'Would erase' if result.dry_run else 'Erased'} the {result.kind} from:"
+    if result.left:
+        verb = "Would remove" if result.dry_run else "Removed"
+        yield f"{verb} the {result.kind}, but not every copy of it, from:"
+    else:
+        yield f"{'Would erase' if result.dry_run else 'Erased'} the {result.kind} from:"
     for root in result.roots:
         files = listing([names.topic_name(path) for path in root.paths], 8)
         rewritten = f"{count(root.commits, 'commit')} rewritten" if root.commits else "no commit"

@@ -9,9 +9,10 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from gitmem.errors import InvalidInput
-from gitmem.formats import conversation, names, pointers
+from gitmem.formats import conversation, names, pointers, topic
 from gitmem.formats.conversation import Conversation, Exchange
 from gitmem.formats.text import bullet, heading, lines, one_line
+from gitmem.store.purged_cues import PurgedCues
 
 # Unlike square brackets, these mean nothing to YAML, to a link or to a file system.
 MARK = "«purged»"
@@ -49,8 +50,8 @@ class Cleaner:
 
     def __init__(self, texts: Iterable[str] = (), exchanges: Iterable[str] = ()) -> None:
         self.exchanges = set(exchanges)
-        # Each path, with those of its blobs that belong to another topic of the same name.
-        self.topics: dict[str, Collection[str]] = {}
+        # Each path, with the blobs that go. None takes all, and its conflict copies too.
+        self.topics: dict[str, Collection[str] | None] = {}
         self.spared_pointers: set[str] = set()
         self.texts: list[str] = []
         self._patterns: list[re.Pattern[str]] = []
@@ -58,6 +59,7 @@ class Cleaner:
         self._rows: Cleaner | None = None  # a pointer can repeat one line of a longer text
         # The topic that each line of an index points to. Its versions share most of their lines.
         self._pointed: dict[bytes, str] = {}
+        self.cues = PurgedCues()
         for text in texts:
             self.add_text(text)
 
@@ -96,13 +98,21 @@ class Cleaner:
         return "".join(parts)
 
     def drops(self, path: str, blob: str) -> bool:
-        spared = self.topics.get(path, self.topics.get(names.conflict_of(path) or ""))
-        return spared is not None and blob not in spared
+        blobs = self.topics.get(path, ())
+        owner = names.conflict_of(path) or ""
+        return blobs is None or blob in blobs or self.topics.get(owner, ()) is None
 
     def reads(self, path: str) -> bool:
         """Whether `content` could change this file."""
         is_listing = bool(self.topics) and path == names.INDEX
         return is_listing or (bool(self.texts or self.exchanges) and not path.startswith(".git"))
+
+    def version(self, scope: str, path: str, data: bytes) -> bytes | None:
+        """`content` for a file's versions, oldest first. The cues of an erased text go too."""
+        if self.texts and scope != "archive" and b"cues" in data:
+            holds = self.holds_text(encode(topic.without_cues(decode(data))))
+            data = encode(self.cues.without(f"{scope}:{path}", decode(data), holds))
+        return self.content(scope, path, data)
 
     def content(self, scope: str, path: str, data: bytes) -> bytes | None:
         """None for a conversation that is left with no exchange."""

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
-from gitmem.home import disk, failures
+from gitmem.home import disk, failures, placement
 from gitmem.home.project import Home, Project
 from gitmem.home.roots import Root
 
@@ -27,7 +27,8 @@ def forget_locally(project: Project, root: Root) -> None:
     """Drop what this machine has derived from a root. Turns that wait to be kept stay."""
     home = project.home
     drop_cache(root.cache_dir)
-    forget_sessions(home, [disk.key(root.owner)] if root.owner else None)
+    clones = [path for path, entry in placement.load(home.dir).items() if entry.key == root.key]
+    forget_sessions(home, list(map(disk.key, {root.owner, *clones})) if root.owner else None)
     for path in (failures.path(home), failures.path(home) + ".1"):
         disk.remove(path)  # an error may quote memory
     tidy(home)
@@ -118,7 +119,7 @@ def drop_turns(project: Project, exchange: str, *, dry_run: bool = False) -> int
 
 def tidy(home: Home) -> None:
     """Delete the caches of projects that are gone, and what killed processes left."""
-    known = {"global", *(project.key for project in home.known_projects())}
+    known = {"global", *(root.key for each in home.known_projects() for root in each.roots())}
     for name in disk.names(home.state("cache")):
         cache = home.state("cache", name)
         if name.partition("-")[0] not in known and _is_older(cache, _UNUSED_SECONDS):

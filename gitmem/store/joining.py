@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
 from gitmem.formats.merge import Side, merge
-from gitmem.store import message, repository, twins, vetting
-from gitmem.store.cleaning import Cleaner
+from gitmem.store import message, pairing, repository, twins, vetting
 from gitmem.store.lineage import Graph
 from gitmem.store.objects import Objects
 
@@ -26,7 +25,7 @@ class Plan(NamedTuple):
     theirs: str  # the remote's commit, or its clean twin
     news: int  # commits that come in
     notes: list[str]
-    erased: Cleaner | None  # what a purge that comes in has erased
+    erased: twins.Replay | None  # of the root's own history, if a purge comes in
     sends_purge: bool
     both_purged: bool
 
@@ -38,12 +37,16 @@ def plan(
     objects = graph.objects
     mine, yours = vetting.purges(objects, old), vetting.purges(objects, tip)
     ours, theirs, erased, notes = old, tip, None, list[str]()
-    if old and (mine or yours) and old != tip:
+    if old and (mine or yours):
         here, there = graph.ancestors(old), graph.ancestors(tip)
-        if yours - mine or (yours == mine and twins.has_returned(graph, here, there)):
-            ours, erased, notes = twins.carry(graph, old, tip)
-        elif mine - yours or twins.has_returned(graph, there, here):
-            theirs, _, notes = twins.carry(graph, tip, old)
+        if yours - mine or (yours == mine and pairing.has_returned(graph, here, there)):
+            erased = twins.of_root(graph, old, tip, shared)
+            ours, notes = erased.head, erased.notes()
+        elif mine - yours or pairing.has_returned(graph, there, here):
+            replay = twins.of_remote(graph, tip, old, shared)
+            theirs, notes = replay.head, replay.notes()
+        elif twins.has_old_commits(graph, old, shared):
+            erased = twins.of_root(graph, old, old, shared)
     new = ours or theirs
     if news := len(graph.ancestors(theirs) - graph.ancestors(ours)):
         usable, aside = vetting.set_aside(objects, theirs, ours)

@@ -1,44 +1,132 @@
 """Letting go of all that would keep or bring back what another machine has purged."""
 
+import shlex
+from contextlib import closing
+
+from gitmem.errors import GitmemError
+from gitmem.formats import names
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store import erase, followup, purge, refs, remotes, targets
+from gitmem.store import (
+    erase,
+    followup,
+    lineage,
+    objects,
+    packs,
+    purge,
+    refs,
+    remotes,
+    targets,
+    withholding,
+)
 from gitmem.store.cleaning import Cleaner
+from gitmem.store.origins import Edit, Versions
+from gitmem.store.resemblance import Texts, is_topic
+from gitmem.store.rewrite import Rewriter
 from gitmem.store.transaction import Transaction
+from gitmem.store.twins import Replay
 
 
-def leave_history(
-    project: Project, root: Root, held: Transaction, new: set[str], cleaner: Cleaner
-) -> list[str]:
-    """Before the branch moves to the commits `new`. Gives what the user has to be told."""
-    warnings = _leave_texts(project, root, Cleaner(cleaner.texts)) if cleaner.texts else []
-    for exchange in cleaner.exchanges:
+def leave_history(project: Project, held: Transaction, new: str, replay: Replay) -> list[str]:
+    """Before the branch moves to `new`. Gives what the user has to be told."""
+    root, home = held.root, project.home
+    cleaner = Cleaner(replay.cleaner.texts)
+    if cleaner.texts:
+        erase.scrub_state(home, cleaner.text)
+        erase.forget_sessions(home)
+    for exchange in replay.cleaner.exchanges:
         erase.drop_turns(project, exchange)
-    others = refs.others(root)
-    kept = {name: target for name, target in others.items() if target in new}
-    lost = [name for name in others.keys() - kept.keys() if not name.startswith(refs.REMOTE)]
-    if lost := sorted(lost) + [refs.STASH] * bool(refs.stashes(root)):
-        warnings.append(f"These went with the old history: {cleaner.text(', '.join(lost))}.")
-    followup.note_purge(root)
-    refs.keep_only(held.objects, kept, [])
-    return warnings
+    warnings = []
+    # One root's remote may not rewrite another root, so those are only named and withheld.
+    for other in [other for other in project.roots("all") if other != root]:
+        try:
+            warnings += _check_texts(project, other, cleaner) if cleaner.texts else []
+            warnings += _check_topics(project, other, replay, held.head)
+        except GitmemError as error:
+            warnings.append(f"{other.dir} could not be searched for what was purged: {error}")
+    withholding.release_if_clean(home, replay.objects, new)
+    return [*warnings, *_replace_refs(held, new, replay)]
 
 
-def _leave_texts(project: Project, root: Root, cleaner: Cleaner) -> list[str]:
-    """One root's remote may not rewrite another root, so those are only named or withheld."""
-    home, warnings = project.home, []
-    erase.scrub_state(home, cleaner.text)
-    erase.forget_sessions(home)
-    remotes.release(home, root)
-    for other in project.roots("all"):
-        if other == root:
+def _replace_refs(held: Transaction, new: str, replay: Replay) -> list[str]:
+    """The user's branches, tags and stashes are work too, so each gets its twin."""
+    root, scratch, cleaner = held.root, replay.objects, replay.cleaner
+    history, told = replay.graph.ancestors(new), set(replay.notes())
+    kept = {name: target for name, target in refs.others(root).items() if target in history}
+    changed, lost = [], []
+    for name, target in sorted(refs.own(root).items()):
+        if refs.commit_of(scratch, target) is None:
+            lost.append(name)
             continue
-        if remotes.is_synced(home, other):
-            if any(purge.files_holding(other, cleaner)):
-                remotes.withhold(home, other)
-        elif targets.shows(other, cleaner):
-            warnings.append(
-                f"{other.dir} is not synced, and holds a text that another machine purged. "
-                "Run `gitmem purge --text` here too."
-            )
-    return warnings
+        kept.pop(name, None)
+        kept[cleaner.path(name)] = twin = replay.twin(target)
+        changed += [name] * (twin != target)
+    stashes = [replay.twin(stash) for stash in refs.stashes(root)]
+    changed += [refs.STASH] * (stashes != refs.stashes(root))
+    for twin in {*kept.values(), *stashes} - history:
+        tags = []
+        while (found := packs.read(scratch, twin))[0] == packs.TAG:
+            tags.append(twin)
+            [twin] = packs.links(found[1])
+        lineage.copy(scratch, held.objects, [*lineage.lacking(scratch, twin, history), *tags])
+    followup.note_purge(root)
+    refs.keep_only(held.objects, kept, stashes)
+    warnings = [note for note in replay.notes() if note not in told]
+    if changed:
+        warnings.append(f"These were moved onto the purged history: {', '.join(changed)}.")
+    if lost:
+        warnings.append(f"These went with the old history: {', '.join(lost)}.")
+    return list(map(cleaner.text, warnings))
+
+
+def _check_texts(project: Project, root: Root, cleaner: Cleaner) -> list[str]:
+    """A push sends the whole history, so a text that was forgotten counts too."""
+    holders = {names.blob_id(root.read(path) or "") for path in purge.files_holding(root, cleaner)}
+    if head := root.head():
+        with objects.opened(root) as store:
+            rewriter = Rewriter(store, cleaner)
+            rewriter.history(head, lambda kind, data, _: packs.name_of(kind, data))
+        # If no blob holds it, then a name or a message does.
+        holders = holders | rewriter.blobs if rewriter.blobs else rewriter.commits or holders
+    if holders:
+        withholding.withhold(project.home, root, holders)
+    if remotes.is_synced(project.home, root) or not (holders or targets.shows(root, cleaner)):
+        return []
+    return [
+        f"{root.dir} is not synced, and holds a text that another machine purged. "
+        "Run `gitmem purge --text` here too."
+    ]
+
+
+def _check_topics(project: Project, root: Root, replay: Replay, old: str | None) -> list[str]:
+    """A purged topic that was moved here, or from here, and that this root has not sent yet."""
+    topics = replay.topics
+    if not topics.blobs or root.scope == "archive" or old is None:
+        return []
+    purged = {blob for blobs in topics.blobs.values() for blob in blobs}
+    deleted, remote = list(topics.deleted(old)), remotes.load(project.home, root)
+    parents = lineage.recorded(root)
+    shared = [remote.shared] if remote else []
+    sent = lineage.ancestors(lambda commit: parents.get(commit, []), shared)
+    with closing(Versions(project)) as versions:
+        texts = Texts(lambda blob: (topics.texts if blob in purged else versions.texts).read(blob))
+
+        def is_purged(edit: Edit, blob: str) -> bool:
+            if blob in purged:
+                return bool(texts.read(blob).strip())
+            is_added = edit.op in ("edit", "import") and not edit.old
+            return is_added and any(texts.is_copied(source, blob) for source in deleted)
+
+        found = {
+            edit.place.path: edit.new
+            for edit in versions.edits(root)
+            if edit.new and is_topic(edit.place.path) and edit.commit not in sent
+            if is_purged(edit, edit.new)
+        }
+    if found:
+        withholding.withhold(project.home, root, found.values())
+    return [
+        f"{root.dir} holds a topic that another machine purged. "
+        f"Run `gitmem purge {shlex.quote(names.topic_name(path))} --scope {root.scope}` for it."
+        for path in sorted(found)
+    ]

@@ -25,6 +25,7 @@ from gitmem.store import (
     message,
     objects,
     packs,
+    pairing,
     refs,
     remotes,
     repository,
@@ -32,6 +33,7 @@ from gitmem.store import (
     transaction,
     upkeep,
     vetting,
+    withholding,
 )
 from gitmem.store.cleaning import Cleaner
 from gitmem.store.message import Actor
@@ -89,7 +91,7 @@ def purge(
         raise StoreError(f"{errors[0]} Then purge again;", "the other roots are purged already.")
     if errors:
         raise errors[0]
-    left = tuple(targets.left(project, target))
+    left = tuple(dict.fromkeys(targets.left(project, target)))
     if not any(done) and not state_files:
         where = f"Only files that a purge leaves alone hold it: {', '.join(left)}."
         raise NotFound(
@@ -180,12 +182,13 @@ def _purge_root(
             repository.check_writable(root)
         else:
             _replace_history(actor, rewriter, kind)
+            withholding.release_if_clean(home, store, root.head())
             store.store.close()
-            remotes.release(home, root)
             upkeep.finish_purge(root, actor)
             followup.schedule(root, actor.project, commits=0)
     paths = tuple(sorted(rewriter.paths | set(map(cleaner.path, typed))))
-    return Purged(root.scope, root.dir, rewriter.commits, paths, bool(remotes.load(home, root)))
+    is_synced = bool(remotes.load(home, root))
+    return Purged(root.scope, root.dir, len(rewriter.commits), paths, is_synced)
 
 
 def files_holding(root: Root, cleaner: Cleaner) -> Iterator[str]:
@@ -215,8 +218,7 @@ def _twins(rewriter: Rewriter, save: Save) -> tuple[str | None, dict[str, str], 
         head and rewriter.history(head, save),
         {
             cleaner.path(name): rewriter.history(target, save)
-            for name, target in refs.others(root).items()
-            if not name.startswith(refs.REMOTE)
+            for name, target in refs.own(root).items()
         },
         [rewriter.history(stash, save) for stash in refs.stashes(root)],
     )
@@ -238,6 +240,8 @@ def _replace_history(actor: Actor, rewriter: Rewriter, kind: str) -> None:
         with packs.writing(held.objects) as writer:
             head, others, stashes = _twins(rewriter, writer.add)
             writer.publish()
+        if remotes.load(actor.project.home, root) or refs.once_on_remote(root):
+            pairing.note_rewritten(held.objects, rewriter.commits)
         followup.note_purge(root)
         refs.keep_only(held.objects, others, stashes)
         if head and head != held.head:

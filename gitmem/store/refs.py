@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from gitmem.home import disk
 from gitmem.home.roots import BRANCH, Root
+from gitmem.store import packs
 from gitmem.store.objects import Objects
 
 STASH = "refs/stash"
@@ -28,10 +29,39 @@ def others(root: Root) -> dict[str, str]:
     return {name: found[name] for name in usable if name not in (BRANCH, STASH)}
 
 
+def own(root: Root) -> dict[str, str]:
+    """The user's other branches and tags."""
+    return {name: target for name, target in others(root).items() if not name.startswith(REMOTE)}
+
+
 def stashes(root: Root) -> list[str]:
     """Oldest first."""
-    log = disk.read(os.path.join(root.git_dir, "logs", STASH)) or b""
-    return [line[41:81].decode() for line in log.splitlines()]
+    return _logged(root, STASH)
+
+
+def once_checked_out(root: Root) -> list[str]:
+    """Where plain Git has had the branch. `git gc` may have deleted some."""
+    before = (disk.read(os.path.join(root.git_dir, "ORIG_HEAD")) or b"")[:40]
+    return [*_logged(root, "HEAD"), *_logged(root, BRANCH), before.decode("ascii", "replace")]
+
+
+def once_on_remote(root: Root) -> list[str]:
+    """What plain Git has pushed to `origin` or fetched from it."""
+    logs = os.path.join(root.git_dir, "logs")
+    return [
+        commit
+        for folder, _, files in os.walk(os.path.join(logs, "refs/remotes/origin"))
+        for name in files
+        for commit in _logged(root, os.path.relpath(os.path.join(folder, name), logs))
+    ]
+
+
+def commit_of(objects: Objects, name: str) -> str | None:
+    """The commit that a ref's target leads to. A tag can also name a tree or a blob."""
+    kind, data = packs.read(objects, name)
+    if kind == packs.TAG:
+        return commit_of(objects, packs.links(data)[0])
+    return name if kind == packs.COMMIT else None
 
 
 def keep_only(objects: Objects, refs: Mapping[str, str], stashed: Sequence[str]) -> None:
@@ -57,6 +87,11 @@ def keep_only(objects: Objects, refs: Mapping[str, str], stashed: Sequence[str])
     if log:
         disk.replace(os.path.join(root.git_dir, "logs", STASH), log, via=scratch)
     disk.sync_folder(root.git_dir)
+
+
+def _logged(root: Root, name: str) -> list[str]:
+    log = disk.read(os.path.join(root.git_dir, "logs", name)) or b""
+    return [line[41:81].decode("ascii", "replace") for line in log.splitlines()]
 
 
 def _loose(root: Root) -> list[str]:

@@ -157,11 +157,6 @@ def _keeps_branch(root: Root, saved: Remote, origin_branch: str) -> bool:
     return bool(root.head()) and saved.shared in lineage.recorded(root)
 
 
-def withhold(home: Home, root: Root) -> None:
-    """Stop a root's pushes: it holds a text that was purged from another root."""
-    disk.replace(place(home, root, ".withheld"), b"")
-
-
 def is_withheld(home: Home, root: Root) -> bool:
     return os.path.exists(place(home, root, ".withheld"))
 

@@ -30,7 +30,8 @@ class Rewriter:
 
     def __init__(self, objects: Objects, cleaner: Cleaner) -> None:
         self.objects, self.cleaner = objects, cleaner
-        self.commits = 0  # that get a new id
+        self.commits: set[str] = set()  # that get a new id
+        self.blobs: set[str] = set()  # whose content changes
         self.paths: set[str] = set()  # that held something, under their clean names
         self.seen: set[str] = set()
         self._twins: dict[str, str] = {}
@@ -51,7 +52,7 @@ class Rewriter:
             tree = self._below(True, "", tree, save) or save(packs.TREE, b"", "")
             new = twin(data, [tree, *(self._twins[parent] for parent in parents)], self.cleaner)
             self._twins[commit] = commit if new == data else save(packs.COMMIT, new, "")
-            self.commits += new != data
+            self.commits.update([commit] * (new != data))
         return self._twins[tip]
 
     def _read(self, name: str) -> tuple[int, bytes]:
@@ -66,7 +67,8 @@ class Rewriter:
             return None
         elif self.cleaner.reads(path):
             data = self._read(name)[1]
-            new = self.cleaner.content(self.objects.root.scope, path, data)
+            new = self.cleaner.version(self.objects.root.scope, path, data)
+            self.blobs.update([name] * (new != data))
         else:
             return name
         if new == data:

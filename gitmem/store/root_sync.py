@@ -22,6 +22,7 @@ from gitmem.store import (
     locks,
     objects,
     packs,
+    pairing,
     remotes,
     repair,
     repository,
@@ -161,7 +162,7 @@ class RootSync:
             with transaction.begin(self.root, self.actor) as held:
                 if held.head != plan.old:
                     plan = self._plan(graph, held.head, tip, pull)
-                if plan.new != plan.old:
+                if plan.new != plan.old or plan.erased:
                     self._follow(held, graph, plan, here | graph.ancestors(plan.old))
                 self._warn([*held.warnings, *plan.notes])
                 self._share(graph, plan.theirs)
@@ -197,10 +198,8 @@ class RootSync:
             raise SyncError(unreadable[stuck[0]], "Then sync again: another machine changed it.")
         lineage.copy(scratch, held.objects, lineage.lacking(scratch, plan.new, here))
         if plan.erased:
-            self._note(shared="", repeat_purge=plan.both_purged)
-            if plan.old not in (history := graph.ancestors(plan.new)):
-                project = self.actor.project
-                self._warn(leaving.leave_history(project, self.root, held, history, plan.erased))
+            self._note(repeat_purge=plan.both_purged)
+            self._warn(leaving.leave_history(self.actor.project, held, plan.new, plan.erased))
             self.done = replace(self.done, purge="received")
         held.advance(plan.new)
         self._count(plan.news, changes)
@@ -217,6 +216,7 @@ class RootSync:
         if tip and tip not in history and not self.sends_purge:
             raise transaction.BranchMoved(f"Git keeps changing {self.root.dir}.", "Try again.")
         way.push(self.remote.branch, tip, head, history & graph.ancestors(tip))
+        pairing.forget_rewritten(self.root)
         purge = "sent" if tip and self.sends_purge else self.done.purge
         self.done = replace(
             self.done, sent=sent, went_out=tuple(paths), first_push=tip is None, purge=purge

@@ -1,26 +1,31 @@
 """What a purge is to erase in each root, and the copies of it that it leaves."""
 
 import os
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
-from gitmem.formats import names, pointers
+from gitmem.formats import conversation, names, pointers
+from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store import cleaning, objects, topics
+from gitmem.store import cleaning, objects, origins, packs, topics
 from gitmem.store.cleaning import Cleaner
-from gitmem.store.history import History, Version
+from gitmem.store.history import History
+from gitmem.store.origins import Place, Versions
+from gitmem.store.purged_topics import TELLING_BYTES
+from gitmem.store.resemblance import Texts, statements
 
 OLD_PROFILE = f"{names.PROFILE}.bak"  # a write takes it into history
-_TELLING_BYTES = 24
+_SIGN_BYTES = 24
 
 
 class Target(NamedTuple):
     kind: str
     cleaners: dict[Root, Cleaner]
     signs: list[str]  # a file that holds one of these has a copy
+    copies: tuple[str, ...] = ()  # found beforehand, since that takes the erased versions
 
 
 def of_text(project: Project, text: str, scope: str | None) -> Target:
@@ -28,23 +33,22 @@ def of_text(project: Project, text: str, scope: str | None) -> Target:
 
 
 def of_exchange(project: Project, exchange: str) -> Target:
-    cleaners = {project.root("archive"): Cleaner(exchanges=[exchange])}
-    return Target("exchange", cleaners, [exchange])
+    """With those that dedupe dropped as duplicates of it."""
+    root = project.root("archive")
+    return Target("exchange", {root: Cleaner(exchanges=_duplicates(root, exchange))}, [exchange])
 
 
 def of_topic(project: Project, name: str, scope: str | None) -> Target:
-    """With its conflict copies, and what it was before each move."""
+    """With its conflict copies, the other names that it had, and the topics joined into it."""
     if names.file_path(name) == names.INDEX:
         raise InvalidInput("The index cannot be purged.", "Purge a topic, or use --text.")
     roots = [root for root in project.roots(scope or "both")[::-1] if root.scope != "archive"]
-    now = [(root, set(root.scan())) for root in roots]
-    ever = [(root, _ever(root)) for root in roots]
-    for root, paths in now + ever:
-        if path := topics.existing(name, paths):
-            target = Target("topic", {root: Cleaner()}, _telling_lines(root, path))
-            target.cleaners[root].topics[path] = ()
-            _add_origins(project, target.cleaners, root, History(root).versions(path))
-            return target
+    with closing(Versions(project)) as versions:
+        now = [(root, set(root.scan())) for root in roots]
+        ever = [(root, set(versions.by_path(root))) for root in roots]
+        for root, paths in now + ever:
+            if path := topics.existing(name, paths):
+                return _topic(versions, Place(root, path))
     known = [path for _, paths in ever for path in paths]
     raise topics.missing(name, " or ".join(root.scope for root in roots), known)
 
@@ -64,12 +68,15 @@ def left(project: Project, target: Target) -> Iterator[str]:
         for place, data in _files(root, target.cleaners.get(root, Cleaner())):
             if finder.holds_text(data) or any(sign in data for sign in wide):
                 yield finder.text(place) if target.kind == "text" else place
+        if root in target.cleaners:
+            yield from _other_repositories(root)
         if target.kind == "exchange":
             query = "SELECT DISTINCT path FROM sources WHERE exchange = ?"
             learnt = (
                 os.path.join(root.dir, *row) for row in History(root).query(query, *target.signs)
             )
             yield from filter(os.path.exists, learnt)
+    yield from target.copies
     with suppress(OSError), open(project.home.config_path, "rb") as file:
         if target.kind == "text" and finder.holds_text(file.read()):
             yield project.home.config_path
@@ -94,54 +101,100 @@ def _files(root: Root, cleaner: Cleaner) -> Iterator[tuple[str, bytes]]:
                     yield place, file.read()
 
 
-def _ever(root: Root) -> set[str]:
-    return {row[0] for row in History(root).query("SELECT DISTINCT path FROM paths")}
+def _other_repositories(root: Root) -> Iterator[str]:
+    """Linked worktrees keep their files, and borrowed objects are not this root's to delete."""
+    folder = os.path.join(root.git_dir, "worktrees")
+    for name in disk.names(folder):
+        link = os.fsdecode(disk.read(os.path.join(folder, name, "gitdir")) or b"").strip()
+        if os.path.exists(link):
+            yield os.path.dirname(link)
+    yield from os.fsdecode(disk.read(packs.folder(root, "info", "alternates")) or b"").splitlines()
 
 
-def _telling_lines(root: Root, path: str) -> list[str]:
-    """The longest of a topic's last version."""
-    said = None
-    with suppress(InvalidInput):
-        said = root.read(path)
-    if said is None and (blobs := [v.blob for v in History(root).versions(path) if v.blob]):
-        with objects.opened(root) as store:
-            said = store.data(blobs[0]).decode("utf-8", "replace")
-    return cleaning.telling_lines(said or "", _TELLING_BYTES)
+def _topic(versions: Versions, start: Place) -> Target:
+    found = origins.trace(versions, start)
+    cleaners = {start.root: Cleaner()}
+    for place, blobs in found.items():
+        cleaner = cleaners.setdefault(place.root, Cleaner())
+        cleaner.topics[place.path] = blobs
+        if place != start and (line := _namesakes_pointer(versions, place, blobs)):
+            cleaner.spared_pointers.add(line)
+    cleaners[start.root].topics[start.path] = None
+    written = [edit.new for edit in versions.of(start) if edit.new]
+    last = versions.current(start) or "".join(written[-1:])
+    signs = cleaning.telling_lines(versions.texts.read(last), _SIGN_BYTES) if last else []
+    copies = list(_copies(versions, cleaners, {blob for each in found.values() for blob in each}))
+    try:
+        start.root.read(start.path)
+    except InvalidInput:  # gitmem never deletes a file that it could not commit
+        copies.append(os.path.join(start.root.dir, start.path))
+    return Target("topic", cleaners, signs, tuple(copies))
 
 
-def _add_origins(
-    project: Project, cleaners: dict[Root, Cleaner], root: Root, versions: list[Version]
-) -> None:
-    """A move is one change that adds a blob and deletes it elsewhere, perhaps in another root."""
-    for arrival in (version for version in versions if version.previous is None):
-        [commit] = History(root).log(prefix=arrival.commit)
-        for source in project.roots("all") if commit.op == "move" else [root]:
-            for left_in, path in (
-                History(source).query(
-                    "SELECT id, path FROM commits JOIN paths USING (seq) "
-                    "WHERE change = ? AND old = ? AND new IS NULL",
-                    *(commit.change, arrival.blob),
-                )
-                if source.scope != "archive"
-                else ()
-            ):
-                if life := _add_life(cleaners.setdefault(source, Cleaner()), source, path, left_in):
-                    _add_origins(project, cleaners, source, life)
+def _namesakes_pointer(versions: Versions, place: Place, erased: set[str]) -> str | None:
+    """The pointer of a later topic of the same name, unless it is still the erased one's."""
+    current = versions.current(place)
+    if current is None or current in erased:
+        return None
+    line = pointers.line_of(place.root.read(names.INDEX), place.path)
+    if line == pointers.derive(place.path, versions.texts.read(current)):
+        return line
+    for edit in versions.of(place):
+        if edit.old in erased and edit.new not in erased:
+            index = versions.at(Place(place.root, names.INDEX), edit.parents[0])
+            if index and line == pointers.line_of(versions.texts.read(index), place.path):
+                return None
+    return line
 
 
-def _add_life(cleaner: Cleaner, root: Root, path: str, last: str) -> list[Version]:
-    """Add a file's versions from its creation to the commit `last`; give them if any is new."""
-    versions = History(root).versions(path)
-    life = versions[[version.commit for version in versions].index(last) + 1 :]
-    life = life[: next((n for n, v in enumerate(life, 1) if v.previous is None), len(life))]
-    # Another machine may have gone on editing it under its old name.
-    for version in reversed(versions):
-        if version not in life and version.previous in {each.blob for each in life} - {None}:
-            life.append(version)
-    typed = root.read(path)
-    every = {version.blob for version in versions} | {typed and names.blob_id(typed)}
-    before = set(cleaner.topics.get(path, filter(None, every)))
-    cleaner.topics[path] = spared = before - {version.blob for version in life}
-    if typed and names.blob_id(typed) in spared:
-        cleaner.spared_pointers.add(pointers.line_of(root.read(names.INDEX), path) or "")
-    return life if spared != before else []
+def _copies(versions: Versions, cleaners: dict[Root, Cleaner], erased: set[str]) -> Iterator[str]:
+    """The other notes that have, or once had, a line of any erased version."""
+    read = versions.texts.read
+    rows = {row for blob in erased for row in statements(read(blob))}
+    telling = {row for row in rows if len(cleaning.encode(row)) >= TELLING_BYTES}
+
+    def is_copy(blob: str) -> bool:
+        own = statements(read(blob))
+        return not telling.isdisjoint(own) or (blob in erased and bool(own))
+
+    for root in dict.fromkeys([*cleaners, *versions.project.roots("both")]):
+        cleaner = cleaners.get(root, Cleaner())
+        for path in sorted(versions.by_path(root).keys() - {names.INDEX}):
+            stay = {b for b in versions.blobs(Place(root, path)) if not cleaner.drops(path, b)}
+            current = versions.current(Place(root, path))
+            if current in stay and is_copy(current):
+                yield os.path.join(root.dir, path)
+            elif any(map(is_copy, stay)):
+                yield f"{os.path.join(root.dir, path)} (in history)"
+        subjects = History(root).query("SELECT subject FROM commits WHERE change = id")
+        if any(row in subject for (subject,) in subjects for row in telling):
+            yield f"{root.dir} (in the subject of a plain Git commit)"
+
+
+def _duplicates(root: Root, exchange: str) -> set[str]:
+    """Dedupe does not name the exchange that it kept: that is the one most like the dropped one."""
+    found, history = {exchange}, History(root)
+    said: dict[str, str] = {}
+    texts = Texts(said.__getitem__)
+    with objects.opened(root) as store:
+
+        def exchanges(blobs: Iterable[str | None]) -> set[str]:
+            ids = set()
+            for blob in filter(None, blobs):
+                with suppress(InvalidInput):
+                    for each in conversation.parse(store.text(blob, "") or "").exchanges:
+                        said[each.id] = f"{each.question}\n{each.answer}"
+                        ids.add(each.id)
+            return ids
+
+        for commit in history.log(ops=["dedupe"]):
+            files = store.files(commit.id)
+            after = exchanges(blob for path, blob in files.items() if path.endswith(".md"))
+            before = exchanges(old for old, _ in history.blobs_of(commit.id, commit.paths).values())
+            for dropped in sorted(before - after):
+                if any(texts.resembles(dropped, each) for each in found & after):
+                    closest = texts.closest(dropped, {each: each for each in after})
+                    found.update([dropped] * (not found.isdisjoint(closest)))
+        if found != {exchange}:  # a revert may have brought one back
+            found -= exchanges(history.blobs().values()) - {exchange}
+    return found

@@ -4,137 +4,178 @@ No machine is told what was erased. Each old commit is paired with its twin in t
 the difference between the two shows what went, and the commits that have no twin lose the same.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import pairwise
-from typing import NamedTuple
 
 from dulwich.objects import ShaFile, Tree
 from rapidfuzz.distance import Prefix
 
-from gitmem.errors import InvalidInput
-from gitmem.formats import conversation, names, pointers
+from gitmem.errors import InvalidInput, StoreError
+from gitmem.formats import conversation, names, pointers, topic
 from gitmem.formats.merge_lists import align
-from gitmem.store import cleaning, message, packs, repository, rewrite, vetting, walk
+from gitmem.formats.text import lines
+from gitmem.store import cleaning, packs, pairing, refs, repository, rewrite, vetting, walk
 from gitmem.store.cleaning import MARK, Cleaner, decode
-from gitmem.store.history import History
 from gitmem.store.lineage import Graph
 from gitmem.store.objects import Objects
+from gitmem.store.purged_topics import PurgedTopics
+from gitmem.store.resemblance import is_topic, words_of
+from gitmem.store.transaction import listing
 
 
-class Carried(NamedTuple):
-    head: str
-    cleaner: Cleaner  # what the purge was found to have erased
-    notes: list[str]
+def of_remote(graph: Graph, tip: str, purged: str, shared: str) -> "Replay":
+    """For a remote that lacks this root's purge. `shared` is what it had at the last sync."""
+    history = graph.ancestors(tip)
+    covered = pairing.rewritten_here(graph.objects.root, history)
+    if shared in history:
+        covered |= _ancestors(graph, [shared], lacking=purged)
+    return Replay(graph, tip, purged, covered, ())
 
 
-def carry(graph: Graph, old: str, purged: str) -> Carried:
-    """`old` as it would be had the purge covered it. New objects go to `graph.objects`."""
-    objects, clean = graph.objects, graph.ancestors(purged)
-    waiting = walk.oldest_first(objects, old, clean.__contains__)
-    by_identity = {}
-    for commit in sorted(clean) if waiting else ():
-        data = packs.read(objects, commit)[1]
-        by_identity[_identity(data, packs.links(data)[1:])] = commit
-    lesson, twins, unpaired = _Lesson(objects), dict[str, str](), []
-    for commit in waiting:
-        data = packs.read(objects, commit)[1]
-        parents = packs.links(data)[1:]
-        if found := by_identity.get(_identity(data, [twins.get(p, p) for p in parents])):
-            twins[commit] = found
-            lesson.compare(data, packs.read(objects, found)[1])
-        else:
-            unpaired.append(commit)
-    for commit in unpaired:
-        parents = [twins.get(parent, parent) for parent in graph.parents(commit)]
-        twins[commit] = lesson.apply(commit, parents)
-    notes = [
-        f"Changes to {names.topic_name(path)!r} were dropped, since it was purged."
-        for path in sorted(lesson.dropped)
-    ]
-    return Carried(twins.get(old, old), lesson.cleaner, notes)
+def of_root(graph: Graph, old: str, purged: str, shared: str) -> "Replay":
+    """For a root that takes a purge. Commits that are off its branch show what went, too."""
+    root = graph.objects.root
+    covered = _ancestors(graph, [shared, *refs.once_on_remote(root)], lacking=purged)
+    tips = [*refs.own(root).values(), *refs.stashes(root), *refs.once_checked_out(root)]
+    return Replay(graph, old, purged, covered, covered | _ancestors(graph, tips))
 
 
-def has_returned(graph: Graph, side: set[str], other: set[str]) -> bool:
-    """Whether plain Git has merged a purged commit's old self into this side's history."""
-    rows = History(graph.objects.root).query("SELECT id, change, op = 'purge' FROM commits")
-    purged = graph.ancestors(
-        *(commit for commit, _, is_purge in rows if is_purge and commit in other)
-    )
-    changes = {change for commit, change, _ in rows if commit in purged}
-    return any(_change(packs.read(graph.objects, commit)[1]) in changes for commit in side - other)
+def has_old_commits(graph: Graph, head: str, shared: str) -> bool:
+    """Whether the root took a purge with plain Git, which deletes nothing."""
+    history = graph.ancestors(head)
+    tips = {shared, *refs.once_checked_out(graph.objects.root)} - history
+    return pairing.has_old_self(graph, _ancestors(graph, tips) - history, history)
 
 
-def _change(commit: bytes) -> str:
-    return dict(message.parse(decode(commit.partition(b"\n\n")[2]))[1]).get("Change", "")
+def _ancestors(graph: Graph, tips: Iterable[str], lacking: str | None = None) -> set[str]:
+    """Of the tips that Git still has; with `lacking`, of those without that history's purges."""
+    objects, found = graph.objects, set[str]()
+    purges = vetting.purges(objects, lacking)
+    for tip in filter(None, dict.fromkeys(tips)):
+        with suppress(StoreError):
+            commit = None if tip in found else refs.commit_of(objects, tip)
+            if commit and (lacking is None or purges - vetting.purges(objects, commit)):
+                found |= graph.ancestors(commit)
+    return found
 
 
-def _identity(commit: bytes, parents: list[str]) -> str:
-    """What a purge leaves the same."""
-    header = decode(commit.partition(b"\n\n")[0])
-    people = [row for row in header.split("\n") if row.startswith(("author ", "committer "))]
-    return "\n".join([*parents, *people, _change(commit)])
+class Replay:
+    """History as it would be had the purge covered it. New objects go to `graph.objects`."""
+
+    def __init__(
+        self, graph: Graph, old: str, purged: str, covered: set[str], others: Iterable[str]
+    ) -> None:
+        self.graph, self.objects = graph, graph.objects
+        self._clean = graph.ancestors(purged)
+        waiting: list[str] = []
+        seen = set(self._clean)
+        for tip in [old, *sorted(others)]:
+            waiting += (commits := walk.oldest_first(self.objects, tip, seen.__contains__))
+            seen.update(commits)
+        own_purges = vetting.purges(self.objects, old) - vetting.purges(self.objects, purged)
+        self._twins, self._doubtful = pairing.pair(
+            graph, waiting, self._clean, covered, both_purged=bool(own_purges)
+        )
+        self._purge = _InferredPurge(self.objects)
+        self.cleaner, self.topics = self._purge.cleaner, self._purge.topics
+        for commit in filter(self._twins.__contains__, waiting):
+            self._purge.compare(*(self._read(each) for each in (commit, self._twins[commit])))
+        self._unsure: set[str] = set()
+        self.head = self.twin(old)
+
+    def twin(self, tip: str) -> str:
+        """Of a commit, or of a tag."""
+        kind, data = packs.read(self.objects, tip)
+        if kind == packs.TAG:
+            data = rewrite.twin(data, [self.twin(packs.links(data)[0])], self.cleaner)
+            return self.objects.add(ShaFile.from_raw_string(kind, data))
+        commits = walk.oldest_first(
+            self.objects, tip, lambda commit: commit in self._clean or commit in self._twins
+        )
+        known, notes = -1, self.topics.notes
+        # A later commit can show that an earlier one held a purged topic.
+        while known != (known := self.topics.count()):
+            self.topics.notes = dict(notes)
+            for commit in commits:
+                self._twins[commit] = self._replay(commit, tip)
+        for commit in self._doubtful.intersection(commits):
+            if self._twins[commit] not in self._clean:
+                changes = self.objects.changes(self._first_parent(commit), commit)
+                self._unsure.update(changes or ["a commit's message"])
+        return self._twins.get(tip, tip)
+
+    def notes(self) -> list[str]:
+        """What the user has to be told."""
+        found = [note for _, note in sorted(self.topics.notes.items())]
+        if self._unsure:
+            which = listing(sorted(map(names.topic_name, self._unsure)), 8)
+            found.append(
+                f"Could not tell whether a purge covered a plain Git commit to {which}, so it "
+                "was kept. If it holds what was purged, run `gitmem purge` again."
+            )
+        return list(map(self.cleaner.text, found))
+
+    def _replay(self, commit: str, tip: str) -> str:
+        """A commit's own changes, cleaned, on top of its first parent's twin."""
+        objects, topics, data = self.objects, self.topics, self._read(commit)
+        parents = [self._twins.get(parent, parent) for parent in objects.parents(commit)]
+        changes = topics.changes(commit, tip)
+        found = (topics.file(parent, path) for parent in parents for path in changes)
+        had = list(filter(None, found)) if topics.lines or topics.cues else []
+        made: dict[str, str | None] = {}
+        for path in sorted(changes, key=names.INDEX.__eq__):
+            if (blob := changes[path]) and path == names.INDEX:
+                blob = self._index(blob, made, "".join(parents[:1]))
+            made[self.cleaner.path(path)] = blob and self._purge.blob(path, blob, had)
+        if repository.MARKER in made and parents:
+            # A purge of this side's own does not hold for the twin.
+            most = max(parents, key=lambda parent: len(vetting.purges(objects, parent)))
+            marker = topics.file(most, repository.MARKER)
+            made[repository.MARKER] = marker or made[repository.MARKER]
+        base = objects.commit(parents[0]).tree.decode() if parents else None
+        tree = objects.add_tree(base, made) or objects.add(Tree())
+        if commit in self._doubtful:  # with the other's change id, it would be paired later
+            data = re.sub(rb"(?m)^Gitmem-Change: .*\n?", b"", data)
+        data = rewrite.twin(data, [tree, *parents], self.cleaner)
+        return objects.add(ShaFile.from_raw_string(packs.COMMIT, data))
+
+    def _index(self, blob: str, made: dict[str, str | None], parent: str) -> str:
+        topics = self.topics
+        absent = (p for p in topics.blobs if not made.get(p, parent and topics.file(parent, p)))
+        self.cleaner.topics = dict.fromkeys(absent)
+        return topics.index(blob, parent and topics.file(parent, names.INDEX), made, parent)
+
+    def _first_parent(self, commit: str) -> str | None:
+        return next(iter(self.objects.parents(commit)), None)
+
+    def _read(self, commit: str) -> bytes:
+        return packs.read(self.objects, commit)[1]
 
 
-class _Lesson:
+class _InferredPurge:
+    """What a purge erased, learnt from the commits whose twins are known."""
+
     def __init__(self, objects: Objects) -> None:
-        self.objects, self.cleaner = objects, Cleaner()
-        self.dropped: set[str] = set()
+        self.objects, self.cleaner, self.topics = objects, Cleaner(), PurgedTopics(objects)
         self._blobs: dict[tuple[str, str], str | None] = {}  # an old path and blob: its twin
         self._seen: dict[str, set[bytes]] = {}  # by folder
-        self._gone: dict[str, set[str]] = {}  # path: the blobs of a purged topic there
 
     def compare(self, old: bytes, new: bytes) -> None:
         """Learn from a commit and its twin."""
         self._trees("", packs.links(old)[0], packs.links(new)[0])
         self._texts(*(decode(commit.partition(b"\n\n")[2]) for commit in (old, new)))
 
-    def apply(self, commit: str, parents: list[str]) -> str:
-        """Make a commit's twin: its own changes, cleaned, on top of its first parent's twin."""
-        objects, before = self.objects, self.objects.parents(commit)
-        changes = objects.changes(before[0] if before else None, commit)
-        made: dict[str, str | None] = {}
-        for path in sorted(changes, key=names.INDEX.__eq__):
-            if path == names.INDEX:
-                absent = (p for p in self._gone if not made.get(p, self._file(parents[:1], p)))
-                self.cleaner.topics = dict.fromkeys(absent, ())
-            if (blob := changes[path][1]) and self._is_purged(before, path, blob):
-                self._gone.setdefault(path, set()).add(blob)
-                self.dropped.update([path] * (len(before) < 2))
-                blob = None
-            made[self.cleaner.path(path)] = blob and self._blob(path, blob)
-        if repository.MARKER in made and parents:
-            # A purge of this side's own does not hold for the twin.
-            most = max(parents, key=lambda parent: len(vetting.purges(objects, parent)))
-            made[repository.MARKER] = (
-                self._file([most], repository.MARKER) or made[repository.MARKER]
-            )
-        base = objects.commit(parents[0]).tree.decode() if parents else None
-        tree = objects.add_tree(base, made) or objects.add(Tree())
-        data = rewrite.twin(packs.read(objects, commit)[1], [tree, *parents], self.cleaner)
-        return objects.add(ShaFile.from_raw_string(packs.COMMIT, data))
-
-    def _file(self, commits: list[str], path: str) -> str | None:
-        entry = vetting.entry_of(self.objects, commits[0], path) if commits else None
-        return entry and entry[1]
-
-    def _is_purged(self, parents: list[str], path: str, blob: str) -> bool:
-        """A version of a purged topic, moved or edited. A new topic of the same name is not."""
-        if not self._gone:
-            return False
-        gone = self._gone.get(path, set())
-        sources = {self._file([parent], path) for parent in parents} - {None}
-        if not sources:
-            return any(blob in blobs for blobs in self._gone.values())
-        return blob in gone or (blob not in sources and not gone.isdisjoint(sources))
-
-    def _blob(self, path: str, blob: str) -> str | None:
-        if (path, blob) in self._blobs:
-            return self._blobs[path, blob]
+    def blob(self, path: str, blob: str, before: list[str]) -> str | None:
+        """A file's twin. `before` are the clean blobs that its commit changes."""
+        if twin := self._blobs.get((path, blob)):
+            return twin
+        blob = self.topics.stripped(path, blob, before)
         if not self.cleaner.reads(path):
             return blob
         data = self.objects.data(blob)
-        clean = self.cleaner.content(self.objects.root.scope, path, data)
+        clean = self.cleaner.version(self.objects.root.scope, path, data)
         return None if clean is None else blob if clean == data else self.objects.add_blob(clean)
 
     def _trees(self, folder: str, old: str, new: str | None) -> None:
@@ -156,8 +197,9 @@ class _Lesson:
                 self._blobs[path, blob] = twin
                 # A conversation goes with its last exchange, but its session may have gone on.
                 if twin is None and self.objects.root.scope != "archive":
-                    self._gone.setdefault(path, set()).add(blob)
-                self._files(path, self._read(blob), self._read(twin))
+                    self.topics.add(path, blob)
+                else:
+                    self._files(path, self._read(blob), self._read(twin))
 
     def _read(self, name: str | None) -> bytes:
         return packs.read(self.objects, name)[1] if name else b""
@@ -171,9 +213,11 @@ class _Lesson:
 
     def _files(self, path: str, old: bytes, new: bytes) -> None:
         scope = self.objects.root.scope
-        if (self.cleaner.content(scope, path, old) or b"") == new:
-            return
         before, after = decode(old), decode(new)
+        if scope != "archive":
+            self.cleaner.cues.learn(f"{scope}:{path}", before, after)
+        if (self.cleaner.version(scope, path, old) or b"") == new:
+            return
         if scope == "archive":
             ids = [set(map(cleaning.exchange_of, _headings(side))) for side in (before, after)]
             self.cleaner.exchanges |= ids[0] - ids[1]
@@ -182,6 +226,11 @@ class _Lesson:
                 for key in mine.keys() & yours.keys():
                     self._texts(mine[key], yours[key])
                 return
+        elif is_topic(path):
+            self._topic(before, after)
+            return
+        if path == names.INDEX:
+            self.topics.pointers |= set(lines(before)) - set(lines(after))
         if not any(MARK in row for row in set(after.split("\n")) - set(before.split("\n"))):
             return
         if path == names.INDEX:
@@ -190,6 +239,17 @@ class _Lesson:
             gone = [p for p in listed[0] - listed[1] if self.cleaner.path(p) not in listed[1]]
             before = pointers.assign(before, dict.fromkeys(gone))
         self._texts(before, after)
+
+    def _topic(self, old: str, new: str) -> None:
+        """Besides a text, a topic can lose cues, and the lines of a purged one joined into it."""
+        (before, had), (after, has) = (topic.split_list(side, "cues") for side in (old, new))
+        # Cues that went whole would look like part of a text.
+        self._texts(*((old, new) if len(had) == len(has) else (before, after)))
+        if len(had) > len(has):
+            self.topics.cues |= {cue for cue in had if self.cleaner.text(cue) not in has}
+        rows, kept = lines(self.cleaner.text(before)), lines(after)
+        if len(rows) > len(kept):
+            self.topics.lines |= set(map(words_of, rows)) - {"", *map(words_of, kept)}
 
     def _texts(self, old: str, new: str) -> None:
         if MARK not in new or old == new:

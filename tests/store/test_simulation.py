@@ -12,6 +12,7 @@ from gitmem.errors import Conflict, NotFound, SyncError
 from gitmem.formats import names, pointers
 from gitmem.home import queue
 from tests.store.machines import Machine, bare, holders, settle, stored
+from tests.support import git
 
 TOPICS = ("cache", "deploy", "部署/步骤", "style")
 SEEDS = range(*map(int, os.environ.get("SEEDS", "2").split("-")))
@@ -124,6 +125,76 @@ class World:
         return settle(*self.machines)
 
 
+class Secrets:
+    """Topics to be purged, which machines rename, join and commit behind gitmem's back.
+
+    Each line of one holds its mark, and no other topic does.
+    """
+
+    def __init__(self, world, marks):
+        self.world, self.random, self.marks = world, world.random, marks
+
+    def line(self, mark):
+        words = ("".join(self.random.choices("bcdfghjklmnpqrstvw", k=7)) for _ in range(3))
+        return f"- {mark} {' '.join(words)}\n"
+
+    def name(self):
+        return "vault " + "".join(self.random.choices("ghjkmnpqrstvw", k=6))
+
+    def paths(self, machine, mark):
+        found = machine.files()
+        return sorted(p for p in found if names.kind(p) == "topic" and mark in found[p])
+
+    def step(self):
+        machine, mark = self.random.choice(self.world.machines), self.random.choice(self.marks)
+        if paths := self.paths(machine, mark):
+            work = [self.append, self.rename, self.rename, self.move, self.duplicate]
+            work += [self.commit, self.commit, self.stash, self.reset]
+            self.random.choice(work)(machine, self.random.choice(paths), mark)
+
+    def append(self, machine, path, mark):
+        machine.put(path, self.line(mark), append=True)
+
+    def rename(self, machine, path, mark):
+        lines = (machine.dir() / path).read_text().splitlines(keepends=True)
+        at = self.random.randrange(len(lines))
+        lines[at : at + self.random.randint(0, 1)] = [self.line(mark)]
+        (machine.dir() / path).unlink()
+        (machine.dir() / f"{self.name()}.md").write_text("".join(lines))
+        if self.random.random() < 0.5:
+            self.commit(machine)
+        else:
+            machine.put("diary", f"- {self.name()}\n", append=True)
+
+    def move(self, machine, path, _):
+        machine.move(path, self.name(), "global")
+
+    def duplicate(self, machine, path, _):
+        text = machine.read(path, "global")
+        machine.put(self.name(), text + "\n" * self.random.randint(0, 1))
+        plan = machine.dedupe("global", dry_run=True).plan
+        machine.dedupe("global", plan=[step for step in plan if step.name.startswith("vault")])
+
+    def commit(self, machine, *_):
+        """Every plain commit has the same author, time and message."""
+        fact = self.world.fact()
+        (machine.dir() / f"plain {fact}.md").write_text(f"{fact}\n")
+        self.world.written.add(fact)
+        git(machine.dir(), "add", "-A")
+        git(machine.dir(), "commit", "-qm", "by hand")
+
+    def stash(self, machine, path, mark):
+        self.commit(machine)
+        with (machine.dir() / path).open("a") as file:
+            file.write(self.line(mark))
+        git(machine.dir(), "stash", "-q")
+
+    def reset(self, machine, path, mark):
+        self.commit(machine)
+        self.append(machine, path, mark)
+        git(machine.dir(), "reset", "-q", "--hard", "HEAD~")
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_machines_converge_and_lose_nothing(seed, tmp_path, monkeypatch):
     world = World(seed, tmp_path, monkeypatch)
@@ -169,3 +240,33 @@ def test_a_purge_reaches_every_machine_amid_other_work(seed, tmp_path, monkeypat
     for text in ("tulip-7315", "rose-2208"):
         assert [place for machine in world.machines for place in holders(machine, text)] == []
         assert text.encode() not in stored(world.remotes[0], reachable=True)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_topic_is_purged_whatever_became_of_it_elsewhere(seed, tmp_path, monkeypatch):
+    for who in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{who}_DATE", "1700000000 +0000")
+    world = World(seed, tmp_path, monkeypatch)
+    world.remotes[1] = world.remotes[0]
+    secrets = Secrets(world, ["tulip", "daisy"])
+    purger = world.machines[0]
+    for mark in secrets.marks:
+        purger.put(secrets.name(), "".join(secrets.line(mark) for _ in range(6)))
+    world.converge()
+    due = dict(zip(sorted(world.random.sample(range(10, 45), 2)), secrets.marks, strict=True))
+    for step in range(50):
+        if mark := due.get(step):
+            # Renames that crossed can leave two topics. The purge of one must name the other.
+            while paths := secrets.paths(purger, mark):
+                left = purger.purge(paths[0]).left
+                assert bool(left) == bool(holders(purger, mark))
+            assert holders(purger, mark) == []
+        secrets.step()
+        world.step()
+    found = world.converge()
+    assert world.written - world.removed <= world.said(purger)
+    assert not world.returned()
+    assert not any("«purged»" in text for text in found.values())
+    for mark in secrets.marks:
+        assert [place for machine in world.machines for place in holders(machine, mark)] == []
+        assert mark.encode() not in stored(world.remotes[0], reachable=True)

@@ -229,3 +229,116 @@ def test_old_history_that_plain_git_brings_back_is_erased_again(a, b, remote, tm
     if how != "pulled in a root":
         git(plain, "push", "-qf")
     assert erased(remote, b, a)["plain.md"] == "By hand.\n"
+
+
+@pytest.fixture
+def commit(monkeypatch):
+    """Plain commits that agree in author, time and message."""
+    for who in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{who}_DATE", "1700000000 +0000")
+
+    def commit(machine, path, text):
+        (machine.dir() / path).write_text(text)
+        git(machine.dir(), "add", "-A")
+        git(machine.dir(), "commit", "-qm", "by hand")
+
+    return commit
+
+
+@EITHER
+@pytest.mark.parametrize("pushed", [False, True], ids=["unsynced", "pushed"])
+def test_commits_that_differ_only_in_content_are_not_paired(a, b, remote, commit, what, pushed):
+    commit(a, "from a.md", "A's.\n")
+    commit(b, "from b.md", "B's.\n")
+    if pushed:
+        b.sync()
+    a.purge(**what)
+    assert a.sync()[0].warnings == b.sync()[0].warnings == ()
+    assert {"from a.md", "from b.md"} < set(erased(remote, a, b))
+
+
+@pytest.mark.parametrize("pushed", [False, True], ids=["unsynced", "pushed"])
+@pytest.mark.parametrize("what", [{"text": "rose-2208"}, {"topic": "safe"}], ids=str)
+def test_a_commit_that_only_looks_purged_is_kept_and_named(a, b, remote, commit, what, pushed):
+    path = "safe.md" if "text" in what else "mine.md"
+    commit(a, "safe.md", "It opens with rose-2208.\n")
+    commit(b, path, "It opens with a kick.\n")
+    if pushed:
+        b.sync()
+    a.purge(**what)
+    first, second = a.sync()[0], b.sync()[0]
+    assert "Could not tell whether" in (first if pushed else second).warnings[0]
+    assert "a kick" in "".join(erased(remote, a, b, text="rose-2208").values())
+
+
+@pytest.mark.parametrize("by", ["gitmem", "plain Git"])
+def test_a_topic_that_only_plain_git_committed_is_erased(a, b, remote, commit, by):
+    commit(a, "safe.md", "It opens with rose-2208.\n")
+    if by == "gitmem":
+        settle(a, b)
+    else:
+        git(a.dir(), "push", "-q")
+        git(b.dir(), "pull", "-q")
+    a.purge("safe")
+    assert a.sync()[0].warnings == b.sync()[0].warnings == ()
+    erased(remote, a, b, text="rose-2208")
+
+
+def test_what_was_amended_into_a_synced_commit_is_kept(a, b, remote, monkeypatch):
+    name, email, time = git(b.dir(), "log", "-1", "--format=%cn%n%ce%n%cI").splitlines()
+    for key, value in {"NAME": name, "EMAIL": email, "DATE": time}.items():
+        monkeypatch.setenv(f"GIT_COMMITTER_{key}", value)
+    (b.dir() / "mine.md").write_text("Amended.\n")
+    git(b.dir(), "add", "-A")
+    git(b.dir(), "commit", "-q", "--amend", "--no-edit")
+    a.purge("door")
+    assert erased(remote, a, b)["mine.md"] == "Amended.\n"
+
+
+@EITHER
+@pytest.mark.parametrize("to", ["HEAD~", "origin/main"])
+def test_a_machine_that_was_reset_keeps_no_old_objects(a, b, remote, what, to):
+    a.purge(**what)
+    a.sync()
+    git(b.dir(), "fetch", "-q")
+    git(b.dir(), "reset", "-q", "--hard", to)
+    assert b.sync()[0].purge == "received"
+    erased(remote, a, b)
+    assert b.sync()[0].purge == ""
+
+
+@EITHER
+def test_branches_tags_and_stashes_are_kept_without_the_text(a, b, remote, what):
+    git(b.dir(), "tag", "-am", "first", "v1")
+    git(b.dir(), "switch", "-qc", "side")
+    (b.dir() / "notes.md").write_text("On a branch.\n")
+    git(b.dir(), "commit", "-qam", "side")
+    git(b.dir(), "switch", "-q", "main")
+    (b.dir() / "notes.md").write_text("Stashed.\n")
+    (b.dir() / "door.md").write_text(f"Still {SECRET}.\n")
+    git(b.dir(), "stash", "-q")
+    git(b.dir(), "reset", "-q", "--hard", "HEAD~")
+    a.purge(**what)
+    erased(remote, a, b)
+    shown = git(b.dir(), "show", "v1:notes.md", "side:notes.md", "stash@{0}:notes.md")
+    assert shown == "one\ntwo\nOn a branch.\nStashed.\n"
+
+
+@pytest.mark.parametrize("has_remote", [True, False])
+def test_another_root_does_not_send_a_text_that_it_has_forgotten(a, b, remote, has_remote):
+    b.write("other", "It opens with rose-2208.\n")
+    if has_remote:
+        b.sync(scope="project")
+    b.write("quoted", f"It was {SECRET}.\n")
+    b.forget("quoted")
+    a.purge(text=SECRET)
+    a.sync()
+    b.sync(scope="global")
+    # A purge of something else is no reason to send it.
+    b.purge("other")
+    with pytest.raises(SyncError, match="Nothing was sent"):
+        b.sync(scope="project")
+    assert b"7x315" not in stored(remote, reachable=True)
+    b.purge(text=SECRET)
+    b.sync(scope="project")
+    erased(remote, a, b)

@@ -1,0 +1,267 @@
+"""The other names that a topic's text has had, found from every version of every file."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
+from time import time as now
+from typing import NamedTuple
+
+from gitmem.errors import InvalidInput
+from gitmem.formats import names
+from gitmem.formats.redact import redact
+from gitmem.home.project import Project
+from gitmem.home.roots import Root
+from gitmem.store import lineage, objects, refs, vetting, walk
+from gitmem.store.history import History
+from gitmem.store.resemblance import Moves, Texts, is_topic
+
+UNCOMMITTED = ""  # in place of a commit and of a change
+_BY_HAND = "edit"
+# A rename by hand can be committed in two steps, this far apart at most.
+_RENAME_SECONDS = 86400
+
+
+class Place(NamedTuple):
+    root: Root
+    path: str
+
+
+class Edit(NamedTuple):
+    """One commit's change to one file."""
+
+    place: Place
+    old: str | None
+    new: str | None
+    commit: str
+    change: str
+    op: str
+    time: float
+    parents: tuple[str, ...]
+
+
+class Versions:
+    """The roots' files on every branch, in stashes and as typed. Close it after use."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.texts = Texts(self._read)
+        self._stack = ExitStack()
+        self._stores: dict[Root, objects.Objects] = {}
+        self._edits: dict[Root, dict[str, list[Edit]]] = {}
+        self._changes: dict[tuple[Root, str], list[Edit]] = {}
+        self._current: dict[Root, dict[str, str]] = {}
+        self._holders: dict[str, Root] = {}
+        self._typed: dict[str, str] = {}
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def store(self, root: Root) -> objects.Objects:
+        if root not in self._stores:
+            self._stores[root] = self._stack.enter_context(objects.opened(root))
+        return self._stores[root]
+
+    def by_path(self, root: Root) -> dict[str, list[Edit]]:
+        """Each Markdown file's edits, oldest first."""
+        if root not in self._edits:
+            found = self._edits.setdefault(root, {})
+            for edit in (*self._on_branch(root), *self._beside_branch(root), *self._as_typed(root)):
+                found.setdefault(edit.place.path, []).append(edit)
+                self._changes.setdefault((root, edit.change), []).append(edit)
+                self._holders |= dict.fromkeys(filter(None, (edit.old, edit.new)), root)
+        return self._edits[root]
+
+    def edits(self, root: Root) -> list[Edit]:
+        return [edit for edits in self.by_path(root).values() for edit in edits]
+
+    def of(self, place: Place) -> list[Edit]:
+        return self.by_path(place.root).get(place.path, [])
+
+    def blobs(self, place: Place) -> set[str]:
+        return {blob for edit in self.of(place) for blob in (edit.old, edit.new) if blob}
+
+    def current(self, place: Place) -> str | None:
+        self.by_path(place.root)
+        return self._current[place.root].get(place.path)
+
+    def of_change(self, root: Root, change: str) -> list[Edit]:
+        self.by_path(root)
+        return self._changes.get((root, change), [])
+
+    def at(self, place: Place, commit: str) -> str | None:
+        entry = vetting.entry_of(self.store(place.root), commit, place.path)
+        if entry:
+            self._holders[entry[1]] = place.root
+        return entry and entry[1]
+
+    def topics_at(self, root: Root, commit: str) -> dict[Place, str]:
+        files = self.store(root).files(commit)
+        self._holders |= dict.fromkeys(files.values(), root)
+        return {Place(root, path): blob for path, blob in files.items() if is_topic(path)}
+
+    def _read(self, blob: str) -> str:
+        if blob in self._typed:
+            return self._typed[blob]
+        return self.store(self._holders[blob]).data(blob).decode("utf-8", "replace")
+
+    def _on_branch(self, root: Root) -> Iterator[Edit]:
+        for path, old, new, commit, change, op, time, parents in History(root).query(
+            "SELECT path, old, new, id, change, op, c.time, parents "
+            "FROM paths JOIN commits c USING (seq) ORDER BY rank, seq"
+        ):
+            yield Edit(Place(root, path), old, new, commit, change, op, time, (*parents.split(),))
+
+    def _beside_branch(self, root: Root) -> Iterator[Edit]:
+        if not (tips := [*refs.own(root).values(), *refs.stashes(root)]):
+            return
+        store, seen = self.store(root), set(lineage.recorded(root))
+        for tip in filter(None, (refs.commit_of(store, tip) for tip in tips)):
+            commits = walk.oldest_first(store, tip, seen.__contains__)
+            seen.update(commits)
+            for commit in commits:
+                parents, time = store.parents(commit), store.commit(commit).author_time
+                # A stash's commits are one change.
+                change = tip if tip in refs.stashes(root) else commit
+                for path, blobs in store.changes(next(iter(parents), None), commit).items():
+                    if path.endswith(".md"):
+                        place = Place(root, path)
+                        yield Edit(place, *blobs, commit, change, _BY_HAND, time, (*parents[:1],))
+
+    def _as_typed(self, root: Root) -> Iterator[Edit]:
+        committed, present = History(root).blobs(), root.scan()
+        self._current[root] = current = {p: committed[p] for p in present if p in committed}
+        for path in present:
+            with suppress(InvalidInput):  # it stays as it was committed
+                typed = root.read(path) or ""
+                if names.blob_id(typed) != committed.get(path):
+                    typed = redact(typed).text
+                    current[path] = names.blob_id(typed)
+                    self._typed[current[path]] = typed
+        head = (*filter(None, [root.head()]),)
+        for path in sorted({*committed, *current}):
+            if (old := committed.get(path)) != (new := current.get(path)):
+                place = Place(root, path)
+                yield Edit(place, old, new, UNCOMMITTED, UNCOMMITTED, _BY_HAND, now(), head)
+
+
+def trace(versions: Versions, start: Place) -> dict[Place, set[str]]:
+    """Every version of a topic, under each name that it had and of each topic joined into it.
+
+    A topic that still exists under another name is left alone: nobody asked to erase that one.
+    """
+    tracer = _Tracer(versions)
+    found: dict[Place, set[str]] = {}
+    waiting = [(start, versions.blobs(start))]
+    for place, blobs in waiting:
+        if not (blobs := blobs - found.get(place, set())):
+            continue
+        found.setdefault(place, set()).update(blobs)
+        for path in versions.by_path(place.root):
+            if names.conflict_of(path) == place.path:
+                copy = Place(place.root, path)
+                every = versions.blobs(copy)
+                if place == start or any(
+                    versions.texts.resembles(one, other) for one in every for other in blobs
+                ):
+                    waiting.append((copy, every))
+        for other, blob in tracer.neighbours(place, blobs) if is_topic(place.path) else ():
+            if blob not in found.get(other, ()):
+                waiting.append((other, tracer.ended_life(other, blob)))
+    return found
+
+
+class _Tracer:
+    def __init__(self, versions: Versions) -> None:
+        self.versions, self.texts = versions, versions.texts
+        self._moves: dict[tuple[Root, str], Moves[Place]] = {}
+
+    def neighbours(self, place: Place, blobs: set[str]) -> Iterator[tuple[Place, str]]:
+        """The versions that these were renamed from or to, or that were joined into them."""
+        for edit in self.versions.of(place):
+            if len(edit.parents) > 1 or not blobs & {edit.old, edit.new}:
+                continue
+            moves = self._moves_of(edit)
+            if edit.new in blobs:
+                sources = moves.sources(place)
+                sources += [each for each in moves.left if moves.is_joined(each, place)]
+                yield from ((each, moves.left[each]) for each in sources)
+                if not sources and not edit.old:
+                    yield from self._other_half(edit)
+            if edit.old in blobs:
+                targets = moves.targets(place)
+                yield from ((each, moves.arrived[each]) for each in targets)
+                if not targets and not edit.new:
+                    yield from self._other_half(edit)
+        yield from self._joined_by_dedupe(place, blobs)
+
+    def ended_life(self, place: Place, blob: str) -> set[str]:
+        """The versions of a file that edits link to this one, or none if it still has that text."""
+        links: dict[str, list[str]] = {}
+        for old, new in self._successions(place):
+            links.setdefault(old, []).append(new)
+            links.setdefault(new, []).append(old)
+        life = lineage.ancestors(lambda each: links.get(each, []), [blob])
+        if (current := self.versions.current(place)) is None or current not in life:
+            return life
+        if self.texts.resembles(blob, current):
+            return set()
+        return {each for each in life if not self.texts.resembles(each, current)}
+
+    def _successions(self, place: Place) -> Iterator[tuple[str, str]]:
+        for edit in self.versions.of(place):
+            if edit.new and len(edit.parents) > 1:
+                # One side of a merge may have had another topic of this name.
+                olds = filter(None, (self.versions.at(place, parent) for parent in edit.parents))
+                yield from ((old, edit.new) for old in olds if self.texts.resembles(old, edit.new))
+            elif edit.new and edit.old:
+                moves = self._moves_of(edit)
+                if not moves.targets(place) and not moves.sources(place):
+                    yield edit.old, edit.new
+
+    def _moves_of(self, edit: Edit) -> Moves[Place]:
+        if (key := (edit.place.root, edit.change)) not in self._moves:
+            is_move = edit.op in ("move", "revert")
+            roots = self._roots("all" if is_move else "both", edit.place.root)
+            changes = {
+                each.place: (each.old, each.new)
+                for root in roots
+                for each in self.versions.of_change(root, edit.change)
+                if is_topic(each.place.path)
+            }
+            self._moves[key] = Moves(self.texts, changes, by_hand=edit.op == _BY_HAND)
+        return self._moves[key]
+
+    def _other_half(self, edit: Edit) -> Iterator[tuple[Place, str]]:
+        """Of a rename by hand whose deletion and addition are in two commits, or two roots."""
+        # The first commit of a root adopts what was put there by hand.
+        if edit.op != _BY_HAND and edit.parents:
+            return
+        for root in self._roots("both", edit.place.root):
+            for other in self.versions.edits(root):
+                gone, added = (other, edit) if edit.new else (edit, other)
+                if not gone.old or gone.new or added.old or not added.new:
+                    continue
+                is_by_hand = gone.op == _BY_HAND and (added.op == _BY_HAND or not added.parents)
+                is_near = abs(edit.time - other.time) <= _RENAME_SECONDS or not other.commit
+                if not (is_by_hand and is_near and is_topic(other.place.path)):
+                    continue
+                if self.texts.is_copied(gone.old, added.new) and not (
+                    self._moves_of(gone).targets(gone.place)
+                    or self._moves_of(added).sources(added.place)
+                ):
+                    yield other.place, gone.old if edit.new else added.new
+
+    def _joined_by_dedupe(self, place: Place, blobs: set[str]) -> Iterator[tuple[Place, str]]:
+        """Dedupe does not name the topic that it kept, and leaves it unchanged if it has it all."""
+        for edit in self.versions.edits(place.root):
+            if edit.op != "dedupe" or edit.new or not edit.old or not is_topic(edit.place.path):
+                continue
+            kept = self.versions.at(place, edit.commit)
+            if kept in blobs and self.texts.phrases(kept) & self.texts.phrases(edit.old):
+                rivals = self.versions.topics_at(place.root, edit.commit)
+                rivals = {key: rivals[key] for key in rivals if not names.conflict_of(key.path)}
+                if place in self.texts.closest(edit.old, rivals):
+                    yield edit.place, edit.old
+
+    def _roots(self, scope: str, own: Root) -> Iterable[Root]:
+        roots = dict.fromkeys([own, *self.versions.project.roots(scope)])
+        return [root for root in roots if root.scope != "archive"]

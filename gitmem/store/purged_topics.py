@@ -1,0 +1,186 @@
+"""Following purged topics through work that was done before its machine heard of the purge."""
+
+from collections.abc import Iterator
+
+from gitmem.formats import names, pointers, topic
+from gitmem.formats.text import lines, one_line, splice
+from gitmem.store import packs, pairing, resemblance, vetting
+from gitmem.store.cleaning import decode, encode
+from gitmem.store.objects import Objects
+from gitmem.store.resemblance import Moves, Texts, is_topic, words_of
+
+# A shorter line, such as "done", can be in two topics by chance.
+TELLING_BYTES = 16
+
+
+class PurgedTopics:
+    def __init__(self, objects: Objects) -> None:
+        self.objects = objects
+        self.texts = Texts(lambda blob: objects.data(blob).decode("utf-8", "replace"))
+        self.blobs: dict[str, set[str]] = {}  # path: the versions of a purged topic there
+        self.lines: set[str] = set()  # that went from a purged topic into another
+        self.cues: set[str] = set()
+        self.pointers: set[str] = set()
+        self.notes: dict[tuple[str, str], str] = {}  # by path and kind
+        self._words: set[str] = set()  # the lines of `blobs`
+        self._previous: dict[tuple[str, str], str | None] = {}  # of each replayed version
+
+    def add(self, path: str, blob: str) -> None:
+        if blob not in self.blobs.setdefault(path, set()):
+            self.blobs[path].add(blob)
+            self._words |= self._lines_of(blob)
+
+    def count(self) -> int:
+        return sum(map(len, self.blobs.values()))
+
+    def changes(self, commit: str, tip: str) -> dict[str, str | None]:
+        """What a commit in the history of `tip` changes, with purged topics as deleted."""
+        parents = self.objects.parents(commit)
+        changes = self.objects.changes(parents[0] if parents else None, commit)
+        made = {path: new for path, (_, new) in changes.items()}
+        if not self.blobs:
+            return made
+        is_merge = len(parents) > 1
+        op = pairing.trailers_of(packs.read(self.objects, commit)[1]).get("Op", "edit")
+        topics = {path: changes[path] for path in changes if is_topic(path) and not is_merge}
+        moves = Moves(self.texts, topics, by_hand=op == "edit")
+        for path, (old, new) in changes.items():
+            if not new or path == names.INDEX or not path.endswith(".md"):
+                continue
+            self._previous.setdefault((path, new), old)
+            olds = set(filter(None, (self.file(parent, path) for parent in parents)))
+            if self._is_purged(path, new, olds, moves) or (
+                op == "edit" and not olds and not moves.sources(path) and self._is_copy(new, tip)
+            ):
+                self.add(path, new)
+                made[path] = None
+                if not is_merge:
+                    self._note(path, "Changes to {} were dropped, since it was purged.")
+            else:
+                own = olds - self.blobs.get(path, set())
+                own |= {
+                    moves.left[each] for each in moves.sources(path) if self._stays(each, moves)
+                }
+                added = self._lines_of(new).difference(*map(self._lines_of, own))
+                self._learn_joins(path, added, moves, op, is_merge)
+        for path in moves.left:
+            if op == "dedupe" and self._stays(path, moves):
+                self._follow_dedupe(commit, path, moves.left[path])
+            elif op == "move" and not self._stays(path, moves) and not moves.targets(path):
+                self._note(path, "{} was purged, but also moved to another root: purge it there.")
+        return made
+
+    def stripped(self, path: str, blob: str, before: list[str]) -> str:
+        """A topic without the purged lines and cues that the blobs `before` do not have."""
+        if not is_topic(path) or not (self.lines or self.cues):
+            return blob
+        old = said = decode(self.objects.data(blob))
+        rows = lines(said)
+        if unwanted := self.lines.difference(*map(self._lines_of, before)):
+            header = topic.header_span(rows)
+            places = [at for at, row in enumerate(rows) if words_of(row) in unwanted]
+            if places := [at for at in places if at not in header]:
+                said = splice(said, dict.fromkeys(places, ()))
+                self._note(path, "Lines of a purged topic were taken out of {}.")
+        cues = topic.split_list(said, "cues")[1]
+        if gone := self.cues.intersection(cues).difference(*map(self._cues_of, before)):
+            said = topic.with_only_cues_changed(said, [cue for cue in cues if cue not in gone])
+        return blob if said == old else self.objects.add_blob(encode(said))
+
+    def index(self, blob: str, before: str | None, files: dict[str, str | None], twin: str) -> str:
+        """The index with no pointer that a purged topic gave to one that stays.
+
+        `files` are the topics that change on top of the commit `twin`.
+        """
+        if not self.blobs:
+            return blob
+        said = decode(self.objects.data(blob))
+        known = set(lines(self.texts.read(before))) if before else set()
+        wanted: dict[str, str | None] = {}
+        for row in set(lines(said)) - known:
+            if pointer := pointers.parse_line(row):
+                kept = files.get(pointer.path, twin and self.file(twin, pointer.path))
+                text = self.texts.read(kept) if kept else ""
+                summary = pointer.summary.rstrip("…")
+                is_purged = summary and any(each.startswith(summary) for each in self._words)
+                if (row in self.pointers or is_purged) and summary not in one_line(text):
+                    wanted[pointer.path] = pointers.derive(pointer.path, text) if text else None
+        return self.objects.add_blob(encode(pointers.assign(said, wanted))) if wanted else blob
+
+    def file(self, commit: str, path: str) -> str | None:
+        entry = vetting.entry_of(self.objects, commit, path)
+        return entry and entry[1]
+
+    def _cues_of(self, blob: str) -> set[str]:
+        return set(topic.split_list(self.texts.read(blob), "cues")[1])
+
+    def deleted(self, tip: str) -> Iterator[str]:
+        """The versions of each purged topic that this commit no longer has."""
+        for path, blobs in self.blobs.items():
+            if is_topic(path) and self.file(tip, path) not in blobs:
+                yield from blobs
+
+    def _is_purged(self, path: str, blob: str, olds: set[str], moves: Moves[str]) -> bool:
+        """A version of a purged topic, renamed or edited. A new topic of the same name is not."""
+        gone = self.blobs.get(path, set())
+        if blob in gone and (olds or self.texts.read(blob).strip()):
+            return True
+        if sources := moves.sources(path):
+            return not any(self._stays(source, moves) for source in sources)
+        if olds:
+            return olds <= gone and not moves.targets(path)
+        if owner := names.conflict_of(path):
+            return any(self.texts.resembles(blob, each) for each in self.blobs.get(owner, ()))
+        is_known = any(blob in blobs for blobs in self.blobs.values())
+        return is_known and bool(self.texts.read(blob).strip())
+
+    def _is_copy(self, blob: str, tip: str) -> bool:
+        """A rename by hand can be committed in two steps."""
+        return any(self.texts.is_copied(source, blob) for source in self.deleted(tip))
+
+    def _stays(self, path: str, moves: Moves[str]) -> bool:
+        return moves.left[path] not in self.blobs.get(path, ())
+
+    def _learn_joins(
+        self, path: str, added: set[str], moves: Moves[str], op: str, is_merge: bool
+    ) -> None:
+        """Lines that came as a purged topic was deleted are its own. Others are only named."""
+        telling = {row for row in added & self._words if len(encode(row)) >= TELLING_BYTES}
+        if is_merge:
+            self.lines |= added & self._words
+        for source, blob in moves.left.items():
+            if self._stays(source, moves):
+                continue
+            self.lines |= (added if op == "dedupe" else telling) & self._lines_of(blob)
+            self.cues |= self._cues_of(blob)
+            if moves.is_joined(source, path):
+                whole = self.texts.phrases(blob)
+                shares = {r: resemblance.share(resemblance.phrases([r]), whole) for r in added}
+                self.lines |= {row for row in added if shares[row] > 0.5}
+                self.lines |= added & self._lines_of(blob)
+        if telling - self.lines or (telling and not is_topic(path)):
+            self._note(path, "{} was kept, though it repeats part of a purged topic.")
+
+    def _follow_dedupe(self, commit: str, path: str, blob: str) -> None:
+        """A topic that was joined into a purged one goes too, unless the other side has it."""
+        files = self.objects.files(commit)
+        topics = {p: files[p] for p in files if is_topic(p) and not names.conflict_of(p)}
+        if not any(topics.get(p) in blobs for p, blobs in self.blobs.items()):
+            return
+        kept = self.texts.closest(blob, topics)
+        if not kept or any(topics[p] not in self.blobs.get(p, ()) for p in kept):
+            return
+        life = [blob]
+        while (earlier := self._previous.get((path, life[-1]), "")) and earlier not in life:
+            life.append(earlier)
+        if earlier is None:
+            for each in life:
+                self.add(path, each)
+        else:
+            self._note(path, "{} was joined into a purged topic. Restore it, or purge it too.")
+
+    def _lines_of(self, blob: str) -> set[str]:
+        return set(filter(None, map(words_of, lines(self.texts.read(blob)))))
+
+    def _note(self, path: str, sentence: str) -> None:
+        self.notes[path, sentence] = sentence.format(repr(names.topic_name(path)))
