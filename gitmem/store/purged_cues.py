@@ -21,10 +21,10 @@ class PurgedCues:
 
     def without(self, place: str, content: str, holds_text: bool) -> str:
         rest, cues = topic.split_list(content, "cues")
-        known = self._gone_from.get(cues, ())
-        gone = {c for c in cues if self._goes.setdefault((place, c), holds_text or c in known)}
+        known = self._gone_from.get(cues, cues if holds_text else ())
+        gone = {cue for cue in cues if self._goes.setdefault((place, cue), cue in known)}
+        self._gone_from[cues] = gone
         if not gone:
             return content
-        self._gone_from[cues] = gone
         kept = [cue for cue in cues if cue not in gone]
         return topic.with_cues(content, kept) if kept else rest
