@@ -218,7 +218,7 @@ def _holds_work(session: Session) -> bool:
             asked.append(exchange)
             if len(asked) > 1 or budget.tokens(exchange.question) > 2 * _SHORT_ANSWER:
                 return True
-    if asked and not requests.asks(asked[0].question):
+    if asked and not _is_question(asked[0]):
         solid = _solid(session)
         if len(solid) > 1 or sum(budget.tokens(each.answer) for each in solid) > 3 * _SHORT_ANSWER:
             return True
@@ -230,8 +230,7 @@ def _tasks(session: Session) -> list[Exchange]:
     return [
         exchange
         for exchange in session.exchanges
-        if _has_own_question(exchange)
-        and not (_is_chore(exchange) or requests.asks(exchange.question))
+        if _has_own_question(exchange) and not (_is_chore(exchange) or _is_question(exchange))
     ]
 
 
@@ -247,6 +246,10 @@ def _solid(session: Session) -> list[Exchange]:
 
 def _ends_unfinished(session: Session) -> bool:
     return any(map(_is_unfinished, _solid(session)[:1]))
+
+
+def _is_question(exchange: Exchange) -> bool:
+    return requests.kind(exchange.question) in ("question", "general")
 
 
 def _is_chore(exchange: Exchange) -> bool:

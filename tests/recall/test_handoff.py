@@ -12,7 +12,7 @@ from gitmem.home.project import Project
 from gitmem.memory import Memory
 from gitmem.recall import frame, inject
 from gitmem.recall.inject import Limit
-from tests.support import git
+from tests.support import FIXTURES, git
 
 LEFT = "The model works, but RefundDialog does not submit yet. Left to do: wire it up and restock."
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
@@ -271,3 +271,8 @@ def test_a_subject_or_a_day_chooses_the_session(refunds, talk, ask):
 def test_a_conversation_that_cannot_be_read_is_passed_over(refunds, put, project):
     put(conversation.path("broken", time.time()), "not a conversation", "archive")
     assert LEFT in handoff(project) and not failures.recent(project.home)
+
+
+def test_an_imported_transcript_brings_its_branch(memory, ask):
+    memory.import_(FIXTURES / "claude-code" / "interactive.transcript.jsonl")
+    assert 'in "claude-code", on branch "main"' in ask("where were we?").text
