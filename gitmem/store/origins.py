@@ -144,7 +144,7 @@ class Versions:
 
 
 def trace(versions: Versions, start: Place) -> dict[Place, set[str]]:
-    """Every version of a topic, under each name that it had and of each topic joined into it.
+    """Every version of a topic, under each name that it had and of each topic joined with it.
 
     A topic that still exists under another name is left alone: nobody asked to erase that one.
     """
@@ -175,7 +175,7 @@ class _Tracer:
         self._moves: dict[tuple[Root, str], Moves[Place]] = {}
 
     def neighbours(self, place: Place, blobs: set[str]) -> Iterator[tuple[Place, str]]:
-        """The versions that these were renamed from or to, or that were joined into them."""
+        """The versions that these were renamed from or to, or joined with."""
         for edit in self.versions.of(place):
             if len(edit.parents) > 1 or not blobs & {edit.old, edit.new}:
                 continue
@@ -255,12 +255,19 @@ class _Tracer:
         for edit in self.versions.edits(place.root):
             if edit.op != "dedupe" or edit.new or not edit.old or not is_topic(edit.place.path):
                 continue
-            kept = self.versions.at(place, edit.commit)
-            if kept in blobs and self.texts.phrases(kept) & self.texts.phrases(edit.old):
-                rivals = self.versions.topics_at(place.root, edit.commit)
-                rivals = {key: rivals[key] for key in rivals if not names.conflict_of(key.path)}
-                if place in self.texts.closest(edit.old, rivals):
-                    yield edit.place, edit.old
+            if edit.place == place and edit.old in blobs:
+                yield from self._kept_by(edit, edit.old).items()
+            elif (
+                (own := self.versions.at(place, edit.commit)) in blobs
+                and self.texts.phrases(own) & self.texts.phrases(edit.old)
+                and place in self._kept_by(edit, edit.old)
+            ):
+                yield edit.place, edit.old
+
+    def _kept_by(self, dedupe: Edit, dropped: str) -> dict[Place, str]:
+        topics = self.versions.topics_at(dedupe.place.root, dedupe.commit)
+        topics = {place: topics[place] for place in topics if not names.conflict_of(place.path)}
+        return {place: topics[place] for place in self.texts.closest(dropped, topics)}
 
     def _roots(self, scope: str, own: Root) -> Iterable[Root]:
         roots = dict.fromkeys([own, *self.versions.project.roots(scope)])

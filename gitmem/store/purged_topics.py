@@ -31,7 +31,8 @@ class PurgedTopics:
             self._words |= self._lines_of(blob)
 
     def count(self) -> int:
-        return sum(map(len, self.blobs.values()))
+        """How much is known to be purged."""
+        return sum(map(len, self.blobs.values())) + len(self.lines)
 
     def changes(self, commit: str, tip: str) -> dict[str, str | None]:
         """What a commit in the history of `tip` changes, with purged topics as deleted."""
@@ -64,7 +65,7 @@ class PurgedTopics:
                 added = self._lines_of(new).difference(*map(self._lines_of, own))
                 self._learn_joins(path, added, moves, op, is_merge)
         for path in moves.left:
-            if op == "dedupe" and self._stays(path, moves):
+            if op == "dedupe":
                 self._follow_dedupe(commit, path, moves.left[path])
             elif op == "move" and not self._stays(path, moves) and not moves.targets(path):
                 self._note(path, "{} was purged, but also moved to another root: purge it there.")
@@ -131,8 +132,10 @@ class PurgedTopics:
             return olds <= gone and not moves.targets(path)
         if owner := names.conflict_of(path):
             return any(self.texts.resembles(blob, each) for each in self.blobs.get(owner, ()))
-        is_known = any(blob in blobs for blobs in self.blobs.values())
-        return is_known and bool(self.texts.read(blob).strip())
+        # A whole copy that says nothing of its own.
+        own = set(resemblance.statements(self.texts.read(blob))) - self._words
+        every = (each for blobs in self.blobs.values() for each in blobs)
+        return not own and any(self.texts.is_copied(each, blob) for each in every)
 
     def _is_copy(self, blob: str, tip: str) -> bool:
         """A rename by hand can be committed in two steps."""
@@ -162,22 +165,27 @@ class PurgedTopics:
             self._note(path, "{} was kept, though it repeats part of a purged topic.")
 
     def _follow_dedupe(self, commit: str, path: str, blob: str) -> None:
-        """A topic that was joined into a purged one goes too, unless the other side has it."""
+        """A purged topic's duplicate loses what the two share, unless the other side has it."""
         files = self.objects.files(commit)
         topics = {p: files[p] for p in files if is_topic(p) and not names.conflict_of(p)}
-        if not any(topics.get(p) in blobs for p, blobs in self.blobs.items()):
-            return
-        kept = self.texts.closest(blob, topics)
-        if not kept or any(topics[p] not in self.blobs.get(p, ()) for p in kept):
-            return
+        purged = {p for p in topics if topics[p] in self.blobs.get(p, ())}
+        is_purged = blob in self.blobs.get(path, ())
+        kept = self.texts.closest(blob, topics) if purged or is_purged else []
+        if is_purged:
+            if any(self._new_life(each, topics[each]) for each in set(kept) - purged):
+                self.lines |= self._lines_of(blob)
+        elif kept and purged.issuperset(kept):
+            for each in (life := self._new_life(path, blob)):
+                self.add(path, each)
+            if not life:
+                self._note(path, "{} was joined into a purged topic. Restore it, or purge it too.")
+
+    def _new_life(self, path: str, blob: str) -> list[str]:
+        """A topic's versions up to this one, if it was created in the commits being replayed."""
         life = [blob]
         while (earlier := self._previous.get((path, life[-1]), "")) and earlier not in life:
             life.append(earlier)
-        if earlier is None:
-            for each in life:
-                self.add(path, each)
-        else:
-            self._note(path, "{} was joined into a purged topic. Restore it, or purge it too.")
+        return life if earlier is None else []
 
     def _lines_of(self, blob: str) -> set[str]:
         return set(filter(None, map(words_of, lines(self.texts.read(blob)))))

@@ -191,6 +191,7 @@ def test_what_dedupe_took_for_the_same_exchange_goes_with_it(a):
 def test_a_join_elsewhere_does_not_carry_the_text_into_another_topic(a, b, remote, by, pushed):
     own = ROOMY if by == "dedupe" else "Lunch is at one.\n"
     b.put("lock", own)
+    settle(b, a)
     if by == "dedupe":
         write_cues(b, "door", "flower and digits")
         assert [step.kept for step in b.dedupe("global").plan] == ["lock"]
@@ -210,6 +211,13 @@ def test_a_duplicate_that_was_joined_into_it_elsewhere_goes_too(a, b, remote):
     assert [step.kept for step in b.dedupe("global").plan] == ["door"]
     a.purge("door")
     erased(remote, a, b)
+
+
+def test_an_unsynced_duplicate_keeps_only_its_own_lines(a, b, remote):
+    b.put("lock", f"{DOOR}- Smile\n")
+    assert [step.kept for step in b.dedupe("global").plan] == ["lock"]
+    a.purge("door")
+    assert erased(remote, a, b)["lock.md"] == "- Smile\n"
 
 
 def test_a_copy_that_another_machine_made_is_kept_and_named(a, b):

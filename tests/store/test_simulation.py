@@ -145,6 +145,16 @@ class Secrets:
         found = machine.files()
         return sorted(p for p in found if names.kind(p) == "topic" and mark in found[p])
 
+    def purge(self, machine, mark):
+        """By its newest name. Crossing renames can leave two topics: one must name the other."""
+        added = git(machine.dir(), "log", f"-S{mark}", "--format=", "--name-only", "--", "vault*")
+        path = [*self.paths(machine, mark), *added.splitlines()][0]
+        while left := machine.purge(names.conflict_of(path) or path).left:
+            assert holders(machine, mark)
+            named = next(place for place in left if "vault" in place)
+            path = os.path.basename(named.removesuffix(" (in history)"))
+        assert holders(machine, mark) == []
+
     def step(self):
         machine, mark = self.random.choice(self.world.machines), self.random.choice(self.marks)
         if paths := self.paths(machine, mark):
@@ -256,11 +266,7 @@ def test_a_topic_is_purged_whatever_became_of_it_elsewhere(seed, tmp_path, monke
     due = dict(zip(sorted(world.random.sample(range(10, 45), 2)), secrets.marks, strict=True))
     for step in range(50):
         if mark := due.get(step):
-            # Renames that crossed can leave two topics. The purge of one must name the other.
-            while paths := secrets.paths(purger, mark):
-                left = purger.purge(paths[0]).left
-                assert bool(left) == bool(holders(purger, mark))
-            assert holders(purger, mark) == []
+            secrets.purge(purger, mark)
         secrets.step()
         world.step()
     found = world.converge()
