@@ -91,6 +91,8 @@ def test_a_turn_is_captured_and_recalled_and_a_follow_up_gets_nothing(dsh, model
     assert FRAME not in conversation
     assert_sound(archive)
 
+    # The handoff would bring this exchange before the search does.
+    dsh.gitmem("config", "enable_handoff", "false")
     second = dsh.ask("dsh", "上次我们决定把对账记录存在哪里？")
     recalled = model.request_for("上次我们决定")
     assert answer in recalled.new_text.split(RELEVANCE)[1]
@@ -103,6 +105,11 @@ def test_a_turn_is_captured_and_recalled_and_a_follow_up_gets_nothing(dsh, model
         assert json.dumps(follow_up.body[part]) == json.dumps(recalled.body[part])
     dsh.settle()
     assert len(questions(dsh)) == 3
+
+    dsh.gitmem("config", "enable_handoff", "true")
+    dsh.ask("dsh", "做到哪了")
+    assert "上次我们决定" in model.request_for("做到哪了").new_text.split(ENTRY)[1]
+    dsh.settle()
     assert failures(dsh) == []
 
 
