@@ -17,7 +17,7 @@ _MARKDOWN = (".md", ".markdown")
 _SOURCES = "Give a memory.json or its export, Markdown notes, or Claude Code or Codex transcripts."
 
 
-def read(batch: Batch, path: str, home: Home | None = None) -> None:
+def read(batch: Batch, path: str, home: Home) -> None:
     """Read a file, or a folder. In a folder, a file that cannot be read is skipped and named."""
     path = os.path.abspath(os.path.expanduser(path))
     if os.path.isfile(path):
@@ -28,7 +28,7 @@ def read(batch: Batch, path: str, home: Home | None = None) -> None:
         raise NotFound(f"There is no file or folder {path}.", _SOURCES)
     # Of a project's folder, its memory is meant and not its README.
     own = [discovery.root_dir(path, scope) for scope in discovery.ROOT_FOLDERS]
-    if placement.has_root(Home.find(home).dir, real := os.path.realpath(path), ""):
+    if placement.has_root(home.dir, real := os.path.realpath(path), ""):
         own = [root.dir for root in Project(real, home).roots() if root.owner]
     folders = list(filter(os.path.isdir, own)) or [path]
     files, size = {}, 0
