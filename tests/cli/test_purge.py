@@ -50,3 +50,12 @@ def hidden(terminal):
     while termios.tcgetattr(terminal)[3] & termios.ECHO:
         assert time.monotonic() < end
         time.sleep(0.01)
+
+
+def test_it_says_erased_only_when_no_copy_is_left(gitmem, memory):
+    memory.write("door", f"The code is {SECRET}.\n")
+    memory.write("visitors", f"Be kind.\nThe code is {SECRET}.\n")
+    memory.write("visitors", "Be kind.\n")
+    said = gitmem("purge", "door", "--yes").stdout
+    assert "Erased" not in said and "visitors.md (in history)" in said
+    assert gitmem("purge", "visitors", "--yes").stdout.startswith("Erased")

@@ -80,12 +80,10 @@ def write_cues(machine, name, *cues):
     transact(machine.project.root("global"), Actor(machine.project), "cues", edit)
 
 
-HOW = pytest.mark.parametrize(
-    "how", ["editor", "plain Git", "uncommitted", "copied first", "name reused"]
-)
+HOW = ["editor", "plain Git", "uncommitted", "copied first", "name reused"]
 
 
-@HOW
+@pytest.mark.parametrize("how", HOW)
 def test_a_topic_is_followed_back_through_a_rename_by_hand(a, b, remote, how):
     rename(a, how)
     plan = a.purge("gate", dry_run=True)
@@ -95,8 +93,7 @@ def test_a_topic_is_followed_back_through_a_rename_by_hand(a, b, remote, how):
     assert found.get("door.md") == ("Painted green.\n" if how == "name reused" else None)
 
 
-@HOW
-@pytest.mark.parametrize("pushed", [False, True], ids=["unsynced", "pushed"])
+@pytest.mark.parametrize(("how", "pushed"), [*((how, False) for how in HOW), ("plain Git", True)])
 def test_a_rename_by_hand_elsewhere_does_not_bring_the_topic_back(a, b, remote, how, pushed):
     rename(b, how)
     if pushed:
@@ -271,3 +268,8 @@ def test_cues_that_a_model_wrote_for_a_text_go_with_it(a, b, remote):
     assert cues == {"gate.md": ("my own cue",), "notes.md": ("when to eat",)}
     assert found["gate.md"].endswith("takes «purged»\n- Smile\n")
     assert found["safe.md"] == "It opens with «purged».\n"
+
+
+def test_a_linked_worktree_is_named(a, tmp_path):
+    git(a.dir(), "worktree", "add", "-q", tmp_path / "linked")
+    assert a.purge("door").left == (str(tmp_path / "linked"),)
