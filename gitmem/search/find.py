@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gitmem.formats.names import conflict_of
 from gitmem.home.roots import Root
-from gitmem.search import fresh, hits, present, query, requests, typos
+from gitmem.search import fresh, hits, present, query, typos
 from gitmem.search.gate import Gate
 from gitmem.search.hits import Hit
 from gitmem.search.present import Choice
@@ -91,10 +91,10 @@ def relevant(
             asked = query.parse(meant, keywords)
             statistics = Statistics(indexes, asked.weights)
         matches = list(filter(_may_inject, rank(indexes, asked, statistics, limit=limit)))
-        judge = Gate(asked, statistics, requests.asks_for_record(prompt))
+        judge = Gate(asked, statistics)
         judged = list(judge.judge(matches)) if gate else [(match, "") for match in matches]
         passed = [match for match, reason in judged if not reason]
-        choices = list(present.arrange(indexes, passed, matches, requests.asks_for_history(prompt)))
+        choices = list(present.arrange(indexes, passed, matches, asked.request.wants_history))
         known = {choice.match.key for choice in choices}
         choices += [Choice(match, reason) for match, reason in judged if match.key not in known]
         found = Relevant([], [], stale)
@@ -102,7 +102,7 @@ def relevant(
             if len(found.hits) >= limit:
                 break
             if not reason:
-                hit = _hit(match, chars)._replace(cue=judge.cue(match))
+                hit = _hit(match, chars)._replace(cue=judge.evidence.cue(match))
                 if earlier:
                     hit = hit._replace(overtakes=_hit(earlier, 1).id)
                 if hit.excerpt and not (skip and skip(hit)):

@@ -52,7 +52,7 @@ class Query(NamedTuple):
     keywords: list[list[Word]]
     spans: list[dates.Span]
     asks: bool
-    kind: requests.Kind = "question"
+    request: requests.Request = requests.Request()
 
     @property
     def has_subject(self) -> bool:
@@ -69,7 +69,7 @@ def parse(text: str, keywords: Sequence[str] = ()) -> Query:
     """Read a text, and the keywords that a model may have chosen for it."""
     spans: list[dates.Span] = []
     weights: dict[str, float] = {}
-    kind = requests.kind(text)
+    request = requests.read(text)
     text = _without_frames(text)
     if len(text) <= _SHORT_CHARS:
         spans, rest = dates.spans(text, time.time())
@@ -95,7 +95,7 @@ def parse(text: str, keywords: Sequence[str] = ()) -> Query:
         for term in _compounds(text):
             weights.setdefault(term, _JOINED)
     asks = bool(spans) and (not any(split(text)) or any(cue in lowered for cue in words.ASKING))
-    return Query(weights, sentences, [group for group in groups if group], spans, asks, kind)
+    return Query(weights, sentences, [group for group in groups if group], spans, asks, request)
 
 
 def _weight(says: float) -> float:

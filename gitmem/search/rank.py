@@ -59,6 +59,11 @@ class Match(NamedTuple):
         """What identifies its item."""
         return self.source.root, self.item
 
+    @property
+    def own_terms(self) -> list[str]:
+        """Its terms in their order, without those of its cues."""
+        return self.terms.split()[: self.told]
+
 
 def load(index: Index, passages: Iterable[int]) -> list[Match]:
     """Passages as matches of no query."""

@@ -3,18 +3,21 @@
 - A `chore` is a mechanical edit, command or look-up, which needs nothing but the code.
 - A `general` request is about programming at large, or about a piece of code that is at hand.
 - A `task` is any other instruction.
-- A `question` asks something or reports a fault.
-- A `remark` is all the rest, such as a symptom in plain words.
+- A `question` asks something.
+- A `fault` reports that something is wrong.
+- A `remark` is any other short text, such as a symptom in plain words.
+- A `paste` is any long text.
 """
 
 import re
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gitmem.search import phrases
 
-Kind = Literal["chore", "general", "task", "question", "remark"]
+Kind = Literal["chore", "general", "task", "question", "fault", "remark", "paste"]
 
 _CHORE_WORDS = 18
+_OBJECT_WORDS = 12
 _BRIEF_WORDS = 8
 _LONGEST = 400
 _PASTED_ERROR = r"(?:Error|error|ERROR|Exception)[:\[]"
@@ -40,9 +43,9 @@ _ASKING_ANYWHERE = (
     "可不可以|如何|为何|怎样|解释|来着"
 )
 _FAULTS = (
-    "traceback|exception|panic|panicked|crash|crashes|crashed|fails|failed|failing|flaky|hangs|"
+    "traceback|exception|panic|panicked|crash|crashes|crashed|fail|fails|failed|failing|flaky|hangs|"
     "slow|wrong|broken|doesn't|doesnt|isn't|isnt|won't|wont|can't|cant|cannot|not working|timeout|"
-    "bug|"
+    "bug|没反应|"
     "报错|失败|异常|崩|挂了|不对|不行|不了|不上|不到|不生效|没生效|很慢|太慢|超时|卡住|卡死|很卡|爆了"
 )
 _RULES = (
@@ -81,12 +84,14 @@ _CHORE_OBJECTS = (
     "snapshots|alt text|aria label|placeholder|tooltip|a branch|new branch|the branches|the diff|"
     "its own function|its own component|its own file|own module|a helper|a constant|a const|"
     "variable|f string|f strings|list comprehension|early return|alphabetically|stash|"
+    "按字母|"
     "注释|错别字|拼写|拼错|错字|改名|重命名|个名字|变量名|变量|格式化|缩进|空行|空格|标点|排下序|"
     "排个序|没用的|没用到|未使用|无用|多余的|类型注解|类型标注|类型提示|单测|个测试|单元测试|测试用例|"
     "个用例|跑下测试|跑一下测试|跑测试|版本号|升到|升一下|升级到|升级下|新分支|个分支|地分支|前分支|"
     "提交一下|提交下|提交吧|提交代码|推一下|推上去|到远程|抽个|抽成|抽出|提取成|拆成|文案|提示语|调试|"
-    "打印|占位|版权|commit|import|push"
+    "打印一下|打印下|个打印|占位|版权|commit|import|push"
 )
+_DOCUMENTS = ("README", "CHANGELOG", "CONTRIBUTING")
 _CHINESE_ONLY = ("commit", "import", "push")
 # And one that changes how something looks.
 _LOOKS = (
@@ -110,8 +115,9 @@ _AT_HAND = (
     "这段|这行|这几行|这个函数|这个方法|这个类|这个数组|这个列表|这个循环|这个正则|这个文件|这两个|这句"
 )
 _TEXTBOOK = (
-    "difference between|vs|versus|what does a|what is a|what's a|whats a|what is an|shortcut|"
+    "difference between|what does a|what is a|what's a|whats a|what is an|shortcut|"
     "in python|in javascript|in typescript|in java|in rust|in go|in bash|in c|in css|in sql|"
+    "in yaml|vim|vscode|tmux|"
     "区别|什么意思|啥意思|什么是|原理|快捷键|语法|怎么读|怎么说"
 )
 _OURS = "we|our|us|here|我们|咱|项目"
@@ -119,26 +125,46 @@ _OURS = "we|our|us|here|我们|咱|项目"
 # Questions whose answer may be a plain record of what was done.
 _RECORDS = "when|which|who|did|have we|什么时候|哪天|哪个版本|有没有|过吗|了吗|了没"
 _HISTORY = (
-    "used to|previously|originally|formerly|history|before|earlier|old|at first|back then|"
-    "以前|原来|原先|当初|最初|最早|历史|旧的|之前"
+    "used to|previously|originally|formerly|history|before|old|at first|back then|"
+    "以前|原来|原先|当初|最初|最早|历史|旧的|之前用|之前是|之前的"
 )
 
 
+class Request(NamedTuple):
+    kind: Kind = "question"
+    is_ours: bool = False  # it speaks of "we" or "our"
+    wants_record: bool = False  # it asks when, or whether, something was done
+    wants_history: bool = False  # it asks how things were, rather than how they are
+
+
+def read(text: str) -> Request:
+    """What a prompt is after."""
+    if len(text) > _LONGEST:
+        return Request("paste")
+    words, its_kind = phrases.spaced(text), kind(text)
+    record, history = (phrases.has(words, it) and asks(text) for it in (_RECORDS, _HISTORY))
+    return Request(its_kind, phrases.has(words, _OURS), record, history)
+
+
 def kind(text: str) -> Kind:
-    """The kind of a request. Pasted material makes it a question."""
-    if len(text) > _LONGEST or text.count("\n") > 2 or re.search(_PASTED_ERROR, text):
-        return "question"
+    """The kind of a request."""
+    if len(text) > _LONGEST:
+        return "paste"
+    if text.count("\n") > 2 or re.search(_PASTED_ERROR, text):
+        return "fault"
     without_paths, paths = split_paths(text)
     plain, quoted = re.subn(_QUOTED, " ", without_paths)
     words = phrases.spaced(plain)
     while polite := phrases.starts(words, _POLITE):
         words = " " + words[len(polite) + 1 :].lstrip()
     size = phrases.length(words)
-    is_plain = size <= _CHORE_WORDS and not phrases.has(words, f"{_RULES}|{_FAULTS}")
+    if phrases.has(words, _FAULTS):
+        return "fault"
+    is_plain = size <= _CHORE_WORDS and not phrases.has(words, _RULES)
     if is_plain and phrases.has(words, _LOOKUPS):
         return "chore"
-    is_general = is_plain and phrases.has(words, f"{_AT_HAND}|{_TEXTBOOK}")
-    is_general = is_general and not phrases.has(words, _OURS)
+    signs = f"{_AT_HAND}|{_TEXTBOOK}" + ("|vs|versus" if size < _BRIEF_WORDS else "")
+    is_general = is_plain and phrases.has(words, signs) and not phrases.has(words, _OURS)
     if _asks(words):
         return "general" if is_general else "question"
     is_order = _is_order(words)
@@ -150,7 +176,8 @@ def kind(text: str) -> Kind:
         if (
             phrases.starts(words, _CHORE_VERBS)
             or words.strip() in ("提交", "推送")
-            or phrases.has(named, _CHORE_OBJECTS)
+            or (size <= _OBJECT_WORDS and phrases.has(named, _CHORE_OBJECTS))
+            or (is_order and any(path.upper().startswith(_DOCUMENTS) for path in paths))
             or (phrases.has(words, _LOOKS) and (is_order or size <= _BRIEF_WORDS))
             or (is_order and quoted and size <= 4)
             or (looking and is_named and size <= phrases.length(looking) + 1)
@@ -163,10 +190,16 @@ def kind(text: str) -> Kind:
     return "task" if is_order else "remark"
 
 
+def asks(text: str) -> bool:
+    """Whether a text asks something or reports a fault."""
+    words = phrases.spaced(text)
+    return "?" in text or "？" in text or _asks(words) or phrases.has(words, _FAULTS)
+
+
 def _asks(words: str) -> bool:
     return (
         bool(phrases.starts(words, _ASKING))
-        or phrases.has(words, f"{_ASKING_ANYWHERE}|{_FAULTS}")
+        or phrases.has(words, _ASKING_ANYWHERE)
         or words.endswith(("不 ", "没 ", "呢 "))
     )
 
@@ -183,16 +216,6 @@ def _is_order(words: str) -> bool:
 def is_identifier(word: str) -> bool:
     """Whether a word is a name from the code, such as `SyncWorker` or `unit_price`."""
     return word.isascii() and bool(re.search("[a-z][A-Z]|[a-z]_[a-z]", word))
-
-
-def asks_for_record(text: str) -> bool:
-    """Whether a question asks when, or whether, something was done."""
-    return len(text) <= _LONGEST and phrases.has(phrases.spaced(text), _RECORDS)
-
-
-def asks_for_history(text: str) -> bool:
-    """Whether a question asks how things were, rather than how they are."""
-    return len(text) <= _LONGEST and phrases.has(phrases.spaced(text), _HISTORY)
 
 
 def split_paths(text: str) -> tuple[str, list[str]]:

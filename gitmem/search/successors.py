@@ -61,7 +61,7 @@ def _worth(statistics: Statistics, matches: Sequence[Match]) -> dict[str, float]
 
 
 def _subject(match: Match) -> list[str]:
-    sequence = match.terms.split()[: match.told]
+    sequence = match.own_terms
     places = [at for at, term in enumerate(sequence) if term in match.matched]
     places.sort(key=lambda at: -match.matched[sequence[at]])
     # A topic that was found by a cue has the prompt's words nowhere in its text.

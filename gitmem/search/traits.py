@@ -85,7 +85,7 @@ def _worth(question: str, answer: str) -> int:
     kind, asked, answered = requests.kind(question), _read(question), _read(answer)
     if kind == "chore":
         return CHORE
-    if kind == "question" or phrases.starts(asked, _CORRECTING):
+    if kind in ("question", "fault", "paste") or phrases.starts(asked, _CORRECTING):
         return LESSON
     if phrases.has(asked + answered, _REASONS):
         return LESSON

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from string import ascii_lowercase
 
 from gitmem.search.query import DISTINCT, Query
@@ -14,7 +15,9 @@ _MAX_WORDS = 4
 _MIN_LETTERS = 4
 _LONG_WORD = 8
 # Most short words are one letter away from another word, so there only a swap is taken for a slip.
-_ANY_SLIP_LETTERS = 6
+_ANY_SLIP_LETTERS = 7
+# Letters that are typed for each other: neighbours on a keyboard, and vowels.
+_CONFUSED = ("qwertyuiop", "asdfghjkl", "zxcvbnm", "aeiaoeuo")
 _PROMPT_CHARS = 300
 _SHORT_QUERY_TERMS = 2
 _MAX_COMPLETIONS = 4
@@ -75,9 +78,11 @@ def _slips(word: str) -> Iterator[str]:
             yield before + after[1] + after[0] + after[2:]
         if len(word) >= _ANY_SLIP_LETTERS:
             yield before + after[1:]
-            for letter in ascii_lowercase:
-                yield before + letter + after
-                yield before + letter + after[1:]
+            yield from (before + letter + after for letter in ascii_lowercase)
+            for row in _CONFUSED if after else ():
+                for pair in pairwise(row):
+                    if after[0] in pair:
+                        yield from (before + letter + after[1:] for letter in pair)
         elif len(word) > _MIN_LETTERS:
             # A letter typed twice for once, or once for twice.
             yield (

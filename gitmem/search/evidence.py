@@ -1,0 +1,168 @@
+"""How much of what a prompt says is in a memory.
+
+Each shared word counts by how unlikely it is to be there by chance. The sum is multiplied by the
+share of the prompt that it is, so that one word out of many proves little.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gitmem.formats.names import topic_name
+from gitmem.search.query import COMMON, DISTINCT, FILLER, Query, Word, words_of
+from gitmem.search.rank import Match
+from gitmem.search.statistics import BACKGROUND, Statistics
+from gitmem.search.terms import is_cjk, terms
+
+# Less than this, in words that say much, is no evidence however short the prompt.
+LEAST = 0.45
+# What is left of a word's worth when every passage has it.
+UBIQUITOUS = 0.6
+# Having all of a cue is worth one more word, and all of a topic's name this much of one.
+NAME = 0.3
+# From here on, the prompt is said to have the cue or the name.
+NAMED = 0.18
+# A note that names a file is about it, whereas every exchange that touched the file names it.
+PATH_IN_NOTE = 1.8
+IDENTIFIER_IN_EXCHANGE = 0.3
+# An exchange has no cues, so that more of a prompt's words are missing from the right one.
+EXCHANGE_COVERAGE = 0.6
+# So are more of its characters, for want of a list of all the common Chinese words.
+EXCHANGE_CHINESE = 1.5
+
+
+class Found(NamedTuple):
+    amount: float
+    is_named: bool = False  # the prompt has one of the topic's cues, or its name
+    is_common: bool = False  # they share only words that are common in programming
+
+
+class _Part(NamedTuple):
+    """Words that may be relevant by themselves: the prompt, one of its sentences, or keywords."""
+
+    places: set[int]
+    total: float
+    chances: float
+
+
+class Evidence:
+    """Weighs matches for one prompt. A word is known by its place, which is quick to hash."""
+
+    def __init__(self, query: Query, statistics: Statistics) -> None:
+        self._kind = query.request.kind
+        places: dict[Word, int] = {}
+        sentences, keywords = (
+            [{places.setdefault(word, len(places)) for word in words} for words in groups]
+            for groups in (query.sentences, query.keywords)
+        )
+        self._words = list(places)
+        self._worth = _weighed(self._words, statistics)
+        # A version or a path that a match lacks is a detail of the request, not another subject.
+        self._details = {
+            at for word, at in places.items() if "." in word.forms[0][0] or word.source == "path"
+        }
+        self._parts = [self._part(part, 1.0) for part in (set[int]().union(*sentences), *keywords)]
+        if len(sentences) > 1:
+            # Each further sentence is another chance of a match by accident.
+            chances = 1 + math.log2(len(sentences)) / 2
+            self._parts += [self._part(sentence, chances) for sentence in sentences]
+        self._cues: dict[str, list[Word]] = {}
+
+    def weigh(self, match: Match) -> Found:
+        """The evidence for a match, from the part of the prompt that gives most."""
+        shares = self._shares(match)
+        # Routine requests recur in the archive word for word, and their old answers are no help.
+        least = COMMON if match.kind == "exchange" and not match.dated else FILLER
+        telling = {at for at in shares if shares[at] > 0.5 and self._words[at].says > least}
+        parts = (part for part in self._parts if part.places & telling)
+        return max((self._in_part(part, shares, match) for part in parts), default=Found(0.0))
+
+    def cue(self, match: Match) -> str:
+        """The topic's cue that the prompt has most of, or "" if it has none to speak of."""
+        amount, cue = self._best_cue(match, [self._words[at] for at in self._shares(match)])
+        is_only_way = bool(amount) and match.matched.keys().isdisjoint(match.own_terms)
+        return cue if amount >= NAMED or is_only_way else ""
+
+    def _part(self, places: set[int], chances: float) -> _Part:
+        return _Part(places, self._sum(places - self._details), chances)
+
+    def _sum(self, places: set[int]) -> float:
+        return math.fsum(map(self._worth.__getitem__, places))
+
+    def _shares(self, match: Match) -> dict[int, float]:
+        """How much of each of the prompt's words a match has."""
+        has, shares = set(match.terms.split()), {}
+        for at, word in enumerate(self._words):
+            for term, share in word.forms:
+                if term in has:
+                    if self._factor(word, match):
+                        shares[at] = share
+                    break
+        return shares
+
+    def _factor(self, word: Word, match: Match) -> float:
+        """What it counts that a match has a name from the code, next to an ordinary word."""
+        if word.source == "path":
+            return 0.0 if match.kind == "exchange" or self._kind == "chore" else PATH_IN_NOTE
+        if word.source == "identifier" and match.kind == "exchange" and self._kind == "task":
+            return IDENTIFIER_IN_EXCHANGE
+        return 1.0
+
+    def _in_part(self, part: _Part, shares: dict[int, float], match: Match) -> Found:
+        shared = part.places.intersection(shares)
+        words = [self._words[at] for at in shared]
+        named = max(self._best_cue(match, words)[0], _name(match, words))
+        each = (
+            self._worth[at] * shares[at] * self._factor(self._words[at], match) for at in shared
+        )
+        found = math.fsum(each) + named + DISTINCT * match.dated
+        if found < LEAST:
+            return Found(0.0)
+        total = part.total + self._sum(shared & self._details) + DISTINCT * match.dated
+        coverage = min(found / total, 1.0) if total else 1.0
+        if match.kind == "exchange":
+            coverage **= EXCHANGE_COVERAGE
+            if any(is_cjk(word.forms[0][0][0]) and word.says > FILLER for word in words):
+                found *= EXCHANGE_CHINESE
+        is_common = all(word.says <= COMMON for word in words)
+        return Found(found * coverage / part.chances, named >= NAMED, is_common)
+
+    def _best_cue(self, match: Match, words: list[Word]) -> tuple[float, str]:
+        has = {term for word in words for term, _ in word.forms}
+        cues = match.cues.splitlines()
+        for cue in cues:
+            if cue not in self._cues:
+                self._cues[cue] = list(words_of(cue))
+        return max(((_cued(self._cues[cue], has), cue) for cue in cues), default=(0.0, ""))
+
+
+def _weighed(words: list[Word], statistics: Statistics) -> list[float]:
+    """What each word is worth: how much it says, less if many passages have it."""
+    rarest, idf, worth = math.log(statistics.passages + BACKGROUND), statistics.idf, []
+    for says, size, forms, _ in words:
+        known = [idf[term] for term, share in forms if share == 1 and term in idf]
+        rarity = max(known) / rarest if known else 1.0
+        worth.append(says * size * (UBIQUITOUS + (1 - UBIQUITOUS) * rarity))
+    return worth
+
+
+def _cued(cue: Iterable[Word], has: set[str]) -> float:
+    """The evidence in saying a cue: up to one word if it is whole, and much less for a part."""
+    total = found = 0.0
+    for says, size, forms, _ in cue:
+        total += says * size
+        found += says * size * next((share for term, share in forms if term in has), 0.0)
+    return min(found, 1.0) * (found / total) ** 2 if found else 0.0
+
+
+def _name(match: Match, words: list[Word]) -> float:
+    """The evidence in saying a topic's name or its title."""
+    if match.kind != "topic":
+        return 0.0
+    best = 0.0
+    for spelled in (terms(topic_name(match.path).rpartition("/")[2]), match.title.split()):
+        name = {term for term in spelled if len(term) > 1 or not is_cjk(term)} or set(spelled)
+        said = {term: word.says for word in words for term, _ in word.forms if term in name}
+        if said and (len(said) == len(name) or max(said.values()) > COMMON):
+            best = max(best, max(said.values()) * len(said) / len(name))
+    return NAME * best
