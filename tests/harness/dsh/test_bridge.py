@@ -12,7 +12,7 @@ from gitmem.harness.dsh import bridge
 from gitmem.harness.dsh.wire import Wire
 from gitmem.home import config, failures, queue
 from gitmem.home.project import Home
-from gitmem.learn import schedule
+from gitmem.learn import cue_writer, prompt, schedule
 from tests.support import files
 
 NOTE = "Staging deploys go through the zephyr bastion on port 2222."
@@ -119,8 +119,8 @@ def test_a_headless_run_gives_up_on_a_slow_extraction_and_keeps_it(plugin, proje
 def test_a_turn_goes_to_its_own_sessions_provider(plugin, project, monkeypatch):
     asked = []
 
-    def complete(model, *arguments, **limits):
-        asked.append((model._provider, model.name))
+    def complete(model, task, *arguments, **limits):
+        asked.append((task, model._provider, model.name))
         return "{}"
 
     def step(session, provider):
@@ -138,7 +138,9 @@ def test_a_turn_goes_to_its_own_sessions_provider(plugin, project, monkeypatch):
         worker.drain(project.home, runner="dsh", hosted=latest, now=True)
         assert not asked
     worker.drain(project.home, runner="dsh", hosted=latest, now=True)
-    assert asked == [("local", "one")] and not schedule.waiting(project)
+    # The cues that the note lacks are asked for next, by the same route.
+    assert asked == [(prompt.TASK, "local", "one"), (cue_writer.TASK, "local", "one")]
+    assert not schedule.waiting(project)
 
 
 @pytest.mark.parametrize(
