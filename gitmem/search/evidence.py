@@ -28,7 +28,7 @@ IDENTIFIER_IN_EXCHANGE = 0.3
 # An exchange has no cues, so that more of a prompt's words are missing from the right one.
 EXCHANGE_COVERAGE = 0.6
 # So are more of its characters, for want of a list of all the common Chinese words.
-EXCHANGE_CHINESE = 1.5
+EXCHANGE_CHINESE = 1.2
 
 
 class Found(NamedTuple):

@@ -94,7 +94,7 @@ def relevant(
         judge = Gate(asked, statistics)
         judged = list(judge.judge(matches)) if gate else [(match, "") for match in matches]
         passed = [match for match, reason in judged if not reason]
-        choices = list(present.arrange(indexes, passed, matches, asked.request.wants_history))
+        choices = list(present.arrange(indexes, passed, matches, asked.request))
         known = {choice.match.key for choice in choices}
         choices += [Choice(match, reason) for match, reason in judged if match.key not in known]
         found = Relevant([], [], stale)

@@ -15,9 +15,17 @@ from gitmem.search.rank import Match
 from gitmem.search.requests import Kind
 from gitmem.search.statistics import Statistics
 
-# The threshold starts here, in words that say much, and rises each time that the store grows
-# tenfold from `SMALL_STORE` terms, since matches by chance grow with it.
-THRESHOLD, RISE, HIGHEST = 0.33, 0.24, 0.8
+
+class _Threshold(NamedTuple):
+    """The evidence that a match needs, in words that say much. Chance matches grow with a store."""
+
+    start: float
+    rise: float  # each time that the store grows tenfold from `SMALL_STORE` terms
+    highest: float
+
+
+NOTE_THRESHOLD = _Threshold(0.33, 0.24, 0.8)
+EXCHANGE_THRESHOLD = _Threshold(0.2, 0.43, 1.1)
 SMALL_STORE = 400
 # Once a leading match has passed, others of them follow it if they score this much of its score.
 LEADING = 5
@@ -53,8 +61,7 @@ class Gate:
     def __init__(self, query: Query, statistics: Statistics) -> None:
         self._query = query
         self.evidence = Evidence(query, statistics)
-        growth = math.log10(max(statistics.length / SMALL_STORE, 1))
-        self._threshold = min(THRESHOLD + RISE * growth, HIGHEST)
+        self._growth = math.log10(max(statistics.length / SMALL_STORE, 1))
 
     def judge(self, matches: Sequence[Match]) -> Iterator[tuple[Match, str]]:
         """Each match with the reason to leave it out, which is empty if there is none."""
@@ -116,4 +123,5 @@ class Gate:
             need *= OURS
         if found.is_common:
             need = min(need, 1.0)
-        return need * found.amount / self._threshold
+        start, rise, highest = EXCHANGE_THRESHOLD if match.kind == "exchange" else NOTE_THRESHOLD
+        return need * found.amount / min(start + rise * self._growth, highest)

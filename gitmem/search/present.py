@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from gitmem.search import rank, retired, successors
 from gitmem.search.rank import Match
+from gitmem.search.requests import Request
 from gitmem.search.tables import SHIFT, Index
 
-# Successors are looked for behind this many leading matches, and each may bring this many.
+# Successors are looked for behind this many leading matches, each of which may bring one.
 _LEADING = 3
-_BROUGHT = 1
+_CHECKED = 3
+_DAY = 86400
 
 
 class Choice(NamedTuple):
@@ -21,13 +23,14 @@ class Choice(NamedTuple):
 
 
 def arrange(
-    indexes: Sequence[Index], passed: Sequence[Match], others: Sequence[Match], history: bool
+    indexes: Sequence[Index], passed: Sequence[Match], others: Sequence[Match], request: Request
 ) -> Iterator[Choice]:
     """The `passed` matches, each after what may have overtaken it, which can be among `others`.
 
-    A match that is known to be untrue gives way to its correction, unless `history` is asked for.
+    A match that is known to be untrue gives way to its correction, unless history is asked for.
     """
     standing: dict[object, Match] = {}
+    history = request.wants_history
     for match in passed:
         reason, correction = _correction(match, indexes)
         for kept in (correction, match if history or not reason else None):
@@ -37,15 +40,14 @@ def arrange(
             yield Choice(match, reason)
     if not (leading := list(standing.values())[:_LEADING]):
         return
-    later = successors.find(
-        indexes, leading, list({it.key: it for it in (*others, *standing.values())}.values())
-    )
+    pool = list({it.key: it for it in (*others, *standing.values())}.values())
+    later = successors.find(indexes, leading, pool, request.kind)
     given: dict[object, Choice] = {}
     for match, candidates in zip(leading, later, strict=True):
-        true = [it for it in candidates[: _BROUGHT + 2] if not _correction(it, indexes)[0]]
-        # A note outranks the exchange that it came from.
-        true.sort(key=lambda it: it.kind == "exchange")
-        for successor in true[:_BROUGHT]:
+        if true := [it for it in candidates[:_CHECKED] if not _correction(it, indexes)[0]]:
+            # A note outranks the exchange that it came from.
+            notes = (it for it in true if it.kind == "topic" and abs(it.time - true[0].time) < _DAY)
+            successor = next(notes, true[0])
             successor = successor._replace(score=max(successor.score, match.score))
             _put_ahead(given, Choice(successor, overtakes=match), match)
         given.setdefault(match.key, Choice(match))

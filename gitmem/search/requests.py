@@ -112,7 +112,8 @@ _AT_HAND = (
     "this function|this method|this class|this list|this array|this loop|this regex|this json|"
     "this string|this code|this snippet|this line|this block|this file|this dict|this object|"
     "these two|these lines|a function that|a regex|one liner|"
-    "这段|这行|这几行|这个函数|这个方法|这个类|这个数组|这个列表|这个循环|这个正则|这个文件|这两个|这句"
+    "这段|这行|这几行|这个函数|这个方法|这个类|这个数组|这个列表|这个循环|这个正则|这个文件|这两个|这句|"
+    "这样写|这么写"
 )
 _TEXTBOOK = (
     "difference between|what does a|what is a|what's a|whats a|what is an|shortcut|"

@@ -24,7 +24,7 @@ _CORRECTING = "no|nope|don't|dont|stop|never|not|actually|wait|不是|不对|不
 _CHANGED = (
     "instead of|no longer|not any more|anymore|switch|switched|switching|replace|replaced|replaces|"
     "reverse|reversed|reverted|rejected|dropped|abandoned|migrated|moved from|moved off|moved away|"
-    "deprecated|superseded|supersedes|retired|the old|earlier choice|changed our|rethink|"
+    "deprecated|superseded|supersedes|retired|earlier choice|changed our|rethink|"
     "raised|lowered|"
     "不再|改用|改走|改由|改在|改回|换成|换掉|换用|换到|弃用|废弃|放弃|下线|停用|否决|推翻|取代|替代|"
     "迁到|迁移到|切到|切换到|原来的|原先的|旧的"

@@ -92,7 +92,7 @@ CHINESE_COMMON = _split("""
 撤销 数据 数字 数组 文件夹 文件 文本 文档 方便 日志 格式 框架 模块 正则 注释 测试 版本 用户 目录
 程序 算法 类型 系统 线程 组件 终端 编写 编程 编译 脚本 节点 获取 表达式 解析 语句 语法 语言 请求
 读取 调用 调试 输入 输出 运行 返回 进程 逻辑 配置 重构 错误 页面 项目 默认 修复 查询 排序 内存
-指针 下载 统计 初始化 远程 本地
+指针 下载 统计 初始化 远程 本地 复杂 逻辑
 """)
 
 # Characters that, outside the words above, mostly hold a sentence together.
