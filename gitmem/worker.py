@@ -25,6 +25,8 @@ class Kind(NamedTuple):
     # Such a job runs beside the others, outside the lock that a purge waits for. It takes its
     # model from `choose_for`, and calls it through `llm.calls`.
     asks_model: bool = False
+    # Such a job locks only the root that it is at, so a silent server holds up no other's purge.
+    asks_remote: bool = False
 
 
 KINDS = {
@@ -33,7 +35,7 @@ KINDS = {
     "extract": Kind("gitmem.learn.extraction:run_job", asks_model=True),
     "cues": Kind("gitmem.learn.cue_writer:run_job", attempts=1, asks_model=True),
     "index": Kind("gitmem.worker:refresh", attempts=1),
-    "sync": Kind("gitmem.store.sync:run_job", attempts=1),
+    "sync": Kind("gitmem.store.sync:run_job", attempts=1, asks_remote=True),
     "upkeep": Kind("gitmem.store.upkeep:run_job", attempts=1),
 }
 _RETRY_SECONDS = 2.0
@@ -207,10 +209,18 @@ def _run_batch(
 ) -> list[tuple[queue.Job, Exception | None]]:
     """Do one job that asks a model, or any number of others."""
     lock = FileLock(home.state("worker-jobs.lock"))
-    with nullcontext() if _asks_model(jobs[0]) else lock:
+
+    def run(chosen: list[queue.Job]) -> list[tuple[queue.Job, Exception | None]]:
         # Read again, since a purge may have cleaned them, and a newer job replaced one.
-        current = filter(None, (queue.load(job.path) for job in jobs))
-        results = [(job, _run(home, job, hosted)) for job in current]
+        current = filter(None, (queue.load(job.path) for job in chosen))
+        return [(job, _run(home, job, hosted)) for job in current]
+
+    syncs = [job for job in jobs if KINDS[job.kind].asks_remote]
+    with nullcontext() if _asks_model(jobs[0]) else lock:
+        results = run([job for job in jobs if job not in syncs])
+    if syncs:
+        with FileLock(home.state("worker-syncs.lock")):
+            results += run(syncs)
     changed = (job for job, error in results if not isinstance(error, Waiting))
     # So that the next prompt finds a current index.
     for folder in {job.project for job in changed if job.kind != "index"}:

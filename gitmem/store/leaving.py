@@ -1,6 +1,5 @@
 """Letting go of all that would keep or bring back what another machine has purged."""
 
-import shlex
 from contextlib import closing
 
 from gitmem.errors import GitmemError
@@ -123,10 +122,6 @@ def _check_topics(project: Project, root: Root, replay: Replay, old: str | None)
             if edit.new and is_topic(edit.place.path) and edit.commit not in sent
             if is_purged(edit, edit.new)
         }
-    if found:
-        withholding.withhold(project.home, root, found.values())
-    return [
-        f"{root.dir} holds a topic that another machine purged. "
-        f"Run `gitmem purge {shlex.quote(names.topic_name(path))} --scope {root.scope}` for it."
-        for path in sorted(found)
-    ]
+    for path, blob in found.items():
+        withholding.withhold(project.home, root, [blob], names.topic_name(path))
+    return [withholding.notice(project.home, root)] if found else []

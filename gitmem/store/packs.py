@@ -10,7 +10,7 @@ import re
 import stat
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import NamedTuple
 
@@ -39,6 +39,7 @@ LINK = re.compile(rb"^(tree|parent|object) ([0-9a-f]{40})$", re.MULTILINE)
 _OURS = "pack-gitmem-"
 _TEMPORARY = "tmp_gitmem_"
 _WAIT_SECONDS = 600.0
+_QUIET_SECONDS = 1.0
 # Every 32nd version is a delta on the 32nd before it, and so on up, which keeps chains short.
 _STRIDES = (1, 32, 32**2, 32**3)
 _WORTH = 0.7
@@ -105,11 +106,17 @@ def locked(root: Root) -> Iterator[None]:
 
 
 @contextmanager
-def held(path: str, busy: str) -> Iterator[None]:
-    """A lock that slow work may be holding. `busy` says which."""
+def held(path: str, busy: str, progress: Callable[[str], None] | None = None) -> Iterator[None]:
+    """A lock that slow work may be holding. `busy` says which, and `progress` is told of a wait."""
     lock = FileLock(path)
     try:
-        lock.acquire(timeout=_WAIT_SECONDS)
+        try:
+            lock.acquire(timeout=_QUIET_SECONDS if progress else _WAIT_SECONDS)
+        except Timeout:
+            if not progress:
+                raise
+            progress(f"{busy} Waiting for that to end.")
+            lock.acquire(timeout=_WAIT_SECONDS)
     except Timeout as error:
         raise Busy(busy, "Try again.") from error
     try:

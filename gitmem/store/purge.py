@@ -8,7 +8,7 @@ The note holds none of the text. Whoever finds it after a kill finishes the eras
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
@@ -69,7 +69,13 @@ class Purge:
 
 
 def purge(
-    actor: Actor, topic: str | None, text: str | None, scope: str | None, *, dry_run: bool = False
+    actor: Actor,
+    topic: str | None,
+    text: str | None,
+    scope: str | None,
+    *,
+    dry_run: bool = False,
+    progress: Callable[[str], None] | None = None,
 ) -> Purge:
     """Raises NotFound if nothing holds it."""
     project = actor.project
@@ -77,14 +83,15 @@ def purge(
         if not dry_run:
             project.home.prepare()
             for name in _JOB_LOCKS:
-                stack.enter_context(packs.held(project.home.state(name), "A job is still running."))
+                path = project.home.state(name)
+                stack.enter_context(packs.held(path, "A job is still running.", progress))
             upkeep.finish_purges(actor)
         target = _target(actor, topic, text, scope)
         state_files = _clean_state(actor, target, dry_run)
         done, errors = [], []
         for root, cleaner in target.cleaners.items():
             try:
-                done.append(_purge_root(actor, root, cleaner, target.kind, dry_run))
+                done.append(_purge_root(actor, root, cleaner, target.kind, dry_run, progress))
             except GitmemError as error:
                 errors.append(error)
     if errors and any(done) and not dry_run:
@@ -155,7 +162,12 @@ def _clean_state(actor: Actor, target: targets.Target, dry_run: bool) -> int:
 
 
 def _purge_root(
-    actor: Actor, root: Root, cleaner: Cleaner, kind: str, dry_run: bool
+    actor: Actor,
+    root: Root,
+    cleaner: Cleaner,
+    kind: str,
+    dry_run: bool,
+    progress: Callable[[str], None] | None,
 ) -> Purged | None:
     home = actor.project.home
     actor = actor._replace(project=upkeep.owner(actor.project, root))
@@ -169,7 +181,7 @@ def _purge_root(
         if dry_run:
             _twins(rewriter, lambda kind, data, _: packs.name_of(kind, data))
         else:
-            stack.enter_context(remotes.locked(home, root))
+            stack.enter_context(remotes.locked(home, root, progress))
             if typed:
                 _commit_typed(actor, root, cleaner)
             # The slow part, with writers still let in.

@@ -1,8 +1,10 @@
 """Keeping a root from sending what was purged from another root.
 
 The note names the objects that hold it, so that a purge of something else does not release it.
+Each has a line: its id, and then its topic's name if it was a topic that was purged.
 """
 
+import shlex
 from collections.abc import Iterable
 
 from gitmem.home import disk
@@ -12,21 +14,43 @@ from gitmem.store import lineage, remotes
 from gitmem.store.objects import Objects
 
 
-def withhold(home: Home, root: Root, holders: Iterable[str]) -> None:
-    disk.replace(_path(home, root), "\n".join(sorted({*_holders(home, root), *holders})).encode())
+def withhold(home: Home, root: Root, holders: Iterable[str], topic: str = "") -> None:
+    _save(home, root, _holders(home, root) | {(holder, topic) for holder in holders})
 
 
 def release_if_clean(home: Home, objects: Objects, head: str | None) -> None:
     """Call it when a purge takes the root to `head`."""
     root = objects.root
     if remotes.is_withheld(home, root):
-        history = lineage.lacking(objects, head, ()) if head else []
-        if _holders(home, root).isdisjoint(history):
+        history = set(lineage.lacking(objects, head, ()) if head else [])
+        if left := {each for each in _holders(home, root) if each[0] in history}:
+            _save(home, root, left)
+        else:
             remotes.release(home, root)
 
 
-def _holders(home: Home, root: Root) -> set[str]:
-    return set((disk.read(_path(home, root)) or b"").decode("ascii", "replace").split())
+def notice(home: Home, root: Root) -> str:
+    """What a withheld root holds, and the commands that purge it."""
+    topics = sorted({topic for _, topic in _holders(home, root)}) or [""]
+    commands = " and ".join(
+        f"`gitmem purge {shlex.quote(topic)} --scope {root.scope}`"
+        if topic
+        else "`gitmem purge --text`"
+        for topic in topics
+    )
+    kind = "topic" if all(topics) else "text"
+    where = f"in {root.owner}" if root.owner and any(topics) else "here too"
+    return f"{root.dir} holds a {kind} that another machine purged. Run {commands} {where}."
+
+
+def _holders(home: Home, root: Root) -> set[tuple[str, str]]:
+    rows = (disk.read(_path(home, root)) or b"").decode("utf-8", "replace").splitlines()
+    return {row.partition(" ")[::2] for row in rows}
+
+
+def _save(home: Home, root: Root, holders: set[tuple[str, str]]) -> None:
+    rows = (f"{holder} {topic}" for holder, topic in sorted(holders))
+    disk.replace(_path(home, root), "\n".join(rows).encode())
 
 
 def _path(home: Home, root: Root) -> str:

@@ -79,6 +79,43 @@ def test_a_value_goes_whole(template, secret):
     assert_redacted(template, secret)
 
 
+@pytest.mark.parametrize(
+    "template",
+    [
+        "HASHID_SALT=§",
+        "SALT=§",
+        'const passwordSalt = "§";',
+        "define('NONCE_SALT', '§');",
+        "hashids.salt: §",
+        "export AZURE_DEVOPS_EXT_PAT=§",
+        "github_pat: §",
+        "我的 PAT 是 §",
+        "jwt.sign(payload, '§')",
+        'jwt.encode({"sub": 1, "a": 2}, "§", algorithm="HS256")',
+    ],
+)
+def test_salts_access_tokens_and_signing_keys_go(template):
+    assert_redacted(template, "Hq7vRz2mKd94LwTx")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SALT_ROUNDS=10",
+        "PASSWORD_SALT = os.urandom(16)",
+        'TOKEN_SALT = "email-confirm"',
+        'DATE_PAT = "%Y%m%dT%H%M%S.%f0Z"',
+        'ID_PAT = r"^ab12[0-9a-f]{8}-x9y8z7$"',
+        "COMPAT=Hq7vRz2mKd94LwTx",
+        "BUILD_PATH=Hq7vRz2mKd94LwTx",
+        "GH_PAT: ${{ secrets.GH_PAT }}",
+        "jwt.sign(payload, 'secret')",
+    ],
+)
+def test_what_only_resembles_them_stays(text):
+    assert redact(text).text == text
+
+
 def test_generated_passwords_go_whole():
     for password in redaction.random_passwords(300):
         assert_redacted('password = "§"', password)

@@ -1,6 +1,8 @@
 """A purge on its way to other machines."""
 
 import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -196,14 +198,61 @@ def test_a_root_that_gets_the_purge_too_is_not_withheld(a, b, remote):
     assert erased(remote, a, b, scope="project")["again.md"] == "Still «purged».\n"
 
 
-def test_a_root_that_was_sent_before_the_purge_came_is_named(a, b):
+def test_a_purge_is_pulled_before_an_earlier_root_is_sent(a, b, remote):
     a.write("safe", "It opens with rose-2208.\n")
     for machine in (a, b):
         machine.sync(scope="project")
     b.put("quoted", "It was rose-2208.\n")
     a.purge(text="rose-2208")
     a.sync()
-    assert "holds a text that another machine purged" in b.sync()[0].warnings[0]
+    with pytest.raises(SyncError, match="holds a text that another machine purged"):
+        b.sync()
+    assert b"rose-2208" not in stored(remote, reachable=True)
+
+
+@pytest.mark.parametrize("again", [False, True], ids=["bare sync", "the set-up command"])
+def test_every_sync_names_the_topics_that_are_still_withheld(a, b, remote, again):
+    text = "The safe opens with rose-2208.\n"
+    a.write("safe", text)
+    for machine in (a, b):
+        machine.sync(remote, scope="all")
+    b.sync(scope="project")
+    b.put("my safe", text)
+    b.forget("my safe", "global")
+    a.purge("safe")
+    a.sync()
+    for _ in range(2):
+        with pytest.raises(SyncError) as refused:
+            b.sync(remote, scope="all") if again else b.sync()
+        assert str(refused.value).count("`gitmem purge 'my safe' --scope global`") == 1
+        assert "--text" not in str(refused.value)
+    assert b"rose-2208" not in stored(remote, reachable=True)
+    b.purge("my safe", "global")
+    assert [each.warnings for each in b.sync()] == [(), ()]
+    assert b"rose-2208" not in stored(remote, reachable=True)
+
+
+def test_a_hanging_background_sync_holds_up_only_its_own_root_and_says_so(a, monkeypatch):
+    hanging, released = threading.Event(), threading.Event()
+    connect, told = transport.connect, []
+
+    def hang(*arguments):
+        hanging.set()
+        assert released.wait(60)
+        return connect(*arguments)
+
+    a.write("local", "Never synced.\n")
+    a.configure("sync.auto", True)
+    queue.enqueue(a.project, "sync", key="sync")
+    monkeypatch.setattr(transport, "connect", hang)
+    with ThreadPoolExecutor(1) as thread:
+        draining = thread.submit(worker.drain, a.project.home)
+        assert hanging.wait(60)
+        a.purge("local", progress=told.append)
+        assert not told and not draining.done()
+        a.purge("door", progress=lambda line: (told.append(line), released.set()))
+    assert told == [f"{a.dir()} is still being synced or purged. Waiting for that to end."]
+    assert not holders(a, SECRET)
 
 
 def test_a_sync_that_stopped_before_erasing_is_finished_by_the_next(a, b, remote, monkeypatch):

@@ -64,6 +64,9 @@ _PLACES = (
     ("identified ", "by ", r"(?i:(?:with \w{1,40} )?by (?:password )?)(?P<sql>)"),
     ("set password", "=", r"(?i: for \S{1,99} ?= ?(?:password\()?)" + _IS_STRING),
     ("login(", ",", _STRING + _IS_STRING + "(?P<doubtful>)"),
+    *((f"jwt.{call}(", ",", r"(?:\{[^\n]{0,200}?\}|[\w$.]{1,40}), ?(?:key=)?" + _IS_STRING
+       + "(?P<doubtful>)")
+      for call in ("sign", "verify", "encode", "decode")),
     ("auth=(", ",", _STRING + _IS_STRING),
     *((call, ",", _STRING * 2 + _IS_STRING)
       for call in ("mysqli_connect(", "mysql_connect(", "mysqli(", "getconnection(", "pdo(")),

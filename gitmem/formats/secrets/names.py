@@ -9,7 +9,7 @@ from gitmem.formats.secrets.values import Place
 
 _PASSWORD_HINTS = ("pass", "pw", "psk", "密码", "密碼", "口令", "パスワード", "비밀번호")
 _TOKEN_HINTS = (
-    "secret", "token", "key", "credential", "sk", "auth",
+    "secret", "token", "key", "credential", "sk", "auth", "salt", "pat",
     "密钥", "秘钥", "密鑰", "金鑰", "令牌", "私钥", "凭证", "授权码",
 )  # fmt: skip
 _ENDINGS = {"pass": ("word", "wort", "wd", "phrase", "code"), "pw": ("d",), "auth": ("orization",)}
@@ -80,6 +80,8 @@ class Name(NamedTuple):
                 and "." not in value
                 and max(map(len, parts)) > (12 if self.hint == "sk" else 15)
             )
+        if self.hint == "pat":  # also short for "pattern"
+            return len(value) >= 16 and not value.rstrip("=").strip(_CHARACTERS + "+/")
         if self.hint != "key" or self.qualifier.endswith(_SECRET_KEYS):
             return True
         if len(value) < 20:
@@ -143,8 +145,11 @@ def _with(text: str, lower: str, hint: str) -> Iterator[Name]:
 
 def _is_secret_word(text: str, at: int, word: str, qualifier: str) -> bool:
     """Rule out the words that only hold a hint: `bypass`, `task`, `sort_key`, `next_page_token`."""
+    is_new_word = text[at].isupper() and text[at - 1 : at].islower()
+    if word in ("salt", "pat"):  # a bare `salt` is the public part of a hash
+        is_named = text[at - 1 : at] in ("_", "-", ".") or text[at : at + 2].isupper()
+        return is_new_word or (is_named and scan.starts_word(text, at))
     if word in ("pass", "pw", "psk", "sk", "auth"):
-        is_new_word = text[at].isupper() and text[at - 1 : at].islower()
         joined = ("db", "require", "root", "bind", "store", "key", "ssh", "admin", "user", "master")
         return (
             scan.starts_word(text, at)
