@@ -5,6 +5,7 @@ import re
 import subprocess
 from contextlib import contextmanager
 
+from gitmem.learn import cue_writer
 from gitmem.learn.prompt import TASK
 from tests.e2e.harnesses import program
 from tests.e2e.model_server import strings
@@ -15,6 +16,7 @@ ENTRY = "[memory-entry]\n<gitmem-context>"
 RELEVANCE = "[memory-relevance]\n<gitmem-context>"
 DECISION = "We decided that the billing service listens on port 8443."
 FACT = "The billing service listens on port 8443."
+CUES = {"deploys": "jump host", "billing": "invoice server"}
 
 # Choosing a folder in DSH's UI needs a desktop, so a plugin of the test's own adds it.
 _WORKSPACE = """\
@@ -56,6 +58,10 @@ def is_extraction(request):
     return has_system(request, TASK)
 
 
+def is_cue_request(request):
+    return has_system(request, cue_writer.TASK)
+
+
 def is_compaction(request):
     return "acting as a compaction engine" in request.new_text
 
@@ -63,6 +69,11 @@ def is_compaction(request):
 def extraction_reply(request):
     item = {"scope": "project", "name": "billing", "summary": "ports", "content": FACT}
     return json.dumps({"topics": [item | {"quote": DECISION}] * (DECISION in history(request))})
+
+
+def cue_reply(request):
+    notes = re.findall(r"## Note (\d+)\n> name: (.+)", history(request))
+    return json.dumps({"cues": {number: [CUES[name]] for number, name in notes}})
 
 
 @contextmanager

@@ -108,6 +108,8 @@ class Machine:
             self.env |= {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": url}
             self.env |= {"DISABLE_TELEMETRY": "1", "DISABLE_AUTOUPDATER": "1"}
             self.env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+            # Otherwise, on a busy machine, a turn starts before gitmem's tools have arrived.
+            self.env["CLAUDE_CODE_MCP_STARTUP_WAIT_MS"] = "60000"
         elif harness == "codex":
             self._write(".codex/config.toml", _CODEX_CONFIG.format(url=url))
             self.env["MOCK_API_KEY"] = "dummy"

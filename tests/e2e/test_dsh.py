@@ -21,6 +21,7 @@ from tests.e2e.dsh import (
     has_system,
     history,
     is_compaction,
+    is_cue_request,
     is_extraction,
     patch,
 )
@@ -189,7 +190,7 @@ def test_a_hanging_model_and_a_bad_key_cost_neither_the_turn_nor_the_memory(dsh,
 
 def test_an_extraction_that_was_reverted_is_not_learned_again(dsh, model):
     dsh.gitmem("config", "llm.provider", "harness")
-    model.when(lambda request: '{"cues":' in request.text, "{}")
+    model.when(is_cue_request, "{}")
     model.when(is_extraction, extraction_reply)
     first = dsh.ask("dsh", DECISION)
     dsh.settle()

@@ -11,15 +11,18 @@ from playwright.sync_api import expect, sync_playwright
 
 from gitmem.home.project import Project
 from tests.e2e.dsh import (
+    CUES,
     DECISION,
     ENTRY,
     FACT,
     NOTE,
     QUESTION,
     RELEVANCE,
+    cue_reply,
     extraction_reply,
     failures,
     is_compaction,
+    is_cue_request,
     is_extraction,
     patch,
     serving,
@@ -97,6 +100,7 @@ def test_the_web_profile(machine, model, page, version):
     config = {"hookTimeoutMs": 20_000, "extractionDebounceMs": 0, "llm": {"provider": "harness"}}
     patch(machine, {"id": "gitmem", "config": config})
     model.when(is_extraction, extraction_reply)
+    model.when(is_cue_request, cue_reply)
     project = Project(machine.project, machine.home)
     chat = Chat(page, model)
     with serving(machine, version) as address:
@@ -167,7 +171,7 @@ def the_switch_stops_injection(chat, project):
 def an_extraction_is_announced_and_undone(chat, machine):
     topic = machine.project / ".dsh" / "memory" / "billing.md"
     assert ENTRY in chat.ask(DECISION)
-    eventually(topic.exists)
+    eventually(lambda: topic.exists() and CUES["billing"] in topic.read_text(encoding="utf-8"))
     chat.new_session()
     assert FACT in chat.ask("Which port does billing listen on?").split(RELEVANCE)[1]
     expect(chat.button).to_have_text("Memory on · new")
