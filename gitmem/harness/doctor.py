@@ -15,7 +15,7 @@ from gitmem.harness.doctor_storage import FIX
 from gitmem.harness.install import known
 from gitmem.harness.install.plan import Finding
 from gitmem.harness.report import count
-from gitmem.home import cache, discovery, failures, queue
+from gitmem.home import cache, discovery, failures, placement, queue
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.llm.choose import choose
@@ -139,6 +139,9 @@ def _unseen_roots(project: Project) -> Iterator[Finding]:
     if project.is_global:
         return
     seen = {root.dir for root in project.roots()}
+    # One that is left beside a root in the home is reported with the project's roots.
+    scopes = (s for s in discovery.ROOT_FOLDERS if placement.lies_in_project(project.dir, s))
+    seen |= {discovery.root_dir(project.dir, scope) for scope in scopes}
     for top in (project.dir, *_worktrees(project)):
         for folder in itertools.islice(_folders_with_roots(top), _MAX_FOLDERS):
             for scope in discovery.ROOT_FOLDERS if folder else ():

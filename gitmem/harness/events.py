@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
-from gitmem.home import failures, queue, sessions
+from gitmem.home import auto_sync, failures, queue, sessions
 from gitmem.home.project import Project
 from gitmem.learn import capture, switches
 from gitmem.recall.budget import Limit, Window
@@ -59,7 +59,7 @@ def start_session(session: Session) -> str:
         notices.append(inject.news(project))
     with _aside(session, "session start"):
         if project.settings.enabled:
-            notices.append(root_checks.notice(project))
+            notices += [root_checks.notice(project), auto_sync.notice(project)]
     return " ".join(filter(None, notices))
 
 

@@ -6,10 +6,10 @@ from functools import partial
 from typing import NamedTuple
 
 from gitmem.harness import shipping
-from gitmem.home import disk, placement, vanished
+from gitmem.home import discovery, disk, placement, vanished
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store import hiding
+from gitmem.store import advice, hiding
 
 _CONTENT = {"project": "notes", "archive": "conversations"}
 _RELOCATE = "Run `gitmem relocate` to move this project's memory to gitmem's home."
@@ -26,7 +26,7 @@ class Problem(NamedTuple):
 def problems(project: Project) -> list[Problem]:
     roots = [root for root in project.roots() if root.owner]
     present = [root for root in roots if os.path.isdir(root.dir)]
-    found = [*_vanished(project, roots), *_unfinished(project, roots)]
+    found = [*_vanished(project, roots), *_unfinished(project, roots), *_unused(project, roots)]
     for tool in dict.fromkeys(tool for root in present for tool in shipping.tools(root)):
         folder = os.path.join(project.dir, ".dsh")
         detail = f"Memory lies in {folder}, where {shipping.EFFECTS[tool]}."
@@ -78,6 +78,18 @@ def _vanished(project: Project, roots: list[Root]) -> Iterator[Problem]:
         else:
             mend = f"{backup} Run `gitmem relocate` to keep memory out of `git clean`'s reach."
             yield Problem(key, detail, mend)
+
+
+def _unused(project: Project, roots: list[Root]) -> Iterator[Problem]:
+    """gitmem 0.1.0 and the older plugins go on writing in the project after a relocation."""
+    entry = placement.load(project.home.dir).get(project.dir)
+    for root in roots:
+        is_moving = entry and root.scope in entry.unfinished
+        if root.in_home and not is_moving and placement.lies_in_project(project.dir, root.scope):
+            folder = discovery.root_dir(project.dir, root.scope)
+            detail = f"{folder} is not read, since this project's memory is in the home."
+            mend = f"Run `gitmem import {advice.quoted(folder)}`, then delete that folder."
+            yield Problem(f"unused {root.scope}", detail, mend)
 
 
 def _unfinished(project: Project, roots: list[Root]) -> Iterator[Problem]:

@@ -15,7 +15,7 @@ from gitmem.recall import frame, sources, uses
 from gitmem.recall.budget import Limit
 from gitmem.recall.items import named
 from gitmem.recall.sections import Choice, Piece, Section, choose, render
-from gitmem.recall.state import Receipt, fragments, is_struck_in
+from gitmem.recall.state import Receipt, State, fragments, is_struck_in
 from gitmem.search import index, phrases
 
 HOW_TO_SAVE = (
@@ -28,6 +28,7 @@ HOW_TO_SAVE = (
     "Look things up with memory_search and memory_read."
 )
 
+_ARRIVED = "Sync has brought more memory since this session began."
 _LINE_CHARS = 1000
 _LOG_DAYS = 7
 _LOG_FILES = 3
@@ -49,16 +50,45 @@ def compose(project: Project, limit: Limit | None, handoff: str = "") -> tuple[s
     """The block, within `limit`, and the pieces it shows. Empty if not even its frame fits."""
     ending = handoff and f"\n\n{handoff}"
     bare = frame.wrap(HOW_TO_SAVE + ending)
+    parts, chosen = _select(project, limit, bare)
+    text = frame.wrap(HOW_TO_SAVE + render(parts, chosen) + ending)
+    if limit and limit.measure(text) > limit.size:
+        return (bare if limit.measure(bare) <= limit.size else ""), []
+    return text, [_with_lines(piece) for choice in chosen for piece in choice.pieces]
+
+
+def compose_rest(
+    project: Project, limit: Limit | None, handoff: str, state: State
+) -> tuple[str, list[Piece]]:
+    """What the block would show now and the session lacks. Empty if there is nothing."""
+    ending = handoff and f"\n\n{handoff}"
+    parts = []
+    for section, choice in zip(
+        *_select(project, limit, frame.wrap(HOW_TO_SAVE + ending)), strict=True
+    ):
+        pieces = map(_with_lines, choice.pieces)
+        if new := [piece for piece in pieces if piece.receipt and not state.has(piece.receipt)]:
+            parts.append(section._replace(pieces=new))
+    text = frame.wrap(_ARRIVED + render(parts, [Choice(part.pieces) for part in parts]) + ending)
+    if not (parts or handoff) or (limit and limit.measure(text) > limit.size):
+        return "", []
+    return text, [piece for part in parts for piece in part.pieces]
+
+
+def is_rest(text: str) -> bool:
+    """Whether `compose_rest` made this text, rather than `compose`."""
+    return f"\n{_ARRIVED}\n" in text
+
+
+def _select(project: Project, limit: Limit | None, bare: str) -> tuple[list[Section], list[Choice]]:
+    """The sections, and what each shows in the room that `bare` leaves."""
     parts = [section for section in _sections(project) if section.pieces]
     room = limit and limit._replace(size=limit.size - limit.measure(bare))
     chosen = choose(parts, room)
     checked: set[Receipt] = set()
     while _mend_struck(project, parts, chosen, checked):
         chosen = choose(parts, room)
-    text = frame.wrap(HOW_TO_SAVE + render(parts, chosen) + ending)
-    if limit and limit.measure(text) > limit.size:
-        return (bare if limit.measure(bare) <= limit.size else ""), []
-    return text, [_with_lines(piece) for choice in chosen for piece in choice.pieces]
+    return parts, chosen
 
 
 def _with_lines(piece: Piece) -> Piece:

@@ -7,7 +7,7 @@ import time
 from typing import TYPE_CHECKING
 
 from gitmem.errors import GitmemError
-from gitmem.home import disk, failures, queue
+from gitmem.home import auto_sync, disk, failures, queue
 from gitmem.home.project import Project
 from gitmem.recall import changes, uses
 from gitmem.recall.budget import Limit, Window
@@ -35,30 +35,46 @@ __all__ = [
 _UNKNOWN_WINDOW = Window()
 # Kept back from the caller's deadline, for the rules to finish in when the model is late.
 _FALLBACK_SECONDS = 0.3
+# After these a session is deep in its own work, and what arrives comes only where it is relevant.
+_EARLY_PROMPTS = 5
 
 
 def entry(project: Project, session: str, *, limit: Limit | None = None) -> str:
-    """The entry block; "" if this session has had it, or it is switched off."""
+    """The entry block; "" if this session has had it, or it is switched off.
+
+    A session does not wait for the sync that it starts, so it gets the rest once that has arrived.
+    """
     settings = project.settings
     if not (settings.enabled and settings.enable_entry_injection):
         return ""
     state = State.load(project, session)
-    if state.had_entry:
+    arrival = auto_sync.last_arrival(project)
+    is_early = state.counts.get("prompts", 0) < _EARLY_PROMPTS
+    if state.had_entry and not (is_early and arrival > state.arrival):
         return ""
     from gitmem.recall import handoff
-    from gitmem.recall.entry import compose, has_room_for
+    from gitmem.recall.entry import compose, compose_rest, has_room_for
 
     _catch_up(project, state)
     handed = handoff.Handoff()
     try:
-        handed = handoff.at_start(project, session, state, lambda text: has_room_for(text, limit))
+        # With what the session has left out, the handoff would only reach further back.
+        reader = State({"withdrawn": state.withdrawn}) if state.had_entry else state
+        handed = handoff.at_start(project, session, reader, lambda text: has_room_for(text, limit))
     except (OSError, GitmemError) as error:
         failures.record(project.home, "handoff", error)
-    text, pieces = compose(project, limit, handed.text)
+    if state.had_entry:
+        if all(shown.exchange.id in state.handed for shown in handed.shown):
+            handed = handoff.Handoff()
+        text, pieces = compose_rest(project, limit, handed.text, state)
+    else:
+        text, pieces = compose(project, limit, handed.text)
+    if state.withdrawn is not None:  # else the handoff is still to come
+        state.arrival = arrival
     # Now, so that the worker may be done by the first prompt.
     if state.withdrawn is None or fresh.using(project.roots(), lambda _, old: old, patient=False):
         _queue_index(project)
-    state.had_entry = bool(text)
+    state.had_entry |= bool(text)
     handed.note_in(state)
     for piece in pieces:
         if piece.receipt:

@@ -37,6 +37,8 @@ class State:
     def __init__(self, stored: dict[str, Any] | None = None) -> None:
         stored = stored or {}
         self.had_entry: bool = stored.get("had_entry", False)
+        # The background sync's last arrival when the entry block was made, or last added to.
+        self.arrival: float = stored.get("arrival", 0.0)
         self.compacted_at: float = stored.get("compacted_at", 0.0)
         receipts = (Receipt(*row) for row in stored.get("receipts", ()))
         self.receipts = {key(*receipt[:3]): receipt for receipt in receipts}
@@ -85,6 +87,11 @@ class State:
         before = self.receipts.pop(name, receipt)
         lines = tuple(dict.fromkeys([*before.lines, *receipt.lines]))
         self.receipts[name] = receipt._replace(lines=lines)
+
+    def has(self, receipt: Receipt) -> bool:
+        """Whether the session was shown all these lines of a memory."""
+        held = self.receipts.get(key(*receipt[:3]))
+        return held is not None and set(receipt.lines) <= set(held.lines)
 
     def note_text(self, text: str) -> None:
         """Keep a text that was injected, so that an answer's echo of it can be recognised."""

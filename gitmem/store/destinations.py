@@ -8,7 +8,7 @@ from gitmem.errors import InvalidInput, SyncError
 from gitmem.home import discovery
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store import branches, remotes, upkeep
+from gitmem.store import branches, forwards, remotes, upkeep
 from gitmem.store.remotes import Remote
 
 
@@ -19,12 +19,13 @@ class Destination(NamedTuple):
 
     @property
     def label(self) -> str:
-        kind = "notes" if self.root.scope == "project" else "conversations"
-        return f"the {kind} of {self.root.owner}" if self.root.owner else "global memory"
+        kind = "the notes of " if self.root.scope == "project" else "the conversations of "
+        return kind + self.root.owner if self.root.owner else "global memory"
 
     def is_in_use(self, on_remote: Collection[str]) -> bool:
         """Whether either side has anything to sync, given the remote's branches."""
-        return bool(self.remote.branch in on_remote or self.root.head() or self.root.scan())
+        branch = forwards.resolve(self.remote.branch, self.root.scope, on_remote)
+        return bool(branch in on_remote or self.root.head() or self.root.scan())
 
     def git_dir_for_settings(self) -> str:
         """The repository by which Git's `includeIf` picks the keys for this remote.
@@ -63,7 +64,7 @@ def _is_unused(destination: Destination) -> bool:
     )
 
 
-def left_behind(moved: Destination) -> list[str]:
+def left_behind(moved: Destination, before: Remote | None) -> list[str]:
     """What still goes to another remote, though the user may expect it to follow this root."""
     project, root, remote = moved
     default = remotes.default_url(project.home)
@@ -74,7 +75,8 @@ def left_behind(moved: Destination) -> list[str]:
     if root.scope == "project":
         archive = remotes.current(project, project.root("archive"), default)
         main = remotes.load(project.home, project.root("global"))
-        if archive and main and archive.url == main.url != remote.url:
+        earlier = [each.url for each in (main, before) if each]
+        if archive and archive.url in earlier and archive.url != remote.url:
             return [
                 f"This project's conversations still go to {archive.shown}. "
                 "To move them, run `gitmem sync URL --scope archive`."

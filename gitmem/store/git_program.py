@@ -1,15 +1,14 @@
 """Running the user's `git` for a transfer: their keys and settings, our repository and deadline."""
 
 import os
-import queue
 import re
 import signal
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from tempfile import TemporaryDirectory
 from typing import IO, NamedTuple
 
 from gitmem.errors import SyncError
@@ -43,6 +42,7 @@ _NOT_COPIED = re.compile(
 )
 _PROGRESS = re.compile(r"(remote: )?\w+ (objects|deltas): +\d+")
 _PROGRESS_SECONDS = 2.0
+_POLL_SECONDS = 0.02
 _MOST_OUTPUT = 1 << 20
 
 
@@ -69,29 +69,34 @@ def run(git_dir: str, arguments: Sequence[str], manner: Manner) -> Done:
     if not may_ask:
         env["GIT_TERMINAL_PROMPT"] = "0"
     settings = [*_SETTINGS, *["credential.interactive=false"] * manner.background]
-    try:
-        process = subprocess.Popen(
-            ["git", *(part for setting in settings for part in ("-c", setting)), *arguments],
-            cwd=git_dir,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            bufsize=0,
-            # Without a terminal, SSH cannot ask for anything either.
-            start_new_session=not may_ask,
-            creationflags=0 if may_ask else getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-    except FileNotFoundError as error:
-        raise SyncError(
-            "This remote needs the `git` program, which is not on the PATH.",
-            "Install Git, or sync through a path.",
-        ) from error
-    try:
-        out, err = _listen(process, manner)
-    except BaseException:
-        _end(process, has_group=not may_ask)
-        raise
+    # Not pipes: SSH's shared connection or a credential cache keeps one open after Git has ended,
+    # so nothing would tell when all that Git said has been read.
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder, ExitStack() as stack:
+        paths = [os.path.join(folder, name) for name in ("out", "err")]
+        writers = [stack.enter_context(open(path, "ab")) for path in paths]
+        readers = [stack.enter_context(open(path, "rb", buffering=0)) for path in paths]
+        try:
+            process = subprocess.Popen(
+                ["git", *(part for setting in settings for part in ("-c", setting)), *arguments],
+                cwd=git_dir,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=writers[0],
+                stderr=writers[1],
+                # Without a terminal, SSH cannot ask for anything either.
+                start_new_session=not may_ask,
+                creationflags=0 if may_ask else getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        except FileNotFoundError as error:
+            raise SyncError(
+                "This remote needs the `git` program, which is not on the PATH.",
+                "Install Git, or sync through a path.",
+            ) from error
+        try:
+            out, err = _listen(process, readers, manner)
+        except BaseException:
+            _end(process, has_group=not may_ask)
+            raise
     said = [line for line in _lines(err) if not _PROGRESS.match(line)]
     return Done(process.returncode, out.decode("utf-8", "replace"), said)
 
@@ -127,37 +132,26 @@ def _user_settings(git_dir: str, manner: Manner) -> dict[str, list[str]]:
     return settings
 
 
-def _listen(process: "subprocess.Popen[bytes]", manner: Manner) -> list[bytes]:
-    chunks: queue.SimpleQueue[tuple[int, bytes]] = queue.SimpleQueue()
-
-    def pump(number: int, stream: IO[bytes]) -> None:
-        with stream:
-            while chunk := stream.read(1 << 16):
-                chunks.put((number, chunk))
-        chunks.put((number, b""))
-
-    for pair in enumerate((process.stdout, process.stderr)):
-        threading.Thread(target=pump, args=pair, daemon=True).start()
-    heard, still_open = [b"", b""], 2
+def _listen(
+    process: "subprocess.Popen[bytes]", streams: Sequence[IO[bytes]], manner: Manner
+) -> list[bytes]:
+    heard = [b"" for _ in streams]
     last_heard = last_shown = time.monotonic()
-    while still_open:
-        try:
-            number, chunk = chunks.get(timeout=0.1)
-        except queue.Empty:
-            if process.poll() is not None:
-                break  # SSH's shared connection, or a credential cache, keeps the stream open
-            if time.monotonic() - last_heard > manner.silence:
-                raise TimeoutError from None
-            continue
-        still_open -= not chunk
-        heard[number] = (heard[number] + chunk)[-_MOST_OUTPUT:]
-        last_heard = time.monotonic()
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_POLL_SECONDS)
+        chunks = [stream.read() for stream in streams]
+        heard = [(old + new)[-_MOST_OUTPUT:] for old, new in zip(heard, chunks, strict=True)]
+        if process.returncode is not None:
+            return heard
+        if any(chunks):
+            last_heard = time.monotonic()
+        elif time.monotonic() - last_heard > manner.silence:
+            raise TimeoutError
         if manner.progress and last_heard - last_shown > _PROGRESS_SECONDS:
-            for line in [line for line in _lines(chunk) if _PROGRESS.match(line)][-1:]:
+            for line in [line for line in _lines(chunks[-1]) if _PROGRESS.match(line)][-1:]:
                 manner.progress(line)
                 last_shown = last_heard
-    process.wait()
-    return heard
 
 
 def _lines(data: bytes) -> list[str]:

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, fields, replace
 from urllib.parse import unquote, urlsplit
@@ -33,6 +34,7 @@ class Remote:
     only_pulled: bool = False  # so its first push is still to come
     inherited: bool = False  # the machine's default remote, and not the project's own
     origin_branch: str = ""  # what the project's origin named when an inherited branch was chosen
+    unannounced: bool = False  # a background sync chose it, so a session has to tell the user
 
     @property
     def shown(self) -> str:
@@ -80,11 +82,13 @@ def place(home: Home, root: Root, ending: str) -> str:
     return home.state("remotes", key + ending)
 
 
-def locked(home: Home, root: Root) -> AbstractContextManager[None]:
+def locked(
+    home: Home, root: Root, progress: Callable[[str], None] | None = None
+) -> AbstractContextManager[None]:
     """Be the only sync or purge of a root. Take it before the packs' lock and the root's."""
     home.prepare()
     disk.make_folder(os.path.dirname(path := place(home, root, ".lock")))
-    return packs.held(path, f"{root.dir} is still being synced or purged.")
+    return packs.held(path, f"{root.dir} is still being synced or purged.", progress)
 
 
 def load(home: Home, root: Root) -> Remote | None:
@@ -103,7 +107,7 @@ def default_url(home: Home) -> str:
 
 
 def save_default(home: Home, url: str) -> None:
-    disk.save_json(home.state("remotes", "default.json"), {"url": url})
+    disk.save_json(home.state("remotes", "default.json"), {"url": url, "shown": shown(url)})
 
 
 def current(project: Project, root: Root, default: str) -> Remote | None:

@@ -12,10 +12,11 @@ from typing import Any, Literal
 
 from gitmem.errors import GitmemError, SyncError
 from gitmem.formats import names
-from gitmem.home import placement
+from gitmem.home import auto_sync, placement
 from gitmem.store import (
     branches,
     followup,
+    forwards,
     joining,
     leaving,
     lineage,
@@ -31,6 +32,7 @@ from gitmem.store import (
     transport,
     upkeep,
     vetting,
+    withholding,
 )
 from gitmem.store.destinations import Destination
 from gitmem.store.git_program import Manner
@@ -45,8 +47,6 @@ REPEAT_PURGE = (
     "This machine and another have both purged, and this one now has the other's history. "
     "Repeat that `gitmem purge` here, then sync again. It finds nothing if both erased the same."
 )
-PURGED_ELSEWHERE = "holds a text that another machine purged."
-PURGE_HERE = "Run `gitmem purge --text` here too"
 
 
 @dataclass(frozen=True)
@@ -71,28 +71,38 @@ class Synced:
 class RootSync:
     """One root's sync."""
 
-    def __init__(self, actor: Actor, destination: Destination, manner: Manner) -> None:
+    def __init__(
+        self, actor: Actor, destination: Destination, manner: Manner, *, exact: bool = False
+    ) -> None:
+        """With `exact` the user has just named the branch, so no forward is followed."""
+        self.exact = exact
         project, root, remote = self.destination = destination
         self.actor, self.root, self.remote = actor._replace(project=project), root, remote
         self.manner = manner._replace(settings_of=destination.git_dir_for_settings())
         self.home = actor.project.home
         self.done = Synced(root.scope, remotes.shown(remote.url), remote.branch, project=root.owner)
-        self.where = f"Branch {remote.branch} of {self.done.url}"
         self.is_new = True  # and so not remembered until it has worked
         self.saved: Remote | None = None
         self.sends_purge = False
 
+    @property
+    def where(self) -> str:
+        return f"Branch {self.remote.branch} of {self.done.url}"
+
     def sync(self, pull: bool, push: bool) -> Synced:
+        """It may be called again, and its result then covers both calls."""
         lineage.check_whole(self.root)
+        before = self.done.received
         with remotes.locked(self.home, self.root):
             self.root = placement.current(self.root)  # a relocation may have held that lock
             self.destination = self.destination._replace(root=self.root)
             self.saved = saved = remotes.load(self.home, self.root)
-            if saved and saved.is_same(chosen := self.remote):
+            chosen = self.remote
+            if saved and saved.is_same(chosen):
                 self.is_new = False
-                self.remote = replace(
-                    saved, inherited=chosen.inherited, origin_branch=chosen.origin_branch
-                )
+                self.remote = replace(saved, inherited=chosen.inherited)
+            elif self.manner.background:
+                self.remote = replace(chosen, unannounced=True)
             repair.before_sync(self.root, self.remote, self.manner)
             upkeep.finish_purge(self.root, self.actor)
             self._commit_edits()
@@ -100,9 +110,21 @@ class RootSync:
                 self._exchange(pull, push)
             finally:
                 upkeep.finish_purge(self.root, self.actor)
-        if self.done.received and not self.done.purge:
-            followup.schedule(self.root, self.actor.project, commits=self.done.received, sync=False)
+        if (received := self.done.received - before) and self.manner.background:
+            auto_sync.note_arrival(self.home)
+        if received and not self.done.purge:
+            followup.schedule(self.root, self.actor.project, commits=received, sync=False)
         return self.done
+
+    def has_synced_before(self) -> bool:
+        saved = remotes.load(self.home, self.root)
+        return bool(saved and saved.shared and saved.is_same(self.remote))
+
+    def has_more_to_send(self) -> bool:
+        """Call it after a pull."""
+        is_ahead = (self.root.head() or "") != self.remote.shared
+        has_new_origin = self.destination.remote.origin_branch != self.remote.origin_branch
+        return is_ahead or has_new_origin or self.sends_purge or self.remote.only_pulled
 
     def _exchange(self, pull: bool, push: bool) -> None:
         refused: tuple[str | None, GitmemError] | None = None
@@ -122,6 +144,8 @@ class RootSync:
                 else:
                     only_pulled = not push and (self.is_new or self.remote.only_pulled)
                     self._note(synced_at=time.time(), only_pulled=only_pulled)
+                    if push:
+                        self._forward_origin(way, graph)
                     return self._remember(is_old_gone=push and self._drop_old_branch(way, graph))
         assert refused
         raise refused[1]
@@ -139,10 +163,45 @@ class RootSync:
 
     def _fetch(self, way: transport.Transport, graph: Graph) -> str | None:
         """The remote's commit, with its history vetted and in the scratch repository."""
-        if tip := way.fetch(self.remote.branch):
+        if tip := way.fetch(self.remote.branch) or self._fetch_forwarded(way):
             vetting.check_memory(graph.objects, tip, self.where)
             vetting.check_history(graph.objects, tip, graph.ancestors(self.root.head()), self.where)
         return tip
+
+    def _fetch_forwarded(self, way: transport.Transport) -> str | None:
+        """The branch is not there. Change to the one that another machine has forwarded it to."""
+        missing = self.remote.branch
+        if self.exact or not branches.counterpart(missing, "project"):
+            return None
+        branch = forwards.resolve(missing, self.root.scope, way.branches())
+        if branch == missing:
+            return None
+        if not self.is_new:
+            self._warn([f"Another machine moved {missing} to {branch}, so this one follows."])
+        self._note(branch=branch)
+        self.done = replace(self.done, branch=branch)
+        return way.fetch(branch)
+
+    def _forward_origin(self, way: transport.Transport, graph: Graph) -> None:
+        """Let clones find a project whose branch is not the one that its origin names."""
+        named, branch = self.destination.remote.origin_branch, self.remote.branch
+        has_changed = named != self.remote.origin_branch
+        if self.root.scope == "project" and named not in ("", branch):
+            command = f"`gitmem sync --scope project --branch {named}`"
+            if has_changed and named in way.branches():
+                warning = (
+                    f"The origin of {self.root.owner} has changed, and the new one has notes of "
+                    f"its own. To join them, run {command} there."
+                )
+                self._warn([warning])
+            elif has_changed or (self.is_new and self.exact):
+                try:
+                    forwards.leave(way, graph.objects, named, branch)
+                except SyncError as error:
+                    # Not a failure, since the notes are synced. The origin stays unnoted, to retry.
+                    self._warn([f"New clones will not find these notes: {error}"])
+                    return
+        self._note(origin_branch=named)
 
     def _take(self, graph: Graph, tip: str | None, pull: bool) -> str | None:
         """Bring the remote's changes into the root, and return the commit that it is then at."""
@@ -207,8 +266,8 @@ class RootSync:
     def _push(self, way: transport.Transport, graph: Graph, tip: str | None, head: str) -> None:
         if remotes.is_withheld(self.home, self.root):
             raise SyncError(
-                f"Nothing was sent: {self.root.dir} {PURGED_ELSEWHERE}",
-                f"{PURGE_HERE}, or send it with `gitmem sync --push --scope {self.root.scope}`.",
+                f"Nothing was sent: {withholding.notice(self.home, self.root)}",
+                f"Or send it with `gitmem sync --push --scope {self.root.scope}`.",
             )
         history = graph.ancestors(head)
         paths = [path for path in graph.objects.changes(tip, head) if path.endswith(".md")]
@@ -262,10 +321,17 @@ class RootSync:
             self.root.owner and before.branch == branches.local(self.actor.project, self.root.scope)
         ):
             with suppress(SyncError):  # the user is then told that it stays
-                tip = way.fetch(before.branch)
-                return not tip or (
-                    tip in graph.ancestors(now.shared or None) and way.delete(before.branch, tip)
-                )
+                if not (tip := way.fetch(before.branch)):
+                    return True
+                if tip in graph.ancestors(now.shared or None):
+                    forwards.leave(way, graph.objects, before.branch, now.branch)
+                    if way.delete(before.branch, tip):
+                        warning = (
+                            f"Deleted the branch {before.branch}, since {now.branch} holds all of "
+                            f"it. Give a machine on gitmem 0.1.0 `--branch {now.branch}`."
+                        )
+                        self._warn([warning])
+                        return True
         return False
 
     def _remember(self, *, is_old_gone: bool = False) -> None:

@@ -16,11 +16,12 @@ from gitmem.store import (
     survey,
     sync_failures,
     transport,
+    withholding,
 )
 from gitmem.store.destinations import Destination
 from gitmem.store.git_program import Manner
 from gitmem.store.message import Actor
-from gitmem.store.root_sync import PURGE_HERE, PURGED_ELSEWHERE, RootSync
+from gitmem.store.root_sync import RootSync
 from gitmem.store.root_sync import Synced as Synced
 
 
@@ -89,28 +90,32 @@ class _Request:
         projects = [each for each in known if each.root.owner and each.is_in_use(remote.branches)]
         chosen = [each for each in projects if each.remote.url == url]
         self._approve([main, *chosen], cautions)
-        (done,) = self.run([main])
-        remotes.save_default(self.home, url)
+        if remotes.default_url(self.home) == url:
+            done, *others = self.run([main, *chosen])
+        else:
+            (done,) = self.run([main])
+            remotes.save_default(self.home, url)
+            done, *others = self.run(chosen, {main.root: done})
         own = [
             f"Not sent there: {each.label}, whose own remote is {each.remote.shown}."
             for each in projects
             if each not in chosen
         ]
         done = replace(done, warnings=(*done.warnings, *own))
-        return self._with_unclaimed(self.run(chosen, {main.root: done}), main, thorough=True)
+        return self._with_unclaimed([done, *others], main, thorough=True)
 
     def one_root(self, root: Root, url: str | None, branch: str | None) -> list[Synced]:
         chosen = destinations.named(self.project, root, url, branch)
-        cautions = []
-        if not chosen.remote.is_same(remotes.load(self.home, root)):
+        before, cautions = remotes.load(self.home, root), []
+        if not chosen.remote.is_same(before):
             with survey.opened(chosen, self.manner) as remote:
                 remote.check_new_branch(chosen.remote.branch)
                 cautions = _cautions(remote)
         self._approve([chosen], cautions)
-        (done,) = self.run([chosen])
+        (done,) = self.run([chosen], exact=branch is not None)
         if not self.manner.progress:
             done = replace(done, warnings=(*done.warnings, *cautions))
-        done = replace(done, warnings=(*done.warnings, *destinations.left_behind(chosen)))
+        done = replace(done, warnings=(*done.warnings, *destinations.left_behind(chosen, before)))
         if url is None or root.owner:
             return [done]
         return self._with_unclaimed([done], chosen, thorough=True)
@@ -152,25 +157,40 @@ class _Request:
         return [*done[:at], replace(done[at], **facts), *done[at + 1 :]]
 
     def run(
-        self, chosen: list[Destination], earlier: dict[Root, Synced] | None = None
+        self,
+        chosen: list[Destination],
+        earlier: dict[Root, Synced] | None = None,
+        *,
+        exact: bool = False,
     ) -> list[Synced]:
         """One root's failure does not keep the others from syncing."""
         synced = dict(earlier or {})
         failed: dict[Root, GitmemError] = {}
-        for destination in chosen:
-            root = destination.root
+        syncs = {each.root: RootSync(self.actor, each, self.manner, exact=exact) for each in chosen}
+
+        def attempt(root: Root, push: bool) -> None:
             try:
-                root_sync = RootSync(self.actor, destination, self.manner)
-                synced[root] = root_sync.sync(self.pull, self.push)
+                syncs[root].sync(self.pull, push)
             except OSError as error:
-                failed[root] = transport.disk_error(error, destination.remote.url)
+                failed[root] = transport.disk_error(error, syncs[root].remote.url)
             except GitmemError as error:
                 failed[root] = error
-        # Only now, since a later root may have brought the purge.
+
+        # Any root may bring a purge of what an earlier one is about to send, so they pull first.
+        later = list(syncs)[1:] if self.pull and self.push else []
+        pulled = [root for root in later if syncs[root].has_synced_before()]
+        for root in pulled:
+            attempt(root, push=False)
+        for root, root_sync in syncs.items():
+            if root not in pulled or (root not in failed and root_sync.has_more_to_send()):
+                attempt(root, self.push)
+            if root not in failed:
+                synced[root] = root_sync.done
         for root, each in synced.items():
-            warning = f"{root.dir} {PURGED_ELSEWHERE} {PURGE_HERE}."
-            if remotes.is_withheld(self.home, root) and warning not in each.warnings:
-                synced[root] = replace(each, warnings=(*each.warnings, warning))
+            if remotes.is_withheld(self.home, root):
+                warning = withholding.notice(self.home, root)
+                if not any(warning in other.warnings for other in synced.values()):
+                    synced[root] = replace(each, warnings=(*each.warnings, warning))
         failure = self._failure(synced, failed) if failed else None
         if failure and self.manner.background:
             sync_failures.note(self.home, failed, failure)
@@ -191,7 +211,8 @@ class _Request:
         parts += dict.fromkeys(map(str, failed.values()))
         if synced:
             parts.append(f"The rest was synced: {', '.join(map(name, synced))}.")
-        parts += [warning for each in synced.values() for warning in each.warnings]
+        said = " ".join(parts)
+        parts += [line for each in synced.values() for line in each.warnings if line not in said]
         return SyncError(" ".join(parts))
 
 

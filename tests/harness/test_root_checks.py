@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import tarfile
@@ -188,3 +189,18 @@ def test_sync_brings_back_a_vanished_root(used, tmp_path):
     assert "`gitmem sync`" in root_checks.notice(used.project)
     used.sync()
     assert "zephyr" in used.read("deploys") and found(used) == []
+
+
+def test_what_an_older_release_writes_after_a_relocation_is_reported(used, project_dir, gitmem):
+    used.relocate()
+    older = Memory(project_dir, project_dir.parent / "another-home")
+    older.write("late", "Written where it used to be.")
+    older.add_exchange("Which region?", "It is north.")
+    assert "is not read" in root_checks.notice(used.project)
+    assert gitmem("doctor", code=1).stdout.count(".dsh/memory-db") == 2
+    for problem in root_checks.problems(used.project):
+        _, *arguments = shlex.split(problem.mend.split("`")[1])
+        gitmem(*arguments)
+        shutil.rmtree(arguments[-1])
+    assert used.search("used to be") and used.search("north")
+    assert root_checks.problems(used.project) == []

@@ -13,7 +13,9 @@ import pytest
 from gitmem import Memory, worker
 from gitmem.errors import InvalidInput, SyncError
 from gitmem.harness import events
+from gitmem.harness.dsh import notices
 from gitmem.home import failures, queue
+from gitmem.web.language import Language
 from tests.store.machines import Machine, bare, stored
 from tests.support import git
 
@@ -164,7 +166,7 @@ def test_an_old_branch_stays_while_it_holds_another_machines_work(a, b, remote):
     a.sync(remote, "all")
     (old,) = [found.branch for found in b.sync(remote, "all")[0].unclaimed]
     claimer = project_on(b, "app")
-    claimer.write("second", "Text.\n")
+    claimer.write("second", "Written elsewhere.\n")
     claimer.sync(branch=old, scope="project")
     done = project_on(a, "app", "git@example.com:me/app.git").sync()
     assert "What was sent there stays" in done[1].warnings[0]
@@ -321,3 +323,125 @@ def test_roots_in_the_home_are_sent_after_their_folder_is_deleted_and_shared_by_
     assert len(branches(remote)) == 3 and not list(b.folder.glob("*/.dsh"))
     a.sync(scope="all")
     assert topics(project_on(a, "again", origin)) == ["font.md", "theme.md"]
+
+
+def new_machine(b, remote):
+    """Set up from a folder that is no project, so that the project's memory has yet to come."""
+    (elsewhere := b.folder / "downloads").mkdir()
+    first = Memory(elsewhere, b.folder / "home")
+    first.sync(str(remote), "all")
+    first.configure("sync.auto", True, "global")
+    return events.Session(Memory(b.project.dir, b.folder / "home").project, "codex", "s1")
+
+
+def warnings(done):
+    """Each of which the web page can say in Chinese."""
+    said = [warning for each in done for warning in each.warnings]
+    assert [warning for warning in said if Language("zh").retell(warning) == warning] == []
+    return " ".join(said)
+
+
+def test_what_arrives_after_a_sessions_start_comes_with_its_next_prompt(a, b, remote):
+    a.write("rules", "---\npinned: true\n---\nFirst line.\n\nNever deploy on Fridays.\n")
+    earlier = events.Session(a.project, "claude-code", "s0")
+    events.end_turn(earlier, question="Move the billing job.", answer="The cron entry is left.")
+    worker.drain(a.project.home, now=True)
+    for machine in (a, b):
+        machine.configure("sync.archive", True, "global")
+    a.sync(remote, "all")
+    session = new_machine(b, remote)
+    events.start_session(session)
+    assert "Tabs" in events.entry(session)
+    assert events.on_prompt(session, "hello").text == ""
+    worker.drain(b.project.home, now=True)
+    context = events.on_prompt(session, "ok")
+    for arrived in ("Never deploy on Fridays", "Redis holds the carts", "The cron entry is left"):
+        assert arrived in context.text
+    assert "Tabs" not in context.text and "memory_write" not in context.text
+    log = {"compaction": None, "notices": [{"id": "1", "channel": notices.ENTRY}]}
+    assert "Fridays" in notices.hand_over(session, log, context, "")[0]["text"]
+    assert events.on_prompt(session, "ok").text == ""
+
+    def arrive(topic):
+        a.write(topic, "Text.\n")
+        a.sync()
+        open_session(session)
+        return events.on_prompt(session, "ok").text
+
+    again = arrive("queues")
+    assert "queues" in again and "Fridays" not in again and "cron" not in again
+    events.on_prompt(session, "ok")
+    assert arrive("too-late") == ""
+
+
+def test_a_new_project_is_told_once_where_sync_auto_sends_it(a, remote, work):
+    def start(memory):
+        return events.start_session(events.Session(memory.project, "codex", "s1"))
+
+    a.sync(remote, "all")
+    a.configure("sync.auto", True, "global")
+    new, written, own = (project_on(a, name) for name in ("new", "written", "own"))
+    assert f"notes sync with {remote}" in start(new)
+    written.write("idea", "Sent before any session.\n")
+    own.sync(str(work), "project", branch="notes")
+    worker.drain(a.project.home, now=True)
+    assert f"notes sync with {remote}" in start(written)
+    assert start(new) == start(written) == start(own) == start(a) == ""
+    new.configure("sync.auto", False, "project")
+    new.write("idea", "Kept here.\n")
+    open_session(a)
+    assert b"Kept here" not in stored(remote)
+
+
+@pytest.mark.parametrize("by_git", [False, True])
+def test_a_clone_finds_the_memory_after_the_origin_has_changed(a, b, remote, by_git, tmp_path):
+    if by_git:
+        git(tmp_path, "config", "--global", f"url.{remote}.insteadOf", "ssh://server/memory")
+        remote = "ssh://server/memory"
+    a.configure("sync.archive", True, "global")
+    for machine in (a, b):
+        machine.sync(remote, "all")
+    git(a.project.dir, "remote", "set-url", "origin", "git@example.com:org/store.git")
+    assert warnings(a.sync()) == ""
+    c = Machine(tmp_path / "c", origin="https://example.com/org/store")
+    c.configure("sync.archive", True, "global")
+    assert c.sync(remote, "all")[0].unclaimed == ()
+    assert topics(c) == ["caching.md"] and c.files("archive") == a.files("archive")
+    c.write("queues", "Text.\n")
+    for machine in (c, a, b):  # b still has the old origin
+        machine.sync()
+        assert topics(machine) == ["caching.md", "queues.md"]
+
+
+def test_a_new_origin_that_has_notes_is_joined_only_when_asked(a, b, remote):
+    origin = "git@example.com:org/store.git"
+    project_on(b, "store", origin).write("queues", "Text.\n")
+    for machine in (b, a):
+        machine.sync(remote, "all")
+    git(a.project.dir, "remote", "set-url", "origin", origin)
+    command = warnings(a.sync()).split("`")[1]
+    assert topics(a) == ["caching.md"] and warnings(a.sync()) == ""
+    warnings(a.sync(scope="project", branch=command.split()[-1]))
+    assert topics(a) == ["caching.md", "queues.md"]
+
+
+def test_another_machine_follows_a_deleted_branch_with_its_unsent_work(a, b, remote):
+    project_on(a, "app").write("first", "Text.\n")
+    a.sync(remote, "all")
+    (old,) = [found.branch for found in b.sync(remote, "all")[0].unclaimed]
+    claimer = project_on(b, "app")
+    claimer.sync(branch=old, scope="project")
+    claimer.write("second", "Written elsewhere.\n")
+    app = project_on(a, "app", "git@example.com:me/app.git")
+    assert f"Deleted the branch {old}" in warnings(app.sync())
+    app.purge("first")
+    app.sync()
+    assert f"moved {old}" in warnings(claimer.sync())
+    assert warnings(claimer.sync()) == warnings(app.sync()) == ""
+    assert topics(app) == topics(claimer) == ["second.md"] and old not in branches(remote)
+
+
+def test_conversations_that_stay_on_the_notes_old_remote_are_named(a, remote, work):
+    a.sync(work, "project")
+    a.sync(scope="archive")
+    assert f"conversations still go to {work}" in a.sync(remote, "project")[0].warnings[-1]

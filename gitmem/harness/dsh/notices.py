@@ -11,6 +11,7 @@ from gitmem.formats.text import clip, one_line
 from gitmem.harness import events
 from gitmem.harness.events import Context, Session
 from gitmem.home import sessions
+from gitmem.recall import entry
 from gitmem.recall.state import State
 
 ENTRY = "memory-entry"
@@ -34,7 +35,9 @@ def hand_over(
 ) -> list[dict[str, str]]:
     """The notices for this step. The user sees each one's summary, the model its text."""
     notices = []
-    if context.entry and all(seen.get("channel") != ENTRY for seen in log["notices"]):
+    if entry.is_rest(context.entry):
+        notices.append(_notice(RELEVANCE, context.entry, "brought by sync"))
+    elif context.entry and all(seen.get("channel") != ENTRY for seen in log["notices"]):
         notices.append(_notice(ENTRY, context.entry, news))
     if context.recall and context.recall.text:
         titles = ", ".join(dict.fromkeys(hit.title for hit in context.recall.hits))

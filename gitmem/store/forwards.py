@@ -1,0 +1,56 @@
+"""Branches that say where a project's memory is, when it is not under the name one would look for.
+
+A forward is all in its name, so listing the remote's branches finds it. Its commit is empty.
+"""
+
+import hashlib
+import os
+from collections.abc import Collection
+
+from dulwich.objects import Commit, Tree
+
+from gitmem.store import branches
+from gitmem.store.objects import Objects
+from gitmem.store.transport import Transport
+
+_NOTES = branches.prefix("project")
+
+
+def resolve(branch: str, scope: str, on_remote: Collection[str]) -> str:
+    """The branch to use instead of `branch`, or that one. Conversations follow the notes."""
+    waiting, seen = [branches.counterpart(branch, "project")], {""}
+    while waiting and branch not in on_remote:
+        if (name := waiting.pop(0)) in seen:
+            continue
+        if name in on_remote:
+            return branches.counterpart(name, scope)
+        seen.add(name)
+        start = _start(name)
+        waiting += sorted(
+            _NOTES + each.removeprefix(start) for each in on_remote if each.startswith(start)
+        )
+    return branch
+
+
+def leave(way: Transport, scratch: Objects, source: str, target: str) -> None:
+    """Send those who find no branch `source` to `target`, if both are projects' notes."""
+    if not (source.startswith(_NOTES) and target.startswith(_NOTES)):
+        return
+    name = _start(source) + target.removeprefix(_NOTES)
+    if name not in way.branches():
+        way.push(name, None, _empty_commit(scratch), set())
+
+
+def _start(source: str) -> str:
+    return f"{branches.PREFIX}forward/{hashlib.sha256(os.fsencode(source)).hexdigest()[:12]}/"
+
+
+def _empty_commit(scratch: Objects) -> str:
+    """The same on every machine, so that two can leave one forward at once."""
+    commit = Commit()
+    commit.tree = (tree := Tree()).id
+    commit.author = commit.committer = b"gitmem <gitmem@localhost>"
+    commit.author_time = commit.commit_time = commit.author_timezone = commit.commit_timezone = 0
+    commit.message = b"forward: this branch's name says where a project's memory is\n"
+    scratch.add(tree)
+    return scratch.add(commit)
