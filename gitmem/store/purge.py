@@ -181,7 +181,7 @@ def _purge_root(
         if dry_run:
             _twins(rewriter, lambda kind, data, _: packs.name_of(kind, data))
         else:
-            stack.enter_context(remotes.locked(home, root))
+            stack.enter_context(remotes.locked(home, root, progress))
             if typed:
                 _commit_typed(actor, root, cleaner)
             # The slow part, with writers still let in.
