@@ -281,11 +281,15 @@ class Memory(Browsing):
         *,
         text: str | None = None,
         dry_run: bool = False,
+        progress: Progress = None,
     ) -> "Purge":
-        """Erase a topic, an exchange or a text from all history. It cannot be undone."""
+        """Erase a topic, an exchange or a text from all history. It cannot be undone.
+
+        `progress` is told if it has to wait for a sync or a job.
+        """
         from gitmem.store.purge import purge
 
-        return purge(self._actor, topic, text, scope, dry_run=dry_run)
+        return purge(self._actor, topic, text, scope, dry_run=dry_run, progress=progress)
 
     def path(self, scope: str = "project") -> str:
         """A root's folder, whether or not it exists yet."""

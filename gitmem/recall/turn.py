@@ -83,7 +83,9 @@ class Turn:
             text = _framed([*notices, block])
             return budget.tokens(text) <= allowed and _within(text, limit)
 
-        if (given := handoff.on_request(project, self._session, state, request, fits)) is None:
+        given = handoff.on_request(project, self._session, state, request, fits)
+        # What was done may also stand in a note.
+        if given is None or (not given.text and (request.recap or request.query)):
             return None
         given.note_in(state)
         verdict, handed = Verdict("recall", given.reason), given.hits(project)

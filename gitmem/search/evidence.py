@@ -35,6 +35,7 @@ class Found(NamedTuple):
     amount: float
     is_named: bool = False  # the prompt has one of the topic's cues, or its name
     is_common: bool = False  # they share only words that are common in programming
+    only_term: str = ""  # if they share just one word
 
 
 class _Part(NamedTuple):
@@ -125,7 +126,10 @@ class Evidence:
             if any(is_cjk(word.forms[0][0][0]) and word.says > FILLER for word in words):
                 found *= EXCHANGE_CHINESE
         is_common = all(word.says <= COMMON for word in words)
-        return Found(found * coverage / part.chances, named >= NAMED, is_common)
+        telling = [self._words[at] for at in shared if shares[at] > 0.5]
+        telling = [word for word in telling if word.says > FILLER]
+        only = telling[0].forms[0][0] if 0 < sum(word.size for word in telling) <= 1 else ""
+        return Found(found * coverage / part.chances, named >= NAMED, is_common, only)
 
     def _best_cue(self, match: Match, words: list[Word]) -> tuple[float, str]:
         has = {term for word in words for term, _ in word.forms}

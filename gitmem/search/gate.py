@@ -51,6 +51,8 @@ NEEDS: dict[Kind, _Need] = {
 }
 # A chore is more likely to need a note whose cue or name it has.
 NAMED_CHORE = 0.5
+# One word is weaker evidence if more notes than this have it, and over a twentieth of the store.
+MOST_SHARING = 3
 # "We" and "our" show that a prompt is about this project.
 OURS = 1.5
 
@@ -61,17 +63,20 @@ class Gate:
     def __init__(self, query: Query, statistics: Statistics) -> None:
         self._query = query
         self.evidence = Evidence(query, statistics)
+        self._notes: list[Match] = []
+        self._most_sharing = max(MOST_SHARING, statistics.passages / 20)
         self._growth = math.log10(max(statistics.length / SMALL_STORE, 1))
 
     def judge(self, matches: Sequence[Match]) -> Iterator[tuple[Match, str]]:
         """Each match with the reason to leave it out, which is empty if there is none."""
         barred = [(match, reason) for match in matches if (reason := self._bar(match))]
         matches = [match for match in matches if not self._bar(match)]
+        self._notes = [match for match in matches if match.kind != "exchange"]
         leading = [self._strength(match) for match in matches[:LEADING]]
         passed = [m.score for m, strength in zip(matches, leading, strict=False) if strength >= 1]
         best, strongest = max(passed, default=math.inf), max(leading, default=0.0)
         # A question asked before finds its own echo first, far ahead of the note that answers it.
-        note = next((match for match in matches if match.kind != "exchange"), None)
+        note = next(iter(self._notes), None)
         for at, match in enumerate(matches):
             share = EXCHANGE_FOLLOWS if match.kind == "exchange" else NOTE_FOLLOWS
             follows = match.score >= share * best
@@ -122,6 +127,13 @@ class Gate:
         elif self._query.request.is_ours:
             need *= OURS
         if found.is_common:
-            need = min(need, 1.0)
+            # Any note may have the words of "make the change".
+            is_routine = self._query.request.kind == "task" and not found.is_named
+            need = 0.0 if is_routine else min(need, 1.0)
         start, rise, highest = EXCHANGE_THRESHOLD if match.kind == "exchange" else NOTE_THRESHOLD
-        return need * found.amount / min(start + rise * self._growth, highest)
+        strength = need * found.amount / min(start + rise * self._growth, highest)
+        if match.kind != "exchange" and found.only_term and not found.is_named:
+            sharing = sum(found.only_term in note.matched for note in self._notes)
+            if sharing > self._most_sharing * max(strength, 1):
+                return 0.0
+        return strength

@@ -12,7 +12,7 @@ from gitmem.search.terms import is_cjk, split, word_terms
 
 # How much a word says about what is wanted.
 DISTINCT, COMMON, FILLER = 1.0, 0.4, 0.05
-_COMMONEST = 0.3
+_COMMONEST, _DERIVED = 0.3, 0.7
 # In ranking, a word that says nothing still has this weight.
 LEAST = 0.5
 _LONE_CHARACTER = 0.3
@@ -174,7 +174,9 @@ def _says(term: str, word: str = "") -> float:
             return FILLER if base in words.FILLER else COMMON
     if len(term) == 1 or term.isdigit():
         return COMMON
-    return _COMMONEST + (DISTINCT - _COMMONEST) * _places().get(term, 1.0)
+    # "Accessibility" is much rarer than "access", which is its stem.
+    least = _DERIVED if len(word) > len(term) + 5 else _COMMONEST
+    return max(_COMMONEST + (DISTINCT - _COMMONEST) * _places().get(term, 1.0), least)
 
 
 @cache

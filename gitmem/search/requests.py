@@ -44,8 +44,8 @@ _ASKING_ANYWHERE = (
 )
 _FAULTS = (
     "traceback|exception|panic|panicked|crash|crashes|crashed|fail|fails|failed|failing|flaky|hangs|"
-    "slow|wrong|broken|doesn't|doesnt|isn't|isnt|won't|wont|can't|cant|cannot|not working|timeout|"
-    "bug|没反应|"
+    "slow|wrong|broken|doesn't|doesnt|isn't|isnt|won't|wont|can't|cant|cannot|not working|bug|"
+    "times out|timed out|没反应|"
     "报错|失败|异常|崩|挂了|不对|不行|不了|不上|不到|不生效|没生效|很慢|太慢|超时|卡住|卡死|很卡|爆了"
 )
 _RULES = (
@@ -113,7 +113,7 @@ _AT_HAND = (
     "this string|this code|this snippet|this line|this block|this file|this dict|this object|"
     "these two|these lines|a function that|a regex|one liner|"
     "这段|这行|这几行|这个函数|这个方法|这个类|这个数组|这个列表|这个循环|这个正则|这个文件|这两个|这句|"
-    "这样写|这么写"
+    "这几个|这样写|这么写"
 )
 _TEXTBOOK = (
     "difference between|what does a|what is a|what's a|whats a|what is an|shortcut|"
@@ -159,7 +159,8 @@ def kind(text: str) -> Kind:
     while polite := phrases.starts(words, _POLITE):
         words = " " + words[len(polite) + 1 :].lstrip()
     size = phrases.length(words)
-    if phrases.has(words, _FAULTS):
+    # "Add a test that fails" reports nothing.
+    if phrases.has(words, _FAULTS) and not phrases.starts(words, "add|write|create"):
         return "fault"
     is_plain = size <= _CHORE_WORDS and not phrases.has(words, _RULES)
     if is_plain and phrases.has(words, _LOOKUPS):

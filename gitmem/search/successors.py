@@ -41,7 +41,7 @@ def find(
     worth = _worth(statistics, others)
     earliest = min(match.time for match in matches)
     candidates = {it.key: it for it in (*_changes(indexes, statistics, worth, earliest), *others)}
-    found = []
+    found: list[list[Match]] = []
     for match, subject in zip(matches, subjects, strict=True):
         possible = (later for later in candidates.values() if _may_follow(match, later))
         scored = [(_evidence(match, subject, later, worth), later) for later in possible]

@@ -13,7 +13,7 @@ SHIFT = 24
 
 # Any change to this text rebuilds every index: raise the number when terms or items change.
 SCHEMA = """
--- terms 12
+-- terms 14
 CREATE TABLE IF NOT EXISTS state (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS files (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp INTEGER, size INTEGER, modified REAL,

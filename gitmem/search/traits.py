@@ -22,16 +22,16 @@ _REASONS = (
 )
 _CORRECTING = "no|nope|don't|dont|stop|never|not|actually|wait|不是|不对|不要|别|不行"
 _CHANGED = (
-    "instead of|no longer|not any more|anymore|switch|switched|switching|replace|replaced|replaces|"
-    "reverse|reversed|reverted|rejected|dropped|abandoned|migrated|moved from|moved off|moved away|"
-    "deprecated|superseded|supersedes|retired|earlier choice|changed our|rethink|"
-    "raised|lowered|"
+    "no longer|not any more|anymore|switched|switching|replaced|replaces|reversed|reverted|rejected|"
+    "we dropped|abandoned|migrated|moved from|moved off|moved away|deprecated|superseded|supersedes|"
+    "retired|changed our|changed my mind|get rid of|got rid of|"
     "不再|改用|改走|改由|改在|改回|换成|换掉|换用|换到|弃用|废弃|放弃|下线|停用|否决|推翻|取代|替代|"
-    "迁到|迁移到|切到|切换到|原来的|原先的|旧的"
+    "迁到|迁移到|切到|切换到|原来的|原先的"
 )
 _HINTED = (
-    "now|instead|earlier|changed|loosened|tightened|moved|removed|increased|reduced|extended|shortened|updated|"
-    "现在|改成|改为|改到|已改|调整|调到|提高到|降到|延长|缩短|去掉|删除|放宽|收紧"
+    "now|instead|earlier|switch|replace|changed|dropped|raised|lowered|loosened|tightened|moved|"
+    "removed|increased|reduced|extended|shortened|updated|"
+    "现在|改成|改为|改到|已改|调整|调到|提高到|降到|延长|缩短|去掉|删除|放宽|收紧|旧的"
 )
 _ADMITTING = (
     "was wrong|my mistake|i misread|misdiagnosed|i withdraw|i retract|scratch that|"

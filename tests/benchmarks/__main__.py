@@ -12,6 +12,7 @@ from tests.benchmarks import (
     intent,
     pages,
     quality,
+    realistic,
     redaction,
     searching,
     stores,
@@ -25,7 +26,7 @@ AT_EACH_SIZE = {
     "disk": writing.disk,
 }
 ACROSS_SIZES = {"pages": pages.report, "growth": growth.report}
-PARTS = ("quality", "intent", "redaction", *AT_EACH_SIZE, "log", *ACROSS_SIZES)
+PARTS = ("quality", "realistic", "intent", "redaction", *AT_EACH_SIZE, "log", *ACROSS_SIZES)
 SIZES = {size.name: size for size in (stores.USUAL, stores.LARGE)}
 LONG_HISTORY = stores.Size("long-history", 300, 0, 5000)
 
@@ -62,6 +63,9 @@ def main():
         os.environ["HOME"] = scratch
         if "quality" in given.only:
             quality.report(given.data)
+            print()
+        if "realistic" in given.only:
+            realistic.report(given.data)
             print()
         if "intent" in given.only:
             intent.report()
