@@ -22,9 +22,9 @@ _REASONS = (
 )
 _CORRECTING = "no|nope|don't|dont|stop|never|not|actually|wait|不是|不对|不要|别|不行"
 _CHANGED = (
-    "no longer|not any more|anymore|switched|switching|replaced|replaces|reversed|reverted|rejected|"
-    "we dropped|abandoned|migrated|moved from|moved off|moved away|deprecated|superseded|supersedes|"
-    "retired|changed our|changed my mind|get rid of|got rid of|"
+    "no longer|not any more|anymore|switched|switching|replaced|replaces|reversed|reverted|"
+    "rejected|we dropped|abandoned|migrated|moved from|moved off|moved away|deprecated|superseded|"
+    "supersedes|retired|changed our|changed my mind|get rid of|got rid of|"
     "不再|改用|改走|改由|改在|改回|换成|换掉|换用|换到|弃用|废弃|放弃|下线|停用|否决|推翻|取代|替代|"
     "迁到|迁移到|切到|切换到|原来的|原先的"
 )
