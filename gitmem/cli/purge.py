@@ -44,7 +44,7 @@ def purge(topic: str | None, text: bool, scope: str | None, dry_run: bool, yes: 
             raise GitmemError("Nothing was changed: there is no terminal to ask at.", "Add --yes.")
         output.say(_found(plan), err=True)
         click.confirm("Erase it? This cannot be undone.", abort=True, err=True)
-    done = store.purge(topic, scope, text=said)
+    done = store.purge(topic, scope, text=said, progress=output.note)
     output.show(done, [*_found(done), *_advice(done)])
 
 
