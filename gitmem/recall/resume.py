@@ -65,7 +65,11 @@ def goes_on(prompt: str) -> bool:
 
 def parse(prompt: str) -> Request | None:
     """What `prompt` asks to resume, or None if it does not ask to."""
-    if len(prompt) > _MAX_CHARS or "```" in prompt or not _found(whole := _words(prompt), _SIGNS):
+    if (
+        len(prompt) > _MAX_CHARS
+        or "```" in prompt
+        or not phrases.found(whole := _words(prompt), _SIGNS)
+    ):
         return None
     days, undated = dates.spans(prompt, time.time())
     past_days = tuple(day for day in days if day[1] <= time.time())
@@ -145,7 +149,11 @@ def _about(words: str, subject: list[str], earlier: bool) -> Request | None:
     first = words.find(subject[0])
     # Chinese may put the subject first: "昨天的退款继续做".
     go_on, finish = (
-        [verb for verb in _found(words, verbs) if not verb.isascii() or words.find(verb) < first]
+        [
+            verb
+            for verb in phrases.found(words, verbs)
+            if not verb.isascii() or words.find(verb) < first
+        ]
         for verbs in (known.GO_ON, known.FINISH)
     )
     if (earlier and (go_on or finish)) or (
@@ -189,7 +197,7 @@ def _with_remarks(
 
 def _subject(words: str) -> list[str]:
     """The words that are left without those that ask to resume and those that say nothing."""
-    empty = _found(words, _NO_SUBJECT)
+    empty = phrases.found(words, _NO_SUBJECT)
     rest = _without(words, [*empty, *filter(words.__contains__, CHINESE_FILLER)])
     rest = "".join(" " if char in STOP_CHARACTERS else char for char in rest)
     return [
@@ -237,10 +245,6 @@ def _corrected(word: str) -> str:
             if dropped or swapped or other:
                 return right
     return word
-
-
-def _found(words: str, listed: str) -> list[str]:
-    return [phrase for phrase in listed.split("|") if phrase in words and padded(phrase) in words]
 
 
 def _without(words: str, unwanted: Iterable[str]) -> str:

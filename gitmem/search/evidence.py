@@ -76,10 +76,14 @@ class Evidence:
         least = COMMON if match.kind == "exchange" and not match.dated else FILLER
         telling = {at for at in shares if shares[at] > 0.5 and self._words[at].says > least}
         parts = (part for part in self._parts if part.places & telling)
-        return max((self._in_part(part, shares, match) for part in parts), default=Found(0.0))
+        names = _names(match)
+        found = (self._in_part(part, shares, match, names) for part in parts)
+        return max(found, default=Found(0.0))
 
     def cue(self, match: Match) -> str:
         """The topic's cue that the prompt has most of, or "" if it has none to speak of."""
+        if not match.cues:
+            return ""
         amount, cue = self._best_cue(match, [self._words[at] for at in self._shares(match)])
         is_only_way = bool(amount) and match.matched.keys().isdisjoint(match.own_terms)
         return cue if amount >= NAMED or is_only_way else ""
@@ -109,10 +113,12 @@ class Evidence:
             return IDENTIFIER_IN_EXCHANGE
         return 1.0
 
-    def _in_part(self, part: _Part, shares: dict[int, float], match: Match) -> Found:
+    def _in_part(
+        self, part: _Part, shares: dict[int, float], match: Match, names: list[set[str]]
+    ) -> Found:
         shared = part.places.intersection(shares)
         words = [self._words[at] for at in shared]
-        named = max(self._best_cue(match, words)[0], _name(match, words))
+        named = max([self._best_cue(match, words)[0], *(_named(name, words) for name in names)])
         each = (
             self._worth[at] * shares[at] * self._factor(self._words[at], match) for at in shared
         )
@@ -132,8 +138,8 @@ class Evidence:
         return Found(found * coverage / part.chances, named >= NAMED, is_common, only)
 
     def _best_cue(self, match: Match, words: list[Word]) -> tuple[float, str]:
-        has = {term for word in words for term, _ in word.forms}
         cues = match.cues.splitlines()
+        has = {term for word in words for term, _ in word.forms} if cues else set()
         for cue in cues:
             if cue not in self._cues:
                 self._cues[cue] = list(words_of(cue))
@@ -159,14 +165,16 @@ def _cued(cue: Iterable[Word], has: set[str]) -> float:
     return min(found, 1.0) * (found / total) ** 2 if found else 0.0
 
 
-def _name(match: Match, words: list[Word]) -> float:
-    """The evidence in saying a topic's name or its title."""
+def _names(match: Match) -> list[set[str]]:
+    """The terms of a topic's name and of its title, by which a prompt can call for it."""
     if match.kind != "topic":
-        return 0.0
-    best = 0.0
-    for spelled in (terms(topic_name(match.path).rpartition("/")[2]), match.title.split()):
-        name = {term for term in spelled if len(term) > 1 or not is_cjk(term)} or set(spelled)
-        said = {term: word.says for word in words for term, _ in word.forms if term in name}
-        if said and (len(said) == len(name) or max(said.values()) > COMMON):
-            best = max(best, max(said.values()) * len(said) / len(name))
-    return NAME * best
+        return []
+    both = terms(topic_name(match.path).rpartition("/")[2]), match.title.split()
+    return [{t for t in name if len(t) > 1 or not is_cjk(t)} or set(name) for name in both if name]
+
+
+def _named(name: set[str], words: list[Word]) -> float:
+    """The evidence in saying a name, or a telling part of one."""
+    said = {term: word.says for word in words for term, _ in word.forms if term in name}
+    most, share = max(said.values(), default=0.0), len(said) / len(name)
+    return NAME * most * share if share == 1 or most > COMMON else 0.0

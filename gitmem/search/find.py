@@ -104,7 +104,7 @@ def relevant(
             if not reason:
                 hit = _hit(match, chars)._replace(cue=judge.evidence.cue(match))
                 if earlier:
-                    hit = hit._replace(overtakes=_hit(earlier, 1).id)
+                    hit = hit._replace(overtakes=earlier.name)
                 if hit.excerpt and not (skip and skip(hit)):
                     found.hits.append(hit)
             elif len(found.rejected) < _NEAR_MISSES:

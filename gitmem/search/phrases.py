@@ -21,17 +21,20 @@ def padded(phrase: str) -> str:
     return f" {phrase} " if phrase.isascii() else phrase
 
 
+def found(words: str, phrases: str) -> list[str]:
+    """Those of the phrases that spaced text has."""
+    likely = filter(words.__contains__, phrases.split("|"))
+    return [phrase for phrase in likely if padded(phrase) in words]
+
+
 def has(words: str, phrases: str) -> bool:
-    """Whether spaced text has one of the phrases."""
-    return any(padded(phrase) in words for phrase in phrases.split("|"))
+    return bool(found(words, phrases))
 
 
 def starts(words: str, phrases: str) -> str:
     """The first of the phrases that spaced text starts with, or ""."""
-    found = (
-        p for p in phrases.split("|") if words.startswith(f" {p} " if p.isascii() else f" {p}")
-    )
-    return next(found, "")
+    leading = (it for it in found(words, phrases) if words.startswith(f" {padded(it).lstrip()}"))
+    return next(leading, "")
 
 
 def length(words: str) -> float:

@@ -9,7 +9,7 @@ from gitmem.search.requests import Request
 from gitmem.search.tables import SHIFT, Index
 
 # Successors are looked for behind this many leading matches, each of which may bring one.
-_LEADING = 3
+_LEADING = 2
 _CHECKED = 3
 _DAY = 86400
 

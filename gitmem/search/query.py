@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain, pairwise
 from typing import Literal, NamedTuple
 
@@ -30,6 +30,7 @@ _TRACEBACK = "Traceback (most recent call last)"
 _LIBRARIES = ("/lib/python", "-packages", "node_modules", "node:internal", "at java.")
 _SHORT_CHARS = 300
 _MAX_KEYWORDS = 40
+_LISTED = words.FILLER | words.ROUTINE
 
 
 Source = Literal["prose", "identifier", "path"]
@@ -155,6 +156,7 @@ def _plain_words(text: str) -> Iterator[Word]:
             yield Word(_says(whole, word), 1.0, ((whole, 1.0), *shares), source)
 
 
+@lru_cache(maxsize=10_000)
 def informativeness(term: str) -> float:
     """How much an indexed term says, from `FILLER` to `DISTINCT`."""
     if not is_cjk(term[0]):
@@ -169,21 +171,24 @@ def _says(term: str, word: str = "") -> float:
     bases = [word.lower(), term, f"{term}e", f"{term[:-1]}y"]
     if word:
         bases += [bases[0].removesuffix(ending) for ending in ("s", "ed", "ing")]
-    for base in bases:
-        if (base in words.FILLER or base in words.ROUTINE) and word_terms(base) == (term,):
+    for base in filter(_LISTED.__contains__, bases):
+        if word_terms(base) == (term,):
             return FILLER if base in words.FILLER else COMMON
     if len(term) == 1 or term.isdigit():
         return COMMON
     # "Accessibility" is much rarer than "access", which is its stem.
     least = _DERIVED if len(word) > len(term) + 5 else _COMMONEST
-    return max(_COMMONEST + (DISTINCT - _COMMONEST) * _places().get(term, 1.0), least)
+    places = _places()
+    if term not in places:
+        return DISTINCT
+    return max(_COMMONEST + (DISTINCT - _COMMONEST) * places[term] / len(places), least)
 
 
 @cache
-def _places() -> dict[str, float]:
-    """How far down the list of frequent stems each one is, from 0 to 1."""
+def _places() -> dict[str, int]:
+    """How far down the list of frequent stems each one is."""
     stems = frequent.STEMS.split()
-    return {stem: place / len(stems) for place, stem in enumerate(stems)}
+    return dict(zip(stems, range(len(stems)), strict=True))
 
 
 def _characters(run: str) -> Iterator[Word]:

@@ -53,6 +53,7 @@ class Match(NamedTuple):
     change: int
     changed: str  # the terms of the sentences that state a change
     withdrawn: bool
+    name: str  # a topic's name or an exchange's id
 
     @property
     def key(self) -> object:
@@ -74,7 +75,7 @@ def _rows(index: Index, passages: Iterable[int]) -> list[Any]:
     """Each passage's length, then the fields of its `Match`. Outdated files are left out."""
     rows = index.rows(
         "SELECT length, passages.id, item, kind, items.time, modified, files.path,"
-        " passages.struck, terms, title, cues, told, worth, change, changed, withdrawn"
+        " passages.struck, terms, title, cues, told, worth, change, changed, withdrawn, items.key"
         " FROM json_each(?) CROSS JOIN passages ON passages.id = value"
         " JOIN items ON items.id = item JOIN files ON files.id = item >> ?",
         json.dumps(list(passages)),

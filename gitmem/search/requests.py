@@ -20,7 +20,7 @@ _CHORE_WORDS = 18
 _OBJECT_WORDS = 12
 _BRIEF_WORDS = 8
 _LONGEST = 400
-_PASTED_ERROR = r"(?:Error|error|ERROR|Exception)[:\[]"
+_PASTED_ERROR = ("Error:", "error:", "ERROR:", "Exception:", "error[")
 _QUOTED = r"""(?<![a-zA-Z])["“「'`][^"”」'`]*["”」'`]"""
 _EXTENSIONS = """
 c cc cfg conf cpp cs css csv dart go gradle h hpp html ini java js json jsx kt kts lock lua md mjs
@@ -151,10 +151,12 @@ def kind(text: str) -> Kind:
     """The kind of a request."""
     if len(text) > _LONGEST:
         return "paste"
-    if text.count("\n") > 2 or re.search(_PASTED_ERROR, text):
+    if text.count("\n") > 2 or any(map(text.__contains__, _PASTED_ERROR)):
         return "fault"
     without_paths, paths = split_paths(text)
-    plain, quoted = re.subn(_QUOTED, " ", without_paths)
+    plain, quoted = without_paths, 0
+    if not set("\"“「'`").isdisjoint(plain):  # the pattern is slow to compile
+        plain, quoted = re.subn(_QUOTED, " ", plain)
     words = phrases.spaced(plain)
     while polite := phrases.starts(words, _POLITE):
         words = " " + words[len(polite) + 1 :].lstrip()

@@ -4,7 +4,9 @@
 """
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice
 
 from gitmem.search import rank, traits
 from gitmem.search.query import FILLER, informativeness
@@ -12,7 +14,6 @@ from gitmem.search.rank import Match
 from gitmem.search.requests import Kind
 from gitmem.search.statistics import BACKGROUND, Statistics
 from gitmem.search.tables import Index
-from gitmem.search.terms import is_cjk
 
 # A match's subject is its title and this many terms on each side of those that the prompt has.
 _AROUND = 40
@@ -38,40 +39,45 @@ def find(
     """
     subjects = [_subject(match) for match in matches]
     statistics = Statistics(indexes, set[str]().union(*subjects))
-    worth = _worth(statistics, others)
+    has = {match.key: set(match.terms.split()) for match in others}
+    worth = _worth(statistics, has.values())
     earliest = min(match.time for match in matches)
-    candidates = {it.key: it for it in (*_changes(indexes, statistics, worth, earliest), *others)}
+    changes = [it for it in _changes(indexes, statistics, worth, earliest) if it.key not in has]
+    has |= {match.key: set(match.terms.split()) for match in changes}
     found: list[list[Match]] = []
     for match, subject in zip(matches, subjects, strict=True):
-        possible = (later for later in candidates.values() if _may_follow(match, later))
-        scored = [(_evidence(match, subject, later, worth), later) for later in possible]
-        scored.sort(key=lambda pair: -pair[0])
         # The cause of a fault stays true, and so, for a while, does what was just changed.
         is_likely = not found and kind not in ("fault", "paste")
         needed = 1.0 if is_likely and match.change != traits.STATES_CHANGE else _UNLIKELY
+        scored = []
+        for later in (*changes, *others):
+            if _may_follow(match, later):
+                shared = {term: worth.get(term, 0.0) for term in subject & has[later.key]}
+                scored.append((_evidence(match, later, shared, has[later.key]), later))
+        scored.sort(key=lambda pair: -pair[0])
         found.append([later for evidence, later in scored if evidence >= needed])
     return found
 
 
-def _worth(statistics: Statistics, matches: Sequence[Match]) -> dict[str, float]:
-    """What sharing each term proves. It is rare if few passages have it besides `matches`."""
+def _worth(statistics: Statistics, matches: Iterable[set[str]]) -> dict[str, float]:
+    """What sharing each term proves. It is rare if few passages have it besides the matches."""
     every, worth = statistics.passages + BACKGROUND, {}
+    matching = Counter(chain.from_iterable(statistics.counts.keys() & it for it in matches))
     for term, count in statistics.counts.items():
         if count > 1:
-            elsewhere = count - sum(f" {term} " in match.terms for match in matches)
-            rarity = math.log(every / max(elsewhere, 1)) / math.log(every)
+            rarity = math.log(every / max(count - matching[term], 1)) / math.log(every)
             worth[term] = informativeness(term) * rarity
     return worth
 
 
-def _subject(match: Match) -> list[str]:
+def _subject(match: Match) -> set[str]:
     sequence = match.own_terms
-    places = [at for at, term in enumerate(sequence) if term in match.matched]
-    places.sort(key=lambda at: -match.matched[sequence[at]])
     # A topic that was found by a cue has the prompt's words nowhere in its text.
-    stretches = (sequence[max(at - _AROUND, 0) : at + _AROUND] for at in places or [_AROUND])
-    near = dict.fromkeys([*match.title.split(), *(term for each in stretches for term in each)])
-    return [term for term in near if informativeness(term) > FILLER][:_MAX_SUBJECT]
+    leading = sorted(match.matched.keys() & sequence, key=lambda it: (-match.matched[it], it))
+    places = [sequence.index(term) for term in leading] or [_AROUND]
+    stretches = (sequence[max(at - _AROUND, 0) : at + _AROUND] for at in places)
+    near = dict.fromkeys(chain(match.title.split(), *stretches))
+    return set(islice((term for term in near if informativeness(term) > FILLER), _MAX_SUBJECT))
 
 
 def _changes(
@@ -110,21 +116,17 @@ def _may_follow(match: Match, later: Match) -> bool:
     return later.change == traits.STATES_CHANGE and not is_source
 
 
-def _evidence(match: Match, subject: list[str], later: Match, worth: dict[str, float]) -> float:
-    """What two memories share, as a multiple of what is needed."""
-    has, changed = set(later.terms.split()), set(later.changed.split())
-    shared = sum(
-        worth.get(term, 0.0) * (1 + (term in changed) + (term in match.matched) / 2)
-        for term in subject
-        if term in has
+def _evidence(match: Match, later: Match, shared: dict[str, float], has: set[str]) -> float:
+    """What two memories share, as a multiple of what is needed. The later one `has` these terms."""
+    changed = later.changed.split()
+    amount = math.fsum(
+        worth * (1 + (term in changed) + (term in match.matched) / 2)
+        for term, worth in shared.items()
     )
-    needed = _SHARED if later.change else _SHARED_WITHOUT_CHANGE
+    # A Chinese word gives two terms for each of its two characters.
+    words = (len(has) + 3 * sum(map(str.isascii, has))) / 4
     # A long text shares more by chance, the more so with one that was written beside it.
-    length = max(_size(has) / _USUAL_WORDS, 1.0)
+    length = max(words / _USUAL_WORDS, 1.0)
     is_beside = later.time - match.time < _SITTING_SECONDS
-    return shared / needed / (length if is_beside else math.sqrt(length))
-
-
-def _size(terms: set[str]) -> float:
-    """The number of words. A Chinese word gives two terms for each of its two characters."""
-    return sum(0.25 if is_cjk(term[0]) else 1 for term in terms)
+    needed = _SHARED if later.change else _SHARED_WITHOUT_CHANGE
+    return amount / needed / (length if is_beside else math.sqrt(length))

@@ -74,7 +74,7 @@ def of_exchange(question: str, answer: str, annotation: str, following: tuple[st
 def _change(text: str) -> tuple[int, str]:
     words = _read(text)
     for change, signs in ((STATES_CHANGE, _CHANGED), (HINTS_CHANGE, _HINTED)):
-        if used := "|".join(sign for sign in signs.split("|") if phrases.padded(sign) in words):
+        if used := "|".join(phrases.found(words, signs)):
             sentences = phrases.sentences(text[:_READ_CHARS])
             stating = [sentence for sentence in sentences if phrases.has(_read(sentence), used)]
             return change, " ".join(dict.fromkeys(terms(" ".join(stating))))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from string import ascii_lowercase
 
 from gitmem.search.query import DISTINCT, Query
 from gitmem.search.statistics import Statistics
@@ -11,6 +10,8 @@ from gitmem.search.tables import Index
 from gitmem.search.terms import is_cjk, stems, word_terms
 
 WEIGHT = 0.6
+# Importing these from `string` would cost each prompt half a millisecond.
+_LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _MAX_WORDS = 4
 _MIN_LETTERS = 4
 _LONG_WORD = 8
@@ -29,9 +30,8 @@ def corrected(indexes: Sequence[Index], prompt: str, query: Query, statistics: S
     This is stricter than `widened`: nobody asked for a search, and most of a prompt's unknown words
     are spelled right.
     """
-    if len(prompt) > _PROMPT_CHARS:
+    if len(prompt) > _PROMPT_CHARS or not (unknown := set(_unknown(query, statistics))):
         return prompt
-    unknown = set(_unknown(query, statistics))
     typed = [
         word
         for word in dict.fromkeys(re.findall("[A-Za-z]+", prompt))
@@ -78,7 +78,7 @@ def _slips(word: str) -> Iterator[str]:
             yield before + after[1] + after[0] + after[2:]
         if len(word) >= _ANY_SLIP_LETTERS:
             yield before + after[1:]
-            yield from (before + letter + after for letter in ascii_lowercase)
+            yield from (before + letter + after for letter in _LETTERS)
             for row in _CONFUSED if after else ():
                 for pair in pairwise(row):
                     if after[0] in pair:
@@ -112,7 +112,7 @@ def _nearest(indexes: Sequence[Index], term: str) -> str:
     # A mistyped ending escapes the stemmer, so the stem may be far shorter than the term.
     shortest = min(len(term) - edits, max(len(term) - 5, 5))
     # Reading the whole vocabulary would cost too much, so a wrong first letter must be alone.
-    others = (letter + rest for letter in ascii_lowercase for rest in (term, term[1:]))
+    others = (letter + rest for letter in _LETTERS for rest in (term, term[1:]))
     known = set(Statistics(indexes, others).counts)
     for index in indexes:
         for start in (term[0], term[1] + term[0], term[1:3]):
