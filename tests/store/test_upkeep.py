@@ -59,12 +59,26 @@ def test_it_keeps_what_only_plain_git_needs(memory, root):
     assert git(root.dir, "show", f"{lost}:b.md", ":a.md") == "Two.\nStaged.\n"
 
 
-def test_a_damaged_object_is_reported_and_nothing_is_deleted(memory, root):
-    memory.write("a", "One.\n")
-    loose, blob = packs.loose(root), git(root.dir, "rev-parse", "HEAD:a.md").strip()
+def damage(root, revision):
+    blob = git(root.dir, "rev-parse", revision).strip()
     place = Path(packs.folder(root, blob[:2], blob[2:]))
     place.unlink()
     place.write_bytes(b"rot")
+    return blob
+
+
+def test_a_damaged_object_is_packed_from_the_file_that_holds_its_text(memory, root):
+    memory.write("a", "One.\n")
+    blob = damage(root, "HEAD:a.md")
+    upkeep.pack(root)
+    assert not packs.loose(root) and git(root.dir, "cat-file", "blob", blob) == "One.\n"
+    assert_sound(root.dir)
+
+
+def test_a_damaged_object_with_no_copy_is_reported_and_nothing_is_deleted(memory, root):
+    memory.write("a", "One.\n")
+    memory.write("a", "Two.\n")
+    loose, blob = packs.loose(root), damage(root, "HEAD~:a.md")
     with pytest.raises(StoreError, match=blob):
         upkeep.pack(root)
     assert packs.loose(root) == loose
