@@ -5,6 +5,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from gitmem.home import queue
 from gitmem.home.project import Project
 from tests.support import git
 
@@ -32,6 +33,14 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GITMEM_HOME", str(tmp_path / "gitmem-home"))
     return tmp_path / "gitmem-home"
+
+
+@pytest.fixture
+def no_worker(monkeypatch):
+    """Jobs stay queued until the test runs them. Lists the homes whose worker was asked for."""
+    woken = []
+    monkeypatch.setattr(queue, "wake", woken.append)
+    return woken
 
 
 @pytest.fixture
