@@ -139,6 +139,18 @@ def same_text(one: str | None, other: str | None) -> bool:
     return without_cues(one) == without_cues(other)
 
 
+def same_facts(one: str | None, other: str | None) -> bool:
+    """Whether two versions differ in nothing but their cues, tags and pin."""
+    if one is None or other is None:
+        return one == other
+    if lines(one.strip())[-1:] != lines(other.strip())[-1:]:  # spares most writes the parsing
+        return False
+    ours, theirs = (
+        parse(without_cues(each), "")._replace(tags=(), pinned=False) for each in (one, other)
+    )
+    return ours._replace(body=ours.body.strip()) == theirs._replace(body=theirs.body.strip())
+
+
 def append(text: str | None, addition: str) -> str:
     """The topic with `addition` on lines of its own at the end."""
     return extend(text or "", lines(addition))

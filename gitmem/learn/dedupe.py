@@ -156,6 +156,7 @@ def _tidy_notes(draft: Draft, steps: list[Step], done: list[Step]) -> None:
         joined = step.kind == "topic" and _join(draft, f"{step.kept}.md", f"{step.name}.md")
         if joined or (step.kind == "bullet" and _drop_bullet(sections, step)):
             done.append(step)
+    _keep_dates(draft, [step for step in done if step.kind == "topic"])
     if any(step.kind == "bullet" for step in done):
         before = draft.read(names.PROFILE) or ""
         after = before
@@ -185,6 +186,16 @@ def _join(draft: Draft, kept: str, path: str) -> bool:
     draft.write(kept, joined)
     draft.delete(path)
     return True
+
+
+def _keep_dates(draft: Draft, joins: list[Step]) -> None:
+    """A joined topic says nothing new, so it is as old as the newest of its duplicates."""
+    dates = History(draft.root).changed_at()
+    for step in joins:
+        kept = f"{step.kept}.md"
+        dates[kept] = max(dates.get(path, time.time()) for path in (kept, f"{step.name}.md"))
+    for path in sorted({f"{step.kept}.md" for step in joins} & draft.changes.keys()):
+        draft.keep_date(path, dates[path])
 
 
 def _drop_bullet(sections: dict[str, list[str]], step: Step) -> bool:

@@ -30,6 +30,7 @@ HOW_TO_SAVE = (
 
 _ARRIVED = "Sync has brought more memory since this session began."
 _LINE_CHARS = 1000
+_SAME_WORDING = 0.7
 _LOG_DAYS = 7
 _LOG_FILES = 3
 _LOG_ENTRIES = 40
@@ -86,7 +87,7 @@ def _select(project: Project, limit: Limit | None, bare: str) -> tuple[list[Sect
     room = limit and limit._replace(size=limit.size - limit.measure(bare))
     chosen = choose(parts, room)
     checked: set[Receipt] = set()
-    while _mend_struck(project, parts, chosen, checked):
+    while _mend_outdated(project, parts, chosen, checked):
         chosen = choose(parts, room)
     return parts, chosen
 
@@ -211,10 +212,10 @@ def _targets(rows: list[str], topics: Collection[str]) -> list[str | None]:
     return targets
 
 
-def _mend_struck(
+def _mend_outdated(
     project: Project, parts: list[Section], chosen: list[Choice], checked: set[Receipt]
 ) -> bool:
-    """Replace each chosen pointer that repeats a line which its topic has struck. True if any did.
+    """Replace each chosen pointer that repeats what its topic no longer says. True if any did.
 
     This reads the topics, so it is done only for the pointers that are to be shown.
     """
@@ -224,10 +225,7 @@ def _mend_struck(
         for piece in choice.pieces:
             if (receipt := piece.receipt) and receipt.kind == "pointer" and receipt not in checked:
                 checked.add(receipt)
-                root = roots[receipt.scope]
-                if _repeats_struck(root, receipt.name, piece.text):
-                    text = sources.read(project, root, receipt.name) or ""
-                    line = pointers.derive(receipt.name, text)
+                if line := _mended(project, roots[receipt.scope], receipt.name, piece.text):
                     section.pieces[section.pieces.index(piece)] = piece._replace(text=line)
                     mended = True
     return mended
@@ -253,12 +251,35 @@ def _bare_name(path: str) -> str:
     return one_line(redact(names.topic_name(path)).text)
 
 
-def _repeats_struck(root: Root, path: str, line: str) -> bool:
+def _mended(project: Project, root: Root, path: str, line: str) -> str | None:
+    """The line to show instead of a pointer that an edit by hand has left behind."""
     with suppress(GitmemError):
         text = root.read(path) or ""
-        if "~~" in text and (pointer := pointers.parse_line(line)):
-            return is_struck_in(pointer.summary, text)
-    return False
+        # Most summaries are a line of their topic, and this test spares parsing them.
+        if "~~" not in text and f"{line.partition(' — ')[2]}\n" in f"{text}\n":
+            return None
+        if pointer := pointers.parse_line(line):
+            if is_struck_in(pointer.summary, text):
+                return pointers.derive(path, sources.read(project, root, path) or "")
+            if _is_earlier_wording(pointer.summary, topic.summary(text)):
+                summary = topic.summary(sources.read(project, root, path) or "")
+                return pointers.render(pointer._replace(summary=summary))
+    return None
+
+
+def _is_earlier_wording(summary: str, first_line: str) -> bool:
+    """Whether the two differ in one short stretch, which a summary that someone wrote would not."""
+    if summary.endswith("…"):
+        summary, first_line = summary[:-1], first_line[: len(summary) - 1]
+    start = _shared_start(summary, first_line)
+    end = _shared_start(summary[start:][::-1], first_line[start:][::-1])
+    longer = max(len(summary), len(first_line))
+    return _SAME_WORDING * longer <= start + end < longer
+
+
+def _shared_start(one: str, other: str) -> int:
+    shorter = min(len(one), len(other))
+    return next((at for at in range(shorter) if one[at] != other[at]), shorter)
 
 
 def _log(project: Project, root: Root, paths: list[str]) -> Iterator[Piece]:

@@ -23,6 +23,7 @@ T = TypeVar("T")
 Blobs = Mapping[str, tuple[str | None, str | None]]  # path: its blob before and after
 
 # `rank` is the commit's time, raised to its parents', so that no clock puts a child first.
+# `paths.time` is the date of the file's text, which a rename or new cues leave as it was.
 # `kept` has the files of which a merge kept one side's version over the other side's later one.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS head (id TEXT);
@@ -359,6 +360,7 @@ def _insert(db: sqlite3.Connection, record: Record) -> None:
         sql = "SELECT max(time) FROM paths WHERE path = ? AND new = ?"
         times = (db.execute(sql, (path, blob)).fetchone()[0] for blob in blobs)
         dates[path] = max(filter(None, times), default=commit.time)
+    dates = _earlier_dates(db, record) | dates
     db.executemany(
         "INSERT INTO paths VALUES (?, ?, ?, ?, ?)",
         ((seq, path, *blobs, dates.get(path, commit.time)) for path, blobs in record.blobs.items()),
@@ -366,6 +368,19 @@ def _insert(db: sqlite3.Connection, record: Record) -> None:
     for path, blob, _ in _latest(db, None, list(record.taken)) if record.taken else ():
         if blob != (taken := record.taken[path]):
             db.execute("INSERT INTO kept VALUES (?, ?, ?, ?)", (seq, path, taken, commit.time))
+
+
+def _earlier_dates(db: sqlite3.Connection, record: Record) -> dict[str, float]:
+    """The dates of the files that a commit only renames, or brings back after a deletion."""
+    gone = {old: path for path, (old, new) in record.blobs.items() if new is None}
+    brings_back = record.bare.op in ("revert", "restore")
+    dates = {}
+    for path, (old, new) in record.blobs.items():
+        if old is None and (new in gone or brings_back):
+            sql = "SELECT time FROM paths WHERE path = ? AND new = ? ORDER BY seq DESC"
+            if row := db.execute(sql, (gone.get(new, path), new)).fetchone():
+                dates[path] = row[0]
+    return dates
 
 
 def _is_note(path: str) -> bool:

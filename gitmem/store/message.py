@@ -17,7 +17,7 @@ _PREFIX = "Gitmem-"
 _PLAIN_REVERT = "This reverts commit "
 # A key without the prefix, and its value. Besides those that the functions here write:
 #   Reverts   <change id>
-#   Date      <Unix seconds> <path>: the date that a note keeps if imported, or only given cues
+#   Date      <Unix seconds> <path>: the date that a note keeps if imported, or not reworded
 #   Exchange  <exchange id> <disk.key of the line> <path>: where an extracted line came from
 Trailer = tuple[str, str]
 

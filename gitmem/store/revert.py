@@ -251,8 +251,7 @@ def _take_back(
         draft.apply(files)
         if ("Reverts", commit.change) not in draft.trailers:
             draft.trailers.append(("Reverts", commit.change))
-    if all(topic.same_text(diff.before, diff.after) for diff in draft.change().diffs):
-        topics.keep_dates(draft)
+    topics.keep_dates(draft)
     draft.subject = listing([target.commit.subject for target in targets])
 
 
@@ -261,15 +260,11 @@ def _without_later_cues(
 ) -> str:
     """A model that read the topic after the reverted commit may have put its facts into cues."""
     rest, cues = topic.split_list(content, "cues")
-    if not cues or _facts(draft.read(path) or "") == _facts(content):
+    if not cues or topic.same_facts(draft.read(path), content):
         return content
     later = cue_history.generated_since(roots, draft.root, path, reverted)
     kept = [cue for cue in cues if cue not in later]
     return topic.with_cues(content, kept) if kept else rest
-
-
-def _facts(content: str) -> topic.Topic:
-    return topic.parse(topic.without_cues(content), "")._replace(tags=(), pinned=False)
 
 
 def _index_as(old: str | None, then: Mapping[str, str], draft: Draft) -> str:

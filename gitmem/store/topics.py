@@ -11,7 +11,7 @@ from gitmem.formats import names, pointers, text, topic
 from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import Root
-from gitmem.store import message, repository
+from gitmem.store import message, objects, repository
 from gitmem.store.draft import Change, Draft
 from gitmem.store.history import History
 from gitmem.store.message import Actor
@@ -67,9 +67,11 @@ def put_cues(draft: Draft, path: str, content: str, cues: Iterable[str], *, add:
 
 
 def keep_dates(draft: Draft) -> None:
-    """Leave the draft's topics as old as they were. For a change to nothing but cues."""
-    dates = History(draft.root).changed_at()
-    for path in sorted(dates.keys() & draft.changes.keys()):
+    """Leave as old as they were the topics of which only the cues, tags or pin have changed."""
+    diffs = (diff for diff in draft.change().diffs if names.kind(diff.path) == "topic")
+    same = {diff.path for diff in diffs if topic.same_facts(diff.before, diff.after)}
+    dates = History(draft.root).changed_at() if same else {}
+    for path in sorted(dates.keys() & same):
         draft.keep_date(path, dates[path])
 
 
@@ -133,8 +135,7 @@ def write(
             draft.warnings.append(f"{path} is no longer pinned: the new text has no such header.")
         if replaced and _cues_of(before) and topic.parse(after, path).header_error:
             draft.warnings.append(f"{path} no longer has cues: its new header cannot hold them.")
-        if list(draft.changes) == [path] and topic.same_text(before, draft.read(path)):
-            keep_dates(draft)
+        keep_dates(draft)
         draft.subject = names.topic_name(path)
 
     return transact(root, actor, "write", edit)
@@ -174,6 +175,8 @@ def move(
     keys = set(map(disk.key, text.lines(content)))
     sql = "SELECT DISTINCT exchange, line FROM sources WHERE path = ?"
     cited = [(exchange, key) for exchange, key in History(source).query(sql, old) if key in keys]
+    # Within a root, history follows the rename by itself.
+    date = None if source == target else _committed_date(source, old, content)
 
     def arrive(draft: Draft) -> None:
         # The same text under the new name is a move that was killed between its two roots.
@@ -184,6 +187,8 @@ def move(
         put_topic(draft, new, content, line and pointers.renamed(line, new, content))
         # Or forgetting it under its new name would leave its exchanges injectable.
         draft.trailers += [("Exchange", f"{exchange} {key} {new}") for exchange, key in cited]
+        if date is not None:
+            draft.keep_date(new, date)
         draft.subject = subject
 
     def leave(draft: Draft) -> None:
@@ -203,6 +208,16 @@ def move(
         transact(root, actor, "move", step, change_id=change_id, dry_run=dry_run)
         for root, step in steps
     )
+
+
+def _committed_date(root: Root, path: str, content: str) -> float | None:
+    """A topic's date, unless `content` is an edit that is not committed yet."""
+    history = History(root)
+    if blob := history.blobs().get(path):
+        with objects.opened(root) as store:
+            if store.text(blob, path) == content:
+                return history.changed_at().get(path)
+    return None
 
 
 def _is_pinned(content: str | None) -> bool:
