@@ -1,12 +1,13 @@
 """What a release gave to programs and stored for users goes on working."""
 
+import json
 import tarfile
 from importlib.metadata import version
 
 import pytest
 
 from gitmem import Memory, worker
-from tests import reference
+from tests import behaviour, reference
 from tests.support import FIXTURES, assert_sound
 
 RELEASES = {version("gitmem")} | {p.name[: -len(".tar.xz")] for p in FIXTURES.glob("homes/*.xz")}
@@ -17,6 +18,28 @@ def test_the_public_surface_is_as_pinned():
     now = reference.public_surface().splitlines()
     assert [line for line in pinned if line not in now] == [], "programs may rely on these"
     assert now == pinned, reference.__doc__
+
+
+def test_routes_json_keys_exit_codes_and_state_files_are_as_pinned():
+    pinned = behaviour.PINNED.read_text(encoding="utf-8").splitlines()
+    now = behaviour.observed().splitlines()
+    assert [line for line in pinned if line not in now] == [], "programs may rely on these"
+    assert now == pinned, behaviour.__doc__
+
+
+def test_jobs_that_an_earlier_version_queued_are_done(gitmem, home, project_dir):
+    """The saved homes hold the other two kinds, `capture` and `extract`."""
+    gitmem("write", "caching", "Redis keys expire after 30 minutes.")
+    payloads = {"import": {}, "index": {}, "sync": {}, "upkeep": {}, "cues": {"origin": {}}}
+    queue = home / "gitmem" / "queue"
+    queue.mkdir(exist_ok=True)
+    for kind, payload in payloads.items():
+        job = {"kind": kind, "project": str(project_dir), "overrides": {}, "payload": payload}
+        job |= {"runner": "worker", "due": 0, "attempts": 0}
+        (queue / f"{1:020d}-{kind}-{0:016x}.json").write_text(json.dumps(job))
+    flushed = json.loads(gitmem("flush", "--json").stdout)
+    assert flushed["done"] >= len(payloads) and not flushed["failed"]
+    assert list(queue.iterdir()) == []
 
 
 @pytest.mark.parametrize("release", sorted(RELEASES))

@@ -1,6 +1,7 @@
 """gitmem installed in the real Claude Code, Codex and Gemini CLI, seen from the model's side."""
 
 import json
+import re
 
 import pytest
 
@@ -162,7 +163,7 @@ def test_an_extraction_by_claude_code_is_reverted_and_not_learned_again(machine,
 
     item |= {"name": "database", "content": "Staging database: it listens on port 6543."}
     machine.ask("claude-code", said)
-    assert "port 6543" not in model.request_for(said).text.replace(said, "", 1)
+    assert not re.search(r"\b6543\b", model.request_for(said).text.replace(said, "", 1))
     machine.settle()
     assert len(extractions()) == 2
     assert sorted(path.name for path in root.glob("*.md")) == ["MEMORY.md", "releases.md"]

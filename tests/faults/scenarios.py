@@ -4,7 +4,6 @@ import json
 import shutil
 
 from gitmem import GitmemError, Memory, worker
-from gitmem.home import queue
 from gitmem.learn import capture, extraction
 from gitmem.store import upkeep
 from gitmem.store.message import Actor
@@ -138,8 +137,3 @@ def purge(memory, folder):
 def upkeep_(memory, folder):
     seeded(memory)
     return lambda: upkeep.pack(memory.project.root("project"))
-
-
-def no_worker(monkeypatch):
-    """The tests drain the queue themselves, where they can stop it."""
-    monkeypatch.setattr(queue, "wake", lambda home: None)

@@ -15,7 +15,7 @@ import pytest
 from gitmem import GitmemError, Memory, NotFound
 from gitmem.store import repository, transaction
 from gitmem.store.message import Actor
-from tests.faults.scenarios import SCENARIOS, no_worker
+from tests.faults.scenarios import SCENARIOS
 from tests.support import assert_sound, files
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="forks for each operation")
@@ -80,8 +80,9 @@ def check_sound(memory):
 
 @pytest.mark.parametrize("fault", ["kill", "full disk"])
 @pytest.mark.parametrize("name", SCENARIOS)
-def test_the_next_command_finds_the_old_state_or_the_new(name, fault, tmp_path, monkeypatch):
-    no_worker(monkeypatch)
+def test_the_next_command_finds_the_old_state_or_the_new(
+    name, fault, tmp_path, monkeypatch, no_worker
+):
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     folder, start = tmp_path / "world", tmp_path / "start"
     (folder / "shop").mkdir(parents=True)

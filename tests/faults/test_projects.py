@@ -9,17 +9,13 @@ import sys
 import pytest
 
 from gitmem import Memory, worker
-from gitmem.home import queue
 from gitmem.learn import capture
 from tests.support import assert_sound, files, git
 
+pytestmark = pytest.mark.usefixtures("no_worker")
+
 NOTE = "Staging deploys go through the zephyr bastion.\n"
 QUESTION = "Which bastion do staging deploys go through?"
-
-
-@pytest.fixture(autouse=True)
-def no_worker(monkeypatch):
-    monkeypatch.setattr(queue, "wake", lambda home: None)
 
 
 @pytest.fixture

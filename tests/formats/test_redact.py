@@ -322,13 +322,23 @@ def test_redaction_is_idempotent_and_keeps_the_lines(text):
     assert bool(result.kinds) == (result.text != text)
 
 
-def test_clean_text_compiles_next_to_nothing():
+def patterns_compiled(*texts):
+    """How many regular expressions a new process compiles to redact each text in turn."""
     code = (
-        "from gitmem.formats import redact as r\n"
-        "r.redact('The key is the URL; tokens expire. 缓存一天。The task-list is at https://example.com')\n"
-        "print(r.compiled.cache_info().currsize)"
+        "import json, re, sys; from unittest import mock\n"
+        "from gitmem.formats.redact import redact\n"
+        "for text in json.load(sys.stdin):\n"
+        "    with mock.patch('re.compile', wraps=re.compile) as spy: redact(text)\n"
+        "    print(spy.call_count)"
     )
-    assert int(subprocess.check_output([sys.executable, "-c", code])) <= 1
+    counts = subprocess.check_output([sys.executable, "-c", code], input=json.dumps(texts).encode())
+    return [int(count) for count in counts.split()]
+
+
+def test_clean_text_compiles_next_to_nothing():
+    clean = "The key is the URL; tokens expire. 缓存一天。The task-list is at https://example.com"
+    for_clean, for_secret = patterns_compiled(clean, f"password={PASSWORD}")
+    assert for_clean <= 1 and for_secret > 0
 
 
 def test_a_telegram_token_is_found():

@@ -1,12 +1,9 @@
 """Secrets in URLs, tables and cookies, and what looks like them."""
 
-import subprocess
-import sys
-
 import pytest
 
 from gitmem.formats.redact import redact
-from tests.formats.test_redact import COMMIT, PASSWORD, TOKEN, assert_redacted
+from tests.formats.test_redact import COMMIT, PASSWORD, TOKEN, assert_redacted, patterns_compiled
 
 
 @pytest.mark.parametrize(
@@ -63,11 +60,8 @@ def test_what_only_looks_like_one_stays(text):
 
 
 def test_clean_tables_and_talk_of_cookies_compile_no_pattern():
-    code = (
-        "from gitmem.formats import redact as r\n"
-        "r.redact('a'); before = r.compiled.cache_info().currsize\n"
-        "r.redact('| Host | Disk |\\n| db01.lan | 500GiB |\\n'\n"
-        "  'Cookies: ask Ann. cookie-parser, task: 1, disk=2, skip, sk-learn, SK Hynix')\n"
-        "print(r.compiled.cache_info().currsize - before)"
+    clean = (
+        "| Host | Disk |\n| db01.lan | 500GiB |\n"
+        "Cookies: ask Ann. cookie-parser, task: 1, disk=2, skip, sk-learn, SK Hynix"
     )
-    assert int(subprocess.check_output([sys.executable, "-c", code])) <= 1  # that of `sk-` keys
+    assert patterns_compiled("a", clean)[1] <= 1  # that of `sk-` keys

@@ -281,15 +281,16 @@ def test_a_cleared_session_leads_to_the_one_that_took_over(hook, project):
     assert current_session(project, "a") == "c"
 
 
-def test_a_session_s_start_queues_the_automatic_sync(project, monkeypatch):
-    woken = []
-    monkeypatch.setattr(queue, "wake", woken.append)
+def test_a_session_s_start_queues_the_automatic_sync(project, no_worker):
     events.start_session(events.Session(project, "codex", "s"))
-    assert (woken, queue.waiting(project.home)) == ([], [])
+    assert (no_worker, queue.waiting(project.home)) == ([], [])
     assert [known.dir for known in project.home.known_projects()] == [project.dir]
     config.change(project, "sync.auto", True)
     events.start_session(events.Session(project, "codex", "s"))
-    assert (woken, [job.kind for job in queue.waiting(project.home)]) == ([project.home], ["sync"])
+    assert (no_worker, [job.kind for job in queue.waiting(project.home)]) == (
+        [project.home],
+        ["sync"],
+    )
 
 
 def test_a_project_that_dsh_memory_db_left_out_stays_out(hook, memory, project, home):

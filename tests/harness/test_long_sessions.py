@@ -7,7 +7,7 @@ from pathlib import Path
 from gitmem import worker
 from gitmem.harness import events
 from gitmem.harness.events import Session
-from gitmem.home import failures, queue, sessions
+from gitmem.home import failures, sessions
 
 SUBJECTS = {
     "caching": "When do the Redis keys expire?",
@@ -34,10 +34,11 @@ def test_a_thousand_prompts_get_each_memory_once_and_leave_little_state(memory, 
     assert failures.recent(project.home) == []
 
 
-def test_finished_turns_are_all_kept_and_the_state_stops_growing(memory, project, monkeypatch):
+def test_finished_turns_are_all_kept_and_the_state_stops_growing(
+    memory, project, monkeypatch, no_worker
+):
     """Each turn is a commit, so only TURNS=1000 makes this as long as the session above."""
     turns = int(os.environ.get("TURNS", "120"))
-    monkeypatch.setattr(queue, "wake", lambda home: None)
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     session, sizes = Session(project, "codex", "s"), []
     for turn in range(turns):

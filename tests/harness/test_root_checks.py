@@ -13,7 +13,6 @@ import pytest
 
 from gitmem import Memory
 from gitmem.harness import root_checks
-from gitmem.home import queue
 from tests.support import files, git, needs
 
 PYPROJECT = """[build-system]
@@ -28,8 +27,7 @@ PRETTIER = Path(__file__).parents[2] / ".harnesses/prettier/node_modules/.bin/pr
 
 
 @pytest.fixture
-def used(memory, project_dir, monkeypatch):
-    monkeypatch.setattr(queue, "wake", lambda home: None)
+def used(memory, project_dir, no_worker):
     memory.write("deploys", "* Deploys go through *zephyr*.")
     memory.add_exchange("Which bastion?", "* It is *zephyr*.")
     (project_dir / "shop").mkdir()

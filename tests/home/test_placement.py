@@ -14,12 +14,9 @@ from gitmem.home import queue
 from gitmem.learn import capture
 from tests.support import FIXTURES, assert_sound, git
 
+pytestmark = pytest.mark.usefixtures("no_worker")
+
 SSH, HTTPS = "git@example.com:team/shop.git", "https://me:token@Example.com/team/shop"
-
-
-@pytest.fixture(autouse=True)
-def no_worker(monkeypatch):
-    monkeypatch.setattr(queue, "wake", lambda home: None)
 
 
 @pytest.fixture

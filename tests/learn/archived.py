@@ -2,11 +2,8 @@
 
 from pathlib import Path
 
-import pytest
-
 from gitmem import worker
 from gitmem.formats import conversation
-from gitmem.home import queue
 from gitmem.learn import capture
 from tests.support import FIXTURES, files, git
 
@@ -14,12 +11,6 @@ KEY = "sk-" + "a1B2c3D4" * 5
 OLD_PROJECT = FIXTURES / "dsh-memory-db" / "project"
 MEMORY_JSON = OLD_PROJECT / ".dsh" / "memory-db" / "memory.json"
 EXPORT = FIXTURES / "dsh-memory-db" / "memory-db-export-2026-09-10T01-02-03-456Z.json"
-
-
-@pytest.fixture(autouse=True)
-def no_detached_worker(monkeypatch):
-    """These tests look at the queue, and drain it themselves."""
-    monkeypatch.setattr(queue, "wake", lambda home: None)
 
 
 def turn(project, number, question="Which queue?", answer="PostgreSQL.", session="s1", **more):

@@ -9,11 +9,12 @@ from tests.learn.archived import (
     commits,
     drain,
     folder,
-    no_detached_worker,  # noqa: F401
     said,
     turn,
 )
 from tests.support import assert_sound
+
+pytestmark = pytest.mark.usefixtures("no_worker")
 
 
 @pytest.fixture

@@ -15,12 +15,13 @@ from tests.learn.archived import (
     drain,
     everything_on_disk,
     folder,
-    no_detached_worker,  # noqa: F401
     said,
     talks,
     turn,
 )
 from tests.support import assert_sound, git
+
+pytestmark = pytest.mark.usefixtures("no_worker")
 
 
 def test_each_turn_is_one_commit_that_names_its_session(project):

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -39,7 +40,7 @@ def test_one_extraction_is_one_commit_in_each_root(learner):
         said = git(root.dir, "log", "--format=%B")
         for trailer in ("Op: extract", "Session: s1", "Harness: codex", "Model: scripted"):
             assert said.count(f"Gitmem-{trailer}\n") == 1
-        assert "port 8080" not in said and "Neovim" not in said
+        assert not re.search(r"\b8080\b", said) and "Neovim" not in said
     assert learner.memory.read("staging") == "The staging server listens on port 8080.\n"
     assert "- [staging](staging.md) — Staging on port 8080" in learner.memory.read("MEMORY")
     assert learner.memory.profile().version == 1

@@ -19,12 +19,13 @@ from tests.learn.archived import (
     OLD_PROJECT,
     commits,
     folder,
-    no_detached_worker,  # noqa: F401
     said,
     talks,
     turn,
 )
 from tests.support import FIXTURES, assert_sound, files
+
+pytestmark = pytest.mark.usefixtures("no_worker")
 
 OLD_NOTES = FIXTURES / "dsh-plugin-memory"
 TIME = 1788423150120

@@ -1,5 +1,6 @@
 import pytest
 
+from gitmem.learn.facts import Note
 from gitmem.learn.likeness import covers, gist, may_hold, repeats, same, signs
 
 REWORDED = [
@@ -69,7 +70,7 @@ def test_light_rewording_is_the_same_fact(pair):
     for one, other in (pair, pair[::-1]):
         assert same(one, other)
         assert covers(gist(one), gist(other))
-        assert may_hold(one.lower(), signs(other)) or "Ｒ" in one
+        assert may_hold(Note("a note", "", one).lowered, signs(other))
 
 
 @pytest.mark.parametrize("pair", DIFFERENT)

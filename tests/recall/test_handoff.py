@@ -14,15 +14,11 @@ from gitmem.recall import frame, inject
 from gitmem.recall.inject import Limit
 from tests.support import FIXTURES, git
 
+pytestmark = pytest.mark.usefixtures("no_worker")
+
 LEFT = "The model works, but RefundDialog does not submit yet. Left to do: wire it up and restock."
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
 HEADING = "## Where the last session stopped"
-
-
-@pytest.fixture(autouse=True)
-def no_worker(monkeypatch):
-    """A turn stays in the queue until the test flushes it."""
-    monkeypatch.setattr(queue, "wake", lambda home: None)
 
 
 @pytest.fixture

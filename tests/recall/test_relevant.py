@@ -182,14 +182,12 @@ def test_a_home_where_nothing_can_be_written_still_gives_output(project, home, a
     assert ids(ask("redis eviction")) == ["caching"]
 
 
-def test_a_large_unindexed_store_is_left_to_the_worker(project, put, ask, monkeypatch):
-    woken = []
-    monkeypatch.setattr(queue, "wake", woken.append)
+def test_a_large_unindexed_store_is_left_to_the_worker(project, put, ask, no_worker):
     for n in range(1000):
         put(f"bulk/{n}.md", f"Note {n}. " + "Plain words. " * 100)
     ask("redis eviction")
     ask("Irish invoices")
-    assert [job.kind for job in queue.waiting(project.home)] == ["index"] and woken
+    assert [job.kind for job in queue.waiting(project.home)] == ["index"] and no_worker
 
 
 def test_the_rules_path_loads_no_slow_module(project, commit, talk, ask):

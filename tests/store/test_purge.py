@@ -6,7 +6,7 @@ import pytest
 
 from gitmem import Memory, worker
 from gitmem.errors import InvalidInput, NotFound, StoreError
-from gitmem.home import failures, queue
+from gitmem.home import failures
 from gitmem.learn import capture
 from gitmem.recall import inject
 from gitmem.store import followup, upkeep
@@ -18,8 +18,7 @@ KEPT = "--format=%an %at %cn %ct %(trailers:only,unfold)"
 
 
 @pytest.fixture
-def a(tmp_path, monkeypatch):
-    monkeypatch.setattr(queue, "wake", lambda home: None)
+def a(tmp_path, monkeypatch, no_worker):
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     return Machine(tmp_path / "a")
 

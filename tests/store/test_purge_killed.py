@@ -7,7 +7,6 @@ import shutil
 import pytest
 
 from gitmem import worker
-from gitmem.home import queue
 from tests.faults.test_interrupted import FINISHED, KILLED, stopped
 from tests.store.machines import Machine, bare, holders
 from tests.support import assert_sound
@@ -17,8 +16,9 @@ SECRET = "tulip-7315"
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="forks for each operation")
 @pytest.mark.parametrize("by", ["purge", "sync"])
-def test_a_purge_that_has_committed_is_finished_without_the_text(by, tmp_path, monkeypatch):
-    monkeypatch.setattr(queue, "wake", lambda home: None)
+def test_a_purge_that_has_committed_is_finished_without_the_text(
+    by, tmp_path, monkeypatch, no_worker
+):
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     world, start = tmp_path / "world", tmp_path / "start"
     a, b = Machine(world / "a"), Machine(world / "b")

@@ -6,7 +6,6 @@ import pytest
 
 from gitmem.errors import SyncError
 from gitmem.formats import topic
-from gitmem.home import queue
 from gitmem.store.message import Actor
 from gitmem.store.transaction import transact
 from tests.store.machines import Machine, bare, holders, settle, stored
@@ -24,8 +23,7 @@ ROOMY = STEPS.replace("\n- ", "\n\n\n- ")  # of two duplicates, dedupe keeps the
 
 
 @pytest.fixture
-def remote(tmp_path, monkeypatch):
-    monkeypatch.setattr(queue, "wake", lambda home: None)
+def remote(tmp_path, monkeypatch, no_worker):
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     return bare(tmp_path / "remote.git")
 

@@ -13,21 +13,17 @@ import pytest
 
 from gitmem import GitmemError, Memory, worker
 from gitmem.harness import root_checks
-from gitmem.home import queue
 from gitmem.learn import capture
 from gitmem.store import relocation
 from tests.faults.test_interrupted import CRASHED, FINISHED, stopped
 from tests.support import assert_sound, files, git
 
+pytestmark = pytest.mark.usefixtures("no_worker")
+
 NOTE = "Staging deploys go through the zephyr bastion.\n"
 # Stopping at every file operation takes minutes, so by default it is at every seventh.
 EVERY_OPERATION = os.environ.get("EVERY_OPERATION")
 STOPS = [("home", "kill"), ("project", "full disk"), ("project", "kill"), ("home", "full disk")]
-
-
-@pytest.fixture(autouse=True)
-def no_worker(monkeypatch):
-    monkeypatch.setattr(queue, "wake", lambda home: None)
 
 
 def without_hard_links(monkeypatch):

@@ -10,9 +10,10 @@ import pytest
 
 from gitmem.errors import Conflict, NotFound, SyncError
 from gitmem.formats import names, pointers
-from gitmem.home import queue
 from tests.store.machines import Machine, bare, holders, settle, stored
 from tests.support import git
+
+pytestmark = pytest.mark.usefixtures("no_worker")
 
 TOPICS = ("cache", "deploy", "部署/步骤", "style")
 SEEDS = range(*map(int, os.environ.get("SEEDS", "2").split("-")))
@@ -35,7 +36,6 @@ class World:
         self.moves, self.moved = [self.move] * (seed % 2), set()
         now = time.time
         monkeypatch.setattr(time, "time", lambda: now() + self.skew)
-        monkeypatch.setattr(queue, "wake", lambda home: None)
         monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
     def fact(self):

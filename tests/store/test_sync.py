@@ -7,7 +7,6 @@ import pytest
 
 from gitmem import worker
 from gitmem.errors import InvalidInput, NotFound, StoreError, SyncError
-from gitmem.home import queue
 from gitmem.store import remotes, transport
 from tests.store.machines import Machine, bare, clone, push_all, settle
 from tests.support import assert_sound, git
@@ -330,8 +329,7 @@ def test_two_halves_that_pass_the_limit_together_both_survive(a, b, pair):
     assert "left 999 " in text and "right 999 " in text
 
 
-def test_automatic_sync_sends_changes_and_fails_into_status(a, pair, remote, tmp_path, monkeypatch):
-    monkeypatch.setattr(queue, "wake", lambda home: None)
+def test_automatic_sync_sends_changes_and_fails_into_status(a, pair, remote, tmp_path, no_worker):
     a.configure("sync.auto", True)
     a.put("more", "text\n")
     assert not worker.drain(a.project.home, now=True).failed

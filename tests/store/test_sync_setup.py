@@ -14,15 +14,12 @@ from gitmem import Memory, worker
 from gitmem.errors import InvalidInput, SyncError
 from gitmem.harness import events
 from gitmem.harness.dsh import notices
-from gitmem.home import failures, queue
+from gitmem.home import failures
 from gitmem.web.language import Language
 from tests.store.machines import Machine, bare, stored
 from tests.support import git
 
-
-@pytest.fixture(autouse=True)
-def no_worker(monkeypatch):
-    monkeypatch.setattr(queue, "wake", lambda home: None)
+pytestmark = pytest.mark.usefixtures("no_worker")
 
 
 @pytest.fixture

@@ -19,8 +19,7 @@ EITHER = pytest.mark.parametrize("what", [{"text": SECRET}, {"topic": "door"}], 
 
 
 @pytest.fixture
-def remote(tmp_path, monkeypatch):
-    monkeypatch.setattr(queue, "wake", lambda home: None)
+def remote(tmp_path, monkeypatch, no_worker):
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     return bare(tmp_path / "remote.git")
 

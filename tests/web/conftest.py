@@ -3,14 +3,12 @@ import threading
 import httpx
 import pytest
 
-from gitmem.home import queue
 from gitmem.web.server import Server
 
 
 @pytest.fixture
-def server(project, monkeypatch):
+def server(project, no_worker):
     """The real server, on a port of its own. No worker starts."""
-    monkeypatch.setattr(queue, "wake", lambda home: None)
     running = Server(project)
     thread = threading.Thread(target=running.run)
     thread.start()

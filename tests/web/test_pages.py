@@ -2,6 +2,7 @@
 
 import html
 import re
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -241,9 +242,15 @@ def test_no_page_reads_a_whole_root(client, memory, tmp_path, monkeypatch):
     assert client.get("check").status_code == 200 and whole
 
 
-@pytest.mark.parametrize("time", ["0001-01-01", "0001-01-02", "1900-01-01", "9999-12-31 23:59"])
-def test_a_far_off_time_breaks_no_listing(client, memory, time):
-    client.post("add", data={"do": "add", "question": "When?", "answer": "Then.", "time": time})
+@pytest.mark.parametrize(
+    ("time", "status"),
+    [("0001-01-01", 400), ("0001-01-02", 200), ("1900-01-01", 200), ("9999-12-30 23:59", 200)],
+)
+def test_a_far_off_time_breaks_no_listing(client, memory, time, status):
+    form = {"do": "add", "question": "When?", "answer": "Then.", "time": time}
+    assert client.post("add", data=form).status_code == status
+    stored = [hit.time for hit in memory.exchanges() if hit.question == "When?"]
+    assert stored == ([datetime.fromisoformat(time).timestamp()] if status == 200 else [])
     for page in (*LISTINGS, "timeline?scope=archive", "export"):
         assert client.get(page).status_code == 200, page
     assert failures.recent(memory.project.home) == []
