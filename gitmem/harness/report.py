@@ -26,11 +26,6 @@ def count(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
-def name_of(hit: Hit) -> str:
-    """What `read` takes."""
-    return f"archive:{hit.id}" if hit.kind == "exchange" else hit.id
-
-
 def _matched(hit: Hit, recall: Recall) -> str:
     """What a prompt and a hit have in common, in whole words."""
     parts = [f"score {hit.score:.2f}"]
@@ -41,6 +36,8 @@ def _matched(hit: Hit, recall: Recall) -> str:
         parts.append(f'cue "{hit.cue}"')
     if hit.overtakes:
         parts.append(f"newer than {hit.overtakes}, and may disagree")
+    if hit.overtaken_by:
+        parts.append(f"older than {hit.overtaken_by}, and may disagree")
     return ", ".join(parts)
 
 
@@ -103,7 +100,7 @@ class Report:
             where = f", in {hit.project}" if project and hit.project not in ("", project) else ""
             title = f" — {hit.title}" if hit.title != hit.id else ""
             said = self.style(f"({self.when(hit.time)}{where})", "dim")
-            name = self.style(name_of(hit), "bold")
+            name = self.style(hit.name, "bold")
             yield f"{self.style(f'{hit.scope:7}', 'cyan')} {name}{title} {said}"
             yield f"        {one_line(hit.excerpt)}"
 
@@ -132,7 +129,7 @@ class Report:
             for hit, reason in found:
                 matched = "the handoff" if hit.id in recall.handoff else _matched(hit, recall)
                 because = self.style(f"({'; '.join(filter(None, (reason, matched)))})", "dim")
-                yield f"  {hit.scope} {name_of(hit)} {because}"
+                yield f"  {hit.scope} {hit.name} {because}"
         yield from (f"Retracted: {line}" for line in recall.retractions)
 
     def status(self, status: "Status") -> Lines:

@@ -47,6 +47,8 @@ def prepare(hit: Hit, chars: int, now: float) -> Item:
         chars -= len(texts[prefix])
     parts = tuple((prefix, Passage(text, hit.matched)) for prefix, text in texts.items())
     caution = f". Newer than {named(hit.overtakes)}; they may disagree" if hit.overtakes else ""
+    if hit.overtaken_by:
+        caution += f". Older than {named(hit.overtaken_by)}, which you have; they may disagree"
     return Item(hit, _heading(hit, now) + caution, parts)
 
 
@@ -67,7 +69,7 @@ def render(items: Sequence[Item], chars: int) -> list[str]:
 
 def _may_correct(later: Hit, earlier: Hit) -> bool:
     """Whether it overtakes the other, or is from a later day and matched for the same reason."""
-    if later.overtakes == earlier.id:
+    if later.overtakes == earlier.name:
         return True
     shared = len(set(later.matched) & set(earlier.matched))
     same_reason = later.overtakes or 2 * shared >= len(earlier.matched)

@@ -28,7 +28,8 @@ class Selection:
             self._prompt,
             limit=limit,
             keywords=keywords,
-            skip=lambda hit: self._barred(hit) or self._received(hit),
+            skip=self._barred,
+            known=self._received,
             chars=self._project.settings.relevance_budget_chars,
             gate=gate,
             patient=self._session is None,
@@ -51,10 +52,7 @@ class Selection:
         return before is not None and not by_line and before.version != hit.version
 
     def _barred(self, hit: Hit) -> bool:
-        if hit.kind != "exchange":
-            return False
-        in_sight = hit.session == self._session and hit.time >= self._state.compacted_at
-        return in_sight or self._withdrawn is None or hit.id in self._withdrawn
+        return hit.kind == "exchange" and (self._withdrawn is None or hit.id in self._withdrawn)
 
     @cached_property
     def _withdrawn(self) -> Collection[str] | None:
@@ -63,6 +61,9 @@ class Selection:
         return self._state.withdrawn
 
     def _received(self, hit: Hit) -> bool:
+        is_own = hit.kind == "exchange" and hit.session == self._session
+        if is_own and hit.time >= self._state.compacted_at:
+            return True
         if hit.kind == "index":
             return prose.unseen(hit, self._state) is None
         now = receipt(hit, hit.excerpt)

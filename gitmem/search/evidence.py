@@ -50,7 +50,7 @@ class Evidence:
     """Weighs matches for one prompt. A word is known by its place, which is quick to hash."""
 
     def __init__(self, query: Query, statistics: Statistics) -> None:
-        self._kind = query.request.kind
+        self._kind, self._asks_if_done = query.request.kind, query.request.asks_if_done
         places: dict[Word, int] = {}
         sentences, keywords = (
             [{places.setdefault(word, len(places)) for word in words} for words in groups]
@@ -73,7 +73,8 @@ class Evidence:
         """The evidence for a match, from the part of the prompt that gives most."""
         shares = self._shares(match)
         # Routine requests recur in the archive word for word, and their old answers are no help.
-        least = COMMON if match.kind == "exchange" and not match.dated else FILLER
+        is_asked_for = match.dated or self._asks_if_done
+        least = COMMON if match.kind == "exchange" and not is_asked_for else FILLER
         telling = {at for at in shares if shares[at] > 0.5 and self._words[at].says > least}
         parts = (part for part in self._parts if part.places & telling)
         names = _names(match)
@@ -107,7 +108,7 @@ class Evidence:
 
     def _factor(self, word: Word, match: Match) -> float:
         """What it counts that a match has a name from the code, next to an ordinary word."""
-        if word.source == "path":
+        if word.source == "path" and not self._asks_if_done:
             return 0.0 if match.kind == "exchange" or self._kind == "chore" else PATH_IN_NOTE
         if word.source == "identifier" and match.kind == "exchange" and self._kind == "task":
             return IDENTIFIER_IN_EXCHANGE

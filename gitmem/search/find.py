@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gitmem.formats.names import conflict_of
 from gitmem.home.roots import Root
-from gitmem.search import fresh, hits, present, query, typos
+from gitmem.search import fresh, hits, present, query, requests, typos
 from gitmem.search.gate import Gate
 from gitmem.search.hits import Hit
 from gitmem.search.present import Choice
@@ -73,16 +73,19 @@ def relevant(
     *,
     limit: int,
     keywords: Sequence[str] = (),
-    skip: Callable[[Hit], bool] | None = None,
+    skip: Callable[[Hit], bool] = lambda hit: False,
+    known: Callable[[Hit], bool] = lambda hit: False,
     chars: int = 2000,
     gate: bool = True,
     patient: bool = True,
 ) -> Relevant:
     """The hits that a prompt should get, with excerpts of at most `chars`, less those to `skip`.
 
+    Those that are `known` to the session are left out too, but named on a hit that they overtake.
     Unless `patient`, only a small change to a root is indexed here. After a large one the root is
     listed as stale, and its changed files are left out.
     """
+    keywords = [*keywords, *requests.implied(prompt)]
     typed = query.parse(prompt, keywords)
 
     def work(indexes: list[Index], stale: list[Root]) -> Relevant:
@@ -95,20 +98,25 @@ def relevant(
         judged = list(judge.judge(matches)) if gate else [(match, "") for match in matches]
         passed = [match for match, reason in judged if not reason]
         choices = list(present.arrange(indexes, passed, matches, asked.request))
-        known = {choice.match.key for choice in choices}
-        choices += [Choice(match, reason) for match, reason in judged if match.key not in known]
-        found = Relevant([], [], stale)
+        chosen = {choice.match.key for choice in choices}
+        choices += [Choice(match, reason) for match, reason in judged if match.key not in chosen]
+        found, overtaken = Relevant([], [], stale), dict[str, str]()
         for match, reason, earlier in choices:
             if len(found.hits) >= limit:
                 break
-            if not reason:
-                hit = _hit(match, chars)._replace(cue=judge.evidence.cue(match))
-                if earlier:
-                    hit = hit._replace(overtakes=earlier.name)
-                if hit.excerpt and not (skip and skip(hit)):
-                    found.hits.append(hit)
-            elif len(found.rejected) < _NEAR_MISSES:
-                found.rejected.append((_hit(match, min(chars, hits.EXCERPT_CHARS)), reason))
+            if reason:
+                if len(found.rejected) < _NEAR_MISSES:
+                    found.rejected.append((_hit(match, min(chars, hits.EXCERPT_CHARS)), reason))
+                continue
+            hit = _hit(match, chars)
+            if not hit.excerpt or skip(hit):
+                continue
+            overtakes = hits.name_of(earlier.kind, earlier.id) if earlier else ""
+            if known(hit):
+                overtaken[overtakes] = hit.name
+                continue
+            cue, later = judge.evidence.cue(match), overtaken.get(hit.name, "")
+            found.hits.append(hit._replace(cue=cue, overtakes=overtakes, overtaken_by=later))
         return found
 
     return fresh.using(roots, work, patient=patient)

@@ -21,11 +21,15 @@ class _Threshold(NamedTuple):
 
     start: float
     rise: float  # each time that the store grows tenfold from `SMALL_STORE` terms
+    lowest: float
     highest: float
 
+    def at(self, growth: float) -> float:
+        return min(max(self.start + self.rise * growth, self.lowest), self.highest)
 
-NOTE_THRESHOLD = _Threshold(0.33, 0.24, 0.8)
-EXCHANGE_THRESHOLD = _Threshold(0.2, 0.43, 1.1)
+
+NOTE_THRESHOLD = _Threshold(0.33, 0.24, 0.33, 0.8)
+EXCHANGE_THRESHOLD = _Threshold(0.2, 0.43, 0.42, 1.1)
 SMALL_STORE = 400
 # Once a leading match has passed, others of them follow it if they score this much of its score.
 LEADING = 5
@@ -130,8 +134,8 @@ class Gate:
             # Any note may have the words of "make the change".
             is_routine = self._query.request.kind == "task" and not found.is_named
             need = 0.0 if is_routine else min(need, 1.0)
-        start, rise, highest = EXCHANGE_THRESHOLD if match.kind == "exchange" else NOTE_THRESHOLD
-        strength = need * found.amount / min(start + rise * self._growth, highest)
+        threshold = EXCHANGE_THRESHOLD if match.kind == "exchange" else NOTE_THRESHOLD
+        strength = need * found.amount / threshold.at(self._growth)
         if match.kind != "exchange" and found.only_term and not found.is_named:
             sharing = sum(found.only_term in note.matched for note in self._notes)
             if sharing > self._most_sharing * max(strength, 1):

@@ -34,7 +34,19 @@ class Hit(NamedTuple):
     titles: tuple[str, ...] = ()  # the conversation's, oldest first
     matched: tuple[str, ...] = ()  # the query's terms that it has
     cue: str = ""  # the topic's cue that the prompt matched best
-    overtakes: str = ""  # the id of an earlier hit on the same subject, which may disagree
+    # Memories on the same subject that may disagree, each as `read` takes it: an earlier hit, and
+    # a later one that the session already has.
+    overtakes: str = ""
+    overtaken_by: str = ""
+
+    @property
+    def name(self) -> str:
+        """What `read` takes."""
+        return name_of(self.kind, self.id)
+
+
+def name_of(kind: str, key: str) -> str:
+    return f"archive:{key}" if kind == "exchange" else key
 
 
 def load(

@@ -53,7 +53,7 @@ class Match(NamedTuple):
     change: int
     changed: str  # the terms of the sentences that state a change
     withdrawn: bool
-    name: str  # a topic's name or an exchange's id
+    id: str  # a topic's name or an exchange's id
 
     @property
     def key(self) -> object:

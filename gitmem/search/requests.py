@@ -12,14 +12,15 @@
 import re
 from typing import Literal, NamedTuple
 
-from gitmem.search import phrases
+from gitmem.search import frequent, phrases
+from gitmem.search.terms import word_terms
 
 Kind = Literal["chore", "general", "task", "question", "fault", "remark", "paste"]
 
 _CHORE_WORDS = 18
 _OBJECT_WORDS = 12
 _BRIEF_WORDS = 8
-_LONGEST = 400
+_SHORT_CHARS, _LONGEST = 60, 400
 _PASTED_ERROR = ("Error:", "error:", "ERROR:", "Exception:", "error[")
 _QUOTED = r"""(?<![a-zA-Z])["“「'`][^"”」'`]*["”」'`]"""
 _EXTENSIONS = """
@@ -124,7 +125,11 @@ _TEXTBOOK = (
 _OURS = "we|our|us|here|我们|咱|项目"
 
 # Questions whose answer may be a plain record of what was done.
-_RECORDS = "when|which|who|did|have we|什么时候|哪天|哪个版本|有没有|过吗|了吗|了没"
+_RECORDS = "when|which|who|did|have we|什么时候|哪天|哪个版本|有没有|过吗|了吗|了没|过没"
+_IF_DONE = "did we|did i|did you|have we|have i|过吗|过没|了吗|了没"
+_INSTALLING = "install|npm install|npm i|yarn add|pip install|pull in|安装|装一下|装个|装下|引入"
+_ADDING = "add|加一个|加一下|加个|加上|添加"
+_PACKAGE_WORDS = ("dependency", "package", "install", "依赖", "安装")
 _HISTORY = (
     "used to|previously|originally|formerly|history|before|old|at first|back then|"
     "以前|原来|原先|当初|最初|最早|历史|旧的|之前用|之前是|之前的"
@@ -135,6 +140,7 @@ class Request(NamedTuple):
     kind: Kind = "question"
     is_ours: bool = False  # it speaks of "we" or "our"
     wants_record: bool = False  # it asks when, or whether, something was done
+    asks_if_done: bool = False  # it asks that in so many words: "did we rename it?"
     wants_history: bool = False  # it asks how things were, rather than how they are
 
 
@@ -144,7 +150,8 @@ def read(text: str) -> Request:
         return Request("paste")
     words, its_kind = phrases.spaced(text), kind(text)
     record, history = (phrases.has(words, it) and asks(text) for it in (_RECORDS, _HISTORY))
-    return Request(its_kind, phrases.has(words, _OURS), record, history)
+    is_ours, if_done = phrases.has(words, _OURS), record and phrases.has(words, _IF_DONE)
+    return Request(its_kind, is_ours, record, if_done, history)
 
 
 def kind(text: str) -> Kind:
@@ -157,9 +164,7 @@ def kind(text: str) -> Kind:
     plain, quoted = without_paths, 0
     if not set("\"“「'`").isdisjoint(plain):  # the pattern is slow to compile
         plain, quoted = re.subn(_QUOTED, " ", plain)
-    words = phrases.spaced(plain)
-    while polite := phrases.starts(words, _POLITE):
-        words = " " + words[len(polite) + 1 :].lstrip()
+    words = _without_politeness(phrases.spaced(plain))
     size = phrases.length(words)
     # "Add a test that fails" reports nothing.
     if phrases.has(words, _FAULTS) and not phrases.starts(words, "add|write|create"):
@@ -192,6 +197,30 @@ def kind(text: str) -> Kind:
     if "?" in plain or "？" in plain:
         return "question"
     return "task" if is_order else "remark"
+
+
+def implied(text: str) -> tuple[str, ...]:
+    """Words that a request means without saying them: "add date-fns" is about a dependency."""
+    if len(text) > _SHORT_CHARS:
+        return ()
+    words = _without_politeness(phrases.spaced(text))
+    installing = phrases.starts(words, _INSTALLING)
+    if not (verb := installing or phrases.starts(words, _ADDING)):
+        return ()
+    rest = text.lower().rpartition(verb)[2].strip().removeprefix("the ")
+    found = re.fullmatch(r"([a-z@][a-z0-9@/.-]+)(?: package| library| to .*| for .*)?\W*", rest)
+    if not found or _is_path(name := found[1]):
+        return ()
+    # An ordinary word is a feature to add: "logging", "pagination", "retries".
+    is_word = word_terms(name) != (name,) or f" {name} " in frequent.STEMS.replace("\n", " ")
+    is_package = installing or name.endswith("js") or not (name.isalpha() and is_word)
+    return _PACKAGE_WORDS if is_package else ()
+
+
+def _without_politeness(words: str) -> str:
+    while polite := phrases.starts(words, _POLITE):
+        words = " " + words[len(polite) + 1 :].lstrip()
+    return words
 
 
 def asks(text: str) -> bool:

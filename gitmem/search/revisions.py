@@ -1,4 +1,4 @@
-"""Keeping the index's table of retired statements, from the versions that a topic has had."""
+"""What the index keeps of a topic's versions: its retired statements, and its sentences' dates."""
 
 import json
 import sqlite3
@@ -9,14 +9,23 @@ from typing import NamedTuple
 from gitmem.errors import GitmemError
 from gitmem.formats import names
 from gitmem.home.roots import Root
-from gitmem.search import items, retired
+from gitmem.search import items, phrases, retired
 from gitmem.search.items import Item
 from gitmem.search.retired import Statement
+from gitmem.search.terms import terms
 
 _VERSIONS = 20
 # A longer topic is a document, and comparing its versions would slow the index.
 _MAX_CHARS = 64 << 10
 _MAX_STATEMENTS = 200
+
+
+class Indexed(NamedTuple):
+    """A topic as the index had it."""
+
+    text: str
+    time: float
+    blobs: str
 
 
 class _Version(NamedTuple):
@@ -36,20 +45,19 @@ class Revisions:
             topics = [path for path in paths if names.kind(path) == "topic"]
             self._committed = recent_versions(root, topics, _VERSIONS)
 
-    def note(
-        self, file: int, path: str, topic: Item, time: float, *, indexed: str | None, blobs: str
-    ) -> None:
-        """Record what a topic has retired. It had the text `indexed`, and these `blobs`, before."""
-        found = self._stored(file)
+    def note(self, file: int, path: str, topic: Item, time: float, before: Indexed | None) -> None:
+        """Record how a topic has changed since it was last indexed."""
+        found, dates = self._stored(file), self._dates(file)
         self.forget(file)
         if len(topic.text) + len(topic.struck) > _MAX_CHARS:
             return
-        versions = [*self._unseen(path, blobs), _Version(topic.text, time)]
-        if indexed is not None:
-            versions.insert(0, _Version(indexed, 0.0))
-        for before, after in pairwise(versions):
-            statements = retired.rewritten(before.text, after.text, topic.title)
-            found |= {json.dumps(statement): after.time for statement in statements}
+        versions = [_Version(before.text[:_MAX_CHARS], before.time)] if before else []
+        versions += self._unseen(path, before.blobs if before else "")
+        versions.append(_Version(topic.text, time))
+        self._date_sentences(file, versions, dates)
+        for old, new in pairwise(versions):
+            statements = retired.rewritten(old.text, new.text, topic.title)
+            found |= {json.dumps(statement): new.time for statement in statements}
         for statement in retired.struck(topic.struck, topic.text) if topic.struck else ():
             found.setdefault(json.dumps(statement), time)
         latest = list(found)[-_MAX_STATEMENTS:]
@@ -61,6 +69,22 @@ class Revisions:
 
     def forget(self, file: int) -> None:
         self._db.execute("DELETE FROM retired WHERE file = ?", (file,))
+        self._db.execute("DELETE FROM sentences WHERE file = ?", (file,))
+
+    def _date_sentences(self, file: int, versions: list[_Version], dates: dict[str, float]) -> None:
+        """Note when each sentence of the last version was written, given the earlier `dates`."""
+        if len(versions) < 2:
+            return
+        spelled: dict[str, str] = {}
+        for text, time in versions:
+            present = {sentence.strip() for sentence in phrases.sentences(text)}
+            spelled |= {it: " ".join(terms(it)) for it in present - spelled.keys()}
+            dates = {spelled[it]: dates.get(spelled[it], time) for it in present}
+        rows = ((file, time, sentence) for sentence, time in dates.items() if sentence)
+        self._db.executemany("INSERT INTO sentences VALUES (?, ?, ?)", rows)
+
+    def _dates(self, file: int) -> dict[str, float]:
+        return dict(self._db.execute("SELECT terms, time FROM sentences WHERE file = ?", (file,)))
 
     def _stored(self, file: int) -> dict[str, float]:
         sql = "SELECT statement, time FROM retired WHERE file = ? ORDER BY rowid"

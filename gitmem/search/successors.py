@@ -13,7 +13,7 @@ from gitmem.search.query import FILLER, informativeness
 from gitmem.search.rank import Match
 from gitmem.search.requests import Kind
 from gitmem.search.statistics import BACKGROUND, Statistics
-from gitmem.search.tables import Index
+from gitmem.search.tables import SHIFT, Index
 
 # A match's subject is its title and this many terms on each side of those that the prompt has.
 _AROUND = 40
@@ -37,6 +37,7 @@ def find(
 
     They come from `others`, and from all that the indexes hold which speaks of a change.
     """
+    matches = [_as_written(match) for match in matches]
     subjects = [_subject(match) for match in matches]
     statistics = Statistics(indexes, set[str]().union(*subjects))
     has = {match.key: set(match.terms.split()) for match in others}
@@ -57,6 +58,16 @@ def find(
         scored.sort(key=lambda pair: -pair[0])
         found.append([later for evidence, later in scored if evidence >= needed])
     return found
+
+
+def _as_written(match: Match) -> Match:
+    """A topic with the date of its sentence that matches best, which a later edit leaves alone."""
+    sql = "SELECT time, terms FROM sentences WHERE file = ? ORDER BY time"
+    rows = match.source.rows(sql, match.item >> SHIFT) if match.kind == "topic" else []
+    if not rows:
+        return match
+    time, _ = max(rows, key=lambda row: len(match.matched.keys() & row[1].split()))
+    return match._replace(time=min(time, match.time))
 
 
 def _worth(statistics: Statistics, matches: Iterable[set[str]]) -> dict[str, float]:

@@ -38,6 +38,8 @@ CREATE TABLE IF NOT EXISTS terms (
 CREATE TABLE IF NOT EXISTS retired (term TEXT, file INTEGER, time REAL, statement TEXT);
 CREATE INDEX IF NOT EXISTS retired_terms ON retired (term);
 CREATE INDEX IF NOT EXISTS retired_files ON retired (file);
+CREATE TABLE IF NOT EXISTS sentences (file INTEGER, time REAL, terms TEXT);
+CREATE INDEX IF NOT EXISTS sentence_files ON sentences (file);
 CREATE VIRTUAL TABLE IF NOT EXISTS postings
     USING fts5 (terms, content = '', columnsize = 0, tokenize = "ascii tokenchars '.'");
 CREATE VIRTUAL TABLE IF NOT EXISTS occurrences USING fts5vocab (postings, 'instance')

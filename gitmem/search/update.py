@@ -12,7 +12,7 @@ from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
 from gitmem.search import items
 from gitmem.search.items import Contents, Item
-from gitmem.search.revisions import Revisions
+from gitmem.search.revisions import Indexed, Revisions
 from gitmem.search.tables import SHIFT
 from gitmem.search.terms import terms
 
@@ -142,8 +142,9 @@ class _Batch:
         added = db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
         file = added.lastrowid or 0
         if found.items and (first := found.items[0]).kind == "topic":
-            before = db.execute("SELECT text FROM items WHERE id = ?", (file << SHIFT,)).fetchone()
-            revisions.note(file, path, first, when, indexed=before and before[0], blobs=old_blobs)
+            old = db.execute("SELECT text, time FROM items WHERE id = ?", (file << SHIFT,))
+            before = next((Indexed(text, time, old_blobs) for text, time in old), None)
+            revisions.note(file, path, first, when, before)
         self._fill(file, found.items, when)
 
     def _fill(self, file: int, wanted: Iterable[Item], when: float) -> None:

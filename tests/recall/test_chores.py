@@ -41,6 +41,7 @@ def test_a_cause_is_still_given(ask):
 def test_a_chore_is_found_by_search_and_by_a_question_about_the_past(project, ask):
     assert Memory(project.dir).search("rename req")[0].id == "rename"
     assert [hit.id for hit in ask("when did we bump h11?").hits] == ["bump"]
+    assert ask("did we rename req in _auth.py?", "s2").hits[0].id == "rename"
 
 
 def test_a_chore_gets_the_note_whose_cue_it_has(put, ask):

@@ -36,3 +36,16 @@ def test_search_finds_a_cue_and_shows_the_text(memory):
 def test_why_gives_whole_words_also_for_the_last_prompt(memory, ask):
     ask("what are we using for retries?")
     assert "matched using retries)" in "\n".join(Report().why(memory.why()))
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    ["add date-fns", "install lodash", "add the zod package", "装一下 date-fns", "加个 dayjs"],
+)
+def test_adding_a_package_is_installing_a_dependency(prompt, memory):
+    assert [hit.id for hit in memory.recall(prompt).hits] == ["packages"]
+
+
+@pytest.mark.parametrize("prompt", ["add pagination", "add logging", "add setup.py", "加个按钮"])
+def test_adding_a_feature_is_not(prompt, memory):
+    assert memory.recall(prompt).text == ""

@@ -1,11 +1,14 @@
 """The present truth comes first, and what is known to be untrue does not come."""
 
+import os
 import shutil
+import time
 
 import pytest
 
 from gitmem import Memory
 from gitmem.harness.report import Report
+from gitmem.recall import inject
 
 OTHER_NOTES = {
     "billing.md": "Stripe webhooks are verified in hooks.py. Refunds need a manager's approval.",
@@ -164,3 +167,27 @@ def test_a_withdrawn_diagnosis_gives_way_to_the_next_turn(first, second, prompt,
     talk("s", ("guess", 5, *first), ("cause", 4.99, *second))
     recall = ask(prompt)
     assert ids(recall) == ["cause"] and "scanner" in recall.text
+
+
+def test_a_note_says_that_a_memory_from_the_entry_block_is_newer(project, memory, put, talk, ask):
+    put("retries.md", "Retries use tenacity, 5 attempts.", days=14)
+    talk("s", ("new", 1, "security rejected tenacity", "Replaced tenacity with our own loop."))
+    assert "our own loop" in inject.entry(project, "s1")
+    text = ask("what do we use for retries?").text
+    assert 'Older than "archive:new"' in text and "our own loop" not in text
+
+
+@pytest.mark.parametrize("indexed_before", [True, False])
+def test_adding_to_the_old_note_does_not_hide_its_reversal(indexed_before, memory, tmp_path, ask):
+    (notes := tmp_path / "notes").mkdir()
+    for name, text, days in [
+        ("retries", "Retries use tenacity, 5 attempts.", 14),
+        ("review", "The review rejected tenacity: 3 attempts, in our own loop.", 2),
+    ]:
+        (file := notes / f"{name}.md").write_text(f"{text}\n")
+        os.utime(file, (time.time() - days * 86400,) * 2)
+    memory.import_(notes)
+    if indexed_before:
+        assert memory.search("tenacity")
+    memory.write("retries", "Log each failure as a warning.", append=True)
+    assert ids(ask("what do we use for retries?")) == ["review", "retries"]
