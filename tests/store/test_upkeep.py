@@ -10,14 +10,12 @@ from hypothesis import strategies as st
 
 from gitmem import worker
 from gitmem.errors import StoreError
-from gitmem.home import queue
 from gitmem.store import deltas, followup, packs, upkeep
 from tests.support import assert_sound, git
 
 
 @pytest.fixture
-def root(project, monkeypatch):
-    monkeypatch.setattr(queue, "wake", lambda home: None)
+def root(project, monkeypatch, no_worker):
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     return project.root("project")
 

@@ -60,9 +60,7 @@ class Plugin:
 
 
 @pytest.fixture
-def plugin(home, project_dir, memory, monkeypatch):
-    # The tests drain the queue themselves, so that no worker outlives them.
-    monkeypatch.setattr(queue, "wake", lambda home: None)
+def plugin(home, project_dir, memory, no_worker):
     memory.write("deploys", NOTE)
     plugin = Plugin(Home.find(home), project_dir)
     yield plugin
