@@ -7,11 +7,11 @@ from typing import NamedTuple
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation
 from gitmem.formats.conversation import Conversation, Exchange
+from gitmem.formats.dates import Span
 from gitmem.home import queue
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.search import fresh
-from gitmem.search.dates import Span
 from gitmem.search.tables import SHIFT, Index
 
 _FILES = 12

@@ -10,9 +10,10 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from gitmem.formats import dates
 from gitmem.recall import resume_words as known
 from gitmem.recall.state import State
-from gitmem.search import dates, phrases
+from gitmem.search import phrases
 from gitmem.search.phrases import has, padded
 from gitmem.search.words import CHINESE_FILLER, CHINESE_GLUE, FILLER, STOP, STOP_CHARACTERS
 

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable
 
-from gitmem.search.dates import Span
+from gitmem.formats.dates import Span
 from gitmem.search.tables import SHIFT, Index
 
 K1 = 1.2

@@ -7,11 +7,11 @@ from datetime import date
 from typing import NamedTuple
 
 from gitmem.formats import daily, names, pointers, topic
+from gitmem.formats.dates import midnight
 from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
 from gitmem.formats.text import heading, lines
 from gitmem.search import traits
-from gitmem.search.dates import midnight
 from gitmem.search.traits import Traits
 
 # A longer text is indexed in parts, so that ranking and excerpts cost the same for any item.

@@ -7,7 +7,8 @@ from functools import cache, lru_cache
 from itertools import chain, pairwise
 from typing import Literal, NamedTuple
 
-from gitmem.search import dates, frequent, requests, words
+from gitmem.formats import dates
+from gitmem.search import frequent, requests, words
 from gitmem.search.terms import is_cjk, split, word_terms
 
 # How much a word says about what is wanted.

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from gitmem.formats.dates import Span
 from gitmem.search.candidates import CONVERSATION, K1, NEXT, PREVIOUS, Candidates
-from gitmem.search.dates import Span
 from gitmem.search.query import COMMON, Query
 from gitmem.search.statistics import Statistics
 from gitmem.search.tables import SHIFT, Index

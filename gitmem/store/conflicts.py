@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import names, topic
-from gitmem.formats.merge import merge_file
+from gitmem.formats.merge.three_way import merge_file
 from gitmem.home.roots import Root
 from gitmem.store import topics
 from gitmem.store.draft import Change, Draft

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import header, names, text, topic
-from gitmem.formats.merge_lists import align
+from gitmem.formats.merge.lists import align
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
 from gitmem.store.history import Commit

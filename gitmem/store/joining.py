@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
-from gitmem.formats.merge import Side, merge
+from gitmem.formats.merge.three_way import Side, merge
 from gitmem.store import message, pairing, repository, twins, vetting
 from gitmem.store.lineage import Graph
 from gitmem.store.objects import Objects

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gitmem.errors import Conflict, InvalidInput, NotFound
 from gitmem.formats import names, pointers, profile, text, topic
-from gitmem.formats.merge import Side, merge
+from gitmem.formats.merge.three_way import Side, merge
 from gitmem.home.roots import Root
 from gitmem.store import cue_history, message, objects, repository, timeline, topics
 from gitmem.store.draft import Change, Draft

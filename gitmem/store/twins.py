@@ -14,7 +14,7 @@ from rapidfuzz.distance import Prefix
 
 from gitmem.errors import InvalidInput, StoreError
 from gitmem.formats import conversation, names, pointers, topic
-from gitmem.formats.merge_lists import align
+from gitmem.formats.merge.lists import align
 from gitmem.formats.text import lines
 from gitmem.store import cleaning, packs, pairing, refs, repository, rewrite, vetting, walk
 from gitmem.store.cleaning import MARK, Cleaner, decode

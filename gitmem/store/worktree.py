@@ -18,7 +18,7 @@ from dulwich.objects import ObjectID
 
 from gitmem.errors import InvalidInput, StoreError
 from gitmem.formats import names, text
-from gitmem.formats.merge import merge_file
+from gitmem.formats.merge.three_way import merge_file
 from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import Root, spelled

@@ -1,7 +1,7 @@
 """A root's files as a dict, with gitmem's operations on them and the merge between them."""
 
 from gitmem.formats import conversation, daily, pointers, profile, topic
-from gitmem.formats.merge import merge
+from gitmem.formats.merge.three_way import merge
 from gitmem.formats.names import INDEX, PROFILE
 
 

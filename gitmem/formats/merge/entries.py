@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, daily, names, pointers, profile
 from gitmem.formats.conversation import Conversation, Exchange
-from gitmem.formats.merge_lists import Mode, Overlapping, joined, merge_list, pick
-from gitmem.formats.merge_topics import merge_lines
+from gitmem.formats.merge.lists import Mode, Overlapping, joined, merge_list, pick
+from gitmem.formats.merge.topics import merge_lines
 from gitmem.formats.text import heading, lines, splice
 
 # An item is its key and its lines. Where both sides add at one place the keys set the order, so

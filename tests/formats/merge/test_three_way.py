@@ -1,7 +1,7 @@
 import pytest
 
 from gitmem.formats import conversation, daily, names, pointers, profile
-from gitmem.formats.merge import merge_file
+from gitmem.formats.merge.three_way import merge_file
 from gitmem.formats.names import INDEX, PROFILE
 from tests.formats.roots import add_bullet, append, forget, merged, move, note, sync, talk, write
 from tests.formats.samples import plugin_file

@@ -1,7 +1,7 @@
 import pytest
 
 from gitmem.formats import profile, topic
-from gitmem.formats.merge import Merged, Overlap
+from gitmem.formats.merge.three_way import Merged, Overlap
 from gitmem.formats.names import INDEX, PROFILE
 from tests.formats.roots import (
     add_bullet,

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gitmem.search import dates
+from gitmem.formats import dates
 
 WEDNESDAY = datetime(2025, 6, 18, 15).timestamp()
 

@@ -6,10 +6,11 @@ from functools import cache
 from typing import Literal
 
 from gitmem.errors import InvalidInput
-from gitmem.formats import conversation, header, merge_entries, names, pointers, profile
-from gitmem.formats.merge_lists import Mode, Overlapping, pick
-from gitmem.formats.merge_renames import Trail
-from gitmem.formats.merge_topics import merge_topic, without_removed
+from gitmem.formats import conversation, header, names, pointers, profile
+from gitmem.formats.merge import entries
+from gitmem.formats.merge.lists import Mode, Overlapping, pick
+from gitmem.formats.merge.renames import Trail
+from gitmem.formats.merge.topics import merge_topic, without_removed
 from gitmem.formats.names import INDEX
 from gitmem.formats.text import heading, lines
 from gitmem.formats.topic import same_text, without_cues
@@ -270,16 +271,16 @@ def _merge_texts(
     if theirs in (base, ours):
         return ours
     if kind == "profile" and (mode.reverting or ours != base):
-        text = merge_entries.merge_profile(base, ours, theirs, mode, now)
+        text = entries.merge_profile(base, ours, theirs, mode, now)
         return None if ours is None and mode.reverting and _is_blank(kind, text) else text
     if ours == base:
         return theirs
     if kind == "index":
-        return merge_entries.merge_index(base, ours, theirs, mode)
+        return entries.merge_index(base, ours, theirs, mode)
     if kind == "daily":
-        text = merge_entries.merge_daily(base, ours, theirs, mode)
+        text = entries.merge_daily(base, ours, theirs, mode)
     elif kind == "conversation":
-        text = merge_entries.merge_conversation(base, ours, theirs, mode)
+        text = entries.merge_conversation(base, ours, theirs, mode)
     elif None in (ours, theirs) and same_text(base, ours or theirs):
         return None  # new cues are no reason to keep a topic that the other side removed
     else:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gitmem.formats import cues, header, topic
-from gitmem.formats.merge_lists import Mode, Overlapping, align, joined
+from gitmem.formats.merge.lists import Mode, Overlapping, align, joined
 from gitmem.formats.text import heading, lines, splice
 
 

@@ -1,0 +1,1 @@
+"""The three-way merge that sync and revert share."""
