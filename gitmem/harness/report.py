@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from gitmem.formats import times
 from gitmem.formats.profile import ALIASES, Profile
 from gitmem.formats.text import clip, one_line
+from gitmem.language.terms import words_with
 from gitmem.recall.outcome import Recall
 from gitmem.search.hits import Hit
-from gitmem.search.terms import words_with
 from gitmem.store.draft import Change, Diff
 from gitmem.store.history import Commit
 

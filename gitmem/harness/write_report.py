@@ -7,10 +7,10 @@ from gitmem.errors import GitmemError
 from gitmem.formats import names, text, topic
 from gitmem.formats.private import without_private
 from gitmem.home.project import Project
+from gitmem.language.terms import terms
 from gitmem.learn import facts
 from gitmem.recall.frame import quote
 from gitmem.search import find
-from gitmem.search.terms import terms
 from gitmem.store.draft import Change, Diff
 
 _QUOTED_LINES = 12

@@ -12,7 +12,8 @@ from gitmem.formats.redact import MARKER
 from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.learn import facts, filters, items, likeness, literals, quotes
+from gitmem.language import likeness, literals
+from gitmem.learn import facts, filters, items, quotes
 from gitmem.learn.facts import Claim, Note
 from gitmem.learn.items import Item
 from gitmem.learn.prompt import Said

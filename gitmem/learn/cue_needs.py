@@ -13,7 +13,7 @@ from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.search.terms import terms
+from gitmem.language.terms import terms
 from gitmem.store import cue_history
 
 # A topic has changed much if this share of its terms, and this many, came or went.

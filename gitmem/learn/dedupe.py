@@ -14,7 +14,8 @@ from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, names, pointers, profile, text, topic
 from gitmem.formats.conversation import Conversation, Exchange
 from gitmem.home.project import Project
-from gitmem.learn import facts, joining, likeness, neighbours
+from gitmem.language import likeness
+from gitmem.learn import facts, joining, neighbours
 from gitmem.learn.items import readable
 from gitmem.store import edits, message
 from gitmem.store.draft import Change, Draft

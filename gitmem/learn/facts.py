@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gitmem.formats import names, profile, text, topic
-from gitmem.learn import likeness
-from gitmem.learn.likeness import Gist
+from gitmem.language import likeness
+from gitmem.language.likeness import Gist
 
 _BETWEEN_SENTENCES = re.compile(
     r"(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)\s+(?![a-z])|(?<=[。！？])(?![”）」])"

@@ -10,7 +10,8 @@ from gitmem.errors import InvalidInput, ModelError
 from gitmem.formats import cues, names, pointers, profile, text, topic
 from gitmem.formats.redact import MARKER, redact
 from gitmem.home import disk
-from gitmem.learn import facts, filters, likeness, quotes
+from gitmem.language import likeness
+from gitmem.learn import facts, filters, quotes
 from gitmem.store import topics
 from gitmem.store.draft import Draft
 

@@ -7,7 +7,8 @@ from rapidfuzz import fuzz
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import cues, text, topic
-from gitmem.learn import facts, likeness
+from gitmem.language import likeness
+from gitmem.learn import facts
 
 # Lines this alike that are not the same fact are one fact with two values.
 _RIVAL_SCORE = 60

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from gitmem.learn import likeness
+from gitmem.language import likeness
 
 _KEYS = 5
 _FILED = 8

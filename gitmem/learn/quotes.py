@@ -6,8 +6,8 @@ import unicodedata
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA, Indel
 
-from gitmem.learn import likeness, wording
-from gitmem.search.terms import is_cjk
+from gitmem.language import likeness, wording
+from gitmem.language.terms import is_cjk
 
 _MIN_WORDS = 3
 _MIN_SCORE = 88

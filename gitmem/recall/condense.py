@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from gitmem.formats.text import clip
-from gitmem.search import phrases
-from gitmem.search.terms import terms
+from gitmem.language import phrases
+from gitmem.language.terms import terms
 
 _GAP = " … "
 

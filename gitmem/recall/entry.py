@@ -11,12 +11,13 @@ from gitmem.formats.redact import redact
 from gitmem.formats.text import clip, heading, lines, one_line
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
+from gitmem.language import phrases
 from gitmem.recall import frame, sources, uses
 from gitmem.recall.budget import Limit
 from gitmem.recall.items import named
 from gitmem.recall.sections import Choice, Piece, Section, choose, render
 from gitmem.recall.state import Receipt, State, fragments, is_struck_in
-from gitmem.search import index, phrases
+from gitmem.search import index
 
 HOW_TO_SAVE = (
     "You have a memory that lasts across sessions. Save a decision, convention or hard-won fix "

@@ -10,12 +10,12 @@ from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
 from gitmem.formats.text import clip, one_line
 from gitmem.home.project import Project
+from gitmem.language import requests
+from gitmem.language.terms import terms
 from gitmem.recall import budget, changes, frame, intent, items, past_sessions, resume
 from gitmem.recall.past_sessions import Session
 from gitmem.recall.state import Receipt, State, key
-from gitmem.search import requests
 from gitmem.search.hits import Hit
-from gitmem.search.terms import terms
 
 _HEADING = "Where the last session stopped"
 ENTRY_CHARS = 1200

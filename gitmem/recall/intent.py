@@ -7,8 +7,8 @@ gate. So the rules say `continue` only on evidence.
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from gitmem.search import phrases
-from gitmem.search.terms import terms
+from gitmem.language import phrases
+from gitmem.language.terms import terms
 
 Intent = Literal["recall", "continue", "shift"]
 

@@ -1,9 +1,9 @@
 """What people wrote in `MEMORY.md` beside its pointers, of which the entry block shows a part."""
 
 from gitmem.formats.text import heading, lines
+from gitmem.language.terms import terms
 from gitmem.recall.state import State, fragments, key
 from gitmem.search.hits import Hit
-from gitmem.search.terms import terms
 
 
 def unseen(hit: Hit, state: State) -> Hit | None:

@@ -11,11 +11,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gitmem.formats import dates
+from gitmem.language import phrases
+from gitmem.language.phrases import has, padded
+from gitmem.language.words import CHINESE_FILLER, CHINESE_GLUE, FILLER, STOP, STOP_CHARACTERS
 from gitmem.recall import resume_words as known
 from gitmem.recall.state import State
-from gitmem.search import phrases
-from gitmem.search.phrases import has, padded
-from gitmem.search.words import CHINESE_FILLER, CHINESE_GLUE, FILLER, STOP, STOP_CHARACTERS
 
 _MAX_CHARS = 400
 _SUBJECT_WORDS = 4

@@ -4,11 +4,11 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from gitmem.home.project import Project
+from gitmem.language.terms import terms
 from gitmem.recall import changes, intent, prose
 from gitmem.recall.state import Receipt, State, fragments, key
 from gitmem.search import find
 from gitmem.search.find import Hit
-from gitmem.search.terms import terms
 
 
 class Selection:

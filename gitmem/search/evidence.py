@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gitmem.formats.names import topic_name
+from gitmem.language.terms import is_cjk, terms
 from gitmem.search.query import COMMON, DISTINCT, FILLER, Query, Word, words_of
 from gitmem.search.rank import Match
 from gitmem.search.statistics import BACKGROUND, Statistics
-from gitmem.search.terms import is_cjk, terms
 
 # Less than this, in words that say much, is no evidence however short the prompt.
 LEAST = 0.45

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from gitmem.formats.names import conflict_of
 from gitmem.home.roots import Root
-from gitmem.search import fresh, hits, present, query, requests, typos
+from gitmem.language import requests
+from gitmem.search import fresh, hits, present, query, typos
 from gitmem.search.gate import Gate
 from gitmem.search.hits import Hit
 from gitmem.search.present import Choice

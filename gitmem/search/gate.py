@@ -8,11 +8,11 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from gitmem.language.requests import Kind
 from gitmem.search import traits
 from gitmem.search.evidence import Evidence
 from gitmem.search.query import Query
 from gitmem.search.rank import Match
-from gitmem.search.requests import Kind
 from gitmem.search.statistics import Statistics
 
 

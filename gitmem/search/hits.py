@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from gitmem.formats.text import clip
+from gitmem.language.terms import is_cjk, terms
 from gitmem.search.items import exchange_parts
 from gitmem.search.tables import SHIFT, Index
-from gitmem.search.terms import is_cjk, terms
 
 EXCERPT_CHARS = 240
 _SURE_LETTERS = 4

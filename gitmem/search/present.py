@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from gitmem.language.requests import Request
 from gitmem.search import rank, retired, successors
 from gitmem.search.rank import Match
-from gitmem.search.requests import Request
 from gitmem.search.tables import SHIFT, Index
 
 # Successors are looked for behind this many leading matches, each of which may bring one.

@@ -8,8 +8,8 @@ from itertools import chain, pairwise
 from typing import Literal, NamedTuple
 
 from gitmem.formats import dates
-from gitmem.search import frequent, requests, words
-from gitmem.search.terms import is_cjk, split, word_terms
+from gitmem.language import frequent, requests, words
+from gitmem.language.terms import is_cjk, split, word_terms
 
 # How much a word says about what is wanted.
 DISTINCT, COMMON, FILLER = 1.0, 0.4, 0.05

@@ -7,11 +7,12 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gitmem.search import phrases, traits
+from gitmem.language import phrases
+from gitmem.language.terms import terms
+from gitmem.search import traits
 from gitmem.search.query import DISTINCT, FILLER, informativeness
 from gitmem.search.rank import Match
 from gitmem.search.tables import SHIFT, Index
-from gitmem.search.terms import terms
 
 # A value counts only this many terms from the words that say what it is the value of.
 _NEAR = 20

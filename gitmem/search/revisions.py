@@ -9,10 +9,11 @@ from typing import NamedTuple
 from gitmem.errors import GitmemError
 from gitmem.formats import names
 from gitmem.home.roots import Root
-from gitmem.search import items, phrases, retired
+from gitmem.language import phrases
+from gitmem.language.terms import terms
+from gitmem.search import items, retired
 from gitmem.search.items import Item
 from gitmem.search.retired import Statement
-from gitmem.search.terms import terms
 
 _VERSIONS = 20
 # A longer topic is a document, and comparing its versions would slow the index.

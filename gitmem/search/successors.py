@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
+from gitmem.language.requests import Kind
 from gitmem.search import rank, traits
 from gitmem.search.query import FILLER, informativeness
 from gitmem.search.rank import Match
-from gitmem.search.requests import Kind
 from gitmem.search.statistics import BACKGROUND, Statistics
 from gitmem.search.tables import SHIFT, Index
 

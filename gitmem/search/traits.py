@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from gitmem.search import phrases, requests
-from gitmem.search.terms import terms
+from gitmem.language import phrases, requests
+from gitmem.language.terms import terms
 
 # What an exchange is worth: a routine chore, a record of other work, or a lesson, which holds a
 # cause, a decision, a correction or an explanation.

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from gitmem.language.terms import is_cjk, stems, word_terms
 from gitmem.search.query import DISTINCT, Query
 from gitmem.search.statistics import Statistics
 from gitmem.search.tables import Index
-from gitmem.search.terms import is_cjk, stems, word_terms
 
 WEIGHT = 0.6
 # Importing these from `string` would cost each prompt half a millisecond.

@@ -10,11 +10,11 @@ from contextlib import contextmanager
 from gitmem.errors import InvalidInput
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
+from gitmem.language.terms import terms
 from gitmem.search import items
 from gitmem.search.items import Contents, Item
 from gitmem.search.revisions import Indexed, Revisions
 from gitmem.search.tables import SHIFT
-from gitmem.search.terms import terms
 
 # Bounds memory, and the work that a kill can lose.
 _BATCH_BYTES = 4 << 20

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
 from gitmem.formats import names, text, times
-from gitmem.search.terms import terms
+from gitmem.language.terms import terms
 from gitmem.web import diffs, markdown, transcript
 from gitmem.web.visit import Visit
 

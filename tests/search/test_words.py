@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gitmem.search import find, frequent, query
-from gitmem.search.terms import terms
+from gitmem.language import frequent
+from gitmem.language.terms import terms
+from gitmem.search import find, query
 from tests.search.stores import found, put
 
 FOUND = [

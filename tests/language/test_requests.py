@@ -1,6 +1,7 @@
 import pytest
 
-from gitmem.search import requests, traits
+from gitmem.language import requests
+from gitmem.search import traits
 
 KINDS = {
     "chore": [

@@ -12,8 +12,8 @@
 import re
 from typing import Literal, NamedTuple
 
-from gitmem.search import frequent, phrases
-from gitmem.search.terms import word_terms
+from gitmem.language import frequent, phrases
+from gitmem.language.terms import word_terms
 
 Kind = Literal["chore", "general", "task", "question", "fault", "remark", "paste"]
 

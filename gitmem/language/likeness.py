@@ -13,8 +13,8 @@ from functools import cached_property, lru_cache
 
 from rapidfuzz.distance import OSA, LCSseq
 
-from gitmem.learn import literals, wording
-from gitmem.search.terms import is_cjk, word_terms
+from gitmem.language import literals, wording
+from gitmem.language.terms import is_cjk, word_terms
 
 _HAN = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _LETTER = rf"[^\W{_HAN}]"

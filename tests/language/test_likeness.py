@@ -1,7 +1,7 @@
 import pytest
 
+from gitmem.language.likeness import covers, gist, may_hold, repeats, same, signs
 from gitmem.learn.facts import Note
-from gitmem.learn.likeness import covers, gist, may_hold, repeats, same, signs
 
 REWORDED = [
     ("The staging server listens on port 8080.", "Staging server runs on port 8080"),

@@ -9,7 +9,7 @@ from typing import Any
 
 import snowballstemmer
 
-from gitmem.search.words import IRREGULAR, STOP, STOP_CHARACTERS
+from gitmem.language.words import IRREGULAR, STOP, STOP_CHARACTERS
 
 # Longer runs are hashes or encoded data; their start is enough to find them.
 MAX_TERM = 40
