@@ -12,11 +12,10 @@ from gitmem.browsing import EXCHANGE, Browsing, as_many, exchange_named
 from gitmem.errors import InvalidInput
 from gitmem.formats import times
 from gitmem.formats.times import When
-from gitmem.home import config
+from gitmem.home import config, switches
 from gitmem.home.project import Home, Path, Project
 from gitmem.home.roots import Root
 from gitmem.home.settings import Value
-from gitmem.learn import switches
 from gitmem.recall import inject, outcome
 from gitmem.store import bullets, message, reading, revert, timeline, topics
 from gitmem.store.draft import Change

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from gitmem.errors import GitmemError
 from gitmem.formats import names
-from gitmem.home import config, failures, queue
+from gitmem.home import config, failures, queue, switches
 from gitmem.home.project import Project
 from gitmem.home.roots import SCOPES, Root
-from gitmem.learn import switches
 from gitmem.recall import outcome
 from gitmem.search import index
 from gitmem.store import advice, followup, hiding, remotes, repository, timeline

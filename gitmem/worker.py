@@ -82,7 +82,8 @@ def drain(
 
 def flush(project: Project) -> Drained:
     """Do all waiting work now, with whatever else this project's roots are due."""
-    from gitmem.learn import cue_writer, switches
+    from gitmem.home import switches
+    from gitmem.learn import cue_writer
     from gitmem.store import repository, transaction
     from gitmem.store.message import Actor
 

@@ -15,8 +15,8 @@ from gitmem.formats.redact import redact
 from gitmem.harness.install import plan
 from gitmem.harness.install.known import INSTALLERS
 from gitmem.harness.install.plan import Edit, Finding, Plan
+from gitmem.home import old_switches
 from gitmem.home.project import Home
-from gitmem.learn import old_switches
 from gitmem.store.draft import Diff
 
 _harnesses = click.argument(

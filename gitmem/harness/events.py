@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
-from gitmem.home import auto_sync, failures, queue, sessions
+from gitmem.home import auto_sync, failures, queue, sessions, switches
 from gitmem.home.project import Project
-from gitmem.learn import capture, switches
+from gitmem.learn import capture
 from gitmem.recall.budget import Limit, Window
 
 if TYPE_CHECKING:
@@ -156,7 +156,7 @@ def enabled(session: Session) -> bool:
         switches.carry_over(session.project)
     except OSError:
         # A read-only disk still gives memory, unless there is a switch that cannot be saved.
-        from gitmem.learn import old_switches
+        from gitmem.home import old_switches
 
         old_switches.apply(session.project)
     return session.project.settings.enabled

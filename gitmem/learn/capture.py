@@ -7,9 +7,9 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from gitmem.home import discovery, disk, queue, sessions
+from gitmem.home import discovery, disk, queue, sessions, switches
 from gitmem.home.project import Project
-from gitmem.learn import filters, switches
+from gitmem.learn import filters
 
 _PART = "capture"
 _OPEN_TURNS = 4

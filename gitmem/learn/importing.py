@@ -9,9 +9,8 @@ from typing import Any
 
 from gitmem.errors import InvalidInput
 from gitmem.formats.text import counted
-from gitmem.home import failures
+from gitmem.home import failures, switches
 from gitmem.home.project import Project
-from gitmem.learn import switches
 from gitmem.learn.import_exchanges import of_project, put_exchanges
 from gitmem.learn.import_notes import put_notes
 from gitmem.learn.sources import folder

@@ -4,9 +4,8 @@ from typing import Any
 
 from gitmem.errors import InvalidInput
 from gitmem.formats.text import clip, one_line
-from gitmem.home import config, settings
+from gitmem.home import config, settings, switches
 from gitmem.home.project import Project
-from gitmem.learn import switches
 from gitmem.recall import outcome
 from gitmem.search import index
 

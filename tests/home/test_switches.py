@@ -8,7 +8,7 @@ from gitmem import worker
 from gitmem.errors import InvalidInput, NotFound
 from gitmem.home import failures, queue
 from gitmem.home.project import Project
-from gitmem.learn.switches import carry_over
+from gitmem.home.switches import carry_over
 from tests.learn.archived import (
     MEMORY_JSON,
     OLD_PROJECT,

@@ -16,7 +16,7 @@ def carry_over(project: Project) -> str:
     """
     if os.path.exists(project.state(_SETTLED)):
         return ""
-    from gitmem.learn import old_switches
+    from gitmem.home import old_switches
 
     notice = old_switches.apply(project)
     if awaits_import(project):
