@@ -10,7 +10,8 @@ from gitmem.home.project import Project
 from gitmem.home.roots import SCOPES, Root
 from gitmem.recall import outcome
 from gitmem.search import index
-from gitmem.store import advice, followup, hiding, remotes, repository, timeline
+from gitmem.store import followup, remotes, timeline
+from gitmem.store.git import advice, hiding, repository
 from gitmem.store.history import Commit, History
 
 

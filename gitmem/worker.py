@@ -84,7 +84,8 @@ def flush(project: Project) -> Drained:
     """Do all waiting work now, with whatever else this project's roots are due."""
     from gitmem.home import switches
     from gitmem.learn import cue_writer
-    from gitmem.store import repository, transaction
+    from gitmem.store import transaction
+    from gitmem.store.git import repository
     from gitmem.store.message import Actor
 
     for root in project.roots():

@@ -20,7 +20,7 @@ from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.llm.choose import choose
 from gitmem.llm.endpoint import Endpoint
-from gitmem.store import advice
+from gitmem.store.git import advice
 
 # Work this far overdue is not merely in progress.
 _STUCK_SECONDS = 120

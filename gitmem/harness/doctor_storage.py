@@ -15,7 +15,8 @@ from gitmem.home import cache, network_disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.search.tables import FILE_NAME
-from gitmem.store import advice, damage, repair, repository
+from gitmem.store import damage, repair
+from gitmem.store.git import advice, repository
 from gitmem.store.history import History
 from gitmem.store.message import Actor
 

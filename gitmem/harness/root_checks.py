@@ -9,7 +9,7 @@ from gitmem.harness import shipping
 from gitmem.home import discovery, disk, placement, vanished
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store import advice, hiding
+from gitmem.store.git import advice, hiding
 
 _CONTENT = {"project": "notes", "archive": "conversations"}
 _RELOCATE = "Run `gitmem relocate` to move this project's memory to gitmem's home."

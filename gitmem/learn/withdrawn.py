@@ -14,8 +14,9 @@ from gitmem.home import disk
 from gitmem.home.roots import Root
 from gitmem.learn import facts
 from gitmem.learn.facts import Claim, Note
-from gitmem.store import edits, objects, timeline
+from gitmem.store import edits, timeline
 from gitmem.store.edits import Edit
+from gitmem.store.git import objects
 
 REPLACED = "replaced"
 _HOW = {

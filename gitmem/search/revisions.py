@@ -100,7 +100,7 @@ class Revisions:
         since = list(takewhile(lambda it: it[0] not in blobs, self._committed.get(path, ())))
         if all(blob in present for blob, _ in since):
             return []
-        from gitmem.store import objects
+        from gitmem.store.git import objects
 
         try:
             with objects.opened(self._root) as store:

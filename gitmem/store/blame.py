@@ -14,7 +14,8 @@ from gitmem.formats import names, text
 from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import Root
-from gitmem.store import objects, topics
+from gitmem.store import topics
+from gitmem.store.git import objects
 from gitmem.store.history import Commit, History
 
 # Comparing lines takes memory for the product of the two sides' counts.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gitmem.formats import topic
 from gitmem.home.roots import Root
-from gitmem.store import objects
+from gitmem.store.git import objects
 from gitmem.store.history import Commit, History
 
 

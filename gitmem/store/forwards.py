@@ -10,7 +10,7 @@ from collections.abc import Collection
 from dulwich.objects import Commit, Tree
 
 from gitmem.store import branches
-from gitmem.store.objects import Objects
+from gitmem.store.git.objects import Objects
 from gitmem.store.transport import Transport
 
 _NOTES = branches.prefix("project")

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
 from gitmem.formats.merge.three_way import Side, merge
-from gitmem.store import message, pairing, repository, twins, vetting
-from gitmem.store.lineage import Graph
-from gitmem.store.objects import Objects
+from gitmem.store import message, pairing, twins, vetting
+from gitmem.store.git import repository
+from gitmem.store.git.lineage import Graph
+from gitmem.store.git.objects import Objects
 
 
 class _State(NamedTuple):

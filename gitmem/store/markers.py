@@ -7,10 +7,10 @@ from typing import Any
 from dulwich.objects import Tree
 
 from gitmem.errors import StoreError
-from gitmem.store import repository
+from gitmem.store.git import repository
+from gitmem.store.git.objects import Objects
+from gitmem.store.git.repository import MARKER
 from gitmem.store.history import History
-from gitmem.store.objects import Objects
-from gitmem.store.repository import MARKER
 
 
 def at(objects: Objects, commit: str) -> bytes | None:

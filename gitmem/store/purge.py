@@ -21,14 +21,9 @@ from gitmem.store import (
     cleaning,
     erase,
     followup,
-    lineage,
     message,
-    objects,
-    packs,
     pairing,
-    refs,
     remotes,
-    repository,
     targets,
     transaction,
     upkeep,
@@ -36,6 +31,7 @@ from gitmem.store import (
     withholding,
 )
 from gitmem.store.cleaning import Cleaner
+from gitmem.store.git import lineage, objects, packs, refs, repository
 from gitmem.store.message import Actor
 from gitmem.store.rewrite import Rewriter, Save
 

@@ -17,7 +17,8 @@ from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.project import Home, Project
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store import branches, lineage, packs
+from gitmem.store import branches
+from gitmem.store.git import lineage, packs
 
 
 @dataclass(frozen=True)

@@ -13,20 +13,10 @@ from dulwich.pack import Pack, PackData, write_pack_index_v2
 
 from gitmem.home import disk
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store import (
-    damage,
-    locks,
-    lost_branch,
-    objects,
-    packs,
-    refs,
-    remotes,
-    repository,
-    transaction,
-    transport,
-)
+from gitmem.store import damage, lost_branch, remotes, transaction, transport
 from gitmem.store.damage import Content
 from gitmem.store.destinations import Destination
+from gitmem.store.git import locks, objects, packs, refs, repository
 from gitmem.store.git_program import Manner
 from gitmem.store.message import Actor
 from gitmem.store.remotes import Remote

@@ -19,14 +19,9 @@ from gitmem.store import (
     forwards,
     joining,
     leaving,
-    lineage,
-    locks,
-    objects,
-    packs,
     pairing,
     remotes,
     repair,
-    repository,
     survey,
     transaction,
     transport,
@@ -35,8 +30,9 @@ from gitmem.store import (
     withholding,
 )
 from gitmem.store.destinations import Destination
+from gitmem.store.git import lineage, locks, objects, packs, repository
+from gitmem.store.git.lineage import Graph
 from gitmem.store.git_program import Manner
-from gitmem.store.lineage import Graph
 from gitmem.store.message import Actor
 from gitmem.store.remotes import Remote
 from gitmem.store.transaction import Transaction

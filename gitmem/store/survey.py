@@ -11,8 +11,8 @@ from gitmem.formats.text import one_line
 from gitmem.home.project import Project
 from gitmem.store import branches, remotes, transport, vetting
 from gitmem.store.destinations import Destination
+from gitmem.store.git.objects import Objects
 from gitmem.store.git_program import Manner
-from gitmem.store.objects import Objects
 
 _MOST_FETCHES = 20  # each is a connection of its own
 

@@ -10,8 +10,9 @@ from gitmem.formats import conversation, names, pointers
 from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store import cleaning, objects, origins, packs, topics
+from gitmem.store import cleaning, origins, topics
 from gitmem.store.cleaning import Cleaner
+from gitmem.store.git import objects, packs
 from gitmem.store.history import History
 from gitmem.store.origins import Place, Versions
 from gitmem.store.purged_topics import TELLING_BYTES

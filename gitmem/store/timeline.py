@@ -10,8 +10,8 @@ from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import names, times
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
-from gitmem.store import objects, repository
 from gitmem.store.draft import Diff
+from gitmem.store.git import objects, repository
 from gitmem.store.history import Blobs, Commit, History
 from gitmem.store.worktree import Worktree
 

@@ -11,8 +11,9 @@ from gitmem.formats import names, pointers, text, topic
 from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import Root
-from gitmem.store import message, objects, repository
+from gitmem.store import message
 from gitmem.store.draft import Change, Draft
+from gitmem.store.git import objects, repository
 from gitmem.store.history import History
 from gitmem.store.message import Actor
 from gitmem.store.transaction import preview, transact

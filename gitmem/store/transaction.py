@@ -18,18 +18,9 @@ from gitmem.formats import names
 from gitmem.formats.redact import redact
 from gitmem.home import disk, moves, placement, vanished
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store import (
-    followup,
-    hiding,
-    history,
-    leftovers,
-    locks,
-    markers,
-    message,
-    objects,
-    repository,
-)
+from gitmem.store import followup, history, markers, message
 from gitmem.store.draft import Change, Draft
+from gitmem.store.git import hiding, leftovers, locks, objects, repository
 from gitmem.store.message import Actor
 from gitmem.store.worktree import Worktree
 

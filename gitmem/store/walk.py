@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from gitmem.errors import Busy
 from gitmem.formats import topic
 from gitmem.home.roots import Root
-from gitmem.store import history, objects
+from gitmem.store import history
+from gitmem.store.git import objects
 
 
 def oldest_first(

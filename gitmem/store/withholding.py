@@ -10,8 +10,9 @@ from collections.abc import Iterable
 from gitmem.home import disk
 from gitmem.home.project import Home
 from gitmem.home.roots import Root
-from gitmem.store import lineage, remotes
-from gitmem.store.objects import Objects
+from gitmem.store import remotes
+from gitmem.store.git import lineage
+from gitmem.store.git.objects import Objects
 
 
 def withhold(home: Home, root: Root, holders: Iterable[str], topic: str = "") -> None:

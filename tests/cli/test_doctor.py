@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 from gitmem.cli.main import cli
 from gitmem.errors import GitmemError
-from gitmem.store import locks
+from gitmem.store.git import locks
 from tests.store.machines import Machine, bare, clone, push_all, settle
 from tests.support import assert_sound, git, needs
 

@@ -11,7 +11,7 @@ from gitmem import Memory, worker
 from gitmem.formats import topic
 from gitmem.home import queue
 from gitmem.learn import cue_writer
-from gitmem.store import locks
+from gitmem.store.git import locks
 from tests.chat_server import Failure
 from tests.learn.extracting import fact
 from tests.store.machines import Machine, bare, holders, settle

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from gitmem import Busy, InvalidInput, Memory, NotFound, StoreError
-from gitmem.store import locks
+from gitmem.store.git import locks
 from tests.support import FIXTURES, assert_sound, files, git
 
 KEY = "sk-" + "a1B2c3D4" * 4

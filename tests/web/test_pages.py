@@ -12,7 +12,7 @@ from gitmem.home import failures
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.search import fresh
-from gitmem.store.objects import Objects
+from gitmem.store.git.objects import Objects
 from tests.support import assert_sound, files, git
 from tests.web import sample
 

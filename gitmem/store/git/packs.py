@@ -27,9 +27,9 @@ from filelock import FileLock, Timeout
 from gitmem.errors import Busy, StoreError
 from gitmem.home import disk
 from gitmem.home.roots import Root
-from gitmem.store import advice, locks
-from gitmem.store.deltas import delta
-from gitmem.store.objects import TREE_ENTRY, Objects
+from gitmem.store.git import advice, locks
+from gitmem.store.git.deltas import delta
+from gitmem.store.git.objects import TREE_ENTRY, Objects
 
 COMMIT, TREE, BLOB, TAG = 1, 2, 3, 4
 FOLDER, SUBMODULE = b"40000", b"160000"

@@ -21,7 +21,7 @@ from gitmem.formats import text
 from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import Root
-from gitmem.store import advice, repository
+from gitmem.store.git import advice, repository
 
 FILE_MODE = 0o100644
 # Past this many objects, one pack is quicker to write and sync than a file for each.

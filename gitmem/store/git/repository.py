@@ -14,7 +14,7 @@ from dulwich.config import ConfigFile
 from gitmem.errors import StoreError
 from gitmem.home import disk
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store import advice
+from gitmem.store.git import advice
 
 FORMAT = 1
 MARKER = ".gitmem"

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from gitmem.home import disk, placement
 from gitmem.home.roots import Root
-from gitmem.store import hiding
+from gitmem.store.git import hiding
 
 Listing = dict[str, tuple[int, int]]  # by path: size and time; a folder has neither
 FOLDER = (-1, -1)

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from gitmem.home import disk
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store import packs
-from gitmem.store.objects import Objects
+from gitmem.store.git import packs
+from gitmem.store.git.objects import Objects
 
 STASH = "refs/stash"
 # Copies of what a remote has, which the next fetch makes anew.

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from gitmem.errors import Busy
 from gitmem.home import disk, placement
 from gitmem.home.roots import Root
-from gitmem.store import leftovers
+from gitmem.store.git import leftovers
 
 WAIT_SECONDS = 60.0
 GIT_WAIT_SECONDS = 5.0

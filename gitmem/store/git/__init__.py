@@ -1,0 +1,1 @@
+"""Git's objects, commit graph, packs, refs and locks."""
