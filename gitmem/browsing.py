@@ -14,12 +14,12 @@ from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.search import find, index
 from gitmem.search.hits import Hit
-from gitmem.store import message, reading, timeline
 from gitmem.store.draft import Change, Diff
-from gitmem.store.history import Commit, History
+from gitmem.store.history import message, reading, timeline
+from gitmem.store.history.cache import Commit, History
 
 if TYPE_CHECKING:
-    from gitmem.store.blame import Line
+    from gitmem.store.history.blame import Line
 
 EXCHANGE = "archive:"
 List = builtins.list  # within the class, `list` is a method
@@ -137,7 +137,7 @@ class Browsing:
 
     def blame(self, topic: str, scope: str | None = None) -> List["Line"]:
         """For each line, the commit that wrote it and the exchange that it was extracted from."""
-        from gitmem.store.blame import blame
+        from gitmem.store.history.blame import blame
 
         self.read(topic, scope)
         return blame(*self._file(topic, scope), tuple(self.project.roots("both")))

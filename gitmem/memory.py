@@ -17,9 +17,10 @@ from gitmem.home.project import Home, Path, Project
 from gitmem.home.roots import Root
 from gitmem.home.settings import Value
 from gitmem.recall import inject, outcome
-from gitmem.store import bullets, message, reading, revert, timeline, topics
+from gitmem.store import bullets, revert, topics
 from gitmem.store.draft import Change
-from gitmem.store.history import Commit
+from gitmem.store.history import message, reading, timeline
+from gitmem.store.history.cache import Commit
 
 if TYPE_CHECKING:
     from gitmem.learn.dedupe import Dedupe, Step

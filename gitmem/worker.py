@@ -86,7 +86,7 @@ def flush(project: Project) -> Drained:
     from gitmem.learn import cue_writer
     from gitmem.store import transaction
     from gitmem.store.git import repository
-    from gitmem.store.message import Actor
+    from gitmem.store.history.message import Actor
 
     for root in project.roots():
         if root.unfinished():
@@ -105,7 +105,7 @@ def flush(project: Project) -> Drained:
 
 def refresh(project: Project, payload: Any = None, hosted: Model | None = None) -> None:
     from gitmem.search import index
-    from gitmem.store.history import History
+    from gitmem.store.history.cache import History
 
     for root in project.roots():
         if os.path.isdir(root.dir):

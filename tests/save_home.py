@@ -11,7 +11,7 @@ from unittest import mock
 
 from gitmem import Memory, worker
 from gitmem.learn import capture, extraction
-from gitmem.store.message import Actor
+from gitmem.store.history.message import Actor
 from tests.support import FIXTURES, git
 
 # State names its project's path, so the path must say nothing about the machine.

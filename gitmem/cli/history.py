@@ -5,7 +5,7 @@ import click
 from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
 from gitmem.home.roots import SCOPES
-from gitmem.store.message import OPS
+from gitmem.store.history.message import OPS
 
 _force = click.option("--force", is_flag=True, help="Drop later edits of the same lines.")
 _rev_scope = options.scope("Look for revisions only in this root.")

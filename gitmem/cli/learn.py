@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from gitmem.learn.dedupe import Dedupe, Step
     from gitmem.learn.extraction import Extraction
     from gitmem.learn.items import Item
-    from gitmem.store.blame import Line
+    from gitmem.store.history.blame import Line
 
 _SHOWN_CHARS = 100
 _SHOWN_EXCHANGES = 50

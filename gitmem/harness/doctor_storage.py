@@ -17,8 +17,8 @@ from gitmem.home.roots import Root
 from gitmem.search.tables import FILE_NAME
 from gitmem.store import damage, repair
 from gitmem.store.git import advice, repository
-from gitmem.store.history import History
-from gitmem.store.message import Actor
+from gitmem.store.history.cache import History
+from gitmem.store.history.message import Actor
 
 FIX = f"Run {advice.DOCTOR_FIX}."
 _MAKE_WRITABLE = "Check the disk's space, how it is mounted, and that path's owner and permissions."

@@ -12,7 +12,7 @@ from gitmem.language.terms import words_with
 from gitmem.recall.outcome import Recall
 from gitmem.search.hits import Hit
 from gitmem.store.draft import Change, Diff
-from gitmem.store.history import Commit
+from gitmem.store.history.cache import Commit
 
 if TYPE_CHECKING:
     from gitmem.status import RootStatus, Status

@@ -14,7 +14,7 @@ from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.language.terms import terms
-from gitmem.store import cue_history
+from gitmem.store.history import cue_history
 
 # A topic has changed much if this share of its terms, and this many, came or went.
 _CHANGED_SHARE = 0.4

@@ -29,7 +29,7 @@ from gitmem.llm.route import Waiting
 from gitmem.recall.frame import quote
 from gitmem.store import topics
 from gitmem.store.draft import Draft
-from gitmem.store.message import Actor
+from gitmem.store.history.message import Actor
 from gitmem.store.transaction import listing, transact
 
 _MAX_BATCH = 10

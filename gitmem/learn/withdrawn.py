@@ -14,9 +14,9 @@ from gitmem.home import disk
 from gitmem.home.roots import Root
 from gitmem.learn import facts
 from gitmem.learn.facts import Claim, Note
-from gitmem.store import edits, timeline
-from gitmem.store.edits import Edit
 from gitmem.store.git import objects
+from gitmem.store.history import edits, timeline
+from gitmem.store.history.edits import Edit
 
 REPLACED = "replaced"
 _HOW = {

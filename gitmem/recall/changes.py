@@ -27,14 +27,14 @@ _NAMED_TOPICS = 3
 
 def is_readable(project: Project) -> bool:
     """Whether the notes' history can be read within a user's turn. If not, the worker must."""
-    from gitmem.store.history import History
+    from gitmem.store.history.cache import History
 
     return all(History(root).catch_up_briefly() for root in project.roots("both"))
 
 
 def withdrawn_exchanges(project: Project) -> set[str]:
     """The ids of the exchanges that a reverted or forgotten fact came from."""
-    from gitmem.store.history import History
+    from gitmem.store.history.cache import History
 
     roots = (root for root in project.roots("both") if root.head())
     return {exchange for root in roots for exchange in History(root).withdrawn_exchanges()}
@@ -96,7 +96,7 @@ def _forgotten(archive: Root, held: list[Receipt], since: float) -> list[Receipt
 def _notes(
     project: Project, root: Root, head: str | None, held: list[Receipt], state: State
 ) -> list[str]:
-    from gitmem.store.history import History
+    from gitmem.store.history.cache import History
 
     ops: dict[str, set[str]] = {}
     for commit in History(root).since(head):
@@ -163,7 +163,7 @@ def _line(source: str, gone: list[str]) -> str:
 
 def extracted_since(project: Project, heads: dict[str, str | None]) -> str:
     """A line for the user on what was extracted after these heads, and still stands."""
-    from gitmem.store.history import History
+    from gitmem.store.history.cache import History
 
     learned: list[str] = []
     for root in project.roots("both"):

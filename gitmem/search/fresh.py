@@ -117,7 +117,7 @@ def _datable(root: Root) -> bool:
     """Whether the history, which gives notes their dates, can be read within a user's turn."""
     if root.scope == "archive" or not root.head():
         return True
-    from gitmem.store.history import History
+    from gitmem.store.history.cache import History
 
     return History(root).catch_up_briefly()
 

@@ -41,7 +41,7 @@ class Revisions:
         self._db, self._root = db, root
         self._committed: dict[str, list[tuple[str, float]]] = {}
         if root.scope != "archive" and root.head():
-            from gitmem.store.edits import recent_versions
+            from gitmem.store.history.edits import recent_versions
 
             topics = [path for path in paths if names.kind(path) == "topic"]
             self._committed = recent_versions(root, topics, _VERSIONS)

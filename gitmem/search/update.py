@@ -48,7 +48,7 @@ def _committed(root: Root) -> dict[str, tuple[str, float]]:
     """Each committed file's blob id, and when it last changed."""
     if not root.head():
         return {}
-    from gitmem.store.history import History
+    from gitmem.store.history.cache import History
 
     history = History(root)
     blobs = history.blobs()

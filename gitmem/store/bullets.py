@@ -11,7 +11,7 @@ from gitmem.formats import daily, names, profile, text, topic
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
 from gitmem.store.draft import Change, Draft
-from gitmem.store.message import Actor
+from gitmem.store.history.message import Actor
 from gitmem.store.transaction import transact
 
 

@@ -8,7 +8,7 @@ from gitmem.formats.merge.three_way import merge_file
 from gitmem.home.roots import Root
 from gitmem.store import topics
 from gitmem.store.draft import Change, Draft
-from gitmem.store.message import Actor
+from gitmem.store.history.message import Actor
 from gitmem.store.transaction import transact
 
 KEEP = ("current", "copy", "both")

@@ -13,8 +13,8 @@ from dulwich.config import ConfigFile
 from gitmem.errors import StoreError
 from gitmem.home import disk
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store import markers
 from gitmem.store.git import locks, objects, packs, refs, repository
+from gitmem.store.history import markers
 
 Content = tuple[int, bytes]  # an object's kind and bytes
 # Takes an object's id and path, and gives the object from somewhere else if it can.

@@ -10,8 +10,8 @@ from gitmem.formats import header, names, text, topic
 from gitmem.formats.merge.lists import align
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
-from gitmem.store.history import Commit
-from gitmem.store.message import Trailer
+from gitmem.store.history.cache import Commit
+from gitmem.store.history.message import Trailer
 
 _CONTEXT = 3
 

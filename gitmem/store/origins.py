@@ -10,9 +10,10 @@ from gitmem.formats import names
 from gitmem.formats.redact import redact
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store import vetting, walk
+from gitmem.store import vetting
 from gitmem.store.git import lineage, objects, refs
-from gitmem.store.history import History
+from gitmem.store.history import walk
+from gitmem.store.history.cache import History
 from gitmem.store.resemblance import Moves, Texts, is_topic
 
 UNCOMMITTED = ""  # in place of a commit and of a change

@@ -21,7 +21,6 @@ from gitmem.store import (
     cleaning,
     erase,
     followup,
-    message,
     pairing,
     remotes,
     targets,
@@ -32,7 +31,8 @@ from gitmem.store import (
 )
 from gitmem.store.cleaning import Cleaner
 from gitmem.store.git import lineage, objects, packs, refs, repository
-from gitmem.store.message import Actor
+from gitmem.store.history import message
+from gitmem.store.history.message import Actor
 from gitmem.store.rewrite import Rewriter, Save
 
 MAX_TEXT_BYTES = 64 << 10

@@ -18,7 +18,7 @@ from gitmem.store.damage import Content
 from gitmem.store.destinations import Destination
 from gitmem.store.git import locks, objects, packs, refs, repository
 from gitmem.store.git_program import Manner
-from gitmem.store.message import Actor
+from gitmem.store.history.message import Actor
 from gitmem.store.remotes import Remote
 
 # Gives the object with an id, or raises one of `objects.UNREADABLE`.

@@ -33,7 +33,7 @@ from gitmem.store.destinations import Destination
 from gitmem.store.git import lineage, locks, objects, packs, repository
 from gitmem.store.git.lineage import Graph
 from gitmem.store.git_program import Manner
-from gitmem.store.message import Actor
+from gitmem.store.history.message import Actor
 from gitmem.store.remotes import Remote
 from gitmem.store.transaction import Transaction
 

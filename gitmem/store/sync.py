@@ -20,7 +20,7 @@ from gitmem.store import (
 )
 from gitmem.store.destinations import Destination
 from gitmem.store.git_program import Manner
-from gitmem.store.message import Actor
+from gitmem.store.history.message import Actor
 from gitmem.store.root_sync import RootSync
 from gitmem.store.root_sync import Synced as Synced
 

@@ -13,7 +13,7 @@ from gitmem.home.roots import Root
 from gitmem.store import cleaning, origins, topics
 from gitmem.store.cleaning import Cleaner
 from gitmem.store.git import objects, packs
-from gitmem.store.history import History
+from gitmem.store.history.cache import History
 from gitmem.store.origins import Place, Versions
 from gitmem.store.purged_topics import TELLING_BYTES
 from gitmem.store.resemblance import Texts, statements

@@ -11,11 +11,11 @@ from gitmem.formats import names, pointers, text, topic
 from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import Root
-from gitmem.store import message
 from gitmem.store.draft import Change, Draft
 from gitmem.store.git import objects, repository
-from gitmem.store.history import History
-from gitmem.store.message import Actor
+from gitmem.store.history import message
+from gitmem.store.history.cache import History
+from gitmem.store.history.message import Actor
 from gitmem.store.transaction import preview, transact
 
 

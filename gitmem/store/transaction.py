@@ -18,10 +18,11 @@ from gitmem.formats import names
 from gitmem.formats.redact import redact
 from gitmem.home import disk, moves, placement, vanished
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store import followup, history, markers, message
+from gitmem.store import followup
 from gitmem.store.draft import Change, Draft
 from gitmem.store.git import hiding, leftovers, locks, objects, repository
-from gitmem.store.message import Actor
+from gitmem.store.history import cache, markers, message
+from gitmem.store.history.message import Actor
 from gitmem.store.worktree import Worktree
 
 _OLD_PROFILE = "profile.md.bak"
@@ -72,7 +73,7 @@ def _transact(
     while True:
         try:
             with begin(root, actor, undoable_edits=op != "revert") as transaction:
-                if change_id and (done := history.History(root).log(change=change_id)):
+                if change_id and (done := cache.History(root).log(change=change_id)):
                     return Change(commits=tuple(done))
                 draft = transaction.draft()
                 edit(draft)
@@ -239,7 +240,7 @@ class Transaction:
         subject: str,
         trailers: Sequence[message.Trailer],
         change_id: str | None = None,
-    ) -> history.Commit:
+    ) -> cache.Commit:
         own = repository.own_files(self.root.scope)
         files = {path: own[path] for path in own if path not in self.entries} | dict(files)
         blobs = {
@@ -250,7 +251,7 @@ class Transaction:
         trailers = [("Op", op), ("Change", change_id or message.new_change_id()), *trailers]
         parents = [self.head] if self.head else []
         new = self.objects.add_commit(parents, blobs, message.render(f"{op}: {subject}", trailers))
-        record = history.describe(self.objects.commit(new), parents, changes, {})
+        record = cache.describe(self.objects.commit(new), parents, changes, {})
         self.objects.save()
         entries = {path: entry for path, entry in self.entries.items() if path not in blobs}
         entries |= {path: (objects.FILE_MODE, blob) for path, blob in blobs.items() if blob}
@@ -259,10 +260,10 @@ class Transaction:
             self._note_checked_marker()
         # Noted now, so that the next hook need not load dulwich to learn of it.
         with suppress(GitmemError):
-            history.History(self.root).note(record)
+            cache.History(self.root).note(record)
         return record.commit(self.root.scope)
 
-    def _move(self, new: str, entries: dict[str, objects.Entry], changes: history.Blobs) -> None:
+    def _move(self, new: str, entries: dict[str, objects.Entry], changes: cache.Blobs) -> None:
         if self.root.unfinished():
             raise StoreError(self.warnings[-1])
         locks.take_git_lock(self.root, f"{BRANCH}.lock")
@@ -285,7 +286,7 @@ class Transaction:
                 f"{error.strerror}. The next write or `gitmem flush` finishes them."
             )
 
-    def _finish(self, changes: history.Blobs) -> None:
+    def _finish(self, changes: cache.Blobs) -> None:
         self.worktree.follow(self.objects, changes)
         self.worktree.write_index(self.entries)
         disk.remove(self.root.pending_path)
@@ -317,7 +318,7 @@ class Transaction:
         """Once it is in history, and only then."""
         if (previous := self._old_profile()) is not None and self.head:
             blob = names.blob_id(previous)
-            versions = history.History(self.root).versions(names.PROFILE)
+            versions = cache.History(self.root).versions(names.PROFILE)
             if any(version.blob == blob for version in versions):
                 disk.remove(os.path.join(self.root.dir, _OLD_PROFILE))
 

@@ -16,9 +16,9 @@ from dulwich.objects import Blob, Commit
 from gitmem.errors import InvalidInput, StoreError, SyncError
 from gitmem.formats import names, pointers, text
 from gitmem.home.roots import MAX_FILE_BYTES
-from gitmem.store import markers, message
 from gitmem.store.git import lineage, packs, repository
 from gitmem.store.git.objects import Entry, Objects
+from gitmem.store.history import markers, message
 from gitmem.store.transaction import listing
 
 _MODES = (b"100644", b"100755", b"120000", packs.FOLDER, packs.SUBMODULE)

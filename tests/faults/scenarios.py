@@ -6,7 +6,7 @@ import shutil
 from gitmem import GitmemError, Memory, worker
 from gitmem.learn import capture, extraction
 from gitmem.store import upkeep
-from gitmem.store.message import Actor
+from gitmem.store.history.message import Actor
 from tests.support import FIXTURES, git
 
 SCENARIOS = {}

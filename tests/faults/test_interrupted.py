@@ -15,7 +15,7 @@ import pytest
 from gitmem import GitmemError, Memory, NotFound
 from gitmem.store import transaction
 from gitmem.store.git import repository
-from gitmem.store.message import Actor
+from gitmem.store.history.message import Actor
 from tests.faults.scenarios import SCENARIOS
 from tests.support import assert_sound, files
 

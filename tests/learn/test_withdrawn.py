@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from gitmem.store.history import History
+from gitmem.store.history.cache import History
 from tests.learn.extracting import Learner, bullet, fact
 from tests.support import files, git
 

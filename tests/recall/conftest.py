@@ -7,7 +7,7 @@ from gitmem.formats import conversation
 from gitmem.formats.conversation import Conversation, Exchange, Title
 from gitmem.home.project import Project
 from gitmem.recall import inject
-from gitmem.store.message import Actor
+from gitmem.store.history.message import Actor
 from gitmem.store.transaction import transact
 
 

@@ -5,7 +5,7 @@ import pytest
 from gitmem.home import disk
 from gitmem.recall import inject
 from gitmem.recall.inject import Limit
-from gitmem.store import history
+from gitmem.store.history import cache
 from tests.support import git
 
 PORT = "- The staging proxy listens on port 80"
@@ -97,7 +97,7 @@ def test_a_retraction_without_room_waits_and_needs_no_relevance(commit, ask):
 def test_nothing_is_checked_while_the_heads_stand_still(commit, ask, monkeypatch):
     commit("write", {"proxy.md": PORT})
     assert ask("staging proxy").hits
-    monkeypatch.delattr(history, "History")
+    monkeypatch.delattr(cache, "History")
     assert retracted(ask) == []
 
 

@@ -6,11 +6,11 @@ from dulwich.file import adjust_shared_perm
 
 from gitmem.errors import StoreError
 from gitmem.home.roots import Root
-from gitmem.store import walk
 from gitmem.store.git import advice, packs
 from gitmem.store.git.objects import Objects
 from gitmem.store.git.repack import Copier
-from gitmem.store.history import History
+from gitmem.store.history import walk
+from gitmem.store.history.cache import History
 
 _MOST_LOOSE = 64
 # Takes a tree's path, its id, its entries and those of them that were not met before.

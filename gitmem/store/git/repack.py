@@ -2,9 +2,9 @@
 
 from collections.abc import Container, Iterable
 
-from gitmem.store import walk
 from gitmem.store.git import packs
 from gitmem.store.git.objects import Objects, damaged
+from gitmem.store.history import walk
 
 
 class Copier:

@@ -6,8 +6,8 @@ from starlette.responses import Response
 
 from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import names, times
-from gitmem.store.history import Commit
-from gitmem.store.message import OPS
+from gitmem.store.history.cache import Commit
+from gitmem.store.history.message import OPS
 from gitmem.web.language import mark
 from gitmem.web.pages import changes
 from gitmem.web.rendering import render

@@ -10,7 +10,7 @@ from gitmem.errors import StoreError
 from gitmem.store.git import repository
 from gitmem.store.git.objects import Objects
 from gitmem.store.git.repository import MARKER
-from gitmem.store.history import History
+from gitmem.store.history.cache import History
 
 
 def at(objects: Objects, commit: str) -> bytes | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitmem.home.roots import Root
-from gitmem.store.history import History
+from gitmem.store.history.cache import History
 
 
 class Edit(NamedTuple):

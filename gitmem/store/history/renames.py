@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from gitmem.formats import names
 from gitmem.home.roots import Root
-from gitmem.store.history import Commit, History
+from gitmem.store.history.cache import Commit, History
 
 
 class Place(NamedTuple):

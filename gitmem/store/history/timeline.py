@@ -12,7 +12,7 @@ from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
 from gitmem.store.draft import Diff
 from gitmem.store.git import objects, repository
-from gitmem.store.history import Blobs, Commit, History
+from gitmem.store.history.cache import Blobs, Commit, History
 from gitmem.store.worktree import Worktree
 
 _HEAD = re.compile(r"head(?:~(\d{1,9})|([~^]*))", re.IGNORECASE)

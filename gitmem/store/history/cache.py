@@ -14,7 +14,7 @@ from gitmem.errors import Busy
 from gitmem.formats import names, profile
 from gitmem.home import cache, disk
 from gitmem.home.roots import Root
-from gitmem.store import message
+from gitmem.store.history import message
 
 if TYPE_CHECKING:
     from dulwich.objects import Commit as GitCommit
@@ -296,7 +296,7 @@ class History:
         return cache.use(self.path, self._schema, caught_up, wait=0.05 if brief else 600)
 
     def _catch_up(self, db: sqlite3.Connection, most: int | None) -> None:
-        from gitmem.store.walk import records_after
+        from gitmem.store.history.walk import records_after
 
         def known(commit: str) -> bool:
             return bool(db.execute("SELECT 1 FROM commits WHERE id = ?", (commit,)).fetchone())

@@ -16,7 +16,7 @@ from gitmem.home import disk
 from gitmem.home.roots import Root
 from gitmem.store import topics
 from gitmem.store.git import objects
-from gitmem.store.history import Commit, History
+from gitmem.store.history.cache import Commit, History
 
 # Comparing lines takes memory for the product of the two sides' counts.
 _MOST_PAIRS = 10**9

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gitmem.formats import topic
 from gitmem.home.roots import Root
 from gitmem.store.git import objects
-from gitmem.store.history import Commit, History
+from gitmem.store.history.cache import Commit, History
 
 
 class Step(NamedTuple):

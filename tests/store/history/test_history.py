@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from gitmem import Memory, StoreError
-from gitmem.store.history import History
+from gitmem.store.history.cache import History
 from tests.support import assert_sound, files, git
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from gitmem.errors import Busy
 from gitmem.formats import topic
 from gitmem.home.roots import Root
-from gitmem.store import history
 from gitmem.store.git import objects
+from gitmem.store.history import cache
 
 
 def oldest_first(
@@ -31,7 +31,7 @@ def oldest_first(
 
 def records_after(
     root: Root, head: str, known: Callable[[str], bool], most: int | None = None
-) -> Iterator[history.Record]:
+) -> Iterator[cache.Record]:
     with objects.opened(root) as store:
         for commit in oldest_first(store, head, known, most):
             parents = store.parents(commit)
@@ -40,14 +40,14 @@ def records_after(
             # As in `git log`, a merge changes only what it took from neither side.
             blobs = {path: first[path] for path in first if all(path in each for each in others)}
             taken = {p: side[p][1] for side in (first, *others) for p in side if p not in blobs}
-            record = history.describe(store.commit(commit), parents, blobs, taken)
+            record = cache.describe(store.commit(commit), parents, blobs, taken)
             if others and root.scope != "archive":
                 same = {path: _same_text(store, path, [first, *others]) for path in record.blobs}
                 record = record._replace(same_text=same)
             yield record
 
 
-def _same_text(store: objects.Objects, path: str, sides: Sequence[history.Blobs]) -> list[str]:
+def _same_text(store: objects.Objects, path: str, sides: Sequence[cache.Blobs]) -> list[str]:
     """The blobs of a merge's parents from which its version differs only in cues."""
 
     def read(blob: str | None) -> str | None:

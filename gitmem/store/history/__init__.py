@@ -1,0 +1,1 @@
+"""Reading history: its cache, the log, blame and renames."""
