@@ -14,9 +14,9 @@ from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.search import find, index
 from gitmem.search.hits import Hit
-from gitmem.store.draft import Change, Diff
 from gitmem.store.history import message, reading, timeline
 from gitmem.store.history.cache import Commit, History
+from gitmem.store.write.draft import Change, Diff
 
 if TYPE_CHECKING:
     from gitmem.store.history.blame import Line

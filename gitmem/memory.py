@@ -17,10 +17,10 @@ from gitmem.home.project import Home, Path, Project
 from gitmem.home.roots import Root
 from gitmem.home.settings import Value
 from gitmem.recall import inject, outcome
-from gitmem.store import bullets, revert, topics
-from gitmem.store.draft import Change
 from gitmem.store.history import message, reading, timeline
 from gitmem.store.history.cache import Commit
+from gitmem.store.write import bullets, revert, topics
+from gitmem.store.write.draft import Change
 
 if TYPE_CHECKING:
     from gitmem.learn.dedupe import Dedupe, Step
@@ -269,7 +269,7 @@ class Memory(Browsing):
         self, topic: str, scope: str | None = None, *, keep: str = "both", dry_run: bool = False
     ) -> Change:
         """Settle a topic's conflict copies: keep `current`, `copy` or `both`."""
-        from gitmem.store import conflicts
+        from gitmem.store.write import conflicts
 
         root = conflicts.holder(self.project.roots(scope), topic)
         return conflicts.resolve(self._actor, root, topic, keep, dry_run=dry_run)

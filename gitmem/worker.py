@@ -36,7 +36,7 @@ KINDS = {
     "cues": Kind("gitmem.learn.cue_writer:run_job", attempts=1, asks_model=True),
     "index": Kind("gitmem.worker:refresh", attempts=1),
     "sync": Kind("gitmem.store.sync:run_job", attempts=1, asks_remote=True),
-    "upkeep": Kind("gitmem.store.upkeep:run_job", attempts=1),
+    "upkeep": Kind("gitmem.store.write.upkeep:run_job", attempts=1),
 }
 _RETRY_SECONDS = 2.0
 _POLL_SECONDS = 0.1
@@ -84,9 +84,9 @@ def flush(project: Project) -> Drained:
     """Do all waiting work now, with whatever else this project's roots are due."""
     from gitmem.home import switches
     from gitmem.learn import cue_writer
-    from gitmem.store import transaction
     from gitmem.store.git import repository
     from gitmem.store.history.message import Actor
+    from gitmem.store.write import transaction
 
     for root in project.roots():
         if root.unfinished():

@@ -11,7 +11,7 @@ import click
 
 from gitmem.formats import times
 from gitmem.harness.report import Report
-from gitmem.store.draft import Change, Diff
+from gitmem.store.write.draft import Change, Diff
 
 _TIME_FIELDS = ("time", "at", "since", "until")
 # Memory's text must not drive the terminal, so `style` marks its own escapes as ours.

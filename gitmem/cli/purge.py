@@ -12,7 +12,7 @@ from gitmem.errors import GitmemError
 from gitmem.formats import names
 from gitmem.formats.text import decode
 from gitmem.harness.report import count
-from gitmem.store.transaction import listing
+from gitmem.store.write.transaction import listing
 
 if TYPE_CHECKING:
     from gitmem.store.purge import Purge

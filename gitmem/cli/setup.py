@@ -17,7 +17,7 @@ from gitmem.harness.install.known import INSTALLERS
 from gitmem.harness.install.plan import Edit, Finding, Plan
 from gitmem.home import old_switches
 from gitmem.home.project import Home
-from gitmem.store.draft import Diff
+from gitmem.store.write.draft import Diff
 
 _harnesses = click.argument(
     "harnesses",

@@ -14,8 +14,8 @@ from gitmem.harness.report import count
 from gitmem.home.roots import SCOPES
 from gitmem.home.settings import Settings
 from gitmem.store import remotes
-from gitmem.store.conflicts import KEEP
-from gitmem.store.transaction import listing
+from gitmem.store.write.conflicts import KEEP
+from gitmem.store.write.transaction import listing
 
 if TYPE_CHECKING:
     from gitmem.store.survey import Unclaimed

@@ -11,8 +11,8 @@ from gitmem.formats.text import clip, one_line
 from gitmem.language.terms import words_with
 from gitmem.recall.outcome import Recall
 from gitmem.search.hits import Hit
-from gitmem.store.draft import Change, Diff
 from gitmem.store.history.cache import Commit
+from gitmem.store.write.draft import Change, Diff
 
 if TYPE_CHECKING:
     from gitmem.status import RootStatus, Status

@@ -15,7 +15,7 @@ from gitmem.harness.report import Report
 from gitmem.home.settings import CHOICES
 from gitmem.memory import Memory
 from gitmem.recall import sources
-from gitmem.store.draft import Change, Diff
+from gitmem.store.write.draft import Change, Diff
 
 INSTRUCTIONS = (
     "gitmem is your long-term memory, shared by this user's coding agents and kept in Git. "

@@ -11,7 +11,7 @@ from gitmem.language.terms import terms
 from gitmem.learn import facts
 from gitmem.recall.frame import quote
 from gitmem.search import find
-from gitmem.store.draft import Change, Diff
+from gitmem.store.write.draft import Change, Diff
 
 _QUOTED_LINES = 12
 _LINE_CHARS = 200

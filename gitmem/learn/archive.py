@@ -19,10 +19,10 @@ from gitmem.learn.conversations import Conversations, on_disk, withdrawn
 from gitmem.llm.model import Model
 from gitmem.search import hits, index, items
 from gitmem.search.hits import Hit
-from gitmem.store.draft import Change, Draft
 from gitmem.store.history import timeline
 from gitmem.store.history.message import Actor
-from gitmem.store.transaction import listing, transact
+from gitmem.store.write.draft import Change, Draft
+from gitmem.store.write.transaction import listing, transact
 
 _OLD_ID = re.compile(r"m\d+-[0-9a-z]+")
 

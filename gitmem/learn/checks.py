@@ -18,7 +18,7 @@ from gitmem.learn.facts import Claim, Note
 from gitmem.learn.items import Item
 from gitmem.learn.prompt import Said
 from gitmem.learn.withdrawn import REPLACED, Withdrawn
-from gitmem.store.transaction import preview
+from gitmem.store.write.transaction import preview
 
 # What harnesses read by themselves, so that memory need not repeat it. They never reach the model.
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")

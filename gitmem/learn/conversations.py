@@ -9,9 +9,9 @@ from gitmem.formats import conversation, header
 from gitmem.formats.conversation import Conversation, Exchange, Title
 from gitmem.home.roots import Root
 from gitmem.learn.capture import Titles, joined_titles
-from gitmem.store.draft import Draft
 from gitmem.store.git import objects
 from gitmem.store.history import edits
+from gitmem.store.write.draft import Draft
 
 # Each turn rewrites its conversation's file, so a very long one goes on in another.
 _PART_CHARS = 4 << 20

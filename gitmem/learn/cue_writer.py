@@ -27,10 +27,10 @@ from gitmem.llm.model import Message, Model, parse_json
 from gitmem.llm.origin import Origin
 from gitmem.llm.route import Waiting
 from gitmem.recall.frame import quote
-from gitmem.store import topics
-from gitmem.store.draft import Draft
 from gitmem.store.history.message import Actor
-from gitmem.store.transaction import listing, transact
+from gitmem.store.write import topics
+from gitmem.store.write.draft import Draft
+from gitmem.store.write.transaction import listing, transact
 
 _MAX_BATCH = 10
 _REPLY_TOKENS_A_TOPIC = 200

@@ -17,11 +17,11 @@ from gitmem.home.project import Project
 from gitmem.language import likeness
 from gitmem.learn import facts, joining, neighbours
 from gitmem.learn.items import readable
-from gitmem.store.draft import Change, Draft
 from gitmem.store.history import edits, message
 from gitmem.store.history.cache import History
 from gitmem.store.history.message import Actor
-from gitmem.store.transaction import listing, preview, transact
+from gitmem.store.write.draft import Change, Draft
+from gitmem.store.write.transaction import listing, preview, transact
 
 _SHOWN_CHARS = 80
 

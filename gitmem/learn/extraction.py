@@ -28,10 +28,10 @@ from gitmem.llm.choose import choose_for
 from gitmem.llm.model import Message, Model, parse_json
 from gitmem.llm.route import Waiting
 from gitmem.recall.state import State
-from gitmem.store.draft import Change, Draft
 from gitmem.store.history import message, timeline
 from gitmem.store.history.message import Actor
-from gitmem.store.transaction import listing, transact
+from gitmem.store.write.draft import Change, Draft
+from gitmem.store.write.transaction import listing, transact
 
 _REPLY = "extraction"
 _WHERE = "extract"

@@ -9,8 +9,8 @@ from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.learn.conversations import Conversations, on_disk, withdrawn
 from gitmem.learn.sources.batch import ALREADY_THERE, Batch, Found, Skipped, content_of, shown
-from gitmem.store.draft import Draft
-from gitmem.store.transaction import listing
+from gitmem.store.write.draft import Draft
+from gitmem.store.write.transaction import listing
 
 _FORGOTTEN = "it was forgotten; reverting that brings it back"
 _TRANSCRIBED = ("claude-code", "codex")

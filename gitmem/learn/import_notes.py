@@ -8,7 +8,7 @@ from gitmem.errors import InvalidInput
 from gitmem.formats import daily, names, pointers, profile, text
 from gitmem.formats.redact import redact
 from gitmem.learn.sources.batch import ALREADY_THERE, Note, Skipped, shown
-from gitmem.store.draft import Draft
+from gitmem.store.write.draft import Draft
 
 # Where the lines of a source's MEMORY.md go that are facts rather than pointers.
 INDEX_NOTES = "index-notes.md"

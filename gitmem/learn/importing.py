@@ -16,10 +16,10 @@ from gitmem.learn.import_notes import put_notes
 from gitmem.learn.sources import folder
 from gitmem.learn.sources.batch import ALREADY_THERE, Batch, Skipped, shown
 from gitmem.llm.model import Model
-from gitmem.store.draft import Change, Draft
 from gitmem.store.history import message
 from gitmem.store.history.message import Actor
-from gitmem.store.transaction import listing, transact
+from gitmem.store.write.draft import Change, Draft
+from gitmem.store.write.transaction import listing, transact
 
 _SCOPES = (None, "global", "project", "archive", "all")
 

@@ -12,8 +12,8 @@ from gitmem.formats.redact import MARKER, redact
 from gitmem.home import disk
 from gitmem.language import likeness
 from gitmem.learn import facts, filters, quotes
-from gitmem.store import topics
-from gitmem.store.draft import Draft
+from gitmem.store.write import topics
+from gitmem.store.write.draft import Draft
 
 PROFILE = "profile"
 MAX_ITEMS = 100

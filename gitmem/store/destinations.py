@@ -8,8 +8,9 @@ from gitmem.errors import InvalidInput, SyncError
 from gitmem.home import discovery
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store import branches, forwards, remotes, upkeep
+from gitmem.store import branches, forwards, remotes
 from gitmem.store.remotes import Remote
+from gitmem.store.write import upkeep
 
 
 class Destination(NamedTuple):

@@ -8,7 +8,7 @@ from gitmem.formats.text import counted
 from gitmem.store import remotes
 from gitmem.store.destinations import Destination
 from gitmem.store.git import lineage
-from gitmem.store.transaction import listing
+from gitmem.store.write.transaction import listing
 
 
 def describe(destination: Destination) -> str:

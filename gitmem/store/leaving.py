@@ -6,14 +6,15 @@ from gitmem.errors import GitmemError
 from gitmem.formats import names
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store import erase, followup, purge, remotes, targets, withholding
+from gitmem.store import erase, purge, remotes, targets, withholding
 from gitmem.store.cleaning import Cleaner
 from gitmem.store.git import lineage, objects, packs, refs
 from gitmem.store.origins import Edit, Versions
 from gitmem.store.resemblance import Texts, is_topic
 from gitmem.store.rewrite import Rewriter
-from gitmem.store.transaction import Transaction
 from gitmem.store.twins import Replay
+from gitmem.store.write import followup
+from gitmem.store.write.transaction import Transaction
 
 
 def leave_history(project: Project, held: Transaction, new: str, replay: Replay) -> list[str]:

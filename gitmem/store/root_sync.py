@@ -15,7 +15,6 @@ from gitmem.formats import names
 from gitmem.home import auto_sync, placement
 from gitmem.store import (
     branches,
-    followup,
     forwards,
     joining,
     leaving,
@@ -23,9 +22,7 @@ from gitmem.store import (
     remotes,
     repair,
     survey,
-    transaction,
     transport,
-    upkeep,
     vetting,
     withholding,
 )
@@ -35,7 +32,8 @@ from gitmem.store.git.lineage import Graph
 from gitmem.store.git_program import Manner
 from gitmem.store.history.message import Actor
 from gitmem.store.remotes import Remote
-from gitmem.store.transaction import Transaction
+from gitmem.store.write import followup, transaction, upkeep
+from gitmem.store.write.transaction import Transaction
 
 _TRIES = 10
 _MANY_COMMITS = 64

@@ -24,7 +24,7 @@ from gitmem.store.git.objects import Objects
 from gitmem.store.history import walk
 from gitmem.store.purged_topics import PurgedTopics
 from gitmem.store.resemblance import is_topic, words_of
-from gitmem.store.transaction import listing
+from gitmem.store.write.transaction import listing
 
 
 def of_remote(graph: Graph, tip: str, purged: str, shared: str) -> "Replay":

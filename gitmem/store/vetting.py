@@ -19,7 +19,7 @@ from gitmem.home.roots import MAX_FILE_BYTES
 from gitmem.store.git import lineage, packs, repository
 from gitmem.store.git.objects import Entry, Objects
 from gitmem.store.history import markers, message
-from gitmem.store.transaction import listing
+from gitmem.store.write.transaction import listing
 
 _MODES = (b"100644", b"100755", b"120000", packs.FOLDER, packs.SUBMODULE)
 _LONGEST_NAME = 255 - len(".conflict-12345678")

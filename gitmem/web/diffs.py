@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from rapidfuzz.distance import Indel
 
 from gitmem.formats import text
-from gitmem.store.draft import Diff
+from gitmem.store.write.draft import Diff
 
 _CONTEXT = 2
 _MARKED_CHARS = 2000

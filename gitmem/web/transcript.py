@@ -6,7 +6,7 @@ from datetime import datetime
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation
-from gitmem.store.draft import Diff
+from gitmem.store.write.draft import Diff
 from gitmem.web.language import Language
 
 

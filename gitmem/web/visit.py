@@ -14,7 +14,7 @@ from gitmem.errors import Conflict, GitmemError, InvalidInput, NotFound
 from gitmem.formats import times
 from gitmem.home.project import Project
 from gitmem.memory import Memory
-from gitmem.store.draft import Change
+from gitmem.store.write.draft import Change
 from gitmem.web import language
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from gitmem.store.followup import COMMITS_A_PACK
+from gitmem.store.write.followup import COMMITS_A_PACK
 from tests.benchmarks import timing
 from tests.benchmarks.prose import Writer
 from tests.support import git

@@ -5,8 +5,8 @@ import shutil
 
 from gitmem import GitmemError, Memory, worker
 from gitmem.learn import capture, extraction
-from gitmem.store import upkeep
 from gitmem.store.history.message import Actor
+from gitmem.store.write import upkeep
 from tests.support import FIXTURES, git
 
 SCENARIOS = {}

@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 from gitmem import GitmemError, Memory, NotFound
-from gitmem.store import transaction
 from gitmem.store.git import repository
 from gitmem.store.history.message import Actor
+from gitmem.store.write import transaction
 from tests.faults.scenarios import SCENARIOS
 from tests.support import assert_sound, files
 

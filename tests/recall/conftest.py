@@ -8,7 +8,7 @@ from gitmem.formats.conversation import Conversation, Exchange, Title
 from gitmem.home.project import Project
 from gitmem.recall import inject
 from gitmem.store.history.message import Actor
-from gitmem.store.transaction import transact
+from gitmem.store.write.transaction import transact
 
 
 @pytest.fixture

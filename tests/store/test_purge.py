@@ -9,7 +9,7 @@ from gitmem.errors import InvalidInput, NotFound, StoreError
 from gitmem.home import failures
 from gitmem.learn import capture
 from gitmem.recall import inject
-from gitmem.store import followup, upkeep
+from gitmem.store.write import followup, upkeep
 from tests.store.machines import Machine, holders
 from tests.support import FIXTURES, assert_sound, git
 

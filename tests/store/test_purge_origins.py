@@ -7,7 +7,7 @@ import pytest
 from gitmem.errors import SyncError
 from gitmem.formats import topic
 from gitmem.store.history.message import Actor
-from gitmem.store.transaction import transact
+from gitmem.store.write.transaction import transact
 from tests.store.machines import Machine, bare, holders, settle, stored
 from tests.support import git
 

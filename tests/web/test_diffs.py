@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gitmem.store.draft import Diff
+from gitmem.store.write.draft import Diff
 from gitmem.web.diffs import readable
 
 

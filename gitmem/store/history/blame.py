@@ -14,9 +14,9 @@ from gitmem.formats import names, text
 from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import Root
-from gitmem.store import topics
 from gitmem.store.git import objects
 from gitmem.store.history.cache import Commit, History
+from gitmem.store.write import topics
 
 # Comparing lines takes memory for the product of the two sides' counts.
 _MOST_PAIRS = 10**9

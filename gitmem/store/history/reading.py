@@ -6,9 +6,9 @@ from gitmem.errors import NotFound
 from gitmem.formats import names, times
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
-from gitmem.store import topics
 from gitmem.store.history import timeline
 from gitmem.store.history.cache import Commit, History
+from gitmem.store.write import topics
 
 
 def read(roots: Sequence[Root], name: str, at: times.When | None = None) -> str:

@@ -10,10 +10,10 @@ from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import names, times
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
-from gitmem.store.draft import Diff
 from gitmem.store.git import objects, repository
 from gitmem.store.history.cache import Blobs, Commit, History
-from gitmem.store.worktree import Worktree
+from gitmem.store.write.draft import Diff
+from gitmem.store.write.worktree import Worktree
 
 _HEAD = re.compile(r"head(?:~(\d{1,9})|([~^]*))", re.IGNORECASE)
 _HEX = re.compile(r"[0-9a-f]{4,40}", re.IGNORECASE)

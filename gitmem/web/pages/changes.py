@@ -8,8 +8,8 @@ from gitmem.errors import Conflict
 from gitmem.formats import names
 from gitmem.home.project import Project
 from gitmem.search.hits import Hit
-from gitmem.store.draft import Diff
 from gitmem.store.history.cache import Commit
+from gitmem.store.write.draft import Diff
 from gitmem.web.rendering import render
 from gitmem.web.routing import Page
 from gitmem.web.visit import Done, Visit

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from gitmem.errors import Conflict, GitmemError, InvalidInput
 from gitmem.home.project import Project
 from gitmem.search.hits import Hit
-from gitmem.store.draft import Change
+from gitmem.store.write.draft import Change
 from gitmem.web.rendering import render
 from gitmem.web.routing import Page
 from gitmem.web.visit import Done, Visit

@@ -5,7 +5,7 @@ from starlette.responses import Response
 from gitmem.errors import Conflict, InvalidInput, NotFound
 from gitmem.formats import cues as cue_lists
 from gitmem.formats import names, text, topic
-from gitmem.store.draft import Diff
+from gitmem.store.write.draft import Diff
 from gitmem.web.pages.notes import scope_of
 from gitmem.web.rendering import render
 from gitmem.web.routing import Page

@@ -178,7 +178,7 @@ def test_gits_own_lock_is_never_taken_from_it(memory, root, monkeypatch):
 KILLED_AFTER_THE_COMMIT_POINT = """
 import os, sys
 from gitmem import Memory
-from gitmem.store.worktree import Worktree
+from gitmem.store.write.worktree import Worktree
 Worktree.follow = lambda self, objects, changes: changes and os._exit(9)
 Memory(sys.argv[1]).write("a", "killed", append=True)
 """

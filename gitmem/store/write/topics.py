@@ -11,12 +11,12 @@ from gitmem.formats import names, pointers, text, topic
 from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import Root
-from gitmem.store.draft import Change, Draft
 from gitmem.store.git import objects, repository
 from gitmem.store.history import message
 from gitmem.store.history.cache import History
 from gitmem.store.history.message import Actor
-from gitmem.store.transaction import preview, transact
+from gitmem.store.write.draft import Change, Draft
+from gitmem.store.write.transaction import preview, transact
 
 
 def existing(name: str, paths: Collection[str]) -> str | None:

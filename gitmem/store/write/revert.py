@@ -10,14 +10,14 @@ from gitmem.errors import Conflict, InvalidInput, NotFound
 from gitmem.formats import names, pointers, profile, text, topic
 from gitmem.formats.merge.three_way import Side, merge
 from gitmem.home.roots import Root
-from gitmem.store import topics
-from gitmem.store.draft import Change, Draft
 from gitmem.store.git import objects, repository
 from gitmem.store.history import cue_history, message, timeline
 from gitmem.store.history.cache import Commit, History
 from gitmem.store.history.message import Actor
 from gitmem.store.history.renames import Place, Renames
-from gitmem.store.transaction import listing, preview, transact
+from gitmem.store.write import topics
+from gitmem.store.write.draft import Change, Draft
+from gitmem.store.write.transaction import listing, preview, transact
 
 _UNDOABLE = [op for op in message.OPS if op not in ("capture", "merge", "revert", "purge", "cues")]
 

@@ -18,12 +18,12 @@ from gitmem.formats import names
 from gitmem.formats.redact import redact
 from gitmem.home import disk, moves, placement, vanished
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store import followup
-from gitmem.store.draft import Change, Draft
 from gitmem.store.git import hiding, leftovers, locks, objects, repository
 from gitmem.store.history import cache, markers, message
 from gitmem.store.history.message import Actor
-from gitmem.store.worktree import Worktree
+from gitmem.store.write import followup
+from gitmem.store.write.draft import Change, Draft
+from gitmem.store.write.worktree import Worktree
 
 _OLD_PROFILE = "profile.md.bak"
 

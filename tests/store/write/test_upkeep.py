@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from gitmem import worker
 from gitmem.errors import StoreError
-from gitmem.store import followup, upkeep
 from gitmem.store.git import deltas, packs
+from gitmem.store.write import followup, upkeep
 from tests.support import assert_sound, git
 
 

@@ -22,9 +22,9 @@ from gitmem.formats.merge.three_way import merge_file
 from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import Root, spelled
-from gitmem.store.draft import check_growth
 from gitmem.store.git import repository
 from gitmem.store.git.objects import Entry, Objects
+from gitmem.store.write.draft import check_growth
 
 # Parsing Git's index is the larger part of a write, so the one last written here is kept.
 _written: dict[str, tuple[tuple[int, ...], dict[bytes, IndexEntry]]] = {}

@@ -1,0 +1,1 @@
+"""The transaction, and the changes that are made through it."""
