@@ -10,10 +10,10 @@ from gitmem.home.project import Project
 from gitmem.home.roots import SCOPES, Root
 from gitmem.recall import outcome
 from gitmem.search import index
-from gitmem.store import remotes
 from gitmem.store.git import advice, hiding, repository
 from gitmem.store.history import timeline
 from gitmem.store.history.cache import Commit, History
+from gitmem.store.remote import remotes
 from gitmem.store.write import followup
 
 

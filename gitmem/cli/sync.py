@@ -13,7 +13,7 @@ from gitmem.formats import names
 from gitmem.harness.report import count
 from gitmem.home.roots import SCOPES
 from gitmem.home.settings import Settings
-from gitmem.store import remotes
+from gitmem.store.remote import remotes
 from gitmem.store.write.conflicts import KEEP
 from gitmem.store.write.transaction import listing
 

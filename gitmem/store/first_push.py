@@ -5,9 +5,9 @@ from contextlib import suppress
 from gitmem.errors import GitmemError
 from gitmem.formats import names
 from gitmem.formats.text import counted
-from gitmem.store import remotes
-from gitmem.store.destinations import Destination
 from gitmem.store.git import lineage
+from gitmem.store.remote import remotes
+from gitmem.store.remote.destinations import Destination
 from gitmem.store.write.transaction import listing
 
 

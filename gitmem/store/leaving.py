@@ -6,10 +6,11 @@ from gitmem.errors import GitmemError
 from gitmem.formats import names
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store import erase, purge, remotes, targets, withholding
+from gitmem.store import erase, purge, targets, withholding
 from gitmem.store.cleaning import Cleaner
 from gitmem.store.git import lineage, objects, packs, refs
 from gitmem.store.origins import Edit, Versions
+from gitmem.store.remote import remotes
 from gitmem.store.resemblance import Texts, is_topic
 from gitmem.store.rewrite import Rewriter
 from gitmem.store.twins import Replay

@@ -18,8 +18,8 @@ from gitmem.home import discovery, disk, moves, placement, vanished
 from gitmem.home.discovery import ROOT_FOLDERS
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store import remotes
 from gitmem.store.git import advice, hiding, leftovers, locks, packs, repository
+from gitmem.store.remote import remotes
 
 _PLACES = ("home", "project")
 _MOST_COPIES = 5

@@ -13,25 +13,14 @@ from typing import Any, Literal
 from gitmem.errors import GitmemError, SyncError
 from gitmem.formats import names
 from gitmem.home import auto_sync, placement
-from gitmem.store import (
-    branches,
-    forwards,
-    joining,
-    leaving,
-    pairing,
-    remotes,
-    repair,
-    survey,
-    transport,
-    vetting,
-    withholding,
-)
-from gitmem.store.destinations import Destination
+from gitmem.store import joining, leaving, pairing, repair, survey, vetting, withholding
 from gitmem.store.git import lineage, locks, objects, packs, repository
 from gitmem.store.git.lineage import Graph
-from gitmem.store.git_program import Manner
 from gitmem.store.history.message import Actor
-from gitmem.store.remotes import Remote
+from gitmem.store.remote import branches, forwards, remotes, transport
+from gitmem.store.remote.destinations import Destination
+from gitmem.store.remote.git_program import Manner
+from gitmem.store.remote.remotes import Remote
 from gitmem.store.write import followup, transaction, upkeep
 from gitmem.store.write.transaction import Transaction
 

@@ -8,19 +8,11 @@ from gitmem.errors import GitmemError, InvalidInput, SyncError
 from gitmem.home import failures
 from gitmem.home.project import Project
 from gitmem.home.roots import SCOPES, Root
-from gitmem.store import (
-    branches,
-    destinations,
-    first_push,
-    remotes,
-    survey,
-    sync_failures,
-    transport,
-    withholding,
-)
-from gitmem.store.destinations import Destination
-from gitmem.store.git_program import Manner
+from gitmem.store import first_push, survey, sync_failures, withholding
 from gitmem.store.history.message import Actor
+from gitmem.store.remote import branches, destinations, remotes, transport
+from gitmem.store.remote.destinations import Destination
+from gitmem.store.remote.git_program import Manner
 from gitmem.store.root_sync import RootSync
 from gitmem.store.root_sync import Synced as Synced
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from gitmem.home import disk, failures
 from gitmem.home.project import Home
 from gitmem.home.roots import Root
-from gitmem.store import remotes
+from gitmem.store.remote import remotes
 
 _ENDING = ".failed.json"
 

@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from gitmem.home import disk
 from gitmem.home.project import Home
 from gitmem.home.roots import Root
-from gitmem.store import remotes
 from gitmem.store.git import lineage
 from gitmem.store.git.objects import Objects
+from gitmem.store.remote import remotes
 
 
 def withhold(home: Home, root: Root, holders: Iterable[str], topic: str = "") -> None:

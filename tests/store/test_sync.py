@@ -7,7 +7,7 @@ import pytest
 
 from gitmem import worker
 from gitmem.errors import InvalidInput, NotFound, StoreError, SyncError
-from gitmem.store import remotes, transport
+from gitmem.store.remote import remotes, transport
 from tests.store.machines import Machine, bare, clone, push_all, settle
 from tests.support import assert_sound, git
 

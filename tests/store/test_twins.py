@@ -10,7 +10,7 @@ from gitmem import worker
 from gitmem.errors import SyncError
 from gitmem.home import queue
 from gitmem.learn import capture
-from gitmem.store import transport
+from gitmem.store.remote import transport
 from gitmem.store.write import upkeep
 from tests.store.machines import Machine, bare, clone, holders, settle, stored
 from tests.support import git

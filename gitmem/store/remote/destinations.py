@@ -8,8 +8,8 @@ from gitmem.errors import InvalidInput, SyncError
 from gitmem.home import discovery
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store import branches, forwards, remotes
-from gitmem.store.remotes import Remote
+from gitmem.store.remote import branches, forwards, remotes
+from gitmem.store.remote.remotes import Remote
 from gitmem.store.write import upkeep
 
 

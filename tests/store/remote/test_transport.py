@@ -12,7 +12,7 @@ import pytest
 from gitmem import worker
 from gitmem.errors import SyncError
 from gitmem.home import failures, queue
-from gitmem.store import git_program
+from gitmem.store.remote import git_program
 from tests.store.machines import Machine, bare, clone, holders, push_all, settle, stored
 from tests.store.servers import PASSWORD, USER, http_backend, sshd
 from tests.support import assert_sound, git

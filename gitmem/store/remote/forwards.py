@@ -9,9 +9,9 @@ from collections.abc import Collection
 
 from dulwich.objects import Commit, Tree
 
-from gitmem.store import branches
 from gitmem.store.git.objects import Objects
-from gitmem.store.transport import Transport
+from gitmem.store.remote import branches
+from gitmem.store.remote.transport import Transport
 
 _NOTES = branches.prefix("project")
 

@@ -23,10 +23,10 @@ from gitmem.errors import SyncError
 from gitmem.formats.text import clip, one_line
 from gitmem.home import disk
 from gitmem.home.roots import Root
-from gitmem.store import git_program, path_remote, remotes
 from gitmem.store.git import lineage
 from gitmem.store.git.objects import Objects
-from gitmem.store.git_program import Manner
+from gitmem.store.remote import git_program, path_remote, remotes
+from gitmem.store.remote.git_program import Manner
 
 _HEADS = "refs/heads/"
 _LITTER = {".DS_Store", "desktop.ini", "Thumbs.db"}  # what file managers leave in a new folder

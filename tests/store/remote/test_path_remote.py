@@ -8,7 +8,7 @@ import time
 import pytest
 
 from gitmem.errors import SyncError
-from gitmem.store import path_remote
+from gitmem.store.remote import path_remote
 from tests.faults.test_interrupted import FINISHED, KILLED, stopped
 from tests.store.machines import Machine, bare, settle
 from tests.support import git

@@ -17,8 +17,8 @@ from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.project import Home, Project
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store import branches
 from gitmem.store.git import lineage, packs
+from gitmem.store.remote import branches
 
 
 @dataclass(frozen=True)

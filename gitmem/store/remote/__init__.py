@@ -1,0 +1,1 @@
+"""Which remote a root has, and how it is reached."""
