@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from gitmem.learn.extraction import Extraction
     from gitmem.learn.importing import Imported
     from gitmem.status import Status
-    from gitmem.store.purge import Purge
+    from gitmem.store.purge.local import Purge
     from gitmem.store.relocation import Relocation
     from gitmem.store.sync import Synced
 
@@ -287,7 +287,7 @@ class Memory(Browsing):
 
         `progress` is told if it has to wait for a sync or a job.
         """
-        from gitmem.store.purge import purge
+        from gitmem.store.purge.local import purge
 
         return purge(self._actor, topic, text, scope, dry_run=dry_run, progress=progress)
 

@@ -15,7 +15,7 @@ from gitmem.harness.report import count
 from gitmem.store.write.transaction import listing
 
 if TYPE_CHECKING:
-    from gitmem.store.purge import Purge
+    from gitmem.store.purge.local import Purge
 
 _MOST_LEFT = 10
 _MOST_READ = 1 << 20

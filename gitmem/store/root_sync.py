@@ -13,10 +13,11 @@ from typing import Any, Literal
 from gitmem.errors import GitmemError, SyncError
 from gitmem.formats import names
 from gitmem.home import auto_sync, placement
-from gitmem.store import joining, leaving, pairing, repair, survey, vetting, withholding
+from gitmem.store import joining, repair, survey, vetting
 from gitmem.store.git import lineage, locks, objects, packs, repository
 from gitmem.store.git.lineage import Graph
 from gitmem.store.history.message import Actor
+from gitmem.store.purge import leaving, pairing, withholding
 from gitmem.store.remote import branches, forwards, remotes, transport
 from gitmem.store.remote.destinations import Destination
 from gitmem.store.remote.git_program import Manner

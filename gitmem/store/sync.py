@@ -8,8 +8,9 @@ from gitmem.errors import GitmemError, InvalidInput, SyncError
 from gitmem.home import failures
 from gitmem.home.project import Project
 from gitmem.home.roots import SCOPES, Root
-from gitmem.store import first_push, survey, sync_failures, withholding
+from gitmem.store import first_push, survey, sync_failures
 from gitmem.store.history.message import Actor
+from gitmem.store.purge import withholding
 from gitmem.store.remote import branches, destinations, remotes, transport
 from gitmem.store.remote.destinations import Destination
 from gitmem.store.remote.git_program import Manner

@@ -15,11 +15,11 @@ from gitmem.errors import GitmemError, StoreError
 from gitmem.home import disk, failures, placement
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store import erase
 from gitmem.store.git import locks, objects, packs, refs, repository
 from gitmem.store.git.repack import Copier
 from gitmem.store.history.cache import History
 from gitmem.store.history.message import Actor
+from gitmem.store.purge import erase
 from gitmem.store.remote import remotes
 from gitmem.store.write import followup, transaction
 

@@ -14,7 +14,7 @@ from gitmem.store import vetting
 from gitmem.store.git import lineage, objects, refs
 from gitmem.store.history import walk
 from gitmem.store.history.cache import History
-from gitmem.store.resemblance import Moves, Texts, is_topic
+from gitmem.store.purge.resemblance import Moves, Texts, is_topic
 
 UNCOMMITTED = ""  # in place of a commit and of a change
 _BY_HAND = "edit"

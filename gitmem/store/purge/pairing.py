@@ -12,12 +12,12 @@ from typing import NamedTuple
 from gitmem.formats import names
 from gitmem.home import disk
 from gitmem.home.roots import Root
-from gitmem.store.cleaning import MARK, decode
 from gitmem.store.git import packs
 from gitmem.store.git.lineage import Graph
 from gitmem.store.git.objects import Objects
 from gitmem.store.history import message
 from gitmem.store.history.cache import History
+from gitmem.store.purge.cleaning import MARK, decode
 
 _SHORT_ID = 12
 

@@ -6,14 +6,14 @@ from gitmem.errors import GitmemError
 from gitmem.formats import names
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store import erase, purge, targets, withholding
-from gitmem.store.cleaning import Cleaner
 from gitmem.store.git import lineage, objects, packs, refs
-from gitmem.store.origins import Edit, Versions
+from gitmem.store.purge import erase, local, targets, withholding
+from gitmem.store.purge.cleaning import Cleaner
+from gitmem.store.purge.origins import Edit, Versions
+from gitmem.store.purge.resemblance import Texts, is_topic
+from gitmem.store.purge.rewrite import Rewriter
+from gitmem.store.purge.twins import Replay
 from gitmem.store.remote import remotes
-from gitmem.store.resemblance import Texts, is_topic
-from gitmem.store.rewrite import Rewriter
-from gitmem.store.twins import Replay
 from gitmem.store.write import followup
 from gitmem.store.write.transaction import Transaction
 
@@ -72,7 +72,7 @@ def _replace_refs(held: Transaction, new: str, replay: Replay) -> list[str]:
 
 def _check_texts(project: Project, root: Root, cleaner: Cleaner) -> list[str]:
     """A push sends the whole history, so a text that was forgotten counts too."""
-    holders = {names.blob_id(root.read(path) or "") for path in purge.files_holding(root, cleaner)}
+    holders = {names.blob_id(root.read(path) or "") for path in local.files_holding(root, cleaner)}
     if head := root.head():
         with objects.opened(root) as store:
             rewriter = Rewriter(store, cleaner)

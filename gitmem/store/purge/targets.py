@@ -10,13 +10,13 @@ from gitmem.formats import conversation, names, pointers
 from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store import cleaning, origins
-from gitmem.store.cleaning import Cleaner
 from gitmem.store.git import objects, packs
 from gitmem.store.history.cache import History
-from gitmem.store.origins import Place, Versions
-from gitmem.store.purged_topics import TELLING_BYTES
-from gitmem.store.resemblance import Texts, statements
+from gitmem.store.purge import cleaning, origins
+from gitmem.store.purge.cleaning import Cleaner
+from gitmem.store.purge.origins import Place, Versions
+from gitmem.store.purge.purged_topics import TELLING_BYTES
+from gitmem.store.purge.resemblance import Texts, statements
 from gitmem.store.write import topics
 
 OLD_PROFILE = f"{names.PROFILE}.bak"  # a write takes it into history

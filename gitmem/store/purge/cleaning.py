@@ -12,7 +12,7 @@ from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, names, pointers, topic
 from gitmem.formats.conversation import Conversation, Exchange
 from gitmem.formats.text import bullet, heading, lines, one_line
-from gitmem.store.purged_cues import PurgedCues
+from gitmem.store.purge.purged_cues import PurgedCues
 
 # Unlike square brackets, these mean nothing to YAML, to a link or to a file system.
 MARK = "«purged»"

@@ -8,10 +8,10 @@ import re
 from collections.abc import Callable, Sequence
 
 from gitmem.formats import names
-from gitmem.store.cleaning import Cleaner, decode, encode
 from gitmem.store.git import packs
 from gitmem.store.git.objects import Objects
 from gitmem.store.history import walk
+from gitmem.store.purge.cleaning import Cleaner, decode, encode
 
 Save = Callable[[int, bytes, str], str]  # takes an object's kind, content and path; gives its id
 _SIGNATURES = re.compile(rb"\n(?:gpgsig\S*|mergetag) .*(?:\n .*)*")

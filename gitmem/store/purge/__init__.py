@@ -1,0 +1,1 @@
+"""Erasing from history, and applying another machine's purge."""
