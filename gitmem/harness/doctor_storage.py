@@ -15,10 +15,10 @@ from gitmem.home import cache, network_disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.search.tables import FILE_NAME
-from gitmem.store import damage, repair
 from gitmem.store.git import advice, repository
 from gitmem.store.history.cache import History
 from gitmem.store.history.message import Actor
+from gitmem.store.repair import damage, mending
 
 FIX = f"Run {advice.DOCTOR_FIX}."
 _MAKE_WRITABLE = "Check the disk's space, how it is mounted, and that path's owner and permissions."
@@ -45,7 +45,7 @@ def check_root(project: Project, root: Root) -> Iterator[Finding]:
     for lock in damage.held_locks(root):
         step = "If no Git command is running there, delete that file."
         yield Finding(subject, f"{lock} is held, which can stop writes.", step)
-    fix = partial(repair.repair, Actor(project), root)
+    fix = partial(mending.repair, Actor(project), root)
     if repository.is_branch_lost(root):
         step = f"{FIX} {_IF_STILL_LOST}"
         yield Finding(subject, f"The branch of {root.dir} is damaged.", step, fix)

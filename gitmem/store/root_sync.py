@@ -13,7 +13,7 @@ from typing import Any, Literal
 from gitmem.errors import GitmemError, SyncError
 from gitmem.formats import names
 from gitmem.home import auto_sync, placement
-from gitmem.store import joining, repair, survey, vetting
+from gitmem.store import joining, survey, vetting
 from gitmem.store.git import lineage, locks, objects, packs, repository
 from gitmem.store.git.lineage import Graph
 from gitmem.store.history.message import Actor
@@ -22,6 +22,7 @@ from gitmem.store.remote import branches, forwards, remotes, transport
 from gitmem.store.remote.destinations import Destination
 from gitmem.store.remote.git_program import Manner
 from gitmem.store.remote.remotes import Remote
+from gitmem.store.repair import mending
 from gitmem.store.write import followup, transaction, upkeep
 from gitmem.store.write.transaction import Transaction
 
@@ -87,7 +88,7 @@ class RootSync:
                 self.remote = replace(saved, inherited=chosen.inherited)
             elif self.manner.background:
                 self.remote = replace(chosen, unannounced=True)
-            repair.before_sync(self.root, self.remote, self.manner)
+            mending.before_sync(self.root, self.remote, self.manner)
             upkeep.finish_purge(self.root, self.actor)
             self._commit_edits()
             try:

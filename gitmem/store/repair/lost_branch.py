@@ -8,9 +8,9 @@ from gitmem.errors import InvalidInput, StoreError
 from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store import damage
 from gitmem.store.git import locks, objects, packs, repository
 from gitmem.store.git.objects import Objects
+from gitmem.store.repair import damage
 
 _MOST_COMPARED = 50
 

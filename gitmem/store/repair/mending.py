@@ -13,14 +13,14 @@ from dulwich.pack import Pack, PackData, write_pack_index_v2
 
 from gitmem.home import disk
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store import damage, lost_branch
-from gitmem.store.damage import Content
 from gitmem.store.git import locks, objects, packs, refs, repository
 from gitmem.store.history.message import Actor
 from gitmem.store.remote import remotes, transport
 from gitmem.store.remote.destinations import Destination
 from gitmem.store.remote.git_program import Manner
 from gitmem.store.remote.remotes import Remote
+from gitmem.store.repair import damage, lost_branch
+from gitmem.store.repair.damage import Content
 from gitmem.store.write import transaction
 
 # Gives the object with an id, or raises one of `objects.UNREADABLE`.
