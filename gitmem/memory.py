@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from gitmem.status import Status
     from gitmem.store.purge.local import Purge
     from gitmem.store.relocation import Relocation
-    from gitmem.store.sync import Synced
+    from gitmem.store.sync.all_roots import Synced
 
 Progress = Callable[[str], None] | None
 
@@ -261,7 +261,7 @@ class Memory(Browsing):
 
         `progress` is told what a first push will send, and then `confirm` may refuse it.
         """
-        from gitmem.store.sync import sync
+        from gitmem.store.sync.all_roots import sync
 
         return sync(self._actor, url, scope, pull, push, branch, progress, confirm)
 

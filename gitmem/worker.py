@@ -35,7 +35,7 @@ KINDS = {
     "extract": Kind("gitmem.learn.extraction:run_job", asks_model=True),
     "cues": Kind("gitmem.learn.cue_writer:run_job", attempts=1, asks_model=True),
     "index": Kind("gitmem.worker:refresh", attempts=1),
-    "sync": Kind("gitmem.store.sync:run_job", attempts=1, asks_remote=True),
+    "sync": Kind("gitmem.store.sync.all_roots:run_job", attempts=1, asks_remote=True),
     "upkeep": Kind("gitmem.store.write.upkeep:run_job", attempts=1),
 }
 _RETRY_SECONDS = 2.0

@@ -18,8 +18,8 @@ from gitmem.store.write.conflicts import KEEP
 from gitmem.store.write.transaction import listing
 
 if TYPE_CHECKING:
-    from gitmem.store.survey import Unclaimed
-    from gitmem.store.sync import Synced
+    from gitmem.store.sync.all_roots import Synced
+    from gitmem.store.sync.survey import Unclaimed
 
 _PURGE = {
     "sent": "The remote now has the purged history. Its host may keep the old one for a while.",

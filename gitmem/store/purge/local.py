@@ -17,7 +17,6 @@ from gitmem.formats.text import encode
 from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store import vetting
 from gitmem.store.git import lineage, objects, packs, refs, repository
 from gitmem.store.history import message
 from gitmem.store.history.message import Actor
@@ -25,6 +24,7 @@ from gitmem.store.purge import cleaning, erase, pairing, targets, withholding
 from gitmem.store.purge.cleaning import Cleaner
 from gitmem.store.purge.rewrite import Rewriter, Save
 from gitmem.store.remote import remotes
+from gitmem.store.sync import vetting
 from gitmem.store.write import followup, transaction, upkeep
 
 MAX_TEXT_BYTES = 64 << 10

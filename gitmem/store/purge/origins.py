@@ -10,11 +10,11 @@ from gitmem.formats import names
 from gitmem.formats.redact import redact
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store import vetting
 from gitmem.store.git import lineage, objects, refs
 from gitmem.store.history import walk
 from gitmem.store.history.cache import History
 from gitmem.store.purge.resemblance import Moves, Texts, is_topic
+from gitmem.store.sync import vetting
 
 UNCOMMITTED = ""  # in place of a commit and of a change
 _BY_HAND = "edit"

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from gitmem.formats import names, pointers, topic
 from gitmem.formats.text import lines, one_line, splice
-from gitmem.store import vetting
 from gitmem.store.git import packs
 from gitmem.store.git.objects import Objects
 from gitmem.store.purge import pairing, resemblance
 from gitmem.store.purge.cleaning import decode, encode
 from gitmem.store.purge.resemblance import Moves, Texts, is_topic, words_of
+from gitmem.store.sync import vetting
 
 # A shorter line, such as "done", can be in two topics by chance.
 TELLING_BYTES = 16

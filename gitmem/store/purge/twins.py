@@ -16,7 +16,6 @@ from gitmem.errors import InvalidInput, StoreError
 from gitmem.formats import conversation, names, pointers, topic
 from gitmem.formats.merge.lists import align
 from gitmem.formats.text import lines
-from gitmem.store import vetting
 from gitmem.store.git import packs, refs, repository
 from gitmem.store.git.lineage import Graph
 from gitmem.store.git.objects import Objects
@@ -25,6 +24,7 @@ from gitmem.store.purge import cleaning, pairing, rewrite
 from gitmem.store.purge.cleaning import MARK, Cleaner, decode
 from gitmem.store.purge.purged_topics import PurgedTopics
 from gitmem.store.purge.resemblance import is_topic, words_of
+from gitmem.store.sync import vetting
 from gitmem.store.write.transaction import listing
 
 

@@ -8,14 +8,14 @@ from gitmem.errors import GitmemError, InvalidInput, SyncError
 from gitmem.home import failures
 from gitmem.home.project import Project
 from gitmem.home.roots import SCOPES, Root
-from gitmem.store import first_push, survey, sync_failures
 from gitmem.store.history.message import Actor
 from gitmem.store.purge import withholding
 from gitmem.store.remote import branches, destinations, remotes, transport
 from gitmem.store.remote.destinations import Destination
 from gitmem.store.remote.git_program import Manner
-from gitmem.store.root_sync import RootSync
-from gitmem.store.root_sync import Synced as Synced
+from gitmem.store.sync import first_push, survey, sync_failures
+from gitmem.store.sync.one_root import RootSync
+from gitmem.store.sync.one_root import Synced as Synced
 
 
 def sync(

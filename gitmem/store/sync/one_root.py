@@ -13,7 +13,6 @@ from typing import Any, Literal
 from gitmem.errors import GitmemError, SyncError
 from gitmem.formats import names
 from gitmem.home import auto_sync, placement
-from gitmem.store import joining, survey, vetting
 from gitmem.store.git import lineage, locks, objects, packs, repository
 from gitmem.store.git.lineage import Graph
 from gitmem.store.history.message import Actor
@@ -23,6 +22,7 @@ from gitmem.store.remote.destinations import Destination
 from gitmem.store.remote.git_program import Manner
 from gitmem.store.remote.remotes import Remote
 from gitmem.store.repair import mending
+from gitmem.store.sync import merge_commits, survey, vetting
 from gitmem.store.write import followup, transaction, upkeep
 from gitmem.store.write.transaction import Transaction
 
@@ -219,8 +219,8 @@ class RootSync:
         self.sends_purge = plan.sends_purge
         return held.head
 
-    def _plan(self, graph: Graph, old: str | None, tip: str, pull: bool) -> joining.Plan:
-        plan = joining.plan(graph, old, tip, self.actor.trailers(), self.remote.shared)
+    def _plan(self, graph: Graph, old: str | None, tip: str, pull: bool) -> merge_commits.Plan:
+        plan = merge_commits.plan(graph, old, tip, self.actor.trailers(), self.remote.shared)
         if plan.news and not pull:
             self._note(behind=plan.news)
             if self.saved is None:
@@ -233,7 +233,9 @@ class RootSync:
             raise SyncError("This machine and another have both purged.", "Run `gitmem sync`.")
         return plan
 
-    def _follow(self, held: Transaction, graph: Graph, plan: joining.Plan, here: set[str]) -> None:
+    def _follow(
+        self, held: Transaction, graph: Graph, plan: merge_commits.Plan, here: set[str]
+    ) -> None:
         scratch = graph.objects
         vetting.check_room(scratch, plan.old, plan.new)
         changes, unreadable = scratch.changes(plan.old, plan.new), held.worktree.unreadable

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
 from gitmem.formats.merge.three_way import Side, merge
-from gitmem.store import vetting
 from gitmem.store.git import repository
 from gitmem.store.git.lineage import Graph
 from gitmem.store.git.objects import Objects
 from gitmem.store.history import message
 from gitmem.store.purge import pairing, twins
+from gitmem.store.sync import vetting
 
 
 class _State(NamedTuple):

@@ -9,11 +9,11 @@ from gitmem.errors import SyncError
 from gitmem.formats import names
 from gitmem.formats.text import one_line
 from gitmem.home.project import Project
-from gitmem.store import vetting
 from gitmem.store.git.objects import Objects
 from gitmem.store.remote import branches, remotes, transport
 from gitmem.store.remote.destinations import Destination
 from gitmem.store.remote.git_program import Manner
+from gitmem.store.sync import vetting
 
 _MOST_FETCHES = 20  # each is a connection of its own
 

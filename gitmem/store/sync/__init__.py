@@ -1,0 +1,1 @@
+"""Sync: fetch, validate, merge and push."""
