@@ -44,9 +44,9 @@ class Browsing:
     def read(self, topic: str, scope: str | None = None, *, at: When | None = None) -> str:
         """A topic's text, now or at a revision or date. `MEMORY` is the index."""
         if exchange := exchange_named(topic, scope):
-            from gitmem.learn import archive
+            from gitmem.archive import exchanges
 
-            return archive.text(self.project, exchange, at)
+            return exchanges.text(self.project, exchange, at)
         roots = self._notes(scope)
         return reading.read(
             roots[:1] if names.file_path(topic) == names.INDEX else roots, topic, at
@@ -171,9 +171,9 @@ class Browsing:
 
     def exchange(self, exchange_id: str) -> Hit:
         """A past question and its answer."""
-        from gitmem.learn import archive
+        from gitmem.archive import exchanges
 
-        return archive.read(self.project, exchange_id.removeprefix(EXCHANGE))
+        return exchanges.read(self.project, exchange_id.removeprefix(EXCHANGE))
 
     def exchanges(
         self,

@@ -186,9 +186,9 @@ class Memory(Browsing):
     def add_exchange(
         self, question: str, answer: str, *, time: When | None = None, title: str = ""
     ) -> Change:
-        from gitmem.learn import archive
+        from gitmem.archive import exchanges
 
-        return archive.add(self._actor, question, answer, times.start(time), title)
+        return exchanges.add(self._actor, question, answer, times.start(time), title)
 
     def correct(
         self,
@@ -199,16 +199,16 @@ class Memory(Browsing):
         annotation: str | None = None,
     ) -> Change:
         """Change the given parts of an exchange."""
-        from gitmem.learn import archive
+        from gitmem.archive import exchanges
 
         exchange_id = exchange_id.removeprefix(EXCHANGE)
-        return archive.correct(self._actor, exchange_id, question, answer, annotation)
+        return exchanges.correct(self._actor, exchange_id, question, answer, annotation)
 
     def forget_exchanges(self, exchange_ids: Iterable[str], *, dry_run: bool = False) -> Change:
-        from gitmem.learn import archive
+        from gitmem.archive import exchanges
 
         ids = [each.removeprefix(EXCHANGE) for each in exchange_ids]
-        return archive.forget(self._actor, ids, dry_run=dry_run)
+        return exchanges.forget(self._actor, ids, dry_run=dry_run)
 
     def import_(
         self,

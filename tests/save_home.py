@@ -10,7 +10,8 @@ from types import SimpleNamespace
 from unittest import mock
 
 from gitmem import Memory, worker
-from gitmem.learn import capture, extraction
+from gitmem.archive import capture
+from gitmem.learn import extraction
 from gitmem.store.history.message import Actor
 from tests.support import FIXTURES, git
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
+from gitmem.archive import capture
 from gitmem.home import auto_sync, failures, queue, sessions, switches
 from gitmem.home.project import Project
-from gitmem.learn import capture
 from gitmem.recall.budget import Limit, Window
 
 if TYPE_CHECKING:

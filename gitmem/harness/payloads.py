@@ -3,8 +3,8 @@
 import os
 from typing import Any, NamedTuple
 
+from gitmem.archive.filters import MACHINE_TAGS, as_typed
 from gitmem.errors import InvalidInput
-from gitmem.learn.filters import MACHINE_TAGS, as_typed
 from gitmem.recall.budget import Limit
 
 # Each harness cuts or files away a longer context. The margin is for what it wraps around ours.

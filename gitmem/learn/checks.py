@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from gitmem.archive import filters
 from gitmem.errors import InvalidInput
 from gitmem.formats import names, profile, text, topic
 from gitmem.formats.redact import MARKER
@@ -13,7 +14,7 @@ from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.language import likeness, literals
-from gitmem.learn import facts, filters, items, quotes
+from gitmem.learn import facts, items, quotes
 from gitmem.learn.facts import Claim, Note
 from gitmem.learn.items import Item
 from gitmem.learn.prompt import Said

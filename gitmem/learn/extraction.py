@@ -13,16 +13,17 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from gitmem.archive import exchanges, schedule
+from gitmem.archive.schedule import Unseen
 from gitmem.errors import GitmemError, ModelError, NotFound
 from gitmem.formats import names
 from gitmem.formats.redact import redact
 from gitmem.home import failures, queue, sessions
 from gitmem.home.project import Project
-from gitmem.learn import archive, cue_writer, items, prompt, schedule
+from gitmem.learn import cue_writer, items, prompt
 from gitmem.learn.checks import Checks, Dropped, root_of
 from gitmem.learn.items import Item
 from gitmem.learn.prompt import Said
-from gitmem.learn.schedule import Unseen
 from gitmem.llm import calls, origin
 from gitmem.llm.choose import choose_for
 from gitmem.llm.model import Message, Model, parse_json
@@ -206,7 +207,7 @@ def _words(project: Project, turn: Unseen) -> tuple[str, str] | None:
     """The archive's text comes first, since the user may have corrected it."""
     if not project.is_global:
         with suppress(NotFound):
-            exchange = archive.read(project, turn.exchange)
+            exchange = exchanges.read(project, turn.exchange)
             return exchange.question, exchange.answer
     return schedule.words(project, turn)
 

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from gitmem.archive import filters
 from gitmem.errors import InvalidInput, ModelError
 from gitmem.formats import cues, names, pointers, profile, text, topic
 from gitmem.formats.redact import MARKER, redact
 from gitmem.home import disk
 from gitmem.language import likeness
-from gitmem.learn import facts, filters, quotes
+from gitmem.learn import facts, quotes
 from gitmem.store.write import topics
 from gitmem.store.write.draft import Draft
 

@@ -4,7 +4,8 @@ import json
 import shutil
 
 from gitmem import GitmemError, Memory, worker
-from gitmem.learn import capture, extraction
+from gitmem.archive import capture
+from gitmem.learn import extraction
 from gitmem.store.history.message import Actor
 from gitmem.store.write import upkeep
 from tests.support import FIXTURES, git

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from gitmem import Memory, worker
-from gitmem.learn import capture
+from gitmem.archive import capture
 from tests.support import assert_sound, files, git
 
 pytestmark = pytest.mark.usefixtures("no_worker")

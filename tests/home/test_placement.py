@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from gitmem import InvalidInput, Memory, worker
+from gitmem.archive import capture
 from gitmem.home import queue
-from gitmem.learn import capture
 from tests.support import FIXTURES, assert_sound, git
 
 pytestmark = pytest.mark.usefixtures("no_worker")

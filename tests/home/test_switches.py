@@ -9,7 +9,7 @@ from gitmem.errors import InvalidInput, NotFound
 from gitmem.home import failures, queue
 from gitmem.home.project import Project
 from gitmem.home.switches import carry_over
-from tests.learn.archived import (
+from tests.archive.archived import (
     MEMORY_JSON,
     OLD_PROJECT,
     commits,

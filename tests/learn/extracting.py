@@ -3,7 +3,7 @@
 import itertools
 
 from gitmem import Memory
-from gitmem.learn import capture
+from gitmem.archive import capture
 
 _TURNS = itertools.count()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from gitmem.learn import joining, neighbours
-from tests.learn.archived import MEMORY_JSON
+from tests.archive.archived import MEMORY_JSON
 from tests.support import assert_sound, files
 
 CACHING = """# Caching

@@ -9,9 +9,9 @@ import time
 import pytest
 
 from gitmem import Memory, worker
+from gitmem.archive import capture, schedule
 from gitmem.errors import ModelError
 from gitmem.home import failures, queue
-from gitmem.learn import capture, schedule
 from gitmem.recall import inject
 from tests.chat_server import HANG, Cut, Failure
 from tests.learn.extracting import Learner, bullet, fact

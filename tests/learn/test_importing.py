@@ -5,14 +5,14 @@ import shutil
 import pytest
 
 from gitmem import Memory
+from gitmem.archive import capture
+from gitmem.archive.filters import FROM_MEMORY, FROM_PAGE
 from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import daily, pointers
 from gitmem.harness import payloads
-from gitmem.learn import capture
-from gitmem.learn.filters import FROM_MEMORY, FROM_PAGE
 from gitmem.learn.sources.batch import ALREADY_THERE
 from gitmem.recall import frame
-from tests.learn.archived import (
+from tests.archive.archived import (
     EXPORT,
     KEY,
     MEMORY_JSON,

@@ -6,9 +6,9 @@ import os
 import pytest
 
 from gitmem import worker
+from gitmem.archive import schedule
 from gitmem.errors import ModelError
 from gitmem.home import disk, failures, queue
-from gitmem.learn import schedule
 from gitmem.llm import origin
 from gitmem.llm.route import Waiting
 from tests.chat_server import ChatServer

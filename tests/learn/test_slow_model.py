@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from gitmem.learn import capture
+from gitmem.archive import capture
 from tests.learn.extracting import Learner, fact
 from tests.support import files, git
 

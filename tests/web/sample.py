@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from gitmem import Memory, worker
+from gitmem.archive import capture
 from gitmem.formats import names
-from gitmem.learn import capture
 from tests.chat_server import ChatServer
 from tests.learn.extracting import Learner, fact
 

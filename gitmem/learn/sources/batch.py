@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import IO, NamedTuple
 
+from gitmem.archive import filters
 from gitmem.formats.conversation import Exchange
 from gitmem.formats.redact import redact
 from gitmem.formats.text import one_line
-from gitmem.learn import filters
 
 ALREADY_THERE = "it is already there"
 _PROGRESS_STEP = 5000

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
+from gitmem.archive import filters
 from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import conversation, header, text, times, topic
 from gitmem.home import discovery, placement
 from gitmem.home.project import Home, Project
-from gitmem.learn import filters
 from gitmem.learn.sources import memory_db, transcripts
 from gitmem.learn.sources.batch import Batch, Note
 

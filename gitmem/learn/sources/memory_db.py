@@ -9,14 +9,14 @@ from typing import Any
 
 import ijson
 
+from gitmem.archive import filters
+from gitmem.archive.capture import exchange_id
+from gitmem.archive.exchanges import loose_session
 from gitmem.errors import InvalidInput
 from gitmem.formats import times
 from gitmem.formats.conversation import Exchange
 from gitmem.formats.text import clip, one_line
 from gitmem.home import disk
-from gitmem.learn import filters
-from gitmem.learn.archive import loose_session
-from gitmem.learn.capture import exchange_id
 from gitmem.learn.sources.batch import Batch, shown
 
 # A file read whole takes four bytes a character once it has one emoji, so it is streamed. Only

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from gitmem.archive import filters
+from gitmem.archive.capture import exchange_id
 from gitmem.errors import InvalidInput
 from gitmem.formats.conversation import Exchange
-from gitmem.learn import filters
-from gitmem.learn.capture import exchange_id
 from gitmem.learn.sources.batch import Batch
 from gitmem.recall import frame
 

@@ -8,11 +8,12 @@ import threading
 import pytest
 
 from gitmem import worker
+from gitmem.archive import schedule
 from gitmem.harness.dsh import bridge
 from gitmem.harness.dsh.wire import Wire
 from gitmem.home import config, failures, queue
 from gitmem.home.project import Home
-from gitmem.learn import cue_writer, prompt, schedule
+from gitmem.learn import cue_writer, prompt
 from tests.support import files
 
 NOTE = "Staging deploys go through the zephyr bastion on port 2222."

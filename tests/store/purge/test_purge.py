@@ -5,9 +5,9 @@ import threading
 import pytest
 
 from gitmem import Memory, worker
+from gitmem.archive import capture
 from gitmem.errors import InvalidInput, NotFound, StoreError
 from gitmem.home import failures
-from gitmem.learn import capture
 from gitmem.recall import inject
 from gitmem.store.write import followup, upkeep
 from tests.store.machines import Machine, holders

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gitmem import worker
+from gitmem.archive import capture
 from gitmem.errors import SyncError
 from gitmem.home import queue
-from gitmem.learn import capture
 from gitmem.store.remote import transport
 from gitmem.store.write import upkeep
 from tests.store.machines import Machine, bare, clone, holders, settle, stored

@@ -4,12 +4,12 @@ import time
 
 import pytest
 
+from gitmem.archive import capture, conversations, exchanges, schedule
+from gitmem.archive.filters import FROM_MEMORY, FROM_PAGE
 from gitmem.home import queue
 from gitmem.home.project import Project
-from gitmem.learn import archive, capture, conversations, schedule
-from gitmem.learn.filters import FROM_MEMORY, FROM_PAGE
 from gitmem.recall import inject
-from tests.learn.archived import (
+from tests.archive.archived import (
     KEY,
     commits,
     drain,
@@ -66,7 +66,7 @@ def test_a_repeated_stop_or_job_stores_nothing_more(project):
     [job] = queue.waiting(project.home)
     turn(project, 1)
     drain(project)
-    archive.commit_turn(project, job.payload)
+    exchanges.commit_turn(project, job.payload)
     assert len(said(project)) == len(commits(project)) == 1
 
 
@@ -85,7 +85,7 @@ def test_a_forgotten_exchange_does_not_come_back_by_a_retry(project, memory):
     [job] = queue.waiting(project.home)
     drain(project)
     memory.forget(f"archive:{name}")
-    archive.commit_turn(project, job.payload)
+    exchanges.commit_turn(project, job.payload)
     turn(project, 1, answer="Another answer.")
     turn(project, 2, "Next?", "Yes.")
     assert said(project) == [("Next?", "Yes.")]
@@ -200,13 +200,13 @@ def test_a_very_long_conversation_goes_on_in_another_file(project, monkeypatch):
 
 def test_a_turn_outlives_its_process_and_loads_nothing_slow(project, gitmem):
     script = (
-        "import sys; from gitmem.home.project import Project; from gitmem.learn import capture\n"
+        "import sys; from gitmem.home.project import Project; from gitmem.archive import capture\n"
         "capture.end_turn(Project('.'), capture.Turn('codex', 's', '1', 'Which?', 'This.'))\n"
         "print(*sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=project.dir, capture_output=True)
     slow = {"dataclasses", "hashlib", "yaml", "dulwich", "click", "sqlite3"}
-    assert "gitmem.learn.schedule" in (loaded := done.stdout.decode().split())
+    assert "gitmem.archive.schedule" in (loaded := done.stdout.decode().split())
     assert not slow.intersection(loaded)
     deadline = time.monotonic() + 60
     while not queue.is_empty(project.home) and time.monotonic() < deadline:

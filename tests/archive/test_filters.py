@@ -1,6 +1,6 @@
 import pytest
 
-from gitmem.learn.filters import (
+from gitmem.archive.filters import (
     CUT,
     FROM_MEMORY,
     FROM_PAGE,

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
+from gitmem.archive.capture import Titles, joined_titles
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, header
 from gitmem.formats.conversation import Conversation, Exchange, Title
 from gitmem.home.roots import Root
-from gitmem.learn.capture import Titles, joined_titles
 from gitmem.store.git import objects
 from gitmem.store.history import edits
 from gitmem.store.write.draft import Draft

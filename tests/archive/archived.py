@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from gitmem import worker
+from gitmem.archive import capture
 from gitmem.formats import conversation
-from gitmem.learn import capture
 from tests.support import FIXTURES, files, git
 
 KEY = "sk-" + "a1B2c3D4" * 5

@@ -7,9 +7,9 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from gitmem.archive import filters
 from gitmem.home import discovery, disk, queue, sessions, switches
 from gitmem.home.project import Project
-from gitmem.learn import filters
 
 _PART = "capture"
 _OPEN_TURNS = 4
@@ -74,7 +74,7 @@ def end_turn(project: Project, turn: Turn) -> None:
     try:
         _queue(project, job | {"exchange": exchange, "replaces": ended.get(name, "")})
         if name not in ended:
-            from gitmem.learn import schedule
+            from gitmem.archive import schedule
 
             schedule.note_turn(project, Turn(*turn[:3], question, answer), name)
         order = list(prompts)
@@ -107,7 +107,7 @@ def end_session(project: Project, session: str) -> None:
     """Drop the prompts that were never answered, and stop waiting for more to extract from."""
     if not _wanted(project):
         return
-    from gitmem.learn import schedule
+    from gitmem.archive import schedule
 
     state = sessions.load(project, session, _PART)
     if prompts := state.get("prompts"):

@@ -17,7 +17,7 @@ from gitmem.llm import origin
 from gitmem.llm.origin import Origin
 
 if TYPE_CHECKING:
-    from gitmem.learn.capture import Turn
+    from gitmem.archive.capture import Turn
 
 _IDLE_FOLDER_SECONDS = 86400
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from gitmem.archive import schedule
 from gitmem.errors import InvalidInput, NotFound
-from gitmem.learn import schedule
-from tests.learn.archived import (
+from tests.archive.archived import (
     KEY,
     commits,
     drain,

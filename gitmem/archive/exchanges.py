@@ -7,6 +7,8 @@ from contextlib import suppress
 from time import time as now
 from typing import Any
 
+from gitmem.archive import filters, schedule
+from gitmem.archive.conversations import Conversations, on_disk, withdrawn
 from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import conversation, times
 from gitmem.formats.conversation import Conversation, Exchange
@@ -14,8 +16,6 @@ from gitmem.formats.text import clip, one_line
 from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.learn import filters, schedule
-from gitmem.learn.conversations import Conversations, on_disk, withdrawn
 from gitmem.llm.model import Model
 from gitmem.search import hits, index, items
 from gitmem.search.hits import Hit

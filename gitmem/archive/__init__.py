@@ -1,0 +1,1 @@
+"""Capturing turns, and reading, correcting and forgetting exchanges."""
