@@ -151,7 +151,7 @@ class Browsing:
         until: When | None = None,
     ) -> dict[str, Any]:
         """The archive in dsh-memory-db's export format."""
-        from gitmem.learn.export import export
+        from gitmem.importers.export import export
 
         if scope not in (None, "archive", "project", "all"):
             raise InvalidInput(

@@ -23,9 +23,9 @@ from gitmem.store.write import bullets, revert, topics
 from gitmem.store.write.draft import Change
 
 if TYPE_CHECKING:
+    from gitmem.importers.importing import Imported
     from gitmem.learn.dedupe import Dedupe, Step
     from gitmem.learn.extraction import Extraction
-    from gitmem.learn.importing import Imported
     from gitmem.status import Status
     from gitmem.store.purge.local import Purge
     from gitmem.store.relocation import Relocation
@@ -219,7 +219,7 @@ class Memory(Browsing):
         progress: Progress = None,
     ) -> "Imported":
         """Take in an older plugin's file or export, a folder of notes, or transcripts."""
-        from gitmem.learn.importing import import_path
+        from gitmem.importers.importing import import_path
 
         return import_path(self._actor, os.fspath(path), scope, dry_run=dry_run, progress=progress)
 

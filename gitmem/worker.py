@@ -31,7 +31,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "capture": Kind("gitmem.archive.exchanges:commit_turn", precious=True),
-    "import": Kind("gitmem.learn.importing:adopt_memory_json", attempts=1),
+    "import": Kind("gitmem.importers.importing:adopt_memory_json", attempts=1),
     "extract": Kind("gitmem.learn.extraction:run_job", asks_model=True),
     "cues": Kind("gitmem.learn.cue_writer:run_job", attempts=1, asks_model=True),
     "index": Kind("gitmem.worker:refresh", attempts=1),

@@ -11,8 +11,8 @@ import click
 from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
 from gitmem.formats.text import counted
-from gitmem.learn.importing import Imported
-from gitmem.learn.sources.batch import ALREADY_THERE
+from gitmem.importers.batch import ALREADY_THERE
+from gitmem.importers.importing import Imported
 
 _KNOWN_NAMED = 20
 

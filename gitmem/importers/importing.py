@@ -11,10 +11,10 @@ from gitmem.errors import InvalidInput
 from gitmem.formats.text import counted
 from gitmem.home import failures, switches
 from gitmem.home.project import Project
-from gitmem.learn.import_exchanges import of_project, put_exchanges
-from gitmem.learn.import_notes import put_notes
-from gitmem.learn.sources import folder
-from gitmem.learn.sources.batch import ALREADY_THERE, Batch, Skipped, shown
+from gitmem.importers import folder
+from gitmem.importers.batch import ALREADY_THERE, Batch, Skipped, shown
+from gitmem.importers.import_exchanges import of_project, put_exchanges
+from gitmem.importers.import_notes import put_notes
 from gitmem.llm.model import Model
 from gitmem.store.history import message
 from gitmem.store.history.message import Actor

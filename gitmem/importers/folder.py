@@ -9,8 +9,8 @@ from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import conversation, header, text, times, topic
 from gitmem.home import discovery, placement
 from gitmem.home.project import Home, Project
-from gitmem.learn.sources import memory_db, transcripts
-from gitmem.learn.sources.batch import Batch, Note
+from gitmem.importers import memory_db, transcripts
+from gitmem.importers.batch import Batch, Note
 
 MAX_BYTES = 256 << 20
 _MARKDOWN = (".md", ".markdown")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from gitmem.errors import InvalidInput
 from gitmem.formats import daily, names, pointers, profile, text
 from gitmem.formats.redact import redact
-from gitmem.learn.sources.batch import ALREADY_THERE, Note, Skipped, shown
+from gitmem.importers.batch import ALREADY_THERE, Note, Skipped, shown
 from gitmem.store.write.draft import Draft
 
 # Where the lines of a source's MEMORY.md go that are facts rather than pointers.

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from gitmem.archive.conversations import Conversations, on_disk, withdrawn
 from gitmem.home import disk
 from gitmem.home.project import Project
-from gitmem.learn.sources.batch import ALREADY_THERE, Batch, Found, Skipped, content_of, shown
+from gitmem.importers.batch import ALREADY_THERE, Batch, Found, Skipped, content_of, shown
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.transaction import listing
 

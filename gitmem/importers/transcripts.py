@@ -13,7 +13,7 @@ from gitmem.archive import filters
 from gitmem.archive.capture import exchange_id
 from gitmem.errors import InvalidInput
 from gitmem.formats.conversation import Exchange
-from gitmem.learn.sources.batch import Batch
+from gitmem.importers.batch import Batch
 from gitmem.recall import frame
 
 CODEX_INDEX = "session_index.jsonl"

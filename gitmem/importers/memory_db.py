@@ -17,7 +17,7 @@ from gitmem.formats import times
 from gitmem.formats.conversation import Exchange
 from gitmem.formats.text import clip, one_line
 from gitmem.home import disk
-from gitmem.learn.sources.batch import Batch, shown
+from gitmem.importers.batch import Batch, shown
 
 # A file read whole takes four bytes a character once it has one emoji, so it is streamed. Only
 # this backend reads the half characters that the plugin's cuts at a length leave behind.

@@ -10,7 +10,7 @@ from gitmem.archive.filters import FROM_MEMORY, FROM_PAGE
 from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import daily, pointers
 from gitmem.harness import payloads
-from gitmem.learn.sources.batch import ALREADY_THERE
+from gitmem.importers.batch import ALREADY_THERE
 from gitmem.recall import frame
 from tests.archive.archived import (
     EXPORT,

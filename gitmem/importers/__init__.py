@@ -1,0 +1,1 @@
+"""Bringing in what other tools stored, with one module for each source."""

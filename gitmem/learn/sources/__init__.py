@@ -1,1 +1,0 @@
-"""What `import` reads: one module for each kind of source."""
