@@ -17,7 +17,7 @@ from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.llm.model import Model
-from gitmem.search import hits, index, items
+from gitmem.search import documents, hits, index
 from gitmem.search.hits import Hit
 from gitmem.store.history import timeline
 from gitmem.store.history.message import Actor
@@ -183,8 +183,8 @@ def _candidates(
 
 def _hit(root: Root, path: str, talk: Conversation) -> Hit:
     """The hit for a conversation's only exchange, redacted and versioned as the index has it."""
-    [item] = items.contents(root.scope, path, conversation.render(talk)).items
-    question, answer, annotation = items.exchange_parts(item.text, *item.cuts)
+    [item] = documents.contents(root.scope, path, conversation.render(talk)).items
+    question, answer, annotation = documents.exchange_parts(item.text, *item.cuts)
     titles = tuple(filters.clean_title(title) for title, _ in talk.titles)
     return Hit(
         scope=root.scope,

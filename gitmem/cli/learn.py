@@ -16,7 +16,7 @@ from gitmem.home.roots import SCOPES
 if TYPE_CHECKING:
     from gitmem.learn.dedupe import Dedupe, Step
     from gitmem.learn.extraction import Extraction
-    from gitmem.learn.items import Item
+    from gitmem.learn.proposals import Item
     from gitmem.store.history.blame import Line
 
 _SHOWN_CHARS = 100

@@ -14,10 +14,10 @@ from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.language import likeness, literals
-from gitmem.learn import facts, items, quotes
+from gitmem.learn import facts, proposals, quotes
 from gitmem.learn.facts import Claim, Note
-from gitmem.learn.items import Item
 from gitmem.learn.prompt import Said
+from gitmem.learn.proposals import Item
 from gitmem.learn.withdrawn import REPLACED, Withdrawn
 from gitmem.store.write.transaction import preview
 
@@ -62,17 +62,17 @@ class Checks:
     def judge(self, item: Item) -> None:
         """Add the item, or what is left of it, to `kept`, and the rest to `dropped`."""
         try:
-            if len(self.kept) + len(self.dropped) >= items.MAX_ITEMS:
-                raise InvalidInput(f"the reply has more than {items.MAX_ITEMS} items")
+            if len(self.kept) + len(self.dropped) >= proposals.MAX_ITEMS:
+                raise InvalidInput(f"the reply has more than {proposals.MAX_ITEMS} items")
             _check_shape(item)
             scope = root_of(self._project, item).scope
             draft = self._drafts[scope]
-            items.path_in(draft, item)
+            proposals.path_in(draft, item)
             source = self._source(item, needs_user=scope == "global")
-            replaces = item.replaces if items.replaced(draft, item) else ""
+            replaces = item.replaces if proposals.replaced(draft, item) else ""
             item = replace(item, exchange=source.exchange, replaces=replaces)
             if fresh := self._fresh(item, source):
-                items.write(draft, fresh)
+                proposals.write(draft, fresh)
                 self._read(scope, list(draft.changes))
                 self.kept.append(fresh)
         except InvalidInput as error:
@@ -81,7 +81,7 @@ class Checks:
     def _read(self, scope: str, paths: list[str]) -> None:
         for path in paths:
             if names.kind(path) in ("topic", "profile", "daily"):
-                content = self._files[scope, path] = items.readable(self._drafts[scope], path)
+                content = self._files[scope, path] = proposals.readable(self._drafts[scope], path)
                 self._notes[scope, path] = facts.note(scope, path, facts.lines_of(path, content))
 
     def _source(self, item: Item, *, needs_user: bool) -> Said:
@@ -173,7 +173,7 @@ class Checks:
         unsaid = sorted(_numbers(claim.sentence) - self._numbers - _numbers(item.replaces) - terms)
         # "It" in the conversation may be named in the topic.
         scope = root_of(self._project, item).scope
-        own = self._files.get((scope, items.path_in(self._drafts[scope], item)), "")
+        own = self._files.get((scope, proposals.path_in(self._drafts[scope], item)), "")
         known = f"{self._said} {item.replaces} {own} {MARKER}".casefold()
         # A label's capitals make no names.
         names = likeness.gist(re.sub(r"^[^:：]{,40}[:：]", "", claim.sentence)).names - terms
@@ -208,13 +208,13 @@ class Checks:
 
 
 def _check_shape(item: Item) -> None:
-    is_profile = item.scope == items.PROFILE
+    is_profile = item.scope == proposals.PROFILE
     needed = {"section" if is_profile else "name": item.name}
     needed |= {"line" if is_profile else "content": item.content, "quote": item.quote}
     if missing := [key for key, value in needed.items() if not value]:
         raise InvalidInput(f"it has no {' or '.join(missing)}")
-    if max(map(len, (item.content, item.quote, item.summary, item.replaces))) > items.MAX_CHARS:
-        raise InvalidInput(f"it is longer than {items.MAX_CHARS:,} characters")
+    if max(map(len, (item.content, item.quote, item.summary, item.replaces))) > proposals.MAX_CHARS:
+        raise InvalidInput(f"it is longer than {proposals.MAX_CHARS:,} characters")
     if is_profile:
         profile.section_name(item.name)
     elif item.scope not in ("project", "global"):

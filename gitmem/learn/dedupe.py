@@ -15,8 +15,8 @@ from gitmem.formats import conversation, names, pointers, profile, text, topic
 from gitmem.formats.conversation import Conversation, Exchange
 from gitmem.home.project import Project
 from gitmem.language import likeness
-from gitmem.learn import facts, joining, neighbours
-from gitmem.learn.items import readable
+from gitmem.learn import duplicates, facts, neighbours
+from gitmem.learn.proposals import readable
 from gitmem.store.history import edits, message
 from gitmem.store.history.cache import History
 from gitmem.store.history.message import Actor
@@ -98,7 +98,7 @@ def _notes(draft: Draft) -> Iterator[Step]:
     found = neighbours.duplicates(
         [neighbours.sketch("\n".join(facts.lines_of(p, read(at)))) for at, p in enumerate(paths)],
         sorted(range(len(paths)), key=ranks.__getitem__),
-        lambda kept, at: joining.join(read(kept), read(at)) is not None,
+        lambda kept, at: duplicates.join(read(kept), read(at)) is not None,
         strict=False,
     )
     for at, kept in found.items():
@@ -181,7 +181,7 @@ def _tidy_notes(draft: Draft, steps: list[Step], done: list[Step]) -> None:
 
 def _join(draft: Draft, kept: str, path: str) -> bool:
     ours, theirs = readable(draft, kept), readable(draft, path)
-    joined = joining.join(ours, theirs) if ours and theirs else None
+    joined = duplicates.join(ours, theirs) if ours and theirs else None
     if joined is None or len(joined.encode()) > topic.MAX_BYTES:
         return False
     draft.write(kept, joined)

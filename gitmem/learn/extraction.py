@@ -20,10 +20,10 @@ from gitmem.formats import names
 from gitmem.formats.redact import redact
 from gitmem.home import failures, queue, sessions
 from gitmem.home.project import Project
-from gitmem.learn import cue_writer, items, prompt
+from gitmem.learn import cue_writer, prompt, proposals
 from gitmem.learn.checks import Checks, Dropped, root_of
-from gitmem.learn.items import Item
 from gitmem.learn.prompt import Said
+from gitmem.learn.proposals import Item
 from gitmem.llm import calls, origin
 from gitmem.llm.choose import choose_for
 from gitmem.llm.model import Message, Model, parse_json
@@ -240,7 +240,7 @@ def _ask(project: Project, request: str, turns: list[Unseen], model: Model) -> d
         json=True,
     )
     return {
-        "items": [vars(item) for item in items.parse(parse_json(reply))],
+        "items": [vars(item) for item in proposals.parse(parse_json(reply))],
         "change": message.new_change_id(),
         "model": model.name,
         "turns": [turn.name for turn in turns],
@@ -275,6 +275,6 @@ def _store(
 
 def _write(draft: Draft, kept: list[Item]) -> None:
     for item in kept:
-        items.write(draft, item)
+        proposals.write(draft, item)
     changed = (path for path in draft.changes if path != names.INDEX)
     draft.subject = listing([names.topic_name(path) for path in changed])

@@ -12,7 +12,7 @@ from gitmem.formats import names, topic
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.recall import sources
-from gitmem.recall.items import label, named
+from gitmem.recall.render import label, named
 from gitmem.recall.state import Receipt, State, fragments, is_struck_in, key
 
 # A line that goes in any other way was reworded or moved, and is not known to be untrue.

@@ -14,7 +14,7 @@ from gitmem.home.roots import Root
 from gitmem.language import phrases
 from gitmem.recall import frame, sources, uses
 from gitmem.recall.budget import Limit
-from gitmem.recall.items import named
+from gitmem.recall.render import named
 from gitmem.recall.sections import Choice, Piece, Section, choose, render
 from gitmem.recall.state import Receipt, State, fragments, is_struck_in
 from gitmem.search import index

@@ -12,7 +12,7 @@ from gitmem.formats.text import clip, one_line
 from gitmem.home.project import Project
 from gitmem.language import requests
 from gitmem.language.terms import terms
-from gitmem.recall import budget, changes, frame, intent, items, past_sessions, resume
+from gitmem.recall import budget, changes, frame, intent, past_sessions, render, resume
 from gitmem.recall.past_sessions import Session
 from gitmem.recall.state import Receipt, State, key
 from gitmem.search.hits import Hit
@@ -367,10 +367,10 @@ def _lines(shown: Shown) -> str:
 
 def _circumstances(session: Session) -> str:
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(session.time))
-    parts = [f"{when}, {items.age(time.time() - session.time)}"]
+    parts = [f"{when}, {render.age(time.time() - session.time)}"]
     details = {"in": session.harness, "on branch": session.exchanges[-1].branch}
     details["titled"] = session.title
-    parts += [f"{name} {items.label(_clean(text))}" for name, text in details.items() if text]
+    parts += [f"{name} {render.label(_clean(text))}" for name, text in details.items() if text]
     return ", ".join(parts)
 
 

@@ -8,7 +8,7 @@ from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
 from gitmem.formats.text import clip
 from gitmem.home.project import Project
-from gitmem.recall import budget, frame, intent, items, resume
+from gitmem.recall import budget, frame, intent, render, resume
 from gitmem.recall.budget import Limit, Window
 from gitmem.recall.intent import Verdict
 from gitmem.recall.outcome import Miss, Recall
@@ -194,22 +194,22 @@ class Turn:
             return budget.tokens(text) <= allowed and _within(text, limit)
 
         now, most = time.time(), self._settings.relevance_budget_chars
-        whole = [items.prepare(hit, most, now) for hit in hits]
-        shown, chars = items.share(whole, fits)
+        whole = [render.prepare(hit, most, now) for hit in hits]
+        shown, chars = render.share(whole, fits)
         long = [at for at, item in enumerate(shown) if item.longest > chars]
         if long and self._classifier and not verdict.single:
             texts = [shown[at].body(most) for at in long]
             summaries = self._classifier.summarise(self._prompt, texts, chars) or []
             for at, summary in zip(long, summaries, strict=False):
                 shown[at] = shown[at].summarised(summary)
-            shown, chars = items.share(shown, fits)
+            shown, chars = render.share(shown, fits)
         for item, original in zip(shown, whole, strict=False):
             # A summary stands for the whole excerpt.
             text = item.body(chars) if item is original else original.body(most)
             self._state.receive(receipt(item.hit, text))
             for _, passage in item.parts:
                 self._state.note_text(passage.within(chars))
-        return items.render(shown, chars)
+        return render.render(shown, chars)
 
 
 def _framed(blocks: Sequence[str]) -> str:

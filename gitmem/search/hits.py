@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gitmem.formats.text import clip
 from gitmem.language.terms import is_cjk, terms
-from gitmem.search.items import exchange_parts
+from gitmem.search.documents import exchange_parts
 from gitmem.search.tables import SHIFT, Index
 
 EXCERPT_CHARS = 240

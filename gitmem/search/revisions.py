@@ -11,8 +11,8 @@ from gitmem.formats import names
 from gitmem.home.roots import Root
 from gitmem.language import phrases
 from gitmem.language.terms import terms
-from gitmem.search import items, retired
-from gitmem.search.items import Item
+from gitmem.search import documents, retired
+from gitmem.search.documents import Item
 from gitmem.search.retired import Statement
 
 _VERSIONS = 20
@@ -107,5 +107,5 @@ class Revisions:
                 texts = [(store.text(blob, path) or "", time) for blob, time in reversed(since)]
         except GitmemError:
             return []  # search goes on without them, and `doctor` reports the damage
-        read = ((items.contents("", path, text), time) for text, time in texts)
+        read = ((documents.contents("", path, text), time) for text, time in texts)
         return [_Version(it.text[:_MAX_CHARS], time) for each, time in read for it in each.items]

@@ -11,8 +11,8 @@ from gitmem.errors import InvalidInput
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
 from gitmem.language.terms import terms
-from gitmem.search import items
-from gitmem.search.items import Contents, Item
+from gitmem.search import documents
+from gitmem.search.documents import Contents, Item
 from gitmem.search.revisions import Indexed, Revisions
 from gitmem.search.tables import SHIFT
 
@@ -59,7 +59,7 @@ def _date_notes(db: sqlite3.Connection, committed: Mapping[str, tuple[str, float
     rows = db.execute("SELECT id, path, blobs, modified, time FROM files").fetchall()
     for file, path, blobs, modified, known in rows:
         blob, changed = committed.get(path, ("-", 0.0))
-        when = items.note_time(path, changed if blob in blobs else modified)
+        when = documents.note_time(path, changed if blob in blobs else modified)
         if when != known:
             db.execute("UPDATE files SET time = ? WHERE id = ?", (when, file))
             db.execute("UPDATE items SET time = ? WHERE id BETWEEN ? AND ?", (when, *_span(file)))
@@ -133,10 +133,10 @@ class _Batch:
                 sql = "UPDATE files SET stamp = ?, modified = ? WHERE id = ?"
                 db.execute(sql, (stamp, modified, file))
                 return
-            found = items.contents(root.scope, path, text)
+            found = documents.contents(root.scope, path, text)
         except InvalidInput as error:
             found = Contents([], problem=redact(str(error)).text)
-        when = items.note_time(path, modified)
+        when = documents.note_time(path, modified)
         self._totals.update(files=int(file is None), bytes=size - old_size)
         values = (file, path, stamp, size, modified, when, blobs, found.about, found.problem)
         added = db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
@@ -172,8 +172,8 @@ class _Batch:
 
     def _add(self, first: int, item: Item, when: float) -> int:
         label = terms(item.label)
-        parts = [(0, *span) for span in items.passages(item.text)]
-        parts += [(1, *span) for span in items.passages(item.struck) if item.struck]
+        parts = [(0, *span) for span in documents.passages(item.text)]
+        parts += [(1, *span) for span in documents.passages(item.struck) if item.struck]
         for at, (struck, start, stop) in enumerate(parts, first):
             found = (
                 terms(item.struck[start:stop]) if struck else label + terms(item.text[start:stop])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from gitmem.learn import joining, neighbours
+from gitmem.learn import duplicates, neighbours
 from tests.archive.archived import MEMORY_JSON
 from tests.support import assert_sound, files
 
@@ -85,15 +85,16 @@ def test_all_roots_are_tidied_in_one_change_that_undo_reverses(memory):
     ],
 )
 def test_topics_that_differ_in_a_fact_are_not_joined(other):
-    assert joining.join(CACHING, other) is None
+    assert duplicates.join(CACHING, other) is None
 
 
 def test_sections_and_steps_keep_their_meaning():
     ports = "# Ports\n## Staging\nport {}\n## Production\nport {}\n"
     steps = "# Release\n1. {}\n2. {}\n"
-    assert joining.join(ports.format(80, 90), ports.format(90, 80)) is None
+    assert duplicates.join(ports.format(80, 90), ports.format(90, 80)) is None
     assert (
-        joining.join(steps.format("migrate", "deploy"), steps.format("deploy", "migrate")) is None
+        duplicates.join(steps.format("migrate", "deploy"), steps.format("deploy", "migrate"))
+        is None
     )
 
 
