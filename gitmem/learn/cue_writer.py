@@ -18,8 +18,7 @@ from gitmem.formats.text import clip
 from gitmem.home import disk, queue
 from gitmem.home.project import Project
 from gitmem.home.settings import Settings
-from gitmem.language import languages
-from gitmem.learn import cue_needs
+from gitmem.learn import cue_needs, languages
 from gitmem.learn.cue_needs import Need
 from gitmem.llm import calls, origin
 from gitmem.llm.choose import choose_for
