@@ -1,11 +1,11 @@
-"""Every error gitmem raises on purpose. Each is one line, and says what to do next.
+"""Every error gitmem raises on purpose. Its text is one line: the cause, then the next step.
 
 GitmemError
-├── InvalidInput   a name, text, file or setting that gitmem will not take
+├── InvalidInput   a name, text, file or setting that gitmem refuses
 ├── NotFound       no such topic, exchange or revision
 ├── Conflict       the change overlaps a later one; nothing was changed
-├── StoreError     a root cannot be read or written as it stands
-│   └── Busy       someone else holds it; trying again may work
+├── StoreError     a root cannot be read or written in its current state
+│   └── Busy       another process holds its lock; trying again may work
 ├── ModelError     the model gave no usable answer
 └── SyncError      the remote cannot be reached or used
 """
@@ -13,7 +13,9 @@ GitmemError
 
 class GitmemError(Exception):
     def __init__(self, cause: str, next_step: str = "") -> None:
-        super().__init__(" ".join(f"{cause} {next_step}".strip().splitlines()))
+        self.cause = " ".join(cause.strip().splitlines())
+        self.next_step = " ".join(next_step.strip().splitlines())
+        super().__init__(f"{self.cause} {self.next_step}".strip())
 
 
 class InvalidInput(GitmemError):

@@ -3,10 +3,11 @@
 import datetime
 import os
 import unicodedata
+from collections.abc import Collection
 from typing import Literal
 
 from gitmem.errors import InvalidInput
-from gitmem.formats.text import clip
+from gitmem.formats.text import clip, encode_lenient, well_formed
 
 INDEX = "MEMORY.md"
 PROFILE = "profile.md"
@@ -37,11 +38,20 @@ def topic_path(name: str) -> str:
 def file_path(name: str) -> str:
     """The path of a file that may exist already, even under a name `topic_path` refuses."""
     stem = unicodedata.normalize("NFC", topic_name(name))
-    if stem.encode("utf-8", "replace").decode() != stem:
+    if well_formed(stem) != stem:
         raise _refusal(name, "it is not valid Unicode")
     if why := unsafe(stem):
         raise _refusal(name, why)
     return _FIXED.get(f"{stem.lower()}.md", f"{stem}.md")
+
+
+def existing(name: str, paths: Collection[str]) -> str | None:
+    """The path among `paths` that a name refers to. A file from macOS may have an NFD name."""
+    path = file_path(name)
+    spellings = [path, unicodedata.normalize("NFD", path), f"{topic_name(name)}.md"]
+    if name != name.strip() and name.strip():  # a new topic's name is trimmed
+        spellings.append(file_path(name.strip()))
+    return next((spelling for spelling in spellings if spelling in paths), None)
 
 
 def topic_name(path: str) -> str:
@@ -139,7 +149,7 @@ def _reserved(path: str) -> str | None:
 
 
 def _unportable(stem: str) -> str | None:
-    if len(stem.encode("utf-8", "replace")) > MAX_BYTES:
+    if len(encode_lenient(stem)) > MAX_BYTES:
         return f"it is longer than {MAX_BYTES} bytes"
     for char in stem:
         if char in '<>:"\\|?*':

@@ -34,6 +34,24 @@ def encode(text: str, name: str) -> bytes:
         raise InvalidInput(cause, "Give it as UTF-8.") from None
 
 
+def decode_lenient(data: bytes | None) -> str:
+    """Text from bytes that may be damaged or missing. Invalid bytes become U+FFFD."""
+    return data.decode("utf-8", "replace") if data else ""
+
+
+def encode_lenient(text: str) -> bytes:
+    """UTF-8 bytes for any string. Lone surrogates become "?"."""
+    return text.encode("utf-8", "replace")
+
+
+def well_formed(text: str) -> str:
+    """The text with "?" for each lone surrogate, which JSON, argv and file names can contain.
+
+    Call it where such text enters gitmem, so that later code can encode it.
+    """
+    return text if text.isascii() else encode_lenient(text).decode()
+
+
 def counted(number: int, noun: str) -> str:
     """Such as "1 note" or "5,000 notes"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -5,15 +5,10 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-from rapidfuzz.distance import Indel
-
+from gitmem.formats.alignment import align as align
 from gitmem.formats.text import BOM, line_end, lines
 
 T = TypeVar("T")
-
-# An exact alignment takes a bit of memory for each pair of items.
-_MAX_PAIRS = 10**8
-_MAX_SPLITS = 12
 
 
 @dataclass(frozen=True)
@@ -40,13 +35,6 @@ def pick(base: T | None, ours: T, theirs: T, settle: Callable[[Any, Any], T] = m
     if ours in (base, theirs):
         return theirs
     return ours if theirs == base else settle(ours, theirs)
-
-
-def align(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
-    """The index pairs, ascending, of the items that the two lists have in common."""
-    numbers: dict[Hashable, int] = {}
-    left, right = ([numbers.setdefault(item, len(numbers)) for item in side] for side in (old, new))
-    return _align(left, right, _MAX_SPLITS)
 
 
 def merge_list(
@@ -88,42 +76,6 @@ def joined(rows: Sequence[str], base: str | None, ours: str | None, theirs: str 
     unended = settled(lambda text: not text.endswith(("\n", "\r")), ending) if ending else False
     mark = BOM if settled(lambda text: text.startswith(BOM), sides) else ""
     return mark + end.join(rows) + ("" if unended else end)
-
-
-def _align(old: list[int], new: list[int], splits: int) -> list[tuple[int, int]]:
-    # Items that only one list has cannot match, and leaving them out often leaves little to do.
-    common = set(old) & set(new)
-    at_old, at_new = ([at for at, item in enumerate(s) if item in common] for s in (old, new))
-    left, right = [old[at] for at in at_old], [new[at] for at in at_new]
-    head = _same_start(left, right)
-    tail = _same_start(left[head:][::-1], right[head:][::-1])
-    middle = _align_middle(left[head : len(left) - tail], right[head : len(right) - tail], splits)
-    pairs = [(at, at) for at in range(head)] + [(head + i, head + j) for i, j in middle]
-    pairs += [(at, at) for at in range(-tail, 0)]
-    return [(at_old[i], at_new[j]) for i, j in pairs]
-
-
-def _align_middle(old: list[int], new: list[int], splits: int) -> list[tuple[int, int]]:
-    if len(old) * len(new) <= _MAX_PAIRS:
-        return [
-            (block.src_start + at, block.dest_start + at)
-            for block in Indel.opcodes(old, new)
-            if block.tag == "equal"
-            for at in range(block.src_end - block.src_start)
-        ]
-    in_old, in_new = Counter(old), Counter(new)
-    unique = [item for item in old if in_old[item] == in_new[item] == 1]
-    if not unique or not splits:
-        # One large change is always a true account; at worst it overlaps.
-        return []
-    i, j = old.index(unique[len(unique) // 2]), new.index(unique[len(unique) // 2])
-    after = _align(old[i:], new[j:], splits - 1)
-    return _align(old[:i], new[:j], splits - 1) + [(i + a, j + b) for a, b in after]
-
-
-def _same_start(old: list[int], new: list[int]) -> int:
-    differing = (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
-    return next(differing, min(len(old), len(new)))
 
 
 def _identities(base: Sequence[Hashable], side: Sequence[Hashable]) -> dict[Hashable, int]:

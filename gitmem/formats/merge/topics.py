@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gitmem.formats import cues, header, topic
-from gitmem.formats.merge.lists import Mode, Overlapping, align, joined
+from gitmem.formats.alignment import align, changes
+from gitmem.formats.merge.lists import Mode, Overlapping, joined
 from gitmem.formats.text import heading, lines, splice
 
 
@@ -151,11 +152,8 @@ def _merge_head(base: list[str], ours: list[str], theirs: list[str], mode: Mode)
 
 
 def _hunks(base: list[str], side: list[str], is_ours: bool) -> Iterator[_Hunk]:
-    start = at = 0
-    for stop, kept in [*align(base, side), (len(base), len(side))]:
-        if stop > start or kept > at:
-            yield _Hunk(start, stop, side[at:kept], is_ours)
-        start, at = stop + 1, kept + 1
+    for old, new in changes(base, side):
+        yield _Hunk(old.start, old.stop, side[new], is_ours)
 
 
 def _clusters(hunks: list[_Hunk]) -> Iterator[list[_Hunk]]:
