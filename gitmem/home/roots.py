@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import names, text, topic
-from gitmem.home import disk
+from gitmem.home import disk, scopes
 
-SCOPES = ("global", "project", "archive")
+SCOPES = scopes.ALL
 BRANCH = "refs/heads/main"
 MAX_FILE_BYTES = 64 << 20
 # For indexes and daily logs, which are read a line at a time; topics have a limit of their own.
@@ -32,6 +32,18 @@ class Root(NamedTuple):
     key: str = ""  # names the project's remotes and caches; clones that share a root share it
     home: str = ""  # the home that records where a project's root lies
     in_home: bool = False  # whether a project's root lies there, and not in its `.dsh`
+
+    @property
+    def holds_notes(self) -> bool:
+        return self.scope in scopes.NOTES
+
+    @property
+    def holds_conversations(self) -> bool:
+        return self.scope in scopes.CONVERSATIONS
+
+    @property
+    def is_global(self) -> bool:
+        return not scopes.BY_NAME[self.scope].of_project
 
     @property
     def git_dir(self) -> str:
@@ -60,7 +72,7 @@ class Root(NamedTuple):
         return os.path.exists(self.pending_path)
 
     def max_bytes(self, path: str) -> int:
-        if self.scope == "archive":
+        if self.holds_conversations:
             return MAX_FILE_BYTES
         return topic.MAX_BYTES if names.kind(path) in ("topic", "conflict") else _MAX_LIST_BYTES
 
