@@ -1,8 +1,8 @@
-"""What the sources of one import have yielded so far."""
+"""The notes and exchanges that one import has read so far."""
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import IO, NamedTuple
 
@@ -23,16 +23,16 @@ class Skipped(NamedTuple):
 
 
 class Found(NamedTuple):
-    """An exchange from a source. Its text is in the batch's spool, at `place`."""
+    """An exchange from a source. Its text is in the batch's spool, at `offset`."""
 
     item: str
     id: str
     time: float
-    content: int
-    place: int
+    content: int  # see `content_of`
+    offset: int
     session: str
     harness: str
-    captured_as: str  # the id that the turn has if gitmem captured it; "" if it is no turn
+    captured_as: str  # the id that a hook would have given this turn; "" if it is not a turn
     folder: str  # the project that the source names
 
 
@@ -49,7 +49,7 @@ class Batch:
     """Readers add to it; nothing is written until all have finished."""
 
     progress: Callable[[str], None]
-    spool: IO[bytes]  # a commit holds every text twice already, so this third copy waits on disk
+    spool: IO[bytes]  # a temporary file for the texts, since a commit holds two copies in memory
     found: list[Found] = field(default_factory=list)
     titles: dict[str, list[tuple[str, float]]] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
@@ -69,17 +69,22 @@ class Batch:
         captured_as: str = "",
         folder: str = "",
     ) -> None:
-        """Take an exchange whose text is clean."""
-        place = self.spool.seek(0, os.SEEK_END)
-        self.spool.write(json.dumps(exchange[2:]).encode() + b"\n")
-        about = (item, exchange.id, exchange.time, content_of(exchange), place)
+        """Add an exchange whose text has been through `clean`."""
+        key, time, *texts = exchange
+        offset = self.spool.seek(0, os.SEEK_END)
+        self.spool.write(json.dumps(texts).encode() + b"\n")
+        about = (item, key, time, content_of(exchange), offset)
         self.found.append(Found(*about, session, harness, captured_as, folder))
         if len(self.found) % _PROGRESS_STEP == 0:
             self.progress(f"Read {len(self.found):,} exchanges")
 
+    def add_titles(self, session: str, titles: Iterable[tuple[str, float]]) -> None:
+        known = self.titles.setdefault(session, [])
+        known += [(filters.clean_title(title), at) for title, at in titles]
+
     def exchange(self, found: Found) -> Exchange:
-        """What was added, under the id that `found` has now."""
-        self.spool.seek(found.place)
+        """Read an exchange back from the spool, with the id that `found` has now."""
+        self.spool.seek(found.offset)
         return Exchange(found.id, found.time, *json.loads(self.spool.readline()))
 
     def skip(self, item: str, reason: str) -> None:
@@ -87,10 +92,10 @@ class Batch:
 
 
 def content_of(exchange: Exchange) -> int:
-    """Equal, within one process, for exchanges with the same words and time."""
+    """A hash of an exchange's text and time. It is valid only within this process."""
     return hash((round(exchange.time * 1000), exchange.question, exchange.answer))
 
 
 def shown(text: str) -> str:
-    """A source's own words, such as a file's name, fit to print."""
+    """Text from a source, such as a file's name, redacted and on one line for printing."""
     return one_line(redact(filters.storable(text)).text)

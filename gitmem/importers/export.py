@@ -11,7 +11,7 @@ from gitmem.search.hits import Hit
 
 
 def export(found: Sequence[Hit]) -> dict[str, Any]:
-    """These exchanges, in their order."""
+    """The JSON document for these exchanges, in the order given."""
     return {
         "exportedAt": timestamp(time.time()),
         "source": "memory-db-admin",

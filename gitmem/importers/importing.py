@@ -1,4 +1,4 @@
-"""`import`: what a path holds, as one commit in each root that gains something."""
+"""The `import` operation. It makes one commit in each root that gains something."""
 
 import os
 import tempfile
@@ -11,10 +11,10 @@ from gitmem.errors import InvalidInput
 from gitmem.formats.text import counted
 from gitmem.home import failures, switches
 from gitmem.home.project import Project
-from gitmem.importers import folder
+from gitmem.importers import files, projects
 from gitmem.importers.batch import ALREADY_THERE, Batch, Skipped, shown
-from gitmem.importers.import_exchanges import of_project, put_exchanges
-from gitmem.importers.import_notes import put_notes
+from gitmem.importers.save_exchanges import save_exchanges
+from gitmem.importers.save_notes import save_notes
 from gitmem.llm.model import Model
 from gitmem.store.history import message
 from gitmem.store.history.message import Actor
@@ -43,25 +43,25 @@ def import_path(
     progress: Callable[[str], None] | None = None,
     undoable: bool = True,
 ) -> Imported:
-    """Notes go to the project, or with scope `global` there; exchanges go to the archive.
+    """Import notes into the project's root or the global one, and exchanges into the archive.
 
-    Of a source that has several projects' exchanges, scope `all` takes the others' too.
+    With scope `all`, other projects' exchanges are imported too.
     """
     if scope not in _SCOPES:
         raise InvalidInput(f"Nothing is imported to {scope!r}.", "Use project, global or all.")
     with tempfile.TemporaryFile() as spool:
         batch = Batch(progress or (lambda line: None), spool)
-        folder.read(batch, path, actor.project.home)
+        files.read(batch, path, actor.project.home)
         source = shown(os.path.basename(os.path.abspath(path)))
-        remark = _narrow(actor.project, batch, scope, os.path.isdir(path))
-        return _save(actor, batch, source, remark, scope, dry_run, undoable)
+        warning = _filter(actor.project, batch, scope, os.path.isdir(path))
+        return _save(actor, batch, source, warning, scope, dry_run, undoable)
 
 
 def _save(
     actor: Actor,
     batch: Batch,
     source: str,
-    remark: str,
+    warning: str,
     scope: str | None,
     dry_run: bool,
     undoable: bool,
@@ -72,13 +72,13 @@ def _save(
 
     def add_notes(draft: Draft) -> None:
         nonlocal notes
-        added, left_out["notes"] = put_notes(draft, batch.notes)
+        added, left_out["notes"] = save_notes(draft, batch.notes)
         draft.subject = listing([path.removesuffix(".md") for path in added])
         notes = len(added)
 
     def add_exchanges(draft: Draft) -> None:
         nonlocal exchanges
-        exchanges, left_out["archive"] = put_exchanges(draft, batch)
+        exchanges, left_out["archive"] = save_exchanges(draft, batch)
         draft.subject, draft.undoable = f"{counted(exchanges, 'exchange')} from {source}", undoable
         draft.redacted += sorted(batch.redacted) if exchanges else ()
 
@@ -90,7 +90,7 @@ def _save(
         steps.append(
             (project.root("archive"), add_exchanges, counted(len(batch.found), "exchange"))
         )
-    changes, change_id = [Change(warnings=(remark,) if remark else ())], message.new_change_id()
+    changes, change_id = [Change(warnings=(warning,) if warning else ())], message.new_change_id()
     for root, edit, amount in steps:
         batch.progress(f"{'Checking' if dry_run else 'Saving'} {amount}")
         changes.append(transact(root, actor, "import", edit, change_id=change_id, dry_run=dry_run))
@@ -99,7 +99,7 @@ def _save(
 
 
 def adopt_memory_json(project: Project, payload: Any = None, hosted: Model | None = None) -> None:
-    """Job `import`: take in the project's own `memory.json`, once, and leave the file alone."""
+    """Job `import`: import the project's own `memory.json` once, without changing the file."""
     if not switches.awaits_import(project):
         return
     path = switches.memory_json(project)
@@ -113,12 +113,12 @@ def adopt_memory_json(project: Project, payload: Any = None, hosted: Model | Non
         raise InvalidInput(str(error), f"{advice} to try again.") from error
     switches.note_imported(project)
     if lost := sum(skipped.reason != ALREADY_THERE for skipped in result.skipped):
-        said = f"{counted(lost, 'item')} of memory.json stayed out. {advice} to see why."
-        failures.record(project.home, "import", said)
+        warning = f"{counted(lost, 'item')} of memory.json were skipped. {advice} to see why."
+        failures.record(project.home, "import", warning)
 
 
-def _narrow(project: Project, batch: Batch, scope: str | None, is_folder: bool) -> str:
-    """Take out of the batch what is not for this scope or project. Returns a remark, or ""."""
+def _filter(project: Project, batch: Batch, scope: str | None, is_folder: bool) -> str:
+    """Drop from the batch what belongs to another scope or project. Returns a warning, or ""."""
     if scope == "archive":
         for note in batch.notes:
             batch.skip(note.path, "notes go to scope project or global")
@@ -130,7 +130,7 @@ def _narrow(project: Project, batch: Batch, scope: str | None, is_folder: bool) 
         batch.found.clear()
     if scope == "all":
         return ""
-    others, remark = of_project(project, batch.found, is_folder)
+    others, warning = projects.other_folders(project, batch.found, is_folder)
     reasons = {other: f"it is from another project, {shown(other)}" for other in others}
     batch.skipped += [
         Skipped(it.item, reasons[it.folder]) for it in batch.found if it.folder in others
@@ -140,4 +140,4 @@ def _narrow(project: Project, batch: Batch, scope: str | None, is_folder: bool) 
         for note in batch.notes:
             batch.skip(note.path, reasons[min(others)])
         batch.notes.clear()
-    return remark
+    return warning

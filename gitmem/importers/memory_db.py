@@ -19,8 +19,8 @@ from gitmem.formats.text import clip, one_line
 from gitmem.home import disk
 from gitmem.importers.batch import Batch, shown
 
-# A file read whole takes four bytes a character once it has one emoji, so it is streamed. Only
-# this backend reads the half characters that the plugin's cuts at a length leave behind.
+# The file is streamed, because a string with one emoji takes four bytes a character. Only the
+# Python backend accepts the lone surrogates that the plugin leaves when it truncates text.
 _JSON = ijson.get_backend("python")
 _MAX_DEPTH = 32
 _ID = re.compile(r"[A-Za-z0-9][\w.:-]{0,99}", re.ASCII)
@@ -29,7 +29,7 @@ _LAST_SECOND = 253370764800  # in the year 9999
 
 
 def read(batch: Batch, path: str, name: str) -> None:
-    """Add the file's entries to the batch. One that is cut short or not such a file is refused."""
+    """Add the file's entries to the batch. Raises if it is truncated or of another format."""
     latest: dict[str, tuple[str, float]] = {}
     histories: dict[str, Any] = {}
     number = 0
@@ -57,7 +57,7 @@ def read(batch: Batch, path: str, name: str) -> None:
 
 
 def _parts(path: str, name: str) -> Iterator[tuple[str, Any]]:
-    """Each entry under the key `entries`, and each other top-level value under its own."""
+    """Yield ("entries", entry) for each entry, and (key, value) for other top-level keys."""
     key, level, depth, listed = "entries", 1, 0, False
     builder = ijson.ObjectBuilder()
     for event, value in _events(path, name):
@@ -101,30 +101,30 @@ def _add_entry(batch: Batch, item: str, entry: Any) -> str:
         raise InvalidInput("it is not an object")
     entry = {key.lower(): value for key, value in entry.items() if value is not None}
 
-    def said(key: str) -> str:
+    def field(key: str) -> str:
         value = entry.get(key.lower(), "")
         if isinstance(value, dict | list | bool):
             raise InvalidInput(f"its {key} is not text")
         return str(value)
 
-    question, answer = batch.clean(said("question")), batch.clean(said("answer"))
+    question, answer = batch.clean(field("question")), batch.clean(field("answer"))
     if not question.strip():
         raise InvalidInput(
-            "its question is private" if said("question").strip() else "it has no question"
+            "its question is private" if field("question").strip() else "it has no question"
         )
-    time, title = _time(entry.get("time")), filters.clean_title(said("sessionTitle"))
-    session, turn, name = filters.storable(said("sessionId")), said("turn"), said("id")
+    time, title = _time(entry.get("time")), filters.clean_title(field("sessionTitle"))
+    session, turn, name = filters.storable(field("sessionId")), field("turn"), field("id")
     if _ID.fullmatch(name) and shown(name) == name:
         item = f"{item} ({name})"
     else:
         name = disk.key(f"{time}\n{question}\n{answer}")
     batch.add(
         item,
-        Exchange(name, time, question, answer, batch.clean(said("annotation"))),
+        Exchange(name, time, question, answer, batch.clean(field("annotation"))),
         sys.intern(session or loose_session(title, time)),
         "dsh" if session else "",
         exchange_id(session, turn) if session and turn else "",
-        sys.intern(said("projectPath")),
+        sys.intern(field("projectPath")),
     )
     return title
 
@@ -142,17 +142,19 @@ def _history(batch: Batch, session: str, history: Any) -> list[tuple[str, float]
 
 
 def _time(value: object) -> float:
-    """Milliseconds or a date. Ten digits are seconds, since nobody chatted in January 1970."""
+    """Parse milliseconds or a date. Ten digits are seconds: as milliseconds they are in 1970."""
     if value is None or value == "":
         raise InvalidInput("it has no time")
-    said = one_line(
+    written = one_line(
         f"{value:f}" if isinstance(value, Decimal) and abs(value.adjusted()) < 20 else str(value)
     )
     time = -1.0
-    if _NUMBER.fullmatch(said):
-        time = float(said) if 1e9 <= float(said) < 1e10 else float(said) / 1000
-    elif isinstance(value, str) and re.search(r"\d{4}", said):
-        time = times.span(said)[0]
+    if _NUMBER.fullmatch(written):
+        time = float(written) if 1e9 <= float(written) < 1e10 else float(written) / 1000
+    elif isinstance(value, str) and re.search(r"\d{4}", written):
+        time = times.span(written)[0]
     if not 0 <= time < _LAST_SECOND:
-        raise InvalidInput(f"its time, {clip(shown(said), 40)}, is neither milliseconds nor a date")
+        raise InvalidInput(
+            f"its time, {clip(shown(written), 40)}, is neither milliseconds nor a date"
+        )
     return round(time, 3)

@@ -1,4 +1,4 @@
-"""Puts imported Markdown into a root. Nothing that is already there is overwritten."""
+"""Saves imported Markdown in a root, without overwriting anything."""
 
 import time
 from collections import Counter
@@ -10,12 +10,12 @@ from gitmem.formats.redact import redact
 from gitmem.importers.batch import ALREADY_THERE, Note, Skipped, shown
 from gitmem.store.write.draft import Draft
 
-# Where the lines of a source's MEMORY.md go that are facts rather than pointers.
+# The topic for the lines of an imported MEMORY.md that are not pointers.
 INDEX_NOTES = "index-notes.md"
 
 
-def put_notes(draft: Draft, notes: Sequence[Note]) -> tuple[list[str], list[Skipped]]:
-    """Write the notes and their pointers. Returns the files that gained something, and the rest."""
+def save_notes(draft: Draft, notes: Sequence[Note]) -> tuple[list[str], list[Skipped]]:
+    """Write the notes and their pointers. Returns the changed paths, and the skipped notes."""
     index = next((note.text for note in notes if note.path.lower() == names.INDEX.lower()), "")
     given = {names.fold(path): line for path, line in pointers.by_path(draft.redact(index)).items()}
     added, skipped = [], []
@@ -87,7 +87,7 @@ def _put_profile(draft: Draft, path: str, content: str) -> None:
 
 
 def _without_pointers(index: str) -> str:
-    """An index's other lines, or "" if they are only headings."""
+    """The lines of an index that are not pointers, or "" if they are only headings."""
     rows = [row for row in text.lines(index) if not pointers.parse_line(row)]
-    says_more = any(row.strip() and not (text.heading(row)[0] or text.is_rule(row)) for row in rows)
-    return "\n".join(rows).strip("\n") + "\n" if says_more else ""
+    has_text = any(row.strip() and not (text.heading(row)[0] or text.is_rule(row)) for row in rows)
+    return "\n".join(rows).strip("\n") + "\n" if has_text else ""

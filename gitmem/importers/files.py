@@ -1,20 +1,25 @@
-"""Finds what a path holds, and hands each file to its reader."""
+"""Lists the files under a path, and passes each to the reader for its source."""
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 
 from gitmem.archive import filters
 from gitmem.errors import InvalidInput, NotFound
-from gitmem.formats import conversation, header, text, times, topic
 from gitmem.home import discovery, placement
 from gitmem.home.project import Home, Project
-from gitmem.importers import memory_db, transcripts
-from gitmem.importers.batch import Batch, Note
+from gitmem.importers import markdown, memory_db, transcript
+from gitmem.importers.batch import Batch
+from gitmem.importers.claude_code import ClaudeCode
+from gitmem.importers.codex import Codex
 
 MAX_BYTES = 256 << 20
 _MARKDOWN = (".md", ".markdown")
-_SOURCES = "Give a memory.json or its export, Markdown notes, or Claude Code or Codex transcripts."
+TRANSCRIPTS: dict[str, type[transcript.Transcript]] = {
+    reader.HARNESS: reader for reader in (ClaudeCode, Codex)
+}
+_HARNESSES = " or ".join(reader.TITLE for reader in TRANSCRIPTS.values())
+_SIDE_FILES = {name for reader in TRANSCRIPTS.values() for name in reader.SIDE_FILES}
+_SOURCES = f"Give a memory.json or its export, Markdown notes, or {_HARNESSES} transcripts."
 
 
 def read(batch: Batch, path: str, home: Home) -> None:
@@ -26,7 +31,7 @@ def read(batch: Batch, path: str, home: Home) -> None:
         return _read_file(batch, path, os.path.basename(path))
     if not os.path.isdir(path):
         raise NotFound(f"There is no file or folder {path}.", _SOURCES)
-    # Of a project's folder, its memory is meant and not its README.
+    # For a project's folder, import its roots, not other Markdown such as its README.
     own = [discovery.root_dir(path, scope) for scope in discovery.ROOT_FOLDERS]
     if placement.has_root(home.dir, real := os.path.realpath(path), ""):
         own = [root.dir for root in Project(real, home).roots() if root.owner]
@@ -37,7 +42,7 @@ def read(batch: Batch, path: str, home: Home) -> None:
         _check_size(path, size := size + os.path.getsize(place))
     if not files:
         raise InvalidInput(f"{path} has nothing to import.", _SOURCES)
-    # Claude Code's folder for a project has the transcripts, and the notes under `memory`.
+    # A harness's folder for a project holds its transcripts, with its notes under `memory/`.
     has_transcripts = any(name.lower().endswith(".jsonl") for name in files)
     notes = "memory/" if has_transcripts and any("/memory/" in f"/{n}" for n in files) else ""
     earlier: set[tuple[str, float]] = set()
@@ -56,7 +61,7 @@ def read(batch: Batch, path: str, home: Home) -> None:
 
 
 def _drop_repeats(batch: Batch, start: int, earlier: set[tuple[str, float]]) -> None:
-    """Two exports overlap, and so do an archive and the `memory.json` that it took in."""
+    """Skip the exchanges that an earlier file had too, as happens when two exports overlap."""
     new = batch.found[start:]
     batch.found[start:] = [each for each in new if (each.id, each.time) not in earlier]
     for each in new:
@@ -76,7 +81,7 @@ def _walk(batch: Batch, folder: str, prefix: str) -> Iterator[tuple[str, str]]:
         known = lower.endswith((*_MARKDOWN, ".jsonl", "memory.json")) or (
             lower.startswith("memory-db-export") and lower.endswith(".json")
         )
-        if lower.startswith(".git") or lower == transcripts.CODEX_INDEX:
+        if lower.startswith(".git") or lower in _SIDE_FILES:
             continue
         if lower.startswith(".") or lower == "node_modules":
             batch.skip(name, "hidden files and installed packages are not read")
@@ -101,9 +106,9 @@ def _read_file(batch: Batch, path: str, name: str) -> None:
     ending, count = os.path.splitext(name)[1].lower(), len(batch.found)
     try:
         if ending in _MARKDOWN:
-            _read_markdown(batch, path, name[: -len(ending)] + ".md")
+            markdown.read(batch, path, name[: -len(ending)] + ".md")
         elif ending == ".jsonl":
-            transcripts.read(batch, path, name)
+            _read_transcript(batch, path, name)
         else:
             memory_db.read(batch, path, name)
     except OSError as error:
@@ -116,32 +121,16 @@ def _read_file(batch: Batch, path: str, name: str) -> None:
         raise InvalidInput(f"{name} is of no kind that gitmem imports.", _SOURCES) from error
 
 
-def _read_markdown(batch: Batch, path: str, name: str) -> None:
-    with open(path, "rb") as file:
-        content = text.decode(file.read(), name)
-    # A conversation from another archive is no note.
-    if "session:" in content[:200]:
-        with suppress(InvalidInput):
-            if (talk := conversation.parse(content)).exchanges:
-                return _add_conversation(batch, name, talk)
-    topic.check(content, name)
-    batch.notes.append(Note(name, content, _stated_time(content) or os.path.getmtime(path)))
-    return None
-
-
-def _add_conversation(batch: Batch, name: str, talk: conversation.Conversation) -> None:
-    titles = batch.titles.setdefault(talk.session, [])
-    titles += [(filters.clean_title(title), at) for title, at in talk.titles]
-    for key, time, *parts in talk.exchanges:
-        exchange = conversation.Exchange(key, time, *map(batch.clean, parts))
-        batch.add(f"{name} ({key})", exchange, talk.session, talk.harness)
-
-
-def _stated_time(content: str) -> float | None:
-    """Claude Code notes when it wrote a file, which unlike the file's own time survives a copy."""
-    rows = text.lines(content[: 2 * header.MAX_BYTES])
-    start, end = header.find(rows, ("name", "description", "metadata")) or (0, None)
-    with suppress(InvalidInput, ValueError, LookupError, TypeError):
-        if end is not None:
-            return times.span(str(header.load(rows[start + 1 : end], 1)["metadata"]["modified"]))[0]
-    return None
+def _read_transcript(batch: Batch, path: str, name: str) -> None:
+    """Read the file with the first reader that recognises one of its rows."""
+    readers = [reader(batch, path, name) for reader in TRANSCRIPTS.values()]
+    for _, data in transcript.numbered_lines(path):
+        for reader in readers:
+            try:
+                if not (identity := reader.identify(transcript.parse_row(data))):
+                    continue
+                session, folder = filters.storable(identity[0]), str(identity[1] or "")
+            except transcript.ROW_ERRORS:
+                continue
+            return reader.read(session, folder)
+    raise InvalidInput(f"{name} is not a {_HARNESSES} transcript in UTF-8.")
