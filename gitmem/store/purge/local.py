@@ -20,11 +20,11 @@ from gitmem.home.roots import Root
 from gitmem.store.git import lineage, objects, packs, refs, repository
 from gitmem.store.history import message
 from gitmem.store.history.message import Actor
-from gitmem.store.purge import cleaning, erase, pairing, targets, withholding
-from gitmem.store.purge.cleaning import Cleaner
+from gitmem.store.purge import erase, pairing, targets, withholding
+from gitmem.store.purge.purger import MARK, MIN_BYTES, Purger, is_erasable
 from gitmem.store.purge.rewrite import Rewriter, Save
 from gitmem.store.remote import remotes
-from gitmem.store.sync import vetting
+from gitmem.store.sync import validation
 from gitmem.store.write import followup, transaction, upkeep
 
 MAX_TEXT_BYTES = 64 << 10
@@ -77,9 +77,9 @@ def purge(
         target = _target(actor, topic, text, scope)
         state_files = _clean_state(actor, target, dry_run)
         done, errors = [], []
-        for root, cleaner in target.cleaners.items():
+        for root, purger in target.purgers.items():
             try:
-                done.append(_purge_root(actor, root, cleaner, target.kind, dry_run, progress))
+                done.append(_purge_root(actor, root, purger, target.kind, dry_run, progress))
             except GitmemError as error:
                 errors.append(error)
     if errors and any(done) and not dry_run:
@@ -102,9 +102,9 @@ def _target(actor: Actor, topic: str | None, text: str | None, scope: str | None
         text = text.removeprefix("\ufeff").strip()
         if len(encode(text, "The text")) > MAX_TEXT_BYTES:
             raise InvalidInput("The text is over 64 KiB.", "Purge its topic, or it in parts.")
-        if not cleaning.is_erasable(text):
+        if not is_erasable(text):
             raise InvalidInput(
-                f"The text is under {cleaning.MIN_BYTES} bytes, or overlaps {cleaning.MARK}.",
+                f"The text is under {MIN_BYTES} bytes, or overlaps {MARK}.",
                 "Give more of it.",
             )
         return targets.of_text(project, text, scope)
@@ -124,7 +124,7 @@ def _target(actor: Actor, topic: str | None, text: str | None, scope: str | None
 def _topic(project: Project, name: str, scope: str | None) -> targets.Target:
     """A global topic is never taken for the project's forgotten one of the same name."""
     target = targets.of_topic(project, name, scope)
-    if scope is None and project.root("project") not in target.cleaners:
+    if scope is None and project.root("project") not in target.purgers:
         with suppress(NotFound):
             targets.of_topic(project, name, "project")
             raise InvalidInput(
@@ -140,7 +140,7 @@ def _clean_state(actor: Actor, target: targets.Target, dry_run: bool) -> int:
         return erase.drop_turns(actor.project, target.signs[0], dry_run=dry_run)
     if target.kind == "topic":
         return 0
-    count = erase.scrub_state(home, Cleaner(target.signs).text, dry_run=dry_run)
+    count = erase.scrub_state(home, Purger(target.signs).text, dry_run=dry_run)
     caches = erase.caches_holding(home, target.signs[0].encode())
     if not dry_run:
         erase.forget_sessions(home)
@@ -152,26 +152,26 @@ def _clean_state(actor: Actor, target: targets.Target, dry_run: bool) -> int:
 def _purge_root(
     actor: Actor,
     root: Root,
-    cleaner: Cleaner,
+    purger: Purger,
     kind: str,
     dry_run: bool,
     progress: Callable[[str], None] | None,
 ) -> Purged | None:
     home = actor.project.home
     actor = actor._replace(project=upkeep.owner(actor.project, root))
-    typed = set(files_holding(root, cleaner))
+    typed = set(files_holding(root, purger))
     if not typed and not repository.exists(root):
         return None
     lineage.check_whole(root)
     with ExitStack() as stack:
         store = stack.enter_context(objects.opened(root))
-        rewriter = Rewriter(store, cleaner)
+        rewriter = Rewriter(store, purger)
         if dry_run:
             _twins(rewriter, lambda kind, data, _: packs.name_of(kind, data))
         else:
             stack.enter_context(remotes.locked(home, root, progress))
             if typed:
-                _commit_typed(actor, root, cleaner)
+                _commit_typed(actor, root, purger)
             # The slow part, with writers still let in.
             with packs.locked(root), packs.writing(store) as writer:
                 _twins(rewriter, writer.add)
@@ -186,38 +186,38 @@ def _purge_root(
             store.store.close()
             upkeep.finish_purge(root, actor)
             followup.schedule(root, actor.project, commits=0)
-    paths = tuple(sorted(rewriter.paths | set(map(cleaner.path, typed))))
+    paths = tuple(sorted(rewriter.paths | set(map(purger.path, typed))))
     is_synced = bool(remotes.load(home, root))
     return Purged(root.scope, root.dir, len(rewriter.commits), paths, is_synced)
 
 
-def files_holding(root: Root, cleaner: Cleaner) -> Iterator[str]:
-    """The root's Markdown files that the cleaner would change."""
+def files_holding(root: Root, purger: Purger) -> Iterator[str]:
+    """The root's Markdown files that the purger would change."""
     for path in [*root.scan(), *[targets.OLD_PROFILE] * (root.head() is None)]:
         with suppress(InvalidInput):  # it is named as a copy that is left
             data = (root.read(path) or "").encode()
-            if targets.kept(root, cleaner, path, data) != data or cleaner.path(path) != path:
+            if targets.kept(root, purger, path, data) != data or purger.path(path) != path:
                 yield path
 
 
-def _commit_typed(actor: Actor, root: Root, cleaner: Cleaner) -> None:
+def _commit_typed(actor: Actor, root: Root, purger: Purger) -> None:
     """Bring outside edits into history. A typed secret is only in its file, so is cleaned there."""
     with transaction.begin(root, actor) as held:
         for path in held.worktree.secrets:
             typed, place = root.read(path) or "", root.locate(path)
-            if (clean := cleaner.text(typed)) != typed:
+            if (clean := purger.text(typed)) != typed:
                 scratch, mode = os.path.dirname(root.pending_path), os.stat(place).st_mode & 0o777
                 disk.replace(place, clean.encode(), via=scratch, mode=mode)
 
 
 def _twins(rewriter: Rewriter, save: Save) -> tuple[str | None, dict[str, str], list[str]]:
     """Of the branch, of the user's other branches and tags, and of the stashes."""
-    root, cleaner = rewriter.objects.root, rewriter.cleaner
+    root, purger = rewriter.objects.root, rewriter.purger
     head = root.head()
     return (
         head and rewriter.history(head, save),
         {
-            cleaner.path(name): rewriter.history(target, save)
+            purger.path(name): rewriter.history(target, save)
             for name, target in refs.own(root).items()
         },
         [rewriter.history(stash, save) for stash in refs.stashes(root)],
@@ -226,12 +226,12 @@ def _twins(rewriter: Rewriter, save: Save) -> tuple[str | None, dict[str, str], 
 
 def _has_strays(rewriter: Rewriter) -> bool:
     """Whether the text is in an object that no branch needs, as `git reset` leaves them."""
-    store, cleaner = rewriter.objects, rewriter.cleaner
-    if not cleaner.texts:
+    store, purger = rewriter.objects, rewriter.purger
+    if not purger.texts:
         return False
     stored = packs.loose(store.root).union(*(pack.ids() for pack in packs.listed(store.root)))
     unseen = (packs.read(store, name) for name in stored - rewriter.seen)
-    return any(cleaner.holds_text(data) for _, data in unseen)
+    return any(purger.holds_text(data) for _, data in unseen)
 
 
 def _replace_history(actor: Actor, rewriter: Rewriter, kind: str) -> None:
@@ -246,7 +246,7 @@ def _replace_history(actor: Actor, rewriter: Rewriter, kind: str) -> None:
         refs.keep_only(held.objects, others, stashes)
         if head and head != held.head:
             change = message.new_change_id()
-            purges = sorted({*vetting.purges(held.objects, head), change})
+            purges = sorted({*validation.purges(held.objects, head), change})
             marker = held.objects.add_blob(repository.render_marker(root.scope, purges).encode())
             trailers = [("Op", "purge"), ("Change", change), *actor.trailers()]
             said = message.render(f"purge: one {kind}", trailers)

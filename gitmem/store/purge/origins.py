@@ -14,7 +14,7 @@ from gitmem.store.git import lineage, objects, refs
 from gitmem.store.history import walk
 from gitmem.store.history.cache import History
 from gitmem.store.purge.resemblance import Moves, Texts, is_topic
-from gitmem.store.sync import vetting
+from gitmem.store.sync import validation
 
 UNCOMMITTED = ""  # in place of a commit and of a change
 _BY_HAND = "edit"
@@ -90,7 +90,7 @@ class Versions:
         return self._changes.get((root, change), [])
 
     def at(self, place: Place, commit: str) -> str | None:
-        entry = vetting.entry_of(self.store(place.root), commit, place.path)
+        entry = validation.entry_of(self.store(place.root), commit, place.path)
         if entry:
             self._holders[entry[1]] = place.root
         return entry and entry[1]

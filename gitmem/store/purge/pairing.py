@@ -17,7 +17,7 @@ from gitmem.store.git.lineage import Graph
 from gitmem.store.git.objects import Objects
 from gitmem.store.history import message
 from gitmem.store.history.cache import History
-from gitmem.store.purge.cleaning import MARK, decode
+from gitmem.store.purge.purger import MARK, decode
 
 _SHORT_ID = 12
 
@@ -56,7 +56,7 @@ def pair(
     return Pairs(twins, doubtful)
 
 
-def has_returned(graph: Graph, side: set[str], other: set[str]) -> bool:
+def purged_commits_remerged(graph: Graph, side: set[str], other: set[str]) -> bool:
     """Whether plain Git has merged a purged commit's old self into this side's history."""
     if not (extra := side - other):
         return False

@@ -7,9 +7,9 @@ from gitmem.formats.text import lines, one_line, splice
 from gitmem.store.git import packs
 from gitmem.store.git.objects import Objects
 from gitmem.store.purge import pairing, resemblance
-from gitmem.store.purge.cleaning import decode, encode
+from gitmem.store.purge.purger import decode, encode
 from gitmem.store.purge.resemblance import Moves, Texts, is_topic, words_of
-from gitmem.store.sync import vetting
+from gitmem.store.sync import validation
 
 # A shorter line, such as "done", can be in two topics by chance.
 TELLING_BYTES = 16
@@ -111,7 +111,7 @@ class PurgedTopics:
         return self.objects.add_blob(encode(pointers.assign(said, wanted))) if wanted else blob
 
     def file(self, commit: str, path: str) -> str | None:
-        entry = vetting.entry_of(self.objects, commit, path)
+        entry = validation.entry_of(self.objects, commit, path)
         return entry and entry[1]
 
     def _cues_of(self, blob: str) -> set[str]:

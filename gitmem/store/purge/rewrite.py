@@ -11,26 +11,26 @@ from gitmem.formats import names
 from gitmem.store.git import packs
 from gitmem.store.git.objects import Objects
 from gitmem.store.history import walk
-from gitmem.store.purge.cleaning import Cleaner, decode, encode
+from gitmem.store.purge.purger import Purger, decode, encode
 
 Save = Callable[[int, bytes, str], str]  # takes an object's kind, content and path; gives its id
 _SIGNATURES = re.compile(rb"\n(?:gpgsig\S*|mergetag) .*(?:\n .*)*")
 
 
-def twin(data: bytes, links: Sequence[str], cleaner: Cleaner) -> bytes:
+def twin(data: bytes, links: Sequence[str], purger: Purger) -> bytes:
     """A commit with another tree and parents, or a tag of another object, and a clean message."""
     header, _, said = data.partition(b"\n\n")
     given = iter(links)
     new = packs.LINK.sub(lambda found: b"%s %s" % (found[1], next(given).encode()), header)
-    clean = encode(cleaner.message(decode(said)))
+    clean = encode(purger.message(decode(said)))
     return data if (new, clean) == (header, said) else _SIGNATURES.sub(b"", new) + b"\n\n" + clean
 
 
 class Rewriter:
     """It remembers what it has done, so a second call does only what was committed since."""
 
-    def __init__(self, objects: Objects, cleaner: Cleaner) -> None:
-        self.objects, self.cleaner = objects, cleaner
+    def __init__(self, objects: Objects, purger: Purger) -> None:
+        self.objects, self.purger = objects, purger
         self.commits: set[str] = set()  # that get a new id
         self.blobs: set[str] = set()  # whose content changes
         self.paths: set[str] = set()  # that held something, under their clean names
@@ -43,7 +43,7 @@ class Rewriter:
         kind, data = self._read(tip)
         if kind == packs.TAG:
             target = self.history(packs.links(data)[0], save)
-            new = twin(data, [target], self.cleaner)
+            new = twin(data, [target], self.purger)
             return tip if new == data else save(kind, new, "")
         if kind != packs.COMMIT:
             return self._below(kind == packs.TREE, "", tip, save) or save(kind, b"", "")
@@ -51,7 +51,7 @@ class Rewriter:
             data = self._read(commit)[1]
             tree, *parents = packs.links(data)
             tree = self._below(True, "", tree, save) or save(packs.TREE, b"", "")
-            new = twin(data, [tree, *(self._twins[parent] for parent in parents)], self.cleaner)
+            new = twin(data, [tree, *(self._twins[parent] for parent in parents)], self.purger)
             self._twins[commit] = commit if new == data else save(packs.COMMIT, new, "")
             self.commits.update([commit] * (new != data))
         return self._twins[tip]
@@ -64,11 +64,11 @@ class Rewriter:
         if is_tree:
             data = self._read(name)[1]
             new = self._tree(path and f"{path}/", data, save)
-        elif self.cleaner.drops(path, name):
+        elif self.purger.drops(path, name):
             return None
-        elif self.cleaner.reads(path):
+        elif self.purger.reads(path):
             data = self._read(name)[1]
-            new = self.cleaner.version(self.objects.root.scope, path, data)
+            new = self.purger.version(self.objects.root.scope, path, data)
             self.blobs.update([name] * (new != data))
         else:
             return name
@@ -84,7 +84,7 @@ class Rewriter:
         made = list(map(done.__getitem__, entries))
         if made == entries:
             return data
-        if self.cleaner.texts and self.cleaner.holds_text(data):
+        if self.purger.texts and self.purger.holds_text(data):
             made = _in_order(made, entries)
         return b"".join(made) or None
 
@@ -92,7 +92,7 @@ class Rewriter:
         mode, name, old = packs.fields(entry)
         path = folder + name
         new = old if mode == packs.SUBMODULE else self._below(mode == packs.FOLDER, path, old, save)
-        clean = self.cleaner.path(path)
+        clean = self.purger.path(path)
         if (clean, new) == (path, old):
             return entry
         if mode != packs.FOLDER:

@@ -12,10 +12,10 @@ from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.store.git import objects, packs
 from gitmem.store.history.cache import History
-from gitmem.store.purge import cleaning, origins
-from gitmem.store.purge.cleaning import Cleaner
+from gitmem.store.purge import origins
 from gitmem.store.purge.origins import Place, Versions
 from gitmem.store.purge.purged_topics import TELLING_BYTES
+from gitmem.store.purge.purger import Purger, encode, telling_lines
 from gitmem.store.purge.resemblance import Texts, statements
 from gitmem.store.write import topics
 
@@ -25,19 +25,19 @@ _SIGN_BYTES = 24
 
 class Target(NamedTuple):
     kind: str
-    cleaners: dict[Root, Cleaner]
+    purgers: dict[Root, Purger]
     signs: list[str]  # a file that holds one of these has a copy
     copies: tuple[str, ...] = ()  # found beforehand, since that takes the erased versions
 
 
 def of_text(project: Project, text: str, scope: str | None) -> Target:
-    return Target("text", dict.fromkeys(project.roots(scope or "all"), Cleaner([text])), [text])
+    return Target("text", dict.fromkeys(project.roots(scope or "all"), Purger([text])), [text])
 
 
 def of_exchange(project: Project, exchange: str) -> Target:
     """With those that dedupe dropped as duplicates of it."""
     root = project.root("archive")
-    return Target("exchange", {root: Cleaner(exchanges=_duplicates(root, exchange))}, [exchange])
+    return Target("exchange", {root: Purger(exchanges=_duplicates(root, exchange))}, [exchange])
 
 
 def of_topic(project: Project, name: str, scope: str | None) -> Target:
@@ -55,22 +55,22 @@ def of_topic(project: Project, name: str, scope: str | None) -> Target:
     raise topics.missing(name, " or ".join(root.scope for root in roots), known)
 
 
-def kept(root: Root, cleaner: Cleaner, path: str, data: bytes) -> bytes | None:
+def kept(root: Root, purger: Purger, path: str, data: bytes) -> bytes | None:
     """What a purge leaves of a file."""
-    if cleaner.topics and cleaner.drops(path, names.blob_id(data.decode("utf-8", "replace"))):
+    if purger.topics and purger.drops(path, names.blob_id(data.decode("utf-8", "replace"))):
         return None
-    return cleaner.content(root.scope, path, data) if cleaner.reads(path) else data
+    return purger.content(root.scope, path, data) if purger.reads(path) else data
 
 
 def left(project: Project, target: Target) -> Iterator[str]:
     """The files beside and within memory that hold it still, once it is purged."""
-    finder = Cleaner(target.signs)
+    finder = Purger(target.signs)
     wide = [sign.encode("utf-16-le") for sign in target.signs]
-    for root in dict.fromkeys([*target.cleaners, *project.roots()]):
-        for place, data in _files(root, target.cleaners.get(root, Cleaner())):
+    for root in dict.fromkeys([*target.purgers, *project.roots()]):
+        for place, data in _files(root, target.purgers.get(root, Purger())):
             if finder.holds_text(data) or any(sign in data for sign in wide):
                 yield finder.text(place) if target.kind == "text" else place
-        if root in target.cleaners:
+        if root in target.purgers:
             yield from _other_repositories(root)
         if target.kind == "exchange":
             query = "SELECT DISTINCT path FROM sources WHERE exchange = ?"
@@ -84,19 +84,19 @@ def left(project: Project, target: Target) -> Iterator[str]:
             yield project.home.config_path
 
 
-def shows(root: Root, cleaner: Cleaner) -> bool:
+def shows(root: Root, purger: Purger) -> bool:
     """Whether any of a root's files holds one of the texts now."""
-    return any(cleaner.holds_text(data) for _, data in _files(root, Cleaner()))
+    return any(purger.holds_text(data) for _, data in _files(root, Purger()))
 
 
-def _files(root: Root, cleaner: Cleaner) -> Iterator[tuple[str, bytes]]:
+def _files(root: Root, purger: Purger) -> Iterator[tuple[str, bytes]]:
     for folder, inner, files in os.walk(root.dir):
         inner[:] = sorted(name for name in inner if name != ".git")
         for place in (os.path.join(folder, name) for name in sorted(files)):
             path = os.path.relpath(place, root.dir).replace(os.sep, "/")
             with suppress(InvalidInput):
                 if path.endswith(".md") or (path == OLD_PROFILE and root.head() is None):
-                    yield place, kept(root, cleaner, path, (root.read(path) or "").encode()) or b""
+                    yield place, kept(root, purger, path, (root.read(path) or "").encode()) or b""
                     continue
             if os.path.isfile(place) and not os.path.islink(place) and not path.startswith(".git"):
                 with suppress(OSError), open(place, "rb") as file:
@@ -115,22 +115,22 @@ def _other_repositories(root: Root) -> Iterator[str]:
 
 def _topic(versions: Versions, start: Place) -> Target:
     found = origins.trace(versions, start)
-    cleaners = {start.root: Cleaner()}
+    purgers = {start.root: Purger()}
     for place, blobs in found.items():
-        cleaner = cleaners.setdefault(place.root, Cleaner())
-        cleaner.topics[place.path] = blobs
+        purger = purgers.setdefault(place.root, Purger())
+        purger.topics[place.path] = blobs
         if place != start and (line := _namesakes_pointer(versions, place, blobs)):
-            cleaner.spared_pointers.add(line)
-    cleaners[start.root].topics[start.path] = None
+            purger.spared_pointers.add(line)
+    purgers[start.root].topics[start.path] = None
     written = [edit.new for edit in versions.of(start) if edit.new]
     last = versions.current(start) or "".join(written[-1:])
-    signs = cleaning.telling_lines(versions.texts.read(last), _SIGN_BYTES) if last else []
-    copies = list(_copies(versions, cleaners, {blob for each in found.values() for blob in each}))
+    signs = telling_lines(versions.texts.read(last), _SIGN_BYTES) if last else []
+    copies = list(_copies(versions, purgers, {blob for each in found.values() for blob in each}))
     try:
         start.root.read(start.path)
     except InvalidInput:  # gitmem never deletes a file that it could not commit
         copies.append(os.path.join(start.root.dir, start.path))
-    return Target("topic", cleaners, signs, tuple(copies))
+    return Target("topic", purgers, signs, tuple(copies))
 
 
 def _namesakes_pointer(versions: Versions, place: Place, erased: set[str]) -> str | None:
@@ -149,20 +149,20 @@ def _namesakes_pointer(versions: Versions, place: Place, erased: set[str]) -> st
     return line
 
 
-def _copies(versions: Versions, cleaners: dict[Root, Cleaner], erased: set[str]) -> Iterator[str]:
+def _copies(versions: Versions, purgers: dict[Root, Purger], erased: set[str]) -> Iterator[str]:
     """The other notes that have, or once had, a line of any erased version."""
     read = versions.texts.read
     rows = {row for blob in erased for row in statements(read(blob))}
-    telling = {row for row in rows if len(cleaning.encode(row)) >= TELLING_BYTES}
+    telling = {row for row in rows if len(encode(row)) >= TELLING_BYTES}
 
     def is_copy(blob: str) -> bool:
         own = statements(read(blob))
         return not telling.isdisjoint(own) or (blob in erased and bool(own))
 
-    for root in dict.fromkeys([*cleaners, *versions.project.roots("both")]):
-        cleaner = cleaners.get(root, Cleaner())
+    for root in dict.fromkeys([*purgers, *versions.project.roots("both")]):
+        purger = purgers.get(root, Purger())
         for path in sorted(versions.by_path(root).keys() - {names.INDEX}):
-            stay = {b for b in versions.blobs(Place(root, path)) if not cleaner.drops(path, b)}
+            stay = {b for b in versions.blobs(Place(root, path)) if not purger.drops(path, b)}
             current = versions.current(Place(root, path))
             if current in stay and is_copy(current):
                 yield os.path.join(root.dir, path)

@@ -9,8 +9,8 @@ from gitmem.store.git import repository
 from gitmem.store.git.lineage import Graph
 from gitmem.store.git.objects import Objects
 from gitmem.store.history import message
-from gitmem.store.purge import pairing, twins
-from gitmem.store.sync import vetting
+from gitmem.store.purge import pairing, replay
+from gitmem.store.sync import validation
 
 
 class _State(NamedTuple):
@@ -28,7 +28,7 @@ class Plan(NamedTuple):
     theirs: str  # the remote's commit, or its clean twin
     news: int  # commits that come in
     notes: list[str]
-    erased: twins.Replay | None  # of the root's own history, if a purge comes in
+    erased: replay.Replay | None  # of the root's own history, if a purge comes in
     sends_purge: bool
     both_purged: bool
 
@@ -38,22 +38,24 @@ def plan(
 ) -> Plan:
     """The side that lacks a purge is first carried onto the other's history."""
     objects = graph.objects
-    mine, yours = vetting.purges(objects, old), vetting.purges(objects, tip)
+    mine, yours = validation.purges(objects, old), validation.purges(objects, tip)
     ours, theirs, erased, notes = old, tip, None, list[str]()
     if old and (mine or yours):
         here, there = graph.ancestors(old), graph.ancestors(tip)
-        if yours - mine or (yours == mine and pairing.has_returned(graph, here, there)):
-            erased = twins.of_root(graph, old, tip, shared)
+        if yours - mine or (yours == mine and pairing.purged_commits_remerged(graph, here, there)):
+            erased = replay.root_onto_purged(graph, old, tip, shared)
             ours, notes = erased.head, erased.notes()
-        elif mine - yours or pairing.has_returned(graph, there, here):
-            replay = twins.of_remote(graph, tip, old, shared)
-            theirs, notes = replay.head, replay.notes()
-        elif twins.has_old_commits(graph, old, shared):
-            erased = twins.of_root(graph, old, old, shared)
+        elif mine - yours or pairing.purged_commits_remerged(graph, there, here):
+            remote = replay.remote_onto_purged(graph, tip, old, shared)
+            theirs, notes = remote.head, remote.notes()
+        elif replay.has_old_commits(graph, old, shared):
+            erased = replay.root_onto_purged(graph, old, old, shared)
     new = ours or theirs
     if news := len(graph.ancestors(theirs) - graph.ancestors(ours)):
-        usable, aside = vetting.set_aside(objects, theirs, ours)
-        new, renamed = vetting.join_folders(objects, _join(graph, ours, usable, trailers, shared))
+        usable, aside = validation.quarantine(objects, theirs, ours)
+        new, renamed = validation.join_folders(
+            objects, _join(graph, ours, usable, trailers, shared)
+        )
         notes += [*(f"{path!r} was set aside: {why}." for path, why in aside.items()), *renamed]
     sends = not erased and (theirs != tip or mine > yours)
     return Plan(old, new, theirs, news, notes, erased, sends, bool(yours - mine and mine - yours))
@@ -111,7 +113,9 @@ def _merge(graph: Graph, ours: _State, theirs: _State) -> _State:
     for path in paths:
         if not path.endswith(".md") and ours.files.get(path) == base.files.get(path):
             files[path] = theirs.files.get(path)
-    if vetting.purges(objects, theirs.commits[-1]) - vetting.purges(objects, ours.commits[-1]):
+    if validation.purges(objects, theirs.commits[-1]) - validation.purges(
+        objects, ours.commits[-1]
+    ):
         files[repository.MARKER] = theirs.files[repository.MARKER]
     kept = {path: blob for path, blob in files.items() if blob}
     return _State(ours.commits + theirs.commits, kept)
@@ -122,6 +126,6 @@ def _side(objects: Objects, state: _State) -> Side:
         try:
             return objects.text(state.files.get(path), path)
         except InvalidInput:  # committed with plain Git, and set aside since
-            return objects.text(vetting.last_usable(objects, state.commits[0], path), path)
+            return objects.text(validation.last_usable(objects, state.commits[0], path), path)
 
     return read

@@ -16,13 +16,13 @@ from gitmem.home import auto_sync, placement
 from gitmem.store.git import lineage, locks, objects, packs, repository
 from gitmem.store.git.lineage import Graph
 from gitmem.store.history.message import Actor
-from gitmem.store.purge import leaving, pairing, withholding
+from gitmem.store.purge import pairing, received, withholding
 from gitmem.store.remote import branches, forwards, remotes, transport
 from gitmem.store.remote.destinations import Destination
 from gitmem.store.remote.git_program import Manner
 from gitmem.store.remote.remotes import Remote
 from gitmem.store.repair import mending
-from gitmem.store.sync import merge_commits, survey, vetting
+from gitmem.store.sync import merge_commits, survey, validation
 from gitmem.store.write import followup, transaction, upkeep
 from gitmem.store.write.transaction import Transaction
 
@@ -95,10 +95,10 @@ class RootSync:
                 self._exchange(pull, push)
             finally:
                 upkeep.finish_purge(self.root, self.actor)
-        if (received := self.done.received - before) and self.manner.background:
+        if (arrived := self.done.received - before) and self.manner.background:
             auto_sync.note_arrival(self.home)
-        if received and not self.done.purge:
-            followup.schedule(self.root, self.actor.project, commits=received, sync=False)
+        if arrived and not self.done.purge:
+            followup.schedule(self.root, self.actor.project, commits=arrived, sync=False)
         return self.done
 
     def has_synced_before(self) -> bool:
@@ -149,8 +149,10 @@ class RootSync:
     def _fetch(self, way: transport.Transport, graph: Graph) -> str | None:
         """The remote's commit, with its history vetted and in the scratch repository."""
         if tip := way.fetch(self.remote.branch) or self._fetch_forwarded(way):
-            vetting.check_memory(graph.objects, tip, self.where)
-            vetting.check_history(graph.objects, tip, graph.ancestors(self.root.head()), self.where)
+            validation.check_memory(graph.objects, tip, self.where)
+            validation.check_history(
+                graph.objects, tip, graph.ancestors(self.root.head()), self.where
+            )
         return tip
 
     def _fetch_forwarded(self, way: transport.Transport) -> str | None:
@@ -237,7 +239,7 @@ class RootSync:
         self, held: Transaction, graph: Graph, plan: merge_commits.Plan, here: set[str]
     ) -> None:
         scratch = graph.objects
-        vetting.check_room(scratch, plan.old, plan.new)
+        validation.check_paths_free(scratch, plan.old, plan.new)
         changes, unreadable = scratch.changes(plan.old, plan.new), held.worktree.unreadable
         if stuck := sorted(changes.keys() & unreadable):
             # Once mended, that file would pass for an edit that deletes what came in.
@@ -245,7 +247,9 @@ class RootSync:
         lineage.copy(scratch, held.objects, lineage.lacking(scratch, plan.new, here))
         if plan.erased:
             self._note(repeat_purge=plan.both_purged)
-            self._warn(leaving.leave_history(self.actor.project, held, plan.new, plan.erased))
+            self._warn(
+                received.discard_old_history(self.actor.project, held, plan.new, plan.erased)
+            )
             self.done = replace(self.done, purge="received")
         held.advance(plan.new)
         self._count(plan.news, changes)

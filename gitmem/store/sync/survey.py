@@ -13,7 +13,7 @@ from gitmem.store.git.objects import Objects
 from gitmem.store.remote import branches, remotes, transport
 from gitmem.store.remote.destinations import Destination
 from gitmem.store.remote.git_program import Manner
-from gitmem.store.sync import vetting
+from gitmem.store.sync import validation
 
 _MOST_FETCHES = 20  # each is a connection of its own
 
@@ -53,7 +53,7 @@ class Survey:
         is_in_use = len(self._named) < len(self.branches)
         foreign = self.foreign_branch()
         if foreign and (branch == foreign or (is_automatic and not is_in_use)):
-            raise SyncError(self.foreign_notice(), vetting.USE_ANOTHER)
+            raise SyncError(self.foreign_notice(), validation.USE_ANOTHER)
 
     def unclaimed(self, project: Project, *, thorough: bool) -> list[Unclaimed]:
         """Unless `thorough`, only those with no origin, which takes no further connection."""
@@ -91,7 +91,7 @@ class Survey:
         if branch not in self._tips:
             self._tips[branch] = self._transport.fetch(branch, glance=True)
         tip = self._tips[branch]
-        return vetting.scope_of(self._scratch, tip) if tip else ""
+        return validation.scope_of(self._scratch, tip) if tip else ""
 
 
 @contextmanager

@@ -92,7 +92,7 @@ def check_history(objects: Objects, tip: str, known: Collection[str], where: str
             if mode not in _MODES or not found.strip("0"):
                 raise refusal(folder + name, "Git does not allow that kind of file")
             if mode not in (packs.FOLDER, packs.SUBMODULE) and (
-                why := _unfit(objects, name, found)
+                why := _why_unsafe(objects, name, found)
             ):
                 raise refusal(folder + name, why)
             if entry.startswith(b"0"):
@@ -116,7 +116,7 @@ def check_history(objects: Objects, tip: str, known: Collection[str], where: str
             commit.check()
 
 
-def set_aside(objects: Objects, tip: str, ours: str | None) -> tuple[str, dict[str, str]]:
+def quarantine(objects: Objects, tip: str, ours: str | None) -> tuple[str, dict[str, str]]:
     """`tip`, or a commit after it without the files that cannot be here; and why for each."""
     entries, mine = objects.entries(tip), objects.entries(ours)
     own = repository.own_files(objects.root.scope)
@@ -124,7 +124,7 @@ def set_aside(objects: Objects, tip: str, ours: str | None) -> tuple[str, dict[s
     reasons: dict[str, str] = {}
     new = [path for path in sorted(entries) if entries[path] != mine.get(path)]
     for path in new:
-        if path not in own and (why := fault(objects, path, entries[path])):
+        if path not in own and (why := why_unusable(objects, path, entries[path])):
             changes[path], reasons[path] = last_usable(objects, tip, path), why
     for path in own.keys() - {repository.MARKER}:
         entry, usual = entries.get(path), (0o100644, names.blob_id(own[path]))
@@ -178,7 +178,7 @@ def _mend(objects: Objects, tip: str, changes: dict[str, str | None], subject: s
     return objects.add_commit([tip], changes, message.render(f"merge: {subject}", trailers))
 
 
-def fault(objects: Objects, path: str, entry: Entry) -> str | None:
+def why_unusable(objects: Objects, path: str, entry: Entry) -> str | None:
     """Why a file cannot be among a root's Markdown, or None if it can."""
     *folders, _ = parts = path.split("/")
     if not stat.S_ISREG(entry[0]):
@@ -206,12 +206,12 @@ def last_usable(objects: Objects, commit: str, path: str) -> str | None:
     """A file's blob in this commit or, if that cannot be used, in the nearest one before."""
     for each in objects.ancestors(commit):
         entry = entry_of(objects, each, path)
-        if entry is None or not fault(objects, path, entry):
+        if entry is None or not why_unusable(objects, path, entry):
             return entry and entry[1]
     return None
 
 
-def check_room(objects: Objects, old: str | None, new: str) -> None:
+def check_paths_free(objects: Objects, old: str | None, new: str) -> None:
     """Refuse to move the branch where the files could not follow it."""
     root, changes = objects.root, objects.changes(old, new)
     for path in [path for path, (before, _) in changes.items() if before is None]:
@@ -241,7 +241,7 @@ def _clashes(files: dict[str, str], mine: Collection[str]) -> Iterator[tuple[str
             yield path, rival
 
 
-def _unfit(objects: Objects, name: str, blob: str) -> str | None:
+def _why_unsafe(objects: Objects, name: str, blob: str) -> str | None:
     found = objects[blob]
     if not isinstance(found, Blob):
         return "it is not a file"

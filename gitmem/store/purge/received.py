@@ -8,30 +8,30 @@ from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.store.git import lineage, objects, packs, refs
 from gitmem.store.purge import erase, local, targets, withholding
-from gitmem.store.purge.cleaning import Cleaner
 from gitmem.store.purge.origins import Edit, Versions
+from gitmem.store.purge.purger import Purger
+from gitmem.store.purge.replay import Replay
 from gitmem.store.purge.resemblance import Texts, is_topic
 from gitmem.store.purge.rewrite import Rewriter
-from gitmem.store.purge.twins import Replay
 from gitmem.store.remote import remotes
 from gitmem.store.write import followup
 from gitmem.store.write.transaction import Transaction
 
 
-def leave_history(project: Project, held: Transaction, new: str, replay: Replay) -> list[str]:
+def discard_old_history(project: Project, held: Transaction, new: str, replay: Replay) -> list[str]:
     """Before the branch moves to `new`. Gives what the user has to be told."""
     root, home = held.root, project.home
-    cleaner = Cleaner(replay.cleaner.texts)
-    if cleaner.texts:
-        erase.scrub_state(home, cleaner.text)
+    purger = Purger(replay.purger.texts)
+    if purger.texts:
+        erase.scrub_state(home, purger.text)
         erase.forget_sessions(home)
-    for exchange in replay.cleaner.exchanges:
+    for exchange in replay.purger.exchanges:
         erase.drop_turns(project, exchange)
     warnings = []
     # One root's remote may not rewrite another root, so those are only named and withheld.
     for other in [other for other in project.roots("all") if other != root]:
         try:
-            warnings += _check_texts(project, other, cleaner) if cleaner.texts else []
+            warnings += _check_texts(project, other, purger) if purger.texts else []
             warnings += _check_topics(project, other, replay, held.head)
         except GitmemError as error:
             warnings.append(f"{other.dir} could not be searched for what was purged: {error}")
@@ -41,7 +41,7 @@ def leave_history(project: Project, held: Transaction, new: str, replay: Replay)
 
 def _replace_refs(held: Transaction, new: str, replay: Replay) -> list[str]:
     """The user's branches, tags and stashes are work too, so each gets its twin."""
-    root, scratch, cleaner = held.root, replay.objects, replay.cleaner
+    root, scratch, purger = held.root, replay.objects, replay.purger
     history, told = replay.graph.ancestors(new), set(replay.notes())
     kept = {name: target for name, target in refs.others(root).items() if target in history}
     changed, lost = [], []
@@ -50,7 +50,7 @@ def _replace_refs(held: Transaction, new: str, replay: Replay) -> list[str]:
             lost.append(name)
             continue
         kept.pop(name, None)
-        kept[cleaner.path(name)] = twin = replay.twin(target)
+        kept[purger.path(name)] = twin = replay.twin(target)
         changed += [name] * (twin != target)
     stashes = [replay.twin(stash) for stash in refs.stashes(root)]
     changed += [refs.STASH] * (stashes != refs.stashes(root))
@@ -67,21 +67,21 @@ def _replace_refs(held: Transaction, new: str, replay: Replay) -> list[str]:
         warnings.append(f"These were moved onto the purged history: {', '.join(changed)}.")
     if lost:
         warnings.append(f"These went with the old history: {', '.join(lost)}.")
-    return list(map(cleaner.text, warnings))
+    return list(map(purger.text, warnings))
 
 
-def _check_texts(project: Project, root: Root, cleaner: Cleaner) -> list[str]:
+def _check_texts(project: Project, root: Root, purger: Purger) -> list[str]:
     """A push sends the whole history, so a text that was forgotten counts too."""
-    holders = {names.blob_id(root.read(path) or "") for path in local.files_holding(root, cleaner)}
+    holders = {names.blob_id(root.read(path) or "") for path in local.files_holding(root, purger)}
     if head := root.head():
         with objects.opened(root) as store:
-            rewriter = Rewriter(store, cleaner)
+            rewriter = Rewriter(store, purger)
             rewriter.history(head, lambda kind, data, _: packs.name_of(kind, data))
         # If no blob holds it, then a name or a message does.
         holders = holders | rewriter.blobs if rewriter.blobs else rewriter.commits or holders
     if holders:
         withholding.withhold(project.home, root, holders)
-    if remotes.is_synced(project.home, root) or not (holders or targets.shows(root, cleaner)):
+    if remotes.is_synced(project.home, root) or not (holders or targets.shows(root, purger)):
         return []
     return [
         f"{root.dir} is not synced, and holds a text that another machine purged. "

@@ -20,15 +20,15 @@ from gitmem.store.git import packs, refs, repository
 from gitmem.store.git.lineage import Graph
 from gitmem.store.git.objects import Objects
 from gitmem.store.history import walk
-from gitmem.store.purge import cleaning, pairing, rewrite
-from gitmem.store.purge.cleaning import MARK, Cleaner, decode
+from gitmem.store.purge import pairing, rewrite
 from gitmem.store.purge.purged_topics import PurgedTopics
+from gitmem.store.purge.purger import MARK, Purger, decode, exchange_of, is_erasable
 from gitmem.store.purge.resemblance import is_topic, words_of
-from gitmem.store.sync import vetting
+from gitmem.store.sync import validation
 from gitmem.store.write.transaction import listing
 
 
-def of_remote(graph: Graph, tip: str, purged: str, shared: str) -> "Replay":
+def remote_onto_purged(graph: Graph, tip: str, purged: str, shared: str) -> "Replay":
     """For a remote that lacks this root's purge. `shared` is what it had at the last sync."""
     history = graph.ancestors(tip)
     covered = pairing.rewritten_here(graph.objects.root, history)
@@ -37,7 +37,7 @@ def of_remote(graph: Graph, tip: str, purged: str, shared: str) -> "Replay":
     return Replay(graph, tip, purged, covered, ())
 
 
-def of_root(graph: Graph, old: str, purged: str, shared: str) -> "Replay":
+def root_onto_purged(graph: Graph, old: str, purged: str, shared: str) -> "Replay":
     """For a root that takes a purge. Commits that are off its branch show what went, too."""
     root = graph.objects.root
     covered = _ancestors(graph, [shared, *refs.once_on_remote(root)], lacking=purged)
@@ -55,11 +55,11 @@ def has_old_commits(graph: Graph, head: str, shared: str) -> bool:
 def _ancestors(graph: Graph, tips: Iterable[str], lacking: str | None = None) -> set[str]:
     """Of the tips that Git still has; with `lacking`, of those without that history's purges."""
     objects, found = graph.objects, set[str]()
-    purges = vetting.purges(objects, lacking)
+    purges = validation.purges(objects, lacking)
     for tip in filter(None, dict.fromkeys(tips)):
         with suppress(StoreError):
             commit = None if tip in found else refs.commit_of(objects, tip)
-            if commit and (lacking is None or purges - vetting.purges(objects, commit)):
+            if commit and (lacking is None or purges - validation.purges(objects, commit)):
                 found |= graph.ancestors(commit)
     return found
 
@@ -77,12 +77,12 @@ class Replay:
         for tip in [old, *sorted(others)]:
             waiting += (commits := walk.oldest_first(self.objects, tip, seen.__contains__))
             seen.update(commits)
-        own_purges = vetting.purges(self.objects, old) - vetting.purges(self.objects, purged)
+        own_purges = validation.purges(self.objects, old) - validation.purges(self.objects, purged)
         self._twins, self._doubtful = pairing.pair(
             graph, waiting, self._clean, covered, both_purged=bool(own_purges)
         )
         self._purge = _InferredPurge(self.objects)
-        self.cleaner, self.topics = self._purge.cleaner, self._purge.topics
+        self.purger, self.topics = self._purge.purger, self._purge.topics
         for commit in filter(self._twins.__contains__, waiting):
             self._purge.compare(*(self._read(each) for each in (commit, self._twins[commit])))
         self._unsure: set[str] = set()
@@ -92,7 +92,7 @@ class Replay:
         """Of a commit, or of a tag."""
         kind, data = packs.read(self.objects, tip)
         if kind == packs.TAG:
-            data = rewrite.twin(data, [self.twin(packs.links(data)[0])], self.cleaner)
+            data = rewrite.twin(data, [self.twin(packs.links(data)[0])], self.purger)
             return self.objects.add(ShaFile.from_raw_string(kind, data))
         commits = walk.oldest_first(
             self.objects, tip, lambda commit: commit in self._clean or commit in self._twins
@@ -118,7 +118,7 @@ class Replay:
                 f"Could not tell whether a purge covered a plain Git commit to {which}, so it "
                 "was kept. If it holds what was purged, run `gitmem purge` again."
             )
-        return list(map(self.cleaner.text, found))
+        return list(map(self.purger.text, found))
 
     def _replay(self, commit: str, tip: str) -> str:
         """A commit's own changes, cleaned, on top of its first parent's twin."""
@@ -131,23 +131,23 @@ class Replay:
         for path in sorted(changes, key=names.INDEX.__eq__):
             if (blob := changes[path]) and path == names.INDEX:
                 blob = self._index(blob, made, "".join(parents[:1]))
-            made[self.cleaner.path(path)] = blob and self._purge.blob(path, blob, had)
+            made[self.purger.path(path)] = blob and self._purge.blob(path, blob, had)
         if repository.MARKER in made and parents:
             # A purge of this side's own does not hold for the twin.
-            most = max(parents, key=lambda parent: len(vetting.purges(objects, parent)))
+            most = max(parents, key=lambda parent: len(validation.purges(objects, parent)))
             marker = topics.file(most, repository.MARKER)
             made[repository.MARKER] = marker or made[repository.MARKER]
         base = objects.commit(parents[0]).tree.decode() if parents else None
         tree = objects.add_tree(base, made) or objects.add(Tree())
         if commit in self._doubtful:  # with the other's change id, it would be paired later
             data = re.sub(rb"(?m)^Gitmem-Change: .*\n?", b"", data)
-        data = rewrite.twin(data, [tree, *parents], self.cleaner)
+        data = rewrite.twin(data, [tree, *parents], self.purger)
         return objects.add(ShaFile.from_raw_string(packs.COMMIT, data))
 
     def _index(self, blob: str, made: dict[str, str | None], parent: str) -> str:
         topics = self.topics
         absent = (p for p in topics.blobs if not made.get(p, parent and topics.file(parent, p)))
-        self.cleaner.topics = dict.fromkeys(absent)
+        self.purger.topics = dict.fromkeys(absent)
         return topics.index(blob, parent and topics.file(parent, names.INDEX), made, parent)
 
     def _first_parent(self, commit: str) -> str | None:
@@ -161,7 +161,7 @@ class _InferredPurge:
     """What a purge erased, learnt from the commits whose twins are known."""
 
     def __init__(self, objects: Objects) -> None:
-        self.objects, self.cleaner, self.topics = objects, Cleaner(), PurgedTopics(objects)
+        self.objects, self.purger, self.topics = objects, Purger(), PurgedTopics(objects)
         self._blobs: dict[tuple[str, str], str | None] = {}  # an old path and blob: its twin
         self._seen: dict[str, set[bytes]] = {}  # by folder
 
@@ -175,10 +175,10 @@ class _InferredPurge:
         if twin := self._blobs.get((path, blob)):
             return twin
         blob = self.topics.stripped(path, blob, before)
-        if not self.cleaner.reads(path):
+        if not self.purger.reads(path):
             return blob
         data = self.objects.data(blob)
-        clean = self.cleaner.version(self.objects.root.scope, path, data)
+        clean = self.purger.version(self.objects.root.scope, path, data)
         return None if clean is None else blob if clean == data else self.objects.add_blob(clean)
 
     def _trees(self, folder: str, old: str, new: str | None) -> None:
@@ -218,12 +218,12 @@ class _InferredPurge:
         scope = self.objects.root.scope
         before, after = decode(old), decode(new)
         if scope != "archive":
-            self.cleaner.cues.learn(f"{scope}:{path}", before, after)
-        if (self.cleaner.version(scope, path, old) or b"") == new:
+            self.purger.cues.learn(f"{scope}:{path}", before, after)
+        if (self.purger.version(scope, path, old) or b"") == new:
             return
         if scope == "archive":
-            ids = [set(map(cleaning.exchange_of, _headings(side))) for side in (before, after)]
-            self.cleaner.exchanges |= ids[0] - ids[1]
+            ids = [set(map(exchange_of, _headings(side))) for side in (before, after)]
+            self.purger.exchanges |= ids[0] - ids[1]
             with suppress(InvalidInput):
                 mine, yours = (_parts(conversation.parse(side)) for side in (before, after))
                 for key in mine.keys() & yours.keys():
@@ -239,7 +239,7 @@ class _InferredPurge:
         if path == names.INDEX:
             # Without the pointers that went whole, which would look like part of a text.
             listed = [pointers.by_path(side).keys() for side in (before, after)]
-            gone = [p for p in listed[0] - listed[1] if self.cleaner.path(p) not in listed[1]]
+            gone = [p for p in listed[0] - listed[1] if self.purger.path(p) not in listed[1]]
             before = pointers.assign(before, dict.fromkeys(gone))
         self._texts(before, after)
 
@@ -249,8 +249,8 @@ class _InferredPurge:
         # Cues that went whole would look like part of a text.
         self._texts(*((old, new) if len(had) == len(has) else (before, after)))
         if len(had) > len(has):
-            self.topics.cues |= {cue for cue in had if self.cleaner.text(cue) not in has}
-        rows, kept = lines(self.cleaner.text(before)), lines(after)
+            self.topics.cues |= {cue for cue in had if self.purger.text(cue) not in has}
+        rows, kept = lines(self.purger.text(before)), lines(after)
         if len(rows) > len(kept):
             self.topics.lines |= set(map(words_of, rows)) - {"", *map(words_of, kept)}
 
@@ -274,14 +274,14 @@ class _InferredPurge:
 
     def _explains(self, old: str, new: str) -> bool:
         """Whether erasing known texts, or some that are learnt here, makes `new` of `old`."""
-        if (clean := self.cleaner.text(old)) == new:
+        if (clean := self.purger.text(old)) == new:
             return True
         for guess in [*_guesses(clean, new), *_guesses(old, new)]:
-            is_usable = all(map(cleaning.is_erasable, guess))
-            if is_usable and Cleaner([*self.cleaner.texts, *guess]).text(old) == new:
+            is_usable = all(map(is_erasable, guess))
+            if is_usable and Purger([*self.purger.texts, *guess]).text(old) == new:
                 # A cut summary shows only the start of a text, which may be common words.
                 for text in (text for text in guess if f"{text}…" not in old):
-                    self.cleaner.add_text(text)
+                    self.purger.add_text(text)
                 return True
         return False
 

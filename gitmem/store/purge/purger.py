@@ -45,7 +45,7 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-class Cleaner:
+class Purger:
     """Texts, topics and exchanges that are to go."""
 
     def __init__(self, texts: Iterable[str] = (), exchanges: Iterable[str] = ()) -> None:
@@ -56,7 +56,7 @@ class Cleaner:
         self.texts: list[str] = []
         self._patterns: list[re.Pattern[str]] = []
         self._signs: set[bytes] = set()
-        self._rows: Cleaner | None = None  # a pointer can repeat one line of a longer text
+        self._rows: Purger | None = None  # a pointer can repeat one line of a longer text
         # The topic that each line of an index points to. Its versions share most of their lines.
         self._pointed: dict[bytes, str] = {}
         self.cues = PurgedCues()
@@ -71,7 +71,7 @@ class Cleaner:
         starts = [*spellings, *(_start(each) for each in self.texts)]
         self._signs = {encode(max(re.findall(r"[^\s\"\\&]*", each), key=len)) for each in starts}
         rows = [row for each in self.texts if "\n" in each for row in telling_lines(each, 12)]
-        self._rows = Cleaner(rows) if rows else None
+        self._rows = Purger(rows) if rows else None
 
     def text(self, said: str) -> str:
         for pattern in self._patterns:
