@@ -3,38 +3,59 @@
 Modules that only one method needs are imported there, so that each command loads little.
 """
 
+import builtins
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
-from gitmem.browsing import EXCHANGE, Browsing, as_many, exchange_named
 from gitmem.errors import InvalidInput
-from gitmem.formats import times
+from gitmem.formats import conversation, names, profile, times
+from gitmem.formats.conversation import Conversation
+from gitmem.formats.profile import Profile
 from gitmem.formats.times import When
-from gitmem.home import config, switches
-from gitmem.home.project import Home, Path, Project
+from gitmem.home import config, moves, scopes, switches
+from gitmem.home.project import Home, Path
 from gitmem.home.roots import Root
 from gitmem.home.settings import Value
 from gitmem.recall import inject, outcome
+from gitmem.search import find, index
+from gitmem.search.hits import Hit
 from gitmem.store.history import message, reading, timeline
-from gitmem.store.history.cache import Commit
+from gitmem.store.history.cache import Commit, History
 from gitmem.store.write import bullets, revert, topics
-from gitmem.store.write.draft import Change
+from gitmem.store.write.draft import Change, Diff
 
 if TYPE_CHECKING:
     from gitmem.importers.importing import Imported
     from gitmem.learn.dedupe import Dedupe, Step
     from gitmem.learn.extraction import Extraction
     from gitmem.status import Status
+    from gitmem.store.history.blame import Line
     from gitmem.store.purge.local import Purge
     from gitmem.store.relocation import Relocation
     from gitmem.store.sync.all_roots import Synced
 
 Progress = Callable[[str], None] | None
+_EXCHANGE = "archive:"
+List = builtins.list  # within the class, `list` is a method
 
 
-class Memory(Browsing):
+@dataclass(frozen=True)
+class Topic:
+    """A topic in a listing."""
+
+    scope: str
+    id: str
+    title: str
+    description: str
+    tags: tuple[str, ...]
+    pinned: bool
+    time: float
+
+
+class Memory:
     """A project's memory and the user's global one. Times are Unix seconds.
 
     `harness`, `session` and `model` are named in the commits; `settings` override `config.toml`.
@@ -51,8 +72,197 @@ class Memory(Browsing):
         model: str = "",
         settings: Mapping[str, object] | None = None,
     ) -> None:
-        self.project = Project(project_dir, home, settings)
+        self.project = moves.open_project(project_dir, home, settings)
         self._actor = message.Actor(self.project, harness, session, model)
+
+    def read(self, topic: str, scope: str | None = None, *, at: When | None = None) -> str:
+        """A topic's text, now or at a revision or date. `MEMORY` is the index."""
+        if exchange := _exchange_named(topic, scope):
+            from gitmem.archive import exchanges
+
+            return exchanges.text(self.project, exchange, at)
+        roots = self._notes(scope)
+        return reading.read(
+            roots[:1] if names.file_path(topic) == names.INDEX else roots, topic, at
+        )
+
+    def list(
+        self, scope: str | None = None, *, offset: int = 0, limit: int | None = None
+    ) -> List[Topic]:
+        """The topics, each root's newest first. `offset` and `limit` count within each root."""
+        return [
+            Topic(
+                root.scope,
+                names.topic_name(found.path),
+                found.title,
+                found.description,
+                found.tags,
+                found.pinned,
+                found.time,
+            )
+            for root in self._notes(scope)
+            for found in index.topics(root, offset=offset, limit=limit)
+        ]
+
+    def profile(self, *, at: When | None = None) -> Profile:
+        """The user's profile, now or at a revision or date."""
+        root = self.project.root("global")
+        if at is None and root.read(names.PROFILE) is None:
+            return profile.parse(None)
+        return profile.parse(reading.read([root], names.PROFILE, at))
+
+    def search(
+        self,
+        query: str,
+        scope: str | None = None,
+        limit: int = 10,
+        *,
+        since: When | None = None,
+        until: When | None = None,
+    ) -> List[Hit]:
+        """The best matches. Other scopes: `both` (global and project), `all` (every project)."""
+        _check_limit(limit)
+        roots = self.project.roots(scope)
+        return find.search(
+            roots, query, limit=limit, since=times.start(since), until=times.end(until)
+        )
+
+    def log(
+        self,
+        topic: str | None = None,
+        scope: str | None = None,
+        *,
+        op: str | Sequence[str] | None = None,
+        session: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        limit: int | None = None,
+    ) -> List[Commit]:
+        """Commits, newest first: global and project in one timeline, the archive's on request."""
+        _check_limit(limit)
+        ops = [each.lower() for each in _as_many(op or ())]
+        if unknown := set(ops) - set(message.OPS):
+            raise InvalidInput(
+                f"{unknown.pop()!r} is not an operation.", f"Use {', '.join(message.OPS)}."
+            )
+        roots = self.project.roots(scope or (None if "capture" in ops else "both"))
+        path = None
+        if topic is not None:
+            root, path = self._file(topic, scope)
+            roots = [root] if root.holds_conversations else roots
+        since, until = times.start(since), times.end(until)
+        return timeline.log(
+            roots, limit, path=path, ops=ops, session=session, since=since, until=until
+        )
+
+    def show(self, rev: str, scope: str | None = None, *, limit: int | None = None) -> Change:
+        """A commit, with what it changed in at most `limit` files."""
+        commit = self.commit(rev, scope)
+        return Change(
+            (commit,), tuple(timeline.diffs_of(self.project.root(commit.scope), commit, limit))
+        )
+
+    def diff(
+        self,
+        old: When | None = None,
+        new: When | None = None,
+        scope: str | None = None,
+        *,
+        since: When | None = None,
+    ) -> List[Diff]:
+        """What changed from a revision or date to another, or to the last commit.
+
+        With no point in time, the edits made outside gitmem that are not yet committed.
+        """
+        roots = self.project.roots(scope or "both")
+        return timeline.diff(roots, self.project.roots(scope), old, new, times.start(since))
+
+    def blame(self, topic: str, scope: str | None = None) -> List["Line"]:
+        """For each line, the commit that wrote it and the exchange that it was extracted from."""
+        from gitmem.store.history.blame import blame
+
+        self.read(topic, scope)
+        return blame(*self._file(topic, scope), tuple(self.project.roots("both")))
+
+    def export(
+        self,
+        query: str | None = None,
+        scope: str | None = None,
+        *,
+        since: When | None = None,
+        until: When | None = None,
+    ) -> dict[str, Any]:
+        """The archive in dsh-memory-db's export format."""
+        from gitmem.importers.export import export
+
+        if scope not in (None, "archive", "project", "all"):
+            raise InvalidInput(
+                f"Scope {scope!r} has no exchanges.", "Use archive or all; notes are plain files."
+            )
+        return export(self.exchanges(query, scope, since=since, until=until))
+
+    def counts(self, scope: str) -> index.Counts:
+        """How much a root holds."""
+        return index.counts(self.project.root(scope))
+
+    def files(
+        self, kind: str, scope: str, *, offset: int = 0, limit: int | None = None
+    ) -> List[str]:
+        """The paths that hold items of a kind (`daily`, `conflict`, `exchange`), newest first."""
+        return index.files(self.project.root(scope), kind, offset=offset, limit=limit)
+
+    def exchange(self, exchange_id: str) -> Hit:
+        """A past question and its answer."""
+        from gitmem.archive import exchanges
+
+        return exchanges.read(self.project, exchange_id.removeprefix(_EXCHANGE))
+
+    def exchanges(
+        self,
+        query: str | None = None,
+        scope: str | None = None,
+        *,
+        since: When | None = None,
+        until: When | None = None,
+        offset: int = 0,
+        limit: int | None = None,
+    ) -> List[Hit]:
+        """The project's exchanges, or with scope `all` every project's: newest or best first."""
+        roots, first, last = self._archives(scope), times.start(since), times.end(until)
+        reach = None if limit is None else offset + limit
+        if query and query.strip():
+            reach = reach or sum(index.counts(root).exchanges for root in roots) or 1
+            return find.search(roots, query, limit=reach, since=first, until=last)[offset:]
+        if len(roots) == 1:
+            return index.exchanges(roots[0], since=first, until=last, offset=offset, limit=limit)
+        each = (index.exchanges(root, since=first, until=last, limit=reach) for root in roots)
+        return sorted((hit for hits in each for hit in hits), key=lambda h: -h.time)[offset:reach]
+
+    def conversation(self, path: str) -> Conversation:
+        """One file of the archive, as a hit's `path` names it."""
+        return conversation.parse(reading.read([self.project.root("archive")], path))
+
+    def commit(self, rev: str, scope: str | None = None) -> Commit:
+        """The commit that a revision names."""
+        return timeline.find(self.project.roots(scope), rev)
+
+    def diffs(self, commit: Commit, paths: Sequence[str]) -> List[Diff]:
+        """What a commit changed in some of its files."""
+        return timeline.diffs_in(self.project.root(commit.scope), commit, paths)
+
+    def sources(self, commit: Commit) -> dict[str, Hit | None]:
+        """The exchanges that an extraction came from; None for one that is not in the archive."""
+        rows = History(self.project.root(commit.scope)).sources(commit.id)
+        archives = self._archives(None)
+        return {
+            each: self.exchange(each) if any(index.locate(r, each) for r in archives) else None
+            for each in dict.fromkeys(row[0] for row in rows)
+        }
+
+    def activity(self, bounds: Sequence[float], scope: str | None = None) -> List[int]:
+        """How many commits lie between each moment and the next."""
+        each = [History(root).counts(bounds) for root in self.project.roots(scope or "both")]
+        return [sum(counts) for counts in zip(*each, strict=True)]
 
     def write(
         self,
@@ -72,7 +282,7 @@ class Memory(Browsing):
         `cues` are phrases that should bring it to mind; with `append` they add to those it has.
         With `expect`, raises Conflict unless that is the topic's text ("" for a new one).
         """
-        if exchange := exchange_named(topic, scope):
+        if exchange := _exchange_named(topic, scope):
             if append and content is not None:
                 content = f"{self.exchange(exchange).answer}\n{content}"
             return self.correct(exchange, answer=content)
@@ -91,7 +301,7 @@ class Memory(Browsing):
 
     def forget(self, topic: str, scope: str | None = None, *, dry_run: bool = False) -> Change:
         """Remove a topic or an exchange. It stays in history; `purge` erases it."""
-        if exchange := exchange_named(topic, scope):
+        if exchange := _exchange_named(topic, scope):
             return self.forget_exchanges([exchange], dry_run=dry_run)
         return topics.forget(
             self._actor, self.project.root(scope or "project"), topic, dry_run=dry_run
@@ -107,9 +317,9 @@ class Memory(Browsing):
         dry_run: bool = False,
     ) -> Change:
         """Give a topic a new `name`, or take it `to` the other scope."""
-        if "archive" in (scope, to) or topic.startswith(EXCHANGE):
+        if _exchange_named(topic, scope) or to in scopes.CONVERSATIONS:
             raise InvalidInput("Only topics can be moved.", "Use the scopes global and project.")
-        source = self._holder(topic, scope)
+        source = reading.holder(self._notes(scope), topic)
         target = self.project.root(to) if to else source
         return topics.move(self._actor, source, topic, target, name, dry_run=dry_run)
 
@@ -130,9 +340,9 @@ class Memory(Browsing):
         return bullets.change_profile(
             self._actor,
             section,
-            add=as_many(add),
-            remove=as_many(remove),
-            lines=None if lines is None else as_many(lines),
+            add=_as_many(add),
+            remove=_as_many(remove),
+            lines=None if lines is None else _as_many(lines),
             expect=expect,
         )
 
@@ -146,7 +356,7 @@ class Memory(Browsing):
         return outcome.last(self.project) if prompt is None else self.recall(prompt)
 
     def undo(self, *, force: bool = False, dry_run: bool = False) -> Change:
-        """Revert the newest standing change made from this project on this machine."""
+        """Revert the newest change, not yet reverted, made from this project on this machine."""
         return revert.undo(self._actor, force=force, dry_run=dry_run)
 
     def revert(
@@ -175,7 +385,7 @@ class Memory(Browsing):
                 scope or (then.scope if isinstance(then, Commit) else "project")
             )
             return revert.restore(self._actor, root, None, then, dry_run=dry_run)
-        if exchange_named(topic, scope):
+        if _exchange_named(topic, scope):
             raise InvalidInput(
                 "An exchange cannot be restored alone.", "Revert the commit instead."
             )
@@ -201,13 +411,13 @@ class Memory(Browsing):
         """Change the given parts of an exchange."""
         from gitmem.archive import exchanges
 
-        exchange_id = exchange_id.removeprefix(EXCHANGE)
+        exchange_id = exchange_id.removeprefix(_EXCHANGE)
         return exchanges.correct(self._actor, exchange_id, question, answer, annotation)
 
     def forget_exchanges(self, exchange_ids: Iterable[str], *, dry_run: bool = False) -> Change:
         from gitmem.archive import exchanges
 
-        ids = [each.removeprefix(EXCHANGE) for each in exchange_ids]
+        ids = [each.removeprefix(_EXCHANGE) for each in exchange_ids]
         return exchanges.forget(self._actor, ids, dry_run=dry_run)
 
     def import_(
@@ -218,7 +428,7 @@ class Memory(Browsing):
         dry_run: bool = False,
         progress: Progress = None,
     ) -> "Imported":
-        """Take in an older plugin's file or export, a folder of notes, or transcripts."""
+        """Import an older plugin's file or export, a folder of notes, or transcripts."""
         from gitmem.importers.importing import import_path
 
         return import_path(self._actor, os.fspath(path), scope, dry_run=dry_run, progress=progress)
@@ -228,7 +438,8 @@ class Memory(Browsing):
     ) -> "Extraction":
         """Have the model learn from the turns that it has not yet read.
 
-        With `reroute` they go by this process's endpoint, key and proxy, not their sessions'.
+        With `reroute` the model is reached by this process's endpoint, key and proxy, instead of
+        those of the sessions that the turns came from.
         """
         from gitmem.learn.extraction import extract
 
@@ -241,7 +452,7 @@ class Memory(Browsing):
         dry_run: bool = False,
         plan: Sequence["Step"] | None = None,
     ) -> "Dedupe":
-        """Join duplicates and mend pointers; with a dry run's `plan`, only what it lists."""
+        """Merge duplicates and repair pointers; with a dry run's `plan`, only what it lists."""
         from gitmem.learn.dedupe import dedupe
 
         return dedupe(self._actor, scope, dry_run=dry_run, plan=plan)
@@ -256,7 +467,7 @@ class Memory(Browsing):
         branch: str | None = None,
         progress: Progress = None,
         confirm: Callable[[], bool] | None = None,
-    ) -> list["Synced"]:
+    ) -> List["Synced"]:
         """Exchange changes with the remotes. A `url` is remembered, by default for `global`.
 
         `progress` is told what a first push will send, and then `confirm` may refuse it.
@@ -330,5 +541,32 @@ class Memory(Browsing):
         with suppress(InvalidInput):  # `status` names a switch file that cannot be read
             switches.carry_over(self.project)
 
-    def _holder(self, topic: str, scope: str | None) -> Root:
-        return reading.holder(self._notes(scope), topic)
+    def _archives(self, scope: str | None) -> List[Root]:
+        roots = self.project.roots("all" if scope == "all" else None)
+        return [root for root in roots if root.holds_conversations]
+
+    def _notes(self, scope: str | None) -> List[Root]:
+        """The roots that hold notes, in the order in which a topic is looked for."""
+        roots = reversed(self.project.roots(scope or "both"))
+        return [root for root in roots if root.holds_notes]
+
+    def _file(self, topic: str, scope: str | None) -> tuple[Root, str]:
+        if exchange := _exchange_named(topic, scope):
+            return self.project.root("archive"), self.exchange(exchange).path
+        return reading.place(self._notes(scope), topic)
+
+
+def _exchange_named(topic: str, scope: str | None) -> str | None:
+    """The id of the exchange that `topic` names; None if it names a topic."""
+    if topic.startswith(_EXCHANGE) or scope in scopes.CONVERSATIONS:
+        return topic.removeprefix(_EXCHANGE) or "?"  # an empty id is reported as not found
+    return None
+
+
+def _check_limit(limit: int | None) -> None:
+    if limit is not None and limit < 1:
+        raise InvalidInput("The limit is below 1.", "Ask for at least one result.")
+
+
+def _as_many(given: str | Sequence[str]) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given

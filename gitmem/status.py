@@ -1,13 +1,13 @@
-"""The state of a project's memory, with everything that a person should know of and could mend."""
+"""The state of a project's memory, with every problem that the user should know about."""
 
 import os
 from dataclasses import dataclass
 
 from gitmem.errors import GitmemError
 from gitmem.formats import names
-from gitmem.home import config, failures, queue, switches
+from gitmem.home import config, failures, queue, scopes, switches
 from gitmem.home.project import Project
-from gitmem.home.roots import SCOPES, Root
+from gitmem.home.roots import Root
 from gitmem.recall import outcome
 from gitmem.search import index
 from gitmem.store.git import advice, hiding, repository
@@ -62,7 +62,9 @@ def status(project: Project, thorough: bool = True) -> Status:
         settings = None
         problems.append(str(error))
     roots = []
-    for scope in ("global",) if project.is_global else SCOPES:
+    for scope in scopes.ALL:
+        if project.is_global and scopes.BY_NAME[scope].of_project:
+            continue
         try:
             roots.append(_root(project, project.root(scope), thorough))
         except (GitmemError, OSError) as error:

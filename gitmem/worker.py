@@ -8,10 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, nullcontext, suppress
 from typing import Any, NamedTuple
 
-from filelock import FileLock, Timeout
-
-from gitmem.errors import GitmemError
-from gitmem.home import disk, failures, moves, queue, sessions
+from gitmem.errors import Busy, GitmemError
+from gitmem.home import disk, failures, lock, moves, queue, sessions, switches
 from gitmem.home.project import DISABLE_VARIABLE, Home, Project, is_disabled_by_environment
 from gitmem.llm import origin
 from gitmem.llm.model import Model
@@ -20,17 +18,17 @@ from gitmem.llm.route import Waiting
 
 class Kind(NamedTuple):
     handler: str  # "module:function", imported when a job needs it
-    precious: bool = False  # the job holds the only copy of something, so it is never dropped
+    never_drop: bool = False  # the job holds the only copy of something
     attempts: int = 3
     # Such a job runs beside the others, outside the lock that a purge waits for. It takes its
     # model from `choose_for`, and calls it through `llm.calls`.
     asks_model: bool = False
-    # Such a job locks only the root that it is at, so a silent server holds up no other's purge.
+    # Such a job locks one root at a time, so a hung server does not delay a purge of another.
     asks_remote: bool = False
 
 
 KINDS = {
-    "capture": Kind("gitmem.archive.exchanges:commit_turn", precious=True),
+    "capture": Kind("gitmem.archive.exchanges:commit_turn", never_drop=True),
     "import": Kind("gitmem.importers.importing:adopt_memory_json", attempts=1),
     "extract": Kind("gitmem.learn.extraction:run_job", asks_model=True),
     "cues": Kind("gitmem.learn.cue_writer:run_job", attempts=1, asks_model=True),
@@ -59,7 +57,7 @@ def drain(
     """Do the runner's jobs that are due, or with `now` all of them, retries included."""
     if queue.is_empty(home):
         return Drained()
-    if is_disabled_by_environment():  # the jobs are other sessions', and would be dropped as off
+    if is_disabled_by_environment():  # other sessions' jobs would be dropped as disabled
         return Drained(left=len(queue.waiting(home)))
     done, failed = 0, []
     tried: set[str] = set()
@@ -82,7 +80,6 @@ def drain(
 
 def flush(project: Project) -> Drained:
     """Do all waiting work now, with whatever else this project's roots are due."""
-    from gitmem.home import switches
     from gitmem.learn import cue_writer
     from gitmem.store.git import repository
     from gitmem.store.history.message import Actor
@@ -114,25 +111,22 @@ def refresh(project: Project, payload: Any = None, hosted: Model | None = None) 
 
 
 def serve(home: Home) -> None:
-    """Be the home's worker. If it has one, lend that one the route of whoever woke this one."""
+    """Run as the home's worker. If one is running, send it this process's environment."""
     origin.lent.append(dict(os.environ))
-    lock = FileLock(home.state("worker.lock"))
     waited: _Waited = {}
     give_up = time.monotonic() + _HANDOVER_SECONDS
     # Checked again once the lock is free: a job may have come while its holder was leaving.
     while True:
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            if _hand_over(home) or time.monotonic() > give_up:
-                return
-            time.sleep(_POLL_SECONDS)
-            continue
-        try:
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(lock.held(home.state("worker.lock"), 0))
+            except Busy:
+                if _hand_over(home) or time.monotonic() > give_up:
+                    return
+                time.sleep(_POLL_SECONDS)
+                continue
             _work(home, waited)
             _tidy(home)
-        finally:
-            lock.release()
         if not _to_retry_or_do(home, waited):
             return
 
@@ -155,7 +149,7 @@ def _work(home: Home, waited: _Waited) -> None:
 
     asking: Future[None] | None = None
     receiving = False
-    # The first round also gives a precious job that has used up its attempts another one.
+    # The first round also gives a `never_drop` job that has used up its attempts another one.
     jobs = _runnable(home, "worker")
     with ExitStack() as stack, ThreadPoolExecutor(1) as thread:
         while jobs or asking:
@@ -198,7 +192,7 @@ def _asks_model(job: queue.Job) -> bool:
 
 
 def _to_retry_or_do(home: Home, waited: _Waited) -> list[queue.Job]:
-    """A precious job that keeps failing, or one without its route, is left to the next worker."""
+    """Leaves out jobs that used up their attempts or lack their route: the next worker tries."""
     return [
         job
         for job in _runnable(home, "worker")
@@ -210,23 +204,23 @@ def _run_batch(
     home: Home, jobs: list[queue.Job], hosted: Model | None
 ) -> list[tuple[queue.Job, Exception | None]]:
     """Do one job that asks a model, or any number of others."""
-    lock = FileLock(home.state("worker-jobs.lock"))
+    jobs_lock = home.state("worker-jobs.lock")
 
     def run(chosen: list[queue.Job]) -> list[tuple[queue.Job, Exception | None]]:
-        # Read again, since a purge may have cleaned them, and a newer job replaced one.
+        # Read again, since a purge may have changed them, or a newer job replaced one.
         current = filter(None, (queue.load(job.path) for job in chosen))
         return [(job, _run(home, job, hosted)) for job in current]
 
     syncs = [job for job in jobs if KINDS[job.kind].asks_remote]
-    with nullcontext() if _asks_model(jobs[0]) else lock:
+    with nullcontext() if _asks_model(jobs[0]) else lock.held(jobs_lock):
         results = run([job for job in jobs if job not in syncs])
     if syncs:
-        with FileLock(home.state("worker-syncs.lock")):
+        with lock.held(home.state("worker-syncs.lock")):
             results += run(syncs)
     changed = (job for job, error in results if not isinstance(error, Waiting))
     # So that the next prompt finds a current index.
     for folder in {job.project for job in changed if job.kind != "index"}:
-        with suppress(GitmemError, OSError), lock:
+        with suppress(GitmemError, OSError), lock.held(jobs_lock):
             refresh(Project(folder, home))
     return results
 
@@ -237,9 +231,9 @@ def _run(home: Home, job: queue.Job, hosted: Model | None) -> Exception | None:
     module, _, function = kind.handler.partition(":")
     try:
         if home.can_open(job.project):
-            project = Project(job.project, home, job.overrides)
+            project = moves.open_project(job.project, home, job.overrides)
             getattr(importlib.import_module(module), function)(project, job.payload, hosted)
-        elif kind.precious:
+        elif kind.never_drop:
             failures.record(home, job.kind, f"{job.project} is gone, so its turn was not kept.")
     except Waiting as waiting:
         if job.waits != str(waiting) and os.path.exists(job.path):
@@ -249,7 +243,7 @@ def _run(home: Home, job: queue.Job, hosted: Model | None) -> Exception | None:
     except Exception as error:
         failures.record(home, job.kind, error)
         attempts = job.attempts + 1
-        if attempts >= kind.attempts and not kind.precious:
+        if attempts >= kind.attempts and not kind.never_drop:
             disk.remove(job.path)
         elif os.path.exists(job.path):
             queue.save(job._replace(attempts=attempts, due=time.time() + _RETRY_SECONDS, waits=""))
@@ -260,7 +254,7 @@ def _run(home: Home, job: queue.Job, hosted: Model | None) -> Exception | None:
 
 if __name__ == "__main__":
     served = Home(sys.argv[1])
-    os.environ.pop(DISABLE_VARIABLE, None)  # it covers the starter, and the worker serves all
+    os.environ.pop(DISABLE_VARIABLE, None)  # it applies only to the process that woke this one
     try:
         os.chdir(served.dir)  # so that it holds no project's folder open
         serve(served)

@@ -19,7 +19,7 @@ def note(project, payload, hosted):
 def kinds(monkeypatch):
     ran.clear()
     monkeypatch.setitem(worker.KINDS, "plain", worker.Kind(f"{__name__}:note"))
-    monkeypatch.setitem(worker.KINDS, "precious", worker.Kind(f"{__name__}:note", precious=True))
+    monkeypatch.setitem(worker.KINDS, "precious", worker.Kind(f"{__name__}:note", never_drop=True))
 
 
 def test_jobs_run_in_order_and_a_key_replaces_a_waiting_one(project):
@@ -32,7 +32,7 @@ def test_jobs_run_in_order_and_a_key_replaces_a_waiting_one(project):
     assert ran == [{"n": 2}, {"n": 3}]
 
 
-def test_retries_are_bounded_and_only_a_precious_job_stays(project):
+def test_retries_are_bounded_and_only_a_never_drop_job_stays(project):
     queue.enqueue(project, "plain", {"fail": 1})
     queue.enqueue(project, "precious", {"fail": 2})
     assert len(worker.flush(project).failed) == 2

@@ -18,7 +18,7 @@ def last_arrival(project: Project) -> float:
 
 
 def notice(project: Project) -> str:
-    """Say once where a project's memory goes, if no `gitmem sync` of the user's has said it."""
+    """Tell the user once where a project's memory is synced, unless `gitmem sync` has."""
     home, settings = project.home, project.settings
     if not settings.sync_auto or project.is_global:
         return ""

@@ -1,11 +1,11 @@
-"""SQLite files that only repeat what a root holds: lost or damaged, they are made anew."""
+"""SQLite files derived from a root. One that is lost or damaged is rebuilt."""
 
 import os
 import sqlite3
 import time
 import zlib
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import TypeVar
 
 from gitmem.errors import Busy, StoreError
@@ -50,8 +50,11 @@ def use(
             if is_busy(error):
                 raise Busy(f"{path} is being rebuilt.", "Try again in a moment.") from error
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_PERM)
-            if code == sqlite3.SQLITE_ERROR and (fault := sqlite_fault()):
-                raise fault from error
+            if code == sqlite3.SQLITE_ERROR:
+                if fault := sqlite_fault():
+                    raise fault from error
+                if "malformed" not in str(error) and _is_intact(path, schema):
+                    raise  # the query is wrong, and a new cache would not help
             log_ahead = code not in _NO_SHARED_MEMORY
             if (log_ahead and code & 0xFF in _UNWRITABLE) or not drop(path):
                 break
@@ -59,22 +62,37 @@ def use(
         return work(db)
 
 
+def _is_intact(path: str, schema: str) -> bool:
+    """Whether a cache has all that its schema defines, and each of its tables can be read."""
+    layout = "SELECT type, name, sql FROM sqlite_master"
+    with (
+        suppress(sqlite3.DatabaseError, PermissionError),
+        closing(connect(":memory:", schema)) as new,
+        closing(connect(path, schema, wait=1)) as db,
+    ):
+        expected = set(new.execute(layout))
+        for name in (name for kind, name, _ in expected if kind == "table"):
+            db.execute(f'SELECT * FROM "{name}" LIMIT 1').fetchall()
+        return expected <= set(db.execute(layout))
+    return False
+
+
 def is_busy(error: Exception) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in _BUSY
 
 
 def sqlite_fault() -> StoreError | None:
-    """Why the SQLite that this Python uses will not do, or None if it will."""
-    lacking = []
+    """Why this Python's SQLite cannot be used, or None if it can."""
+    missing = []
     with closing(sqlite3.connect(":memory:")) as db:
         for feature, statement in _FEATURES.items():
             try:
                 db.execute(statement)
             except sqlite3.OperationalError:
-                lacking.append(feature)
-    if not lacking and sqlite3.sqlite_version_info >= _OLDEST_SQLITE:
+                missing.append(feature)
+    if not missing and sqlite3.sqlite_version_info >= _OLDEST_SQLITE:
         return None
-    fault = f"lacks {' and '.join(lacking)}" if lacking else "is too old"
+    fault = f"lacks {' and '.join(missing)}" if missing else "is too old"
     oldest = ".".join(map(str, _OLDEST_SQLITE))
     return StoreError(
         f"This Python's SQLite {sqlite3.sqlite_version} {fault}, so memory cannot be searched.",
@@ -91,7 +109,7 @@ def connect(
             os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         except OSError as error:
             raise PermissionError(str(error)) from error
-    # From 1, not 0, so that a cache of release 0.1.0, which logs ahead on any disk, is made anew.
+    # Seeded with 1 to rebuild the caches of 0.1.0, which use a write-ahead log on any disk.
     version = zlib.crc32(schema.encode(), 1) >> 1
     db = sqlite3.connect(path, timeout=wait, isolation_level=None)
     try:
@@ -100,7 +118,7 @@ def connect(
         if found == 0:
             from gitmem.home import network_disk
 
-            # There, a write-ahead log seems to work until a second machine opens the file.
+            # On a network disk, a write-ahead log breaks once a second machine opens the file.
             if log_ahead and path != ":memory:" and not network_disk.holds(os.path.dirname(path)):
                 _log_ahead(db, wait)
             db.executescript(f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {version}; COMMIT")
@@ -108,7 +126,7 @@ def connect(
             outdated = sqlite3.DatabaseError("the cache has another layout")
             outdated.sqlite_errorcode = sqlite3.SQLITE_SCHEMA
             raise outdated
-        # Without that log, a writer shuts readers out once it writes: so only while it commits.
+        # Without a write-ahead log, a write blocks readers. This delays writes until the commit.
         db.execute("PRAGMA cache_spill = OFF")
     except BaseException:
         db.close()

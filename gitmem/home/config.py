@@ -5,13 +5,12 @@ from collections.abc import MutableMapping
 from typing import Any
 
 import tomlkit
-from filelock import FileLock
 from rapidfuzz import process
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import text
 from gitmem.formats.redact import redact
-from gitmem.home import disk, settings
+from gitmem.home import disk, lock, settings
 from gitmem.home.project import Project
 
 
@@ -34,8 +33,8 @@ def shown(project: Project) -> dict[str, settings.Value]:
 
 
 def unknown_keys(project: Project) -> list[str]:
-    said = settings.read_file(project.home.config_path)
-    return [spelling for spelling in said if not settings.known_key(spelling)]
+    spellings = settings.read_file(project.home.config_path)
+    return [spelling for spelling in spellings if not settings.known_key(spelling)]
 
 
 def change(project: Project, spelling: str, value: object, scope: str = "global") -> None:
@@ -51,7 +50,7 @@ def change(project: Project, spelling: str, value: object, scope: str = "global"
     if scope == "project":
         project.remember()
         project.note_folder()
-    with FileLock(project.home.state("config.lock")):
+    with lock.held(project.home.state("config.lock")):
         settings.read_file(path)  # refuses a file that does not parse
         before = text.decode(disk.read(path) or b"", path).removeprefix(text.BOM)
         document = tomlkit.parse(before.replace("\r\n", "\n"))

@@ -3,13 +3,16 @@
 import os
 from collections.abc import Callable, Iterator
 
-from gitmem.home import disk
+from gitmem.home import disk, scopes
 
-ROOT_FOLDERS = {"project": "memory", "archive": "memory-db"}
+# By scope, the name of a root's folder: in a project's `.dsh`, or in its folder in the home.
+ROOT_FOLDERS = {
+    name: os.path.basename(scopes.BY_NAME[name].folder) for name in scopes.PROJECT_ROOTS
+}
 
 
 def root_dir(project_dir: str, scope: str) -> str:
-    return os.path.join(project_dir, ".dsh", ROOT_FOLDERS[scope])
+    return os.path.join(project_dir, *scopes.BY_NAME[scope].folder.split("/"))
 
 
 def find_project(start: str, global_dir: str, has_home_root: Callable[[str, str], bool]) -> str:
@@ -48,7 +51,7 @@ def find_project(start: str, global_dir: str, has_home_root: Callable[[str, str]
 
 
 def top_level(start: str) -> str | None:
-    """The checkout that holds a folder. One at the user's home only tracks their dotfiles."""
+    """The checkout that holds a folder. One at the user's home is ignored: it holds dotfiles."""
     home = _user_home()
     for folder in upward(start):
         if folder == home:
@@ -89,7 +92,7 @@ def _main_checkout(top: str) -> str:
         return top
     for line in _read(os.path.join(common, "config")).splitlines():
         name, _, value = line.partition("=")
-        if name.strip() == "worktree":  # a submodule's
+        if name.strip() == "worktree":  # set in a submodule
             return os.path.realpath(os.path.join(common, value.strip().strip('"')))
     parent = os.path.dirname(common)
     # A bare repository has no main checkout, so its worktrees meet in the repository itself.

@@ -104,6 +104,6 @@ def save_json(path: str, value: dict[str, Any], *, durable: bool = True) -> None
 
 
 def key(text: str) -> str:
-    """A short file name that stands for any text. hashlib is too slow to load in a hook."""
+    """A short hash of any text, usable as a file name. hashlib is too slow to load in a hook."""
     data = text.encode("utf-8", "replace")
     return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"

@@ -1,4 +1,4 @@
-"""The log of what failed where nobody was watching. `gitmem status` shows it."""
+"""The log of failures in hooks and background work. `gitmem status` shows it."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from gitmem.errors import GitmemError
 from gitmem.formats.redact import redact
-from gitmem.formats.text import clip, one_line
+from gitmem.formats.text import clip, encode_lenient, one_line
 from gitmem.home import disk
 from gitmem.home.project import Home
 
@@ -29,10 +29,10 @@ def path(home: Home) -> str:
 
 
 def describe(error: BaseException | str) -> str:
-    said = (
+    message = (
         str(error) if isinstance(error, GitmemError | str) else f"{type(error).__name__}: {error}"
     )
-    return clip(one_line(redact(said[:4000]).text), 500)
+    return clip(one_line(redact(message[:4000]).text), 500)
 
 
 def record(home: Home, where: str, error: BaseException | str) -> None:
@@ -41,8 +41,8 @@ def record(home: Home, where: str, error: BaseException | str) -> None:
 
 
 def resolve(home: Home, where: str, keep: Collection[str]) -> None:
-    """Stop showing the failures from `where`, but for the messages in `keep`. The log has them."""
-    for failure in _standing(home):
+    """Mark the failures from `where` as resolved, except for the messages in `keep`."""
+    for failure in _unresolved(home):
         if failure.where == where and failure.message not in keep:
             _append(home, failure._asdict() | {"time": time.time(), "resolved": True})
 
@@ -52,7 +52,7 @@ def _append(home: Home, entry: dict[str, object]) -> None:
     with suppress(OSError):
         home.prepare()
         with open(path(home), "ab") as log:
-            log.write(line.encode("utf-8", "replace") + b"\n")
+            log.write(encode_lenient(line) + b"\n")
             full = log.tell() > MAX_BYTES
         if full:
             os.replace(path(home), path(home) + ".1")
@@ -60,10 +60,10 @@ def _append(home: Home, entry: dict[str, object]) -> None:
 
 def recent(home: Home) -> list[Failure]:
     """The last week's failures, newest first, each one once."""
-    return _standing(home)[:_MOST_SHOWN]
+    return _unresolved(home)[:_MOST_SHOWN]
 
 
-def _standing(home: Home) -> list[Failure]:
+def _unresolved(home: Home) -> list[Failure]:
     log = (disk.read(path(home) + ".1") or b"") + (disk.read(path(home)) or b"")
     found: dict[tuple[str, str], Failure | None] = {}
     for line in reversed(log.splitlines()):

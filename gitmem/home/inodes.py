@@ -3,12 +3,8 @@
 import os
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from gitmem.home import disk
-
-if TYPE_CHECKING:
-    from gitmem.home.project import Home
 
 # From statx(2): the working directory, the flag that asks for the birth time, and the layout.
 _AT_FDCWD = -100
@@ -17,19 +13,19 @@ _STATX_BYTES = 256
 _BTIME_OFFSET = 80
 
 
-def note(home: "Home", folder: str) -> None:
+def note(home_dir: str, folder: str) -> None:
     with suppress(OSError):
         status = os.stat(folder)
         facts = {"dir": folder, "modified": status.st_mtime_ns, "changed": status.st_ctime_ns}
-        if disk.load_json(path := _path(home, status)) != facts:
+        if disk.load_json(path := _path(home_dir, status)) != facts:
             disk.save_json(path, facts, durable=False)
 
 
-def earlier_path(home: "Home", folder: str) -> str:
+def earlier_path(home_dir: str, folder: str) -> str:
     """The path that this very folder had when it was last noted, if it was another; else ""."""
     try:
         status = os.stat(folder)
-        noted = disk.load_json(_path(home, status))
+        noted = disk.load_json(_path(home_dir, status))
     except OSError:
         return ""
     if noted.get("dir", folder) == folder:
@@ -39,8 +35,8 @@ def earlier_path(home: "Home", folder: str) -> str:
     return str(noted["dir"]) if is_same else ""
 
 
-def _path(home: "Home", status: os.stat_result) -> str:
-    return home.state("inodes", f"{status.st_dev}-{status.st_ino}.json")
+def _path(home_dir: str, status: os.stat_result) -> str:
+    return os.path.join(home_dir, "gitmem", "inodes", f"{status.st_dev}-{status.st_ino}.json")
 
 
 def _birth_ns(folder: str) -> int:

@@ -6,47 +6,55 @@ elsewhere cannot claim another project's remote by naming its path.
 """
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from gitmem.home import discovery, disk, inodes, placement
-
-if TYPE_CHECKING:
-    from gitmem.home.project import Home, Project
+from gitmem.home import discovery, disk, inodes, placement, queue, scopes
+from gitmem.home.project import Home, Path, Project
 
 
-def note(project: "Project", root_dir: str) -> None:
-    """Say in a root of the project where the project lies."""
+def open_project(
+    directory: Path, home: Path | Home | None = None, overrides: Mapping[str, object] | None = None
+) -> Project:
+    """The project that holds `directory`. If its folder was moved, its state is renamed first."""
+    project = Project(directory, home, overrides)
+    if not os.path.isdir(project.state()):
+        _follow(project)
+    return project
+
+
+def note(project: Project, root_dir: str) -> None:
+    """Record the project's path and token in one of its roots."""
     known = disk.load_json(project.state("project.json"))
     owner = {"dir": project.dir, "token": known.get("token")}
     if disk.load_json(_note_path(root_dir)) != owner:
         disk.save_json(_note_path(root_dir), owner, durable=False)
-    inodes.note(project.home, project.dir)
+    inodes.note(project.home.dir, project.dir)
 
 
-def follow(project: "Project") -> None:
-    """Take over the state of the place that a new project has left. A copy has left none."""
+def _follow(project: Project) -> None:
+    """If a project without state was moved here, give it the state of its earlier path."""
     home = project.home
     # Another process may be doing the same, or the home may be read-only.
     with suppress(OSError):
         # A renamed folder above it may have been switched off.
         for folder in discovery.upward(os.path.dirname(project.dir)):
-            before = inodes.earlier_path(home, folder)
+            before = inodes.earlier_path(home.dir, folder)
             if before and not os.path.isdir(_state(home, folder)):
                 _inherit(home, before, folder)
-        has_roots = any(placement.lies_in_project(project.dir, s) for s in discovery.ROOT_FOLDERS)
+        has_roots = any(placement.lies_in_project(project.dir, s) for s in scopes.PROJECT_ROOTS)
         if before := _left_by_roots(project):
             _take_over(home, before, project.dir)
             for root in filter(lambda root: root.owner and root.head(), project.roots()):
                 note(project, root.dir)
-        elif before := inodes.earlier_path(home, project.dir):
+        elif before := inodes.earlier_path(home.dir, project.dir):
             # Where a project has roots inside it, their note decides who gets its remotes.
             (_copy_switches if has_roots else _inherit)(home, before, project.dir)
         elif not has_roots:
             _follow_clone(home, project.dir)
 
 
-def drop_gone(home: "Home") -> None:
+def drop_gone(home: Home) -> None:
     """Delete the copies of text that a deleted project left. Its switches stay: it may return."""
     import shutil
 
@@ -60,9 +68,9 @@ def drop_gone(home: "Home") -> None:
                 shutil.rmtree(home.state("cache", f"{entry.key}-{scope}"), ignore_errors=True)
 
 
-def _left_by_roots(project: "Project") -> str:
+def _left_by_roots(project: Project) -> str:
     """The folder that the roots inside this project were moved from, or ""."""
-    for scope in discovery.ROOT_FOLDERS:
+    for scope in scopes.PROJECT_ROOTS:
         owner = disk.load_json(_note_path(discovery.root_dir(project.dir, scope)))
         before = str(owner.get("dir"))
         if owner.get("token") and not os.path.isdir(discovery.root_dir(before, scope)):
@@ -72,28 +80,26 @@ def _left_by_roots(project: "Project") -> str:
     return ""
 
 
-def _follow_clone(home: "Home", folder: str) -> None:
+def _follow_clone(home: Home, folder: str) -> None:
     entries = placement.load(home.dir)
     if folder not in entries and (other := placement.same_origin(entries, folder)):
         placement.register(home.dir, folder, new_in_home=True)
         _inherit(home, other, folder)
 
 
-def _inherit(home: "Home", before: str, folder: str) -> None:
-    """All of the state of a path that is gone; of one that is in use, a copy of its switches."""
+def _inherit(home: Home, before: str, folder: str) -> None:
+    """Take all the state of `before` if that folder is gone; otherwise copy only its switches."""
     (_copy_switches if os.path.isdir(before) else _take_over)(home, before, folder)
 
 
-def _copy_switches(home: "Home", before: str, folder: str) -> None:
+def _copy_switches(home: Home, before: str, folder: str) -> None:
     if switches := disk.read(_state(home, before, "settings.toml")):
         disk.replace(_state(home, folder, "settings.toml"), switches, mode=0o600)
-        inodes.note(home, folder)
+        inodes.note(home.dir, folder)
 
 
-def _take_over(home: "Home", before: str, folder: str) -> None:
-    """The state's folder is renamed last, so that the next process resumes after a kill."""
-    from gitmem.home import queue
-
+def _take_over(home: Home, before: str, folder: str) -> None:
+    """Rename the state of `before`. Its folder goes last, so the next process resumes a kill."""
     if not os.path.isdir(_state(home, before)):
         return
     entries = placement.load(home.dir)
@@ -115,10 +121,10 @@ def _take_over(home: "Home", before: str, folder: str) -> None:
         moved = known | {"dir": folder, "origin": known.get("origin", disk.key(before))}
         disk.save_json(_state(home, before, "project.json"), moved)
     os.rename(_state(home, before), _state(home, folder))
-    inodes.note(home, folder)
+    inodes.note(home.dir, folder)
 
 
-def _state(home: "Home", folder: str, *parts: str) -> str:
+def _state(home: Home, folder: str, *parts: str) -> str:
     return home.state("projects", disk.key(folder), *parts)
 
 

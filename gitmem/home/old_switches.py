@@ -11,7 +11,7 @@ from typing import Any
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import text
-from gitmem.home import disk, settings
+from gitmem.home import discovery, disk, settings
 from gitmem.home.project import Project
 
 _COPY = "memory-db-switches.json"
@@ -81,16 +81,16 @@ def _value_for(project: Project, found: dict[str, Any]) -> bool | None:
         value = _both(value, paths[path])
     if value is None and found.get("default") is None:
         # The plugin stopped keeping this one current, so it counts only where nothing else does.
-        stale = os.path.join(project.dir, ".dsh", "memory-db", "config.json")
-        value = _load(stale, lambda said: _switch(_json(said).get("enabled")))
+        stale = os.path.join(discovery.root_dir(project.dir, "archive"), "config.json")
+        value = _load(stale, lambda content: _switch(_json(content).get("enabled")))
         # It lies in the project, where it may have come with a clone: it can only switch off.
         return False if value is False else None
     return value
 
 
 def _by_path(folder: str, by_id: dict[str, bool | None]) -> list[tuple[str, bool | None]]:
-    def read(said: str) -> list[tuple[str, bool | None]]:
-        workspaces = _json(said)["tables"]["workspaces"]
+    def read(content: str) -> list[tuple[str, bool | None]]:
+        workspaces = _json(content)["tables"]["workspaces"]
         return [(_normal(it["path"]), by_id.get(key)) for key, it in workspaces.items()]
 
     path = os.path.join(folder, "storages", "workspace.json")
@@ -99,21 +99,21 @@ def _by_path(folder: str, by_id: dict[str, bool | None]) -> list[tuple[str, bool
     return (_load(path, read) if by_id else None) or []
 
 
-def _in_yaml(said: str) -> tuple[bool | None, dict[str, bool | None]] | None:
-    if "memory-db" not in said:
+def _in_yaml(content: str) -> tuple[bool | None, dict[str, bool | None]] | None:
+    if "memory-db" not in content:
         return None
     import yaml
 
     try:
         # This loader builds only text, lists and tables, whatever tags DSH's other settings have.
-        section = (yaml.load(said, yaml.BaseLoader) or {}).get("memory-db")
+        section = (yaml.load(content, yaml.BaseLoader) or {}).get("memory-db")
     except yaml.YAMLError as error:
         raise ValueError("it is not valid YAML") from error
     return None if section is None else _switches(section or {})
 
 
-def _in_json(said: str) -> tuple[bool | None, dict[str, bool | None]]:
-    switches = _json(said)
+def _in_json(content: str) -> tuple[bool | None, dict[str, bool | None]]:
+    switches = _json(content)
     return _switches(switches.get("memory-db", switches))
 
 
@@ -129,9 +129,9 @@ def _switch(value: object) -> bool | None:
     return _WORDS.get(word)
 
 
-def _json(said: str) -> Any:
+def _json(content: str) -> Any:
     try:
-        return json.loads(said)
+        return json.loads(content)
     except ValueError:
         raise ValueError("it is not valid JSON") from None
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from gitmem.errors import Busy
-from gitmem.home import discovery, disk
+from gitmem.home import discovery, disk, lock
 from gitmem.home.discovery import ROOT_FOLDERS
 from gitmem.home.roots import Root
 
@@ -50,11 +50,9 @@ def load(home_dir: str) -> Entries:
 @contextmanager
 def editing(home_dir: str) -> Iterator[Entries]:
     """The entries, locked against other processes and saved afterwards."""
-    from filelock import FileLock
-
     path = _path(home_dir)
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-    with FileLock(os.path.join(os.path.dirname(path), "roots.lock")):
+    with lock.held(os.path.join(os.path.dirname(path), "roots.lock")):
         before = _parse(disk.load_json(path))
         entries = dict(before)
         yield entries
@@ -87,7 +85,7 @@ def entry_for(entries: Entries, project_dir: str, new_in_home: bool) -> Entry:
     if entry := entries.get(project_dir):
         return entry
     existing = []
-    if entries or new_in_home:  # else they would make no difference
+    if entries or new_in_home:  # otherwise the answer does not depend on them
         existing = [scope for scope in ROOT_FOLDERS if lies_in_project(project_dir, scope)]
     if not existing and (other := same_origin(entries, project_dir)):
         return entries[other]._replace(inside=[], unfinished={})

@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
-from gitmem.home import discovery, disk, placement, settings
-from gitmem.home.roots import SCOPES, Root
+from gitmem.home import discovery, disk, lock, placement, scopes, settings
+from gitmem.home.roots import Root
+from gitmem.home.settings import Settings
 
 Path = str | os.PathLike[str]
 DISABLE_VARIABLE = "GITMEM_DISABLE"
@@ -37,12 +38,10 @@ class Home(NamedTuple):
 
     def machine_id(self) -> str:
         """A random name for this machine, by which `undo` knows the changes made here."""
-        from filelock import FileLock
-
         path = self.state("machine.json")
         if not disk.load_json(path).get("id"):
             self.prepare()
-            with FileLock(self.state("machine.lock")):
+            with lock.held(self.state("machine.lock")):
                 if not disk.load_json(path).get("id"):
                     disk.save_json(path, {"id": os.urandom(6).hex()})
         return str(disk.load_json(path)["id"])
@@ -68,7 +67,7 @@ def is_disabled_by_environment() -> bool:
 
 
 def _switch(settings_path: str) -> bool | None:
-    """What a folder's settings say of `enabled`. Most have no file, which is quick to find."""
+    """A folder's own value of `enabled`, if any. Most folders have no file, so check first."""
     if os.access(settings_path, os.F_OK):
         for spelling, value in settings.read_file(settings_path).items():
             if settings.known_key(spelling) == "enabled":
@@ -78,7 +77,10 @@ def _switch(settings_path: str) -> bool | None:
 
 
 class Project:
-    """The project that holds `directory`. `overrides` are settings given by the harness."""
+    """The project that holds `directory`. `overrides` are settings given by the harness.
+
+    Creating one changes nothing on disk. A command or a session starts with `moves.open_project`.
+    """
 
     def __init__(
         self,
@@ -92,16 +94,21 @@ class Project:
         if not self.home.can_open(start):
             raise InvalidInput(f"{start} is not a folder.", "Name the project's folder.")
         self.working_dir = start  # in a linked worktree, this is outside `dir`
-        self._global_dir = os.path.realpath(os.path.join(self.home.dir, "memory"))
+        self._global_dir = os.path.realpath(
+            os.path.join(self.home.dir, scopes.BY_NAME["global"].folder)
+        )
         self.dir = self._find(start)
         self.key = disk.key(self.dir)
         own = os.path.realpath(discovery.root_dir(self.dir, "project"))
         # Then `project` means `global`, and there is no archive.
         self.is_global = self._global_dir in (self.dir, own)
+        # A hook sets this, to read the settings only once in its short life.
+        self.keeps_settings = False
+        self._settings: Settings | None = None
         if not os.path.isdir(self.state()):
             from gitmem.home import moves
 
-            moves.follow(self)
+            moves._follow(self)
 
     def _find(self, start: str) -> str:
         home_dir = self.home.dir
@@ -118,15 +125,19 @@ class Project:
         return os.path.basename(self.dir) or self.dir
 
     @property
-    def settings(self) -> settings.Settings:
-        """As they are now: a long-lived process sees a change at once."""
-        loaded = settings.load(self.home.config_path, self.overrides, self.settings_path)
-        if loaded.enabled and (is_disabled_by_environment() or self.disabled_above()):
-            return loaded._replace(enabled=False)
-        return loaded
+    def settings(self) -> Settings:
+        """Read anew unless `keeps_settings`, so that a long-lived process sees each change."""
+        if not (self._settings and self.keeps_settings):
+            loaded = self._load_settings()
+            is_off = loaded.enabled and (is_disabled_by_environment() or self.disabled_above())
+            self._settings = loaded._replace(enabled=False) if is_off else loaded
+        return self._settings
+
+    def _load_settings(self) -> Settings:
+        return settings.load(self.home.config_path, self.overrides, self.settings_path)
 
     def disabled_above(self) -> str:
-        """The folder whose `disable` covers this project, which has no switch of its own; or "".
+        """The folder above whose `disable` covers this project; "" if it has its own switch.
 
         An `enable` above only ends the search: it must not start recording in other projects.
         """
@@ -164,26 +175,26 @@ class Project:
             self.note_folder()
 
     def note_folder(self) -> None:
-        """Note what the project is recognised by under another path."""
+        """Record the folder's inode and Git origin, by which it is recognised after a move."""
         from gitmem.home import inodes
 
-        inodes.note(self.home, self.dir)
+        inodes.note(self.home.dir, self.dir)
         if self.dir in placement.load(self.home.dir):
             placement.register(self.home.dir, self.dir, new_in_home=True)
 
     @property
     def origin(self) -> str:
-        """Names the project in commits, by the place where this machine first saw it."""
+        """The project's id in commits: the key of the path where this machine first saw it."""
         return str(disk.load_json(self.state("project.json")).get("origin", self.key))
 
     def root(self, scope: str) -> Root:
-        if scope not in SCOPES:
-            raise InvalidInput(f"{scope!r} is not a scope here.", f"Use {', '.join(SCOPES)}.")
-        if scope == "global" or (scope == "project" and self.is_global):
+        if not (record := scopes.BY_NAME.get(scope)):
+            raise InvalidInput(f"{scope!r} is not a scope here.", f"Use {', '.join(scopes.ALL)}.")
+        if not record.of_project or (self.is_global and scope in scopes.NOTES and record.writable):
             return Root("global", self._global_dir, self.home.state("cache", "global"))
         if self.is_global:
             raise InvalidInput(
-                f"{self.dir} has no archive, since its memory is the global one.",
+                f"{self.dir} has no {scope}, since its memory is the global one.",
                 "Run this in a project's folder.",
             )
         root = placement.find_root(self.home.dir, self.dir, scope, new_in_home=False)
@@ -206,9 +217,11 @@ class Project:
 
     def _wants_home(self) -> bool:
         try:
-            loaded = settings.load(self.home.config_path, self.overrides, self.settings_path)
+            loaded = (
+                self._settings if self.keeps_settings and self._settings else self._load_settings()
+            )
         except InvalidInput:
-            # A slip in the settings stops a write only if they may say where it should go.
+            # Invalid settings stop a write only if they might set `project_roots`.
             paths = (self.home.config_path, self.settings_path)
             if any(b"roots" in (disk.read(path) or b"").lower() for path in paths):
                 raise
@@ -216,12 +229,12 @@ class Project:
         return loaded.project_roots == "home"
 
     def roots(self, scope: str | None = None) -> list[Root]:
-        """The roots that a scope names, `both` and `all` included; by default all in sight."""
+        """The roots that a scope names, `both` and `all` included; by default all it sees."""
         if scope == "all":
             projects = [self, *self.home.known_projects()]
-            found = [root for project in projects for root in project._usable(SCOPES)]
+            found = [root for project in projects for root in project._usable(scopes.ALL)]
         elif scope in (None, "both"):
-            found = self._usable(SCOPES[:2] if scope else SCOPES)
+            found = self._usable(scopes.NOTES if scope else scopes.ALL)
         else:
             found = [self.root(scope)]
         by_folder: dict[str, Root] = {}
@@ -229,9 +242,9 @@ class Project:
             by_folder.setdefault(root.dir, root)  # of clones that share a root, this one owns it
         return list(by_folder.values())
 
-    def _usable(self, scopes: tuple[str, ...]) -> list[Root]:
+    def _usable(self, names: tuple[str, ...]) -> list[Root]:
         found = []
-        for scope in scopes:
+        for scope in names:
             try:
                 found.append(self.root(scope))
             except InvalidInput:

@@ -11,6 +11,9 @@ from gitmem.home.project import Home, Project
 # How gitmem is started, by itself or a harness. -P and -E keep a project's `json.py` and PYTHONPATH
 # off the import path. Without -Xutf8, another locale would make the program start itself again.
 PYTHON_FLAGS = ("-E", "-P", "-Xutf8")
+# A purge takes both locks, so that no job can read the text before it and commit the text after.
+JOBS_LOCK, MODEL_CALL_LOCK = "worker-jobs.lock", "extract.lock"
+IDENTIFIER_KEYS = ("kind", "project", "runner")  # these hold no user text, so a purge skips them
 
 
 class Job(NamedTuple):
@@ -19,10 +22,10 @@ class Job(NamedTuple):
     project: str
     overrides: dict[str, Any]
     payload: dict[str, Any]
-    runner: str  # "worker", or "dsh" for work that needs a model only DSH can reach
+    runner: str  # "worker", or the name of a harness if only that can reach the job's model
     due: float
     attempts: int = 0
-    waits: str = ""  # why it could not be done by whoever tried last
+    waits: str = ""  # why the last attempt had to wait
 
 
 def enqueue(
@@ -78,7 +81,7 @@ def is_empty(home: Home) -> bool:
 
 
 def wake(home: Home) -> None:
-    """Start the worker, detached. If one is running, the new one lends it its route and leaves."""
+    """Start the worker, detached. If one is running, the new one sends it its environment."""
     # Not the cheaper os.posix_spawn: some builds of Python, such as conda's, lack its setsid.
     import subprocess
 

@@ -77,7 +77,7 @@ class Root(NamedTuple):
         return topic.MAX_BYTES if names.kind(path) in ("topic", "conflict") else _MAX_LIST_BYTES
 
     def scan(self, ending: str = ".md") -> dict[str, os.stat_result]:
-        """Every `*.md` by its path. Links are listed, so that `read` can name them, not entered."""
+        """Every `*.md` by its path. Links are listed but not followed, so `read` reports them."""
         return dict(self.walk(ending))
 
     def walk(self, ending: str = ".md") -> Iterator[tuple[str, os.stat_result]]:
@@ -116,7 +116,7 @@ class Root(NamedTuple):
         return place
 
     def read(self, path: str) -> str | None:
-        """A file as it was typed, secrets included; None if there is none."""
+        """A file's text as it is on disk, secrets included; None if there is none."""
         place = self.locate(path)
         try:
             status = os.stat(place)
@@ -149,6 +149,6 @@ def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
             os.close(descriptor)
 
 
-def _commit_id(said: str) -> str | None:
-    """With SHA-256 or a damaged branch a root reads as files alone; `check_writable` refuses it."""
-    return said if len(said) == 40 and not said.strip("0123456789abcdef") else None
+def _commit_id(value: str) -> str | None:
+    """None for a SHA-256 id or a damaged branch. Such a root can be read but not written."""
+    return value if len(value) == 40 and not value.strip("0123456789abcdef") else None

@@ -1,4 +1,4 @@
-"""What gitmem notes about an open session. Each module keeps a part, so none overwrites another."""
+"""The state of an open session. Each module keeps its own part of it, in a file of its own."""
 
 import os
 import time
@@ -13,6 +13,18 @@ from gitmem.home.project import Home, Project
 KEEP_SECONDS = 30 * 86400
 _WAIT_SECONDS = 3.0
 _LOCK = ".lock"
+
+# State with a purge rule of its own. It is declared here so that a purge knows each rule without
+# importing the module that uses the state. In any other JSON file, a purge erases the text from
+# the values. Earlier releases wrote the same names, so none may change.
+RECALL_PART, EXTRACTION_PART = "recall", "extraction"
+WHY_FILE, NEWS_FILE = "why.json", "news.json"
+UNSEEN_FOLDER = "unseen"  # for each session, a record of each turn that extraction has not read
+# These repeat memory and prompts in fragments too small to search for.
+DELETED_BY_PURGE = (WHY_FILE, f".{RECALL_PART}.json", f".{EXTRACTION_PART}.json")
+# These files, and these keys in any file, hold identifiers and no user text.
+SKIPPED_BY_PURGE = ("project.json", NEWS_FILE)
+IDENTIFIER_KEYS = ("id", "session", "harness", "exchange", "replaces", "next")
 
 
 def _path(project: Project, session: str, part: str) -> str:
@@ -59,6 +71,22 @@ def editing(
 
 def drop(project: Project, session: str, part: str) -> None:
     disk.remove(_path(project, session, part))
+
+
+def turn_part(name: str) -> str:
+    """The part that holds the text of an unseen turn."""
+    return f"turn-{name}"
+
+
+def files_of_turn(project: Project, exchange: str) -> list[str]:
+    """The text and the record of the unseen turn that was stored as this exchange."""
+    found = []
+    for key in disk.names(project.state(UNSEEN_FOLDER)):
+        for name in disk.names(project.state(UNSEEN_FOLDER, key)):
+            record = project.state(UNSEEN_FOLDER, key, name)
+            if disk.load_json(record).get("exchange") == exchange:
+                found += [project.state("sessions", f"{key}.{turn_part(name)}.json"), record]
+    return [path for path in found if os.path.exists(path)]
 
 
 def expire(home: Home) -> None:

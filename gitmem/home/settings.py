@@ -117,15 +117,15 @@ def flatten(table: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str
 
 
 def read_file(path: str) -> dict[str, object]:
-    """What a settings file says, by dotted key, unchecked."""
+    """A settings file's values, by dotted key, unchecked."""
     data = disk.read(path)
     return dict(_parse(data, path)) if data else {}
 
 
 def keep_parsed(path: str) -> None:
-    """Note beside a settings file what it says: loading tomllib would be a tenth of each hook.
+    """Cache a settings file's values beside it: importing tomllib is a tenth of a hook's time.
 
-    A text is noted by its place in the file, so that no key is copied.
+    A string is stored as its offsets in the file, so that no API key is copied.
     """
     if not (data := disk.read(path)) or _kept(data, path) is not None:
         return

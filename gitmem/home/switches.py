@@ -2,10 +2,15 @@
 
 import os
 
-from gitmem.home import disk, placement, queue
+from gitmem.home import discovery, disk, placement, queue
 from gitmem.home.project import Project
 
 _SETTLED = "carried-over"
+
+
+def is_carried_over(project: Project) -> bool:
+    """Whether `carry_over` is done, and so will not change the project's settings any more."""
+    return os.path.exists(project.state(_SETTLED))
 
 
 def carry_over(project: Project) -> str:
@@ -14,7 +19,7 @@ def carry_over(project: Project) -> str:
     Raises InvalidInput while that plugin's switches cannot be read, since the project may be one
     that was left out.
     """
-    if os.path.exists(project.state(_SETTLED)):
+    if is_carried_over(project):
         return ""
     from gitmem.home import old_switches
 
@@ -32,7 +37,7 @@ def carry_over(project: Project) -> str:
 
 def memory_json(project: Project) -> str:
     """Where dsh-memory-db kept this project's exchanges."""
-    path = os.path.join(project.dir, ".dsh", "memory-db", "memory.json")
+    path = os.path.join(discovery.root_dir(project.dir, "archive"), "memory.json")
     if not os.path.lexists(path) and project.dir in placement.load(project.home.dir):
         relocated = os.path.join(project.root("archive").dir, "memory.json")
         return relocated if os.path.lexists(relocated) else path

@@ -1,4 +1,4 @@
-"""Which roots this machine has seen, so that one that was deleted does not pass for a new one."""
+"""Which roots this machine has seen, so that a deleted one is not mistaken for a new one."""
 
 import os
 
@@ -10,13 +10,13 @@ RESTARTED = "restarted"  # it was gone, and a write has started an empty one
 
 
 def note(root: Root) -> None:
-    """The root exists."""
+    """Record that the root exists."""
     if root.home and not os.path.exists(_path(root)):
         disk.replace(_path(root), b"", durable=False)
 
 
 def note_creation(root: Root) -> None:
-    """The root is about to get its repository."""
+    """Call before creating the root's repository, to record whether it replaces a lost one."""
     if root.home and os.path.exists(_path(root)) and not disk.names(root.dir):
         disk.replace(_path(root), RESTARTED.encode())
 

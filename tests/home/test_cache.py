@@ -1,5 +1,5 @@
 import sqlite3
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import pytest
@@ -65,3 +65,28 @@ def test_doctor_rebuilds_caches_that_were_moved_to_a_network_disk(memory, home, 
     cleared, _ = mend(memory.project)
     assert ["network disk" in finding.detail for finding in cleared] == [True, True]
     assert journal_modes(home) == ["delete", "delete"]
+
+
+@pytest.mark.parametrize(
+    ("damage", "query", "is_kept"),
+    [
+        ("", "SELECT missing FROM rows", True),
+        ("", "SELECT * FROM words('\"')", True),
+        ("DROP TABLE rows", "SELECT * FROM rows", False),
+        ("ALTER TABLE rows RENAME data TO other", "SELECT data FROM rows", False),
+        ("UPDATE words_config SET v = 99", "SELECT * FROM words", False),
+        ("", "SELECT value FROM rows, json_each(data)", False),
+    ],
+)
+def test_a_damaged_cache_is_rebuilt_but_a_wrong_query_leaves_it(tmp_path, damage, query, is_kept):
+    path = str(tmp_path / "cache.db")
+    schema = "CREATE TABLE IF NOT EXISTS rows (data); CREATE VIRTUAL TABLE words USING fts5 (text)"
+
+    def ask(sql):
+        return cache.use(path, schema, lambda db: db.execute(sql).fetchall())
+
+    ask("INSERT INTO rows VALUES ('not JSON')")
+    ask(damage)
+    with pytest.raises(sqlite3.OperationalError) if is_kept else nullcontext():
+        ask(query)
+    assert bool(ask("SELECT * FROM rows")) == is_kept
