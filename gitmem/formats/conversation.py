@@ -242,7 +242,8 @@ def _timestamp(seconds: float) -> str:
     try:
         moment = _EPOCH + timedelta(milliseconds=round(seconds * 1000))
     except (OverflowError, ValueError):
-        raise InvalidInput(f"{seconds} is not a time.", "Give it in Unix seconds.") from None
+        cause = f"The time {seconds:.0f} is not within the years 1 to 9999 in UTC."
+        raise InvalidInput(cause, "Give a nearer date, or Unix seconds.") from None
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 

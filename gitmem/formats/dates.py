@@ -1,10 +1,14 @@
-"""The days that a query names, in English or Chinese, by the user's local calendar."""
+"""The grammar of dates in English and Chinese, by the user's local calendar.
+
+`spans` finds a date inside a query. `days` and `age` read a value that is only a date, such as
+that of `--since`, so they also take words that would be ambiguous in a sentence.
+"""
 
 import re
 from datetime import date, datetime, timedelta
 
 Span = tuple[float, float]
-_Days = tuple[date, date]
+_Days = tuple[date, date]  # the first day, and the day after the last
 
 # A date without a year may be in any of this many years.
 YEARS_BACK = 10
@@ -18,8 +22,14 @@ _MONTHS = {
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _NUMERALS = "一二三四五六七八九"
 _COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_CHINESE_WEEKDAYS = "一二三四五六日"
 _UNITS = {"天": "day", "周": "week", "星期": "week", "礼拜": "week", "月": "month", "年": "year"}
 _LENGTHS = {"day": 1, "week": 7, "month": 30, "year": 365}
+_SECONDS = {
+    "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800, "mo": 2592000, "y": 31536000,
+    "秒": 1, "分钟": 60, "小时": 3600, "天": 86400, "周": 604800, "星期": 604800, "礼拜": 604800,
+    "月": 2592000, "年": 31536000,
+}  # fmt: skip
 _NAMED = {
     "day before yesterday": ("day", 2),
     "yesterday": ("day", 1),
@@ -36,7 +46,7 @@ _NAMED = {
     "去年": ("year", 1),
     "今年": ("year", 0),
 }
-# Chinese has no spaces: after these, a date's first character ends another word, as in 版本周期.
+# After these, a date's first character belongs to the previous word: 版本周期 has no 本周.
 _ENDS_WORD = {
     "前": "当目之以提此先从",
     "本": "版脚成日文基样副根原账",
@@ -48,21 +58,47 @@ _FEW = 6
 _N = "([0-9]{1,2}|[一二三四五六七八九十两]{1,3})"
 _DAY = r"([0-9]{1,2})(?:st|nd|rd|th)?"
 _YEAR = r"((?:19|20)[0-9]{2})"
+_AGE = (
+    rf"(\d{{1,4}}|last|an?|{'|'.join(_COUNTS)}|上|[{_NUMERALS}十两]{{1,3}})[ .]*个?"
+    r"(mo(?=nth|\b)|[smhdwy]|秒|分钟|小时|天|周|星期|礼拜|月|年(?=以?前))"
+    r"(?:ec(?:ond)?|in(?:ute)?|our|ay|eek|nth|ear)?s?[ .]*(ago|以?前)?"
+)
 
 
 def spans(text: str, now: float) -> tuple[list[Span], str]:
     """The spans of time that `text` names, and the text without the words that name them."""
-    today = date.fromtimestamp(now)
     lowered = text.lower()
     if len(lowered) != len(text):
         text = lowered
-    for read in (_numeric, _chinese, _english, _year, _named, _english_relative, _chinese_relative):
-        if found := read(lowered, today):
-            days, (start, end) = found
-            if lowered.endswith("since ", 0, start) or lowered.startswith("以来", end):
-                days = [(days[0][0], today + timedelta(1))]
-            return [(midnight(a), midnight(b)) for a, b in days], f"{text[:start]} {text[end:]}"
-    return [], text
+    if not (found := _find(lowered, now)):
+        return [], text
+    named, (start, end) = found
+    return [(midnight(a), midnight(b)) for a, b in named], f"{text[:start]} {text[end:]}"
+
+
+def days(text: str, now: float) -> _Days | None:
+    """The latest days that the whole of a lower-case text names, or None."""
+    today = date.fromtimestamp(now)
+    for weekday, (name, chinese) in enumerate(zip(_WEEKDAYS, _CHINESE_WEEKDAYS, strict=True)):
+        if text == name[:3] or re.fullmatch(
+            f"{name}|(?:周|星期|礼拜){chinese}", text.replace("天", "日")
+        ):
+            return _back(today, "day", (today.weekday() - weekday) % 7)
+    text = re.sub("^今(?=[个周星月])", "本", text.replace("last.", "last "))
+    # In a sentence, a month or a year counts only after a word such as "in".
+    for phrase in (text, f"in {text}"):
+        if found := _find(phrase, now):
+            named, (start, end) = found
+            rest = f"{phrase[:start]} {phrase[end:]}".split()
+            if {"a", "the", "in", "on", "during", "since", "以来"}.issuperset(rest):
+                return named[0]
+    return None
+
+
+def age(text: str) -> int | None:
+    """The seconds in a lower-case text such as "two hours ago", "3d" or 三天前, or None."""
+    match = re.fullmatch(_AGE, text)
+    return _seconds(match) if match else None
 
 
 def midnight(day: date) -> float:
@@ -70,8 +106,19 @@ def midnight(day: date) -> float:
     return datetime(day.year, day.month, day.day).timestamp()
 
 
-# Each reader first checks for a sign of its own, since compiling a pattern is most of the cost.
+# Each reader first looks for a plain substring, because compiling its pattern is most of the cost.
 _Found = tuple[list[_Days], tuple[int, int]] | None
+
+
+def _find(text: str, now: float) -> _Found:
+    today = date.fromtimestamp(now)
+    readers = _numeric, _chinese, _english, _year, _named, _english_relative, _chinese_relative
+    found = next(filter(None, (read(text, today) for read in readers)), None) or _ago(text, now)
+    if found:
+        named, (start, end) = found
+        if text.endswith("since ", 0, start) or text.startswith("以来", end):
+            return [(named[0][0], today + timedelta(1))], (start, end)
+    return found
 
 
 def _numeric(text: str, today: date) -> _Found:
@@ -79,10 +126,12 @@ def _numeric(text: str, today: date) -> _Found:
         return None
     pattern = r"(?<![0-9./-])(20[0-9]{2})[-/.]([0-9]{1,2})(?:[-/.]([0-9]{1,2}))?(?![0-9])"
     match = re.search(pattern, text)
-    if match and "." in match[0] and not match[3]:  # a version, such as 2024.1
+    if not match and ("since 20" in text or "on 20" in text):  # without a cue it could be an id
+        match = re.search(r"(?:\bon |(?<=since ))(20[0-9]{2})([0-9]{2})([0-9]{2})\b", text)
+    if not match or ("." in match[0] and not match[3]):  # 2024.1 is a version
         return None
-    days = match and _calendar(today, match[1], int(match[2]), int(match[3] or 0))
-    return (days, match.span()) if match and days else None
+    named = _calendar(today, match[1], int(match[2]), int(match[3] or 0))
+    return (named, match.span()) if named else None
 
 
 def _chinese(text: str, today: date) -> _Found:
@@ -92,8 +141,8 @@ def _chinese(text: str, today: date) -> _Found:
     if not match:
         return None
     year = {"去": str(today.year - 1), "今": str(today.year)}.get(match[1], match[1])
-    days = _calendar(today, year, _number(match[2]), _number(match[3] or "0"))
-    return (days, match.span()) if days else None
+    named = _calendar(today, year, _number(match[2]), _number(match[3] or "0"))
+    return (named, match.span()) if named else None
 
 
 def _english(text: str, today: date) -> _Found:
@@ -103,14 +152,15 @@ def _english(text: str, today: date) -> _Found:
         pattern = rf"\b(?:({cues}) )?(?:{_DAY} (?:of )?)?({names})\b\.?(?: {_DAY}\b)?"
         for match in re.finditer(rf"{pattern}(?:,? ?{_YEAR}\b)?", text):
             cue, before, month, after, year = match.groups()
-            days = _calendar(today, year, _MONTHS[month], int(before or after or 0))
+            named = _calendar(today, year, _MONTHS[month], int(before or after or 0))
             is_verb = match[0] == f"{before} may"
             since = text.endswith("since ", 0, match.start())
-            if days and (cue or since or after or year or (before and not is_verb)):
-                return days, match.span()
+            if named and (cue or since or after or year or (before and not is_verb)):
+                return named, match.span()
     for weekday, name in enumerate(_WEEKDAYS):
-        if name in present and (named := re.search(rf"(?:\blast |\bon |(?<=since )){name}", text)):
-            return [_back(today, "day", (today.weekday() - weekday - 1) % 7 + 1)], named.span()
+        pattern = rf"(?:\blast |(?<=since ))(?:{name}|{name[:3]}\b)|\bon {name}"
+        if present & {name, name[:3]} and (hit := re.search(pattern, text)):
+            return [_back(today, "day", (today.weekday() - weekday - 1) % 7 + 1)], hit.span()
     return None
 
 
@@ -131,7 +181,7 @@ def _named(text: str, today: date) -> _Found:
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:
-    """Whether this part of a text is not part of a longer word, or of code: `date.today()`."""
+    """Whether text[start:end] is a word of its own, unlike `today` in `date.today()`."""
     before, after = text[start - 1 : start] or " ", text[end : end + 1] or " "
     if not text[start].isascii():
         return before not in _ENDS_WORD.get(text[start], "")
@@ -149,11 +199,11 @@ def _english_relative(text: str, today: date) -> _Found:
                 which, word = word, None
             count = _number(word) if word else 0
             if word in ("few", "couple of") and (ago or which):
-                return [_lately(today, unit, _FEW)], match.span()
+                return [_recent(today, unit, _FEW)], match.span()
             if ago and count:
                 return [_back(today, unit, count)], match.span()
             if which and (count or (which == "past" and not word)):
-                return [_lately(today, unit, count or 1)], match.span()
+                return [_recent(today, unit, count or 1)], match.span()
             if which and not word:
                 return [_back(today, unit, int(which == "last"))], match.span()
     return None
@@ -162,22 +212,38 @@ def _english_relative(text: str, today: date) -> _Found:
 def _chinese_relative(text: str, today: date) -> _Found:
     if any(unit in text for unit in _UNITS):
         units = "个?(天|周(?!期)|星期|礼拜|月|年)"
-        weekday = "([一二三四五六日](?![下些起共直志]))?末?"
+        weekday = "([一二三四五六日](?![下些起共直志])|(?<=[期拜])天|天$)?末?"
         hit = re.search(f"(上上|上|这|本)(?!天){units}{weekday}", text)
         if hit and _stands_alone(text, *hit.span()):
             first, last = _back(today, _UNITS[hit[2]], hit[1].count("上"))
             if hit[3] and _UNITS[hit[2]] == "week":
-                first += timedelta("一二三四五六日".index(hit[3]))
+                first += timedelta(_CHINESE_WEEKDAYS.index(hit[3].replace("天", "日")))
                 last = first + timedelta(1)
             return [(first, last)], hit.span()
         if "几" in text and (hit := re.search(f"(?:最近|过去|[前这近])几{units}|几(天)前", text)):
-            return [_lately(today, _UNITS[hit[1] or hit[2]], _FEW)], hit.span()
+            return [_recent(today, _UNITS[hit[1] or hit[2]], _FEW)], hit.span()
         if hit := re.search(f"(最近|过去|近|这)? ?{_N} ?{units}(以?前)?", text):
             if hit[4]:
                 return [_back(today, _UNITS[hit[3]], _number(hit[2]))], hit.span()
             if hit[1]:
-                return [_lately(today, _UNITS[hit[3]], _number(hit[2]))], hit.span()
+                return [_recent(today, _UNITS[hit[3]], _number(hit[2]))], hit.span()
     return None
+
+
+def _ago(text: str, now: float) -> _Found:
+    """The day of an age that no other reader takes: "3 hours ago", "2w ago"."""
+    if not any(sign in text for sign in (" ago", ".ago", "秒前", "分钟前", "小时前")):
+        return None
+    for match in re.finditer(rf"(?<![a-z0-9.]){_AGE}(?![a-z])", text):
+        if match[3]:
+            day = date.fromtimestamp(max(now - _seconds(match), 2 * 86400))
+            return [_back(day, "day", 0)], match.span()
+    return None
+
+
+def _seconds(age: re.Match[str]) -> int:
+    count = int(age[1]) if age[1].isdecimal() else _number(age[1]) or 1
+    return count * _SECONDS[age[2]]
 
 
 def _calendar(today: date, year: str | None, month: int, day: int) -> list[_Days]:
@@ -204,7 +270,7 @@ def _back(today: date, unit: str, count: int) -> _Days:
     return first, first + timedelta(_LENGTHS[unit])
 
 
-def _lately(today: date, unit: str, count: int) -> _Days:
+def _recent(today: date, unit: str, count: int) -> _Days:
     return today - timedelta(min(_LENGTHS[unit] * count, 365 * 50)), today + timedelta(1)
 
 

@@ -9,11 +9,12 @@ from gitmem.formats import dates
 WEDNESDAY = datetime(2025, 6, 18, 15).timestamp()
 
 # The first and the last day, with the ways to say them.
-SAID = {
-    ("2025-06-18", "2025-06-18"): ["today", "今天"],
+PHRASES = {
+    ("2025-06-18", "2025-06-18"): ["today", "今天", "3 hours ago", "十分钟前"],
     ("2025-06-17", "2025-06-17"): ["Yesterday", "last night", "昨天", "on Tuesday"],
     ("2025-06-16", "2025-06-16"): ["the day before yesterday", "two days ago", "前天", "这周一"],
     ("2025-06-13", "2025-06-13"): ["last Friday", "上周五", "5 days ago", "五天前"],
+    ("2025-06-15", "2025-06-15"): ["上星期天", "last Sun", "3d ago", "on 20250615"],
     ("2025-06-09", "2025-06-15"): ["last week", "a week ago", "上周", "上个星期", "上周一起"],
     ("2025-06-02", "2025-06-08"): ["2 weeks ago", "上上周", "两周前"],
     ("2025-06-15", "2025-06-18"): ["in the last 3 days", "最近三天"],
@@ -27,11 +28,11 @@ SAID = {
 }
 
 
-@pytest.mark.parametrize("days", SAID)
+@pytest.mark.parametrize("days", PHRASES)
 def test_a_phrase_names_its_days(days):
     first, last = map(date.fromisoformat, days)
     span = dates.midnight(first), dates.midnight(last + timedelta(1))
-    read = {phrase: dates.spans(f"Kafka {phrase} lag", WEDNESDAY) for phrase in SAID[days]}
+    read = {phrase: dates.spans(f"Kafka {phrase} lag", WEDNESDAY) for phrase in PHRASES[days]}
     assert {phrase: spans[:1] for phrase, (spans, _) in read.items()} == {p: [span] for p in read}
     assert all(rest.startswith("Kafka ") and rest.endswith(" lag") for _, rest in read.values())
 
@@ -40,6 +41,9 @@ def test_a_phrase_names_its_days(days):
     "text",
     [
         "it may fail",
+        "migration 20250615",
+        "we deploy friday",
+        "time out after 3 hours",
         "retry 3 may fail",
         "march through the list",
         "version 1.2025.3",
