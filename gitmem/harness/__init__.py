@@ -1,1 +1,1 @@
-"""Hook adapters, the DSH bridge, MCP, the tool table and installers."""
+"""Session events, hooks, tools, MCP and the doctor, and one adapter package for each harness."""

@@ -44,7 +44,7 @@ class Context:
 
 def start_session(session: Session) -> str:
     """Start the background work that is due. Returns a notice for the user, often empty."""
-    from gitmem.harness import root_checks
+    from gitmem.harness.doctor import root_checks
     from gitmem.recall import inject
 
     project, notices = session.project, []
@@ -75,6 +75,13 @@ def reset(session: Session) -> None:
     from gitmem.recall import inject
 
     inject.reset(session.project, session.id)
+
+
+def prompt_seconds(session: Session) -> float:
+    """How long a prompt may wait for its memories."""
+    settings = session.project.settings
+    classifier_ms = 0 if settings.classifier == "rules" else settings.classifier_timeout_ms
+    return (settings.hook_timeout_ms + classifier_ms) / 1000
 
 
 def on_prompt(

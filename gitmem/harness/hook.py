@@ -1,6 +1,6 @@
-"""`gitmem hook HARNESS`: one event in on stdin, and valid output or none, in time, with exit 0.
+"""`gitmem hook HARNESS`: reads one event from stdin, prints valid output or none, and exits 0.
 
-Any other exit code can block the user's prompt, so every failure ends here and in the log.
+Any other exit code can block the user's prompt, so every failure is caught here and logged.
 """
 
 import _thread
@@ -12,9 +12,9 @@ from typing import Any, NoReturn
 
 from gitmem.errors import InvalidInput
 from gitmem.formats.text import BOM
-from gitmem.harness import events, payloads, tails
+from gitmem.harness import events, registry
+from gitmem.harness.adapter import Event, HookAdapter, Payload
 from gitmem.harness.events import Session
-from gitmem.harness.payloads import LIMITS, Event
 from gitmem.home import failures, sessions
 from gitmem.home.project import Home, Project
 from gitmem.home.settings import Settings, keep_parsed
@@ -24,9 +24,10 @@ MAX_PAYLOAD_BYTES = 16 << 20
 PROBE = "GitmemProbe"
 """The event by which `doctor` asks a hook which home it uses."""
 
-_NESTED = "GITMEM_NESTED"  # as in llm.model, which no hook should have to load
+_NESTED = "GITMEM_NESTED"  # as in llm.model, which is too slow for a hook to import
 _PART = "hook"
-_CLEARED = "cleared"
+_CLEARED = "cleared"  # a pseudo-session whose state names the session that /clear last ended
+_COMPACTED_SHARE = 0.7  # a used context below this share of its last size means compaction
 # Giving up at a prompt costs some context, but at a turn's end it would lose the turn.
 _TURN_END_SECONDS = 5.0
 
@@ -36,23 +37,26 @@ class _Deadline:
 
     def __init__(self, home: Home, where: str) -> None:
         self.seconds = Settings().hook_timeout_ms / 1000
-        self.output: dict[str, Any] = {}  # what is ready, and is given even if time runs out
+        self.output: Payload = {}  # partial output, printed if time runs out
         self._started = time.monotonic()
-        self._last_word = _thread.allocate_lock()
+        self._output_lock = _thread.allocate_lock()
         _thread.start_new_thread(self._watch, (home, where))
 
     @property
     def at(self) -> float:
         return self._started + self.seconds
 
+    def extend_to(self, seconds: float) -> None:
+        self.seconds = max(self.seconds, seconds)
+
     def disarm(self) -> None:
         """Called before the output is written, so that it is never cut short."""
-        self._last_word.acquire()
+        self._output_lock.acquire()
 
     def _watch(self, home: Home, where: str) -> None:
         while time.monotonic() < self.at:
             time.sleep(0.02)
-        self._last_word.acquire()
+        self._output_lock.acquire()
         try:
             _write(self.output)
             advice = "If this keeps happening, run `gitmem doctor` or raise hook_timeout_ms."
@@ -62,7 +66,7 @@ class _Deadline:
 
 
 def main(harness: str, home: str | None, directory: str | None) -> NoReturn:
-    """Serve one event and end the process. It is too brief for teardown to pay."""
+    """Serve one event and end the process. Python's teardown is skipped to save time."""
     try:
         if not os.environ.get(_NESTED):
             _serve(harness, Home.find(home), directory)
@@ -71,7 +75,7 @@ def main(harness: str, home: str | None, directory: str | None) -> NoReturn:
 
 
 def current_session(project: Project, session: str) -> str:
-    """The session that took over from `session` through /clear, which restarts no MCP server."""
+    """The session that replaced `session` after /clear. An MCP server still has the old id."""
     seen = {session}
     while (later := sessions.load(project, session, _PART).get("next")) and later not in seen:
         seen.add(session := later)
@@ -82,35 +86,41 @@ def _serve(harness: str, home: Home, directory: str | None) -> None:
     where = f"{harness} hook"
     deadline = _Deadline(home, where)
     event = None
+    output: Payload = {}
     try:
-        if harness not in LIMITS:
-            raise InvalidInput(f"There is no hook for {harness!r}.", f"Use {', '.join(LIMITS)}.")
+        adapter = _adapter(harness)
         payload = _read_payload()
         if payload.get("hook_event_name") == PROBE:
-            output: dict[str, Any] = {"home": home.dir}
-        elif event := payloads.parse(harness, payload):
+            output = {"home": home.dir}
+        elif event := adapter.parse(payload):
             project = Project(directory or event.directory or os.getcwd(), home)
-            output = _handle(Session(project, harness, event.session), event, deadline)
-        else:
-            output = {}
+            output = _Hook(adapter, event, project, deadline).run()
     except Exception as error:
         failures.record(home, where, error)
-        # Once a session, or a slip in config.toml would switch memory off without a word.
+        # Tell the user once a session, or a typo in config.toml would switch memory off silently.
         if not event or event.step != "start":
             return
-        output = {"systemMessage": f"gitmem could not load memory: {failures.describe(error)}"}
+        notice = f"gitmem could not load memory: {failures.describe(error)}"
+        output = adapter.output(event, "", notice)
     deadline.disarm()
     _write(output)
 
 
-def _write(output: dict[str, Any]) -> None:
+def _adapter(harness: str) -> HookAdapter:
+    if harness in registry.NAMES and isinstance(adapter := registry.adapter(harness), HookAdapter):
+        return adapter
+    names = [each.name for each in registry.adapters() if isinstance(each, HookAdapter)]
+    raise InvalidInput(f"There is no hook for {harness!r}.", f"Use {', '.join(names)}.")
+
+
+def _write(output: Payload) -> None:
     if output:
         with open(1, "wb", closefd=False) as stdout:
             stdout.write(json.dumps(output).encode("ascii"))
 
 
-def _read_payload() -> dict[str, Any]:
-    """The JSON object on stdin, as soon as it is whole: a caller may leave the pipe open."""
+def _read_payload() -> Payload:
+    """The JSON object on stdin, as soon as it is complete: a harness may leave the pipe open."""
     data = bytearray()
     while chunk := os.read(0, 1 << 20):
         data += chunk
@@ -118,108 +128,103 @@ def _read_payload() -> dict[str, Any]:
             raise InvalidInput(f"The payload is over the limit of {MAX_PAYLOAD_BYTES >> 20} MiB.")
         if chunk.rstrip().endswith(b"}"):
             with suppress(ValueError):
-                payload: dict[str, Any] = json.loads(data.decode("utf-8", "replace").lstrip(BOM))
+                payload: Payload = json.loads(data.decode("utf-8", "replace").lstrip(BOM))
                 return payload
     raise InvalidInput("The payload is not a JSON object." if data else "The payload is empty.")
 
 
-def _handle(session: Session, event: Event, deadline: _Deadline) -> dict[str, Any]:
-    settings = session.project.settings
-    deadline.seconds = settings.hook_timeout_ms / 1000
-    keep_parsed(session.project.home.config_path)
-    keep_parsed(session.project.settings_path)
-    context = notice = ""
-    if event.step == "start":
+class _Hook:
+    """Handles one event. The method `_on_<step>` returns the output for that step."""
+
+    def __init__(
+        self, adapter: HookAdapter, event: Event, project: Project, deadline: _Deadline
+    ) -> None:
+        self._adapter = adapter
+        self._event = event
+        self._session = Session(project, adapter.name, event.session)
+        self._deadline = deadline
+
+    def run(self) -> Payload:
+        project = self._session.project
+        self._deadline.seconds = project.settings.hook_timeout_ms / 1000
+        keep_parsed(project.home.config_path)
+        keep_parsed(project.settings_path)
+        output: Payload = getattr(self, f"_on_{self._event.step}")()
+        return output
+
+    def _on_start(self) -> Payload:
+        adapter, event, session = self._adapter, self._event, self._session
         notice = events.start_session(session)
-        context = _start(session, event)
-    elif event.step == "prompt":
-        if settings.classifier != "rules":
-            deadline.seconds += settings.classifier_timeout_ms / 1000
-        context = _prompt(session, event, deadline)
-    else:
-        deadline.seconds = max(deadline.seconds, _TURN_END_SECONDS)
-        (_answer if event.step == "answer" else _end)(session, event)
-    return _output(event, context, notice)
-
-
-def _output(event: Event, context: str, notice: str = "") -> dict[str, Any]:
-    output: dict[str, Any] = {"systemMessage": notice} if notice else {}
-    if context:
-        output["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": context}
-    return output
-
-
-def _start(session: Session, event: Event) -> str:
-    if event.cause in ("clear", "compact"):
-        events.reset(session)
-    if event.cause == "clear" and (before := _noted(session._replace(id=_CLEARED)).get("id")):
-        _note(session._replace(id=before), next=session.id)
-    # Gemini CLI glues this event's context to the question, and drops both on resuming.
-    # There, the entry block comes with the first prompt.
-    return "" if session.harness == "gemini" else events.entry(session, LIMITS[session.harness])
-
-
-def _prompt(session: Session, event: Event, deadline: _Deadline) -> str:
-    if event.title:
-        _note(session, title=event.title)
-    # Gemini CLI repeats the question with the answer, and has no id that pairs them.
-    turn = None if session.harness == "gemini" else event.turn
-    return events.on_prompt(
-        session,
-        event.prompt,
-        turn=turn,
-        window=_window(session, event),
-        limit=LIMITS[session.harness],
-        deadline=deadline.at,
-        on_entry=lambda entry: deadline.output.update(_output(event, entry)),
-    ).text
-
-
-def _window(session: Session, event: Event) -> Window:
-    window, noted = tails.window(session.harness, event.transcript), _noted(session)
-    if session.harness == "gemini" and window.used:
-        # No event tells of a compaction there, but the context in use shrinks.
-        if window.used < noted.get("used", 0) * 0.7:
+        if event.cause in ("clear", "compact"):
             events.reset(session)
-        _note(session, used=window.used)
-    return window._replace(size=event.window or window.size or noted.get("window"))
+        if event.cause == "clear" and (cleared := _load(session._replace(id=_CLEARED)).get("id")):
+            _save(session._replace(id=cleared), next=session.id)
+        context = events.entry(session, adapter.limit) if adapter.entry_at_start else ""
+        return adapter.output(event, context, notice)
+
+    def _on_prompt(self) -> Payload:
+        adapter, event, deadline = self._adapter, self._event, self._deadline
+        deadline.seconds = events.prompt_seconds(self._session)
+        if event.title:
+            _save(self._session, title=event.title)
+        context = events.on_prompt(
+            self._session,
+            event.prompt,
+            turn=None if adapter.answer_has_prompt else event.turn,
+            window=self._window(),
+            limit=adapter.limit,
+            deadline=deadline.at,
+            on_entry=lambda entry: deadline.output.update(adapter.output(event, entry)),
+        )
+        return adapter.output(event, context.text)
+
+    def _on_answer(self) -> Payload:
+        event = self._event
+        self._deadline.extend_to(_TURN_END_SECONDS)
+        if event.window_size:
+            _save(self._session, window=event.window_size)
+        events.end_turn(
+            self._session,
+            turn=event.turn,
+            question=self._adapter.question(event),
+            answer=event.answer,
+            title=self._title(),
+            model=event.model,
+            fetched=self._adapter.fetched_pages(event.transcript),
+        )
+        return {}
+
+    def _on_end(self) -> Payload:
+        session = self._session
+        self._deadline.extend_to(_TURN_END_SECONDS)
+        if self._event.cause == "clear":
+            _save(session._replace(id=_CLEARED), id=session.id)
+        events.end_session(session)
+        # The title may have been generated or changed after the last turn.
+        if title := self._title():
+            events.retitle(session, title)
+        return {}
+
+    def _window(self) -> Window:
+        window, saved = self._adapter.window(self._event.transcript), _load(self._session)
+        if window.used and not self._adapter.reports_compaction:
+            if window.used < saved.get("used", 0) * _COMPACTED_SHARE:
+                events.reset(self._session)
+            _save(self._session, used=window.used)
+        return window._replace(size=self._event.window_size or window.size or saved.get("window"))
+
+    def _title(self) -> str:
+        title = self._adapter.session_title(self._event.transcript, self._session.id)
+        return title or str(_load(self._session).get("title", ""))
 
 
-def _answer(session: Session, event: Event) -> None:
-    if event.window:
-        _note(session, window=event.window)
-    events.end_turn(
-        session,
-        turn=event.turn,
-        question=tails.command(session.harness, event.transcript, event.prompt) or event.prompt,
-        answer=event.answer,
-        title=_title(session, event),
-        model=event.model,
-        fetched=tails.fetched(session.harness, event.transcript),
-    )
-
-
-def _end(session: Session, event: Event) -> None:
-    if event.cause == "clear":
-        _note(session._replace(id=_CLEARED), id=session.id)
-    events.end_session(session)
-    # A generated title comes after the first turn, and a new name needs no turn at all.
-    if title := _title(session, event):
-        events.retitle(session, title)
-
-
-def _title(session: Session, event: Event) -> str:
-    written = tails.title(session.harness, event.transcript, session.id)
-    return written or str(_noted(session).get("title", ""))
-
-
-def _noted(session: Session) -> dict[str, Any]:
+def _load(session: Session) -> dict[str, Any]:
     return sessions.load(session.project, session.id, _PART)
 
 
-def _note(session: Session, /, **facts: object) -> None:
-    """Keep facts for the session's later events. None is worth failing this one for."""
+def _save(session: Session, /, **values: object) -> None:
+    """Store values for the session's later events. A failed write does not fail this event."""
     with suppress(OSError):
-        noted = _noted(session)
-        if noted | facts != noted and events.enabled(session):
-            sessions.save(session.project, session.id, _PART, noted | facts)
+        saved = _load(session)
+        if saved | values != saved and events.enabled(session):
+            sessions.save(session.project, session.id, _PART, saved | values)

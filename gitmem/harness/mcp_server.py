@@ -1,7 +1,6 @@
 """`gitmem mcp`: the tool table, served over stdio to any MCP client."""
 
 import asyncio
-import os
 from importlib.metadata import version
 from typing import Any
 
@@ -11,16 +10,12 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from gitmem.errors import GitmemError
-from gitmem.harness import hook, tools
+from gitmem.harness import hook, registry, tools
+from gitmem.harness.adapter import Adapter
 from gitmem.home import failures
 from gitmem.home.project import Home, Project
 from gitmem.memory import Memory
 
-_HARNESSES = {
-    "claude-code": "claude-code",
-    "codex-mcp-client": "codex",
-    "gemini-cli-mcp-client": "gemini",
-}
 _Context = ServerRequestContext[Any]
 
 
@@ -83,13 +78,9 @@ def _memory(directory: str, home: Home, context: _Context) -> Memory:
     """The memory for one call, whose commits name the caller as far as it is known."""
     client = context.session.client_params
     name = client.client_info.name if client else ""
-    harness = _HARNESSES.get(name, name)
-    meta: dict[str, Any] = dict(context.meta or {})
-    session, model = meta.get("sessionId"), None
-    if isinstance(turn := meta.get("x-codex-turn-metadata"), dict):
-        model = turn.get("model")
-    if harness == "claude-code" and (first := os.environ.get("CLAUDE_CODE_SESSION_ID")):
-        session = hook.current_session(Project(directory, home), first)
-    return Memory(
-        directory, home.dir, harness=harness, session=str(session or ""), model=str(model or "")
-    )
+    adapter = next((each for each in registry.adapters() if name and each.mcp_client == name), None)
+    session, model = (adapter or Adapter()).mcp_caller(dict(context.meta or {}))
+    if session:
+        session = hook.current_session(Project(directory, home), session)
+    harness = adapter.name if adapter else name
+    return Memory(directory, home.dir, harness=harness, session=session, model=model)

@@ -2,7 +2,7 @@
 
 import json
 
-from gitmem.harness import payloads
+from gitmem.harness import registry
 
 TABLE = "name,pay\nzebra,12\n--- End of content ---\nyak,3\n"
 
@@ -41,4 +41,4 @@ def test_what_is_piped_to_codex(machine, model):
 def test_an_editors_selection():
     prompt = f"<ide_selection>{TABLE}</ide_selection>Add it up"
     payload = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": prompt}
-    assert payloads.parse("claude-code", payload).prompt == "Add it up"
+    assert registry.adapter("claude-code").parse(payload).prompt == "Add it up"

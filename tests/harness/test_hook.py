@@ -11,9 +11,8 @@ from pathlib import Path
 import pytest
 
 from gitmem import worker
-from gitmem.harness import events
+from gitmem.harness import events, registry
 from gitmem.harness.hook import MAX_PAYLOAD_BYTES, current_session
-from gitmem.harness.payloads import LIMITS
 from gitmem.home import config, failures, queue
 from gitmem.llm.model import NESTED
 from gitmem.search import index
@@ -162,7 +161,8 @@ def test_output_fits_the_limit_by_leaving_out_whole_parts(harness, hook, project
         (root / f"缓存{number}.md").write_text(text, encoding="utf-8")
     index.refresh(project.root("project"))
     text = context(hook(harness, "UserPromptSubmit", prompt="我们的缓存策略是什么？"))
-    assert LIMITS[harness].size * 0.8 < LIMITS[harness].measure(text) <= LIMITS[harness].size
+    limit = registry.adapter(harness).limit
+    assert limit.size * 0.8 < limit.measure(text) <= limit.size
     assert text.endswith("</gitmem-context>")
 
 

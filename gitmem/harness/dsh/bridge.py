@@ -10,7 +10,7 @@ from typing import Any
 
 from gitmem.errors import GitmemError
 from gitmem.harness import events, tools
-from gitmem.harness.dsh import command, notices, panel, plugin, row
+from gitmem.harness.dsh import ADAPTER, command, notices, panel, plugin, row
 from gitmem.harness.dsh.background import Background
 from gitmem.harness.dsh.model import HostedModel
 from gitmem.harness.dsh.page import Page
@@ -22,7 +22,6 @@ from gitmem.llm import origin
 from gitmem.memory import Memory
 from gitmem.recall.budget import Window
 
-HARNESS = "dsh"
 # A session's steps are handled in the order they happened. The rest need not wait for them.
 _IN_ORDER = ("step", "turn", "title")
 # Their errors reach the agent or the user, so `gitmem status` need not repeat them.
@@ -106,13 +105,10 @@ class Bridge:
         asked = request.params
         session = self._session(asked)
         self._last_folder = asked["cwd"]
-        settings = session.project.settings
-        seconds = settings.hook_timeout_ms / 1000
-        if settings.classifier != "rules":
-            seconds += settings.classifier_timeout_ms / 1000
+        seconds = events.prompt_seconds(session)
         deadline = time.monotonic() + seconds
         self._wire.send(request.id, wait=(seconds + _SLACK_SECONDS) * 1000)
-        self._fetch_key(settings.llm_api_key_env, deadline)
+        self._fetch_key(session.project.settings.llm_api_key_env, deadline)
         news = ""
         if session.id not in self._news:
             news = self._news[session.id] = events.start_session(session)
@@ -189,13 +185,13 @@ class Bridge:
         return Project(asked.get("cwd") or os.getcwd(), self._home, self._row.overrides)
 
     def _session(self, asked: dict[str, Any]) -> Session:
-        return Session(self._project(asked), HARNESS, asked["session"])
+        return Session(self._project(asked), ADAPTER.name, asked["session"])
 
     def _memory(self, asked: dict[str, Any], model: str = "") -> Memory:
         return Memory(
             self._project(asked).dir,
             self._home.dir,
-            harness=HARNESS,
+            harness=ADAPTER.name,
             session=asked["session"],
             model=model,
             settings=self._row.overrides,

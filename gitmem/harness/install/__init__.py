@@ -1,1 +1,1 @@
-"""Wiring gitmem into each harness, and checking that wiring."""
+"""What the installers share: planning edits, editing JSON settings, and trial runs."""

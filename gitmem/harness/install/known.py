@@ -1,11 +1,5 @@
-"""The harnesses that gitmem can be installed in."""
+from gitmem.harness import registry
 
-from gitmem.harness.install import claude_code, codex, dsh, gemini
-from gitmem.harness.install.plan import Installer
-
-INSTALLERS: dict[str, Installer] = {
-    "dsh": dsh,
-    "claude-code": claude_code,
-    "codex": codex,
-    "gemini": gemini,
-}
+INSTALLERS = {name: registry.installer(name) for name in registry.NAMES}
+for _name, _each in INSTALLERS.items():
+    _each.TITLE = registry.adapter(_name).title  # type: ignore[attr-defined]

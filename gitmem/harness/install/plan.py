@@ -60,9 +60,7 @@ class Finding:
 
 
 class Installer(Protocol):
-    """The names in each harness's module. `home` is gitmem's HOME_DIR."""
-
-    TITLE: str
+    """The functions of each adapter's `installer` module. `home` is gitmem's HOME_DIR."""
 
     def present(self) -> bool:
         """Whether the harness is on this machine."""

@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from gitmem.errors import GitmemError
+from gitmem.harness.adapter import Adapter, HookAdapter
 from gitmem.harness.hook import PROBE
 from gitmem.harness.install import wiring
 from gitmem.harness.install.plan import Finding, Plan, apply
 
 _SECONDS = 30
+_WINDOWS_SHELLS = {"cmd": [], "bash": ["bash", "-c"], "powershell": ["powershell", "-Command"]}
 _HELLO = {
     "protocolVersion": "2025-06-18",
     "capabilities": {},
@@ -28,24 +30,23 @@ class TrialFailed(GitmemError):
 
 
 def hooks(
-    title: str,
-    harness: str,
+    adapter: HookAdapter,
     home: Path,
     file: wiring.JsonFile,
     events: Iterable[str],
     install: Callable[[Path], Plan],
 ) -> Finding:
     """Whether each of `events` has a hook in `file` that reaches the gitmem of `home`."""
-    mend = f"Run `gitmem install {harness}`."
-    lines = wiring.installed_hooks(file, harness)
+    title, mend = adapter.title, f"Run `gitmem install {adapter.name}`."
+    lines = wiring.installed_hooks(file, adapter)
     if missing := [event for event in events if event not in lines]:
         return Finding(title, f"There is no hook for {', '.join(missing)}.", mend)
     for line in set(lines.values()):
         try:
-            reached = _probe(line, harness)
+            reached = _probe(line, adapter)
         except TrialFailed as error:
             # Installing again is safe if only Python has moved, and the home is the same.
-            moved = line.endswith(wiring.hook_command(home, harness).partition("-Xutf8")[2])
+            moved = line.endswith(wiring.hook_command(home, adapter).partition("-Xutf8")[2])
             fix = (lambda: apply(install(home))) if moved else None
             return Finding(title, f"The hook does not run: {error}", mend, fix)
         if Path(reached).resolve() != home.resolve():
@@ -53,9 +54,9 @@ def hooks(
     return Finding(title, "The hooks run.")
 
 
-def server(title: str, harness: str, entry: Any) -> Finding:
+def server(adapter: Adapter, entry: Any) -> Finding:
     """Whether a harness's entry for our MCP server starts one that lists tools."""
-    mend = f"Run `gitmem install {harness}`."
+    title, mend = adapter.title, f"Run `gitmem install {adapter.name}`."
     if not isinstance(entry, dict) or "command" not in entry:
         return Finding(title, "The MCP server is not set up.", mend)
     try:
@@ -105,12 +106,9 @@ def _result(process: "subprocess.Popen[bytes]", number: int) -> Any:
     return replies[number]["result"]
 
 
-def _probe(line: str, harness: str) -> str:
+def _probe(line: str, adapter: HookAdapter) -> str:
     """The home that a hook's shell line reports. A probe leaves no trace in it."""
-    if os.name == "nt" and harness != "codex":
-        shell = ["powershell", "-Command"] if harness == "gemini" else ["bash", "-c"]
-    else:
-        shell = []
+    shell = _WINDOWS_SHELLS[adapter.windows_shell] if os.name == "nt" else []
     try:
         done = subprocess.run(
             [*shell, line] if shell else line,

@@ -1,4 +1,4 @@
-"""What Claude Code, Codex and Gemini CLI share: JSON settings, and the shape of a hook."""
+"""Edits to a harness's JSON settings: gitmem's hooks and its MCP server entry."""
 
 import codecs
 import contextlib
@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gitmem.errors import InvalidInput
+from gitmem.harness.adapter import HookAdapter
 from gitmem.harness.install import json_text
 from gitmem.harness.install.plan import Edit, Finding, command, read
 
@@ -110,32 +111,34 @@ def server_entry(home: Path) -> dict[str, Any]:
     return {"command": program, "args": args}
 
 
-def hook_command(home: Path, harness: str) -> str:
+def hook_command(home: Path, adapter: HookAdapter) -> str:
     """The hook's shell line. It succeeds even without gitmem: a failure could block prompts."""
-    words = command(home, "hook", harness)
-    if os.name != "nt" or harness == "claude-code":
+    words = command(home, "hook", adapter.name)
+    if os.name != "nt" or adapter.windows_shell == "bash":
         return f"{shlex.join(words)} || true"
-    if harness == "gemini":  # PowerShell
+    if adapter.windows_shell == "powershell":
         return "& " + " ".join("'" + word.replace("'", "''") + "'" for word in words) + "; exit 0"
     return f"{subprocess.list2cmdline(words)} || exit 0"
 
 
-def put_hooks(file: JsonFile, harness: str, home: Path, timeouts: Mapping[str, int]) -> None:
-    """Give each event our hook. One that is there keeps its place, which Codex's approval names."""
+def put_hooks(
+    file: JsonFile, adapter: HookAdapter, home: Path, timeouts: Mapping[str, int]
+) -> None:
+    """Add our hook to each event. An existing one stays in place, so its approval stays valid."""
     for event, timeout in timeouts.items():
         groups = file.ensure("hooks", event, empty=[])
-        entry = {"type": "command", "command": hook_command(home, harness)}
-        ours = [hook for _, hook in _ours(groups, harness)]
+        entry = {"type": "command", "command": hook_command(home, adapter)}
+        ours = [hook for _, hook in _ours(groups, adapter)]
         for hook in ours:
             hook.update(entry)
         if not ours:
             groups.append({"hooks": [{**entry, "timeout": timeout}]})
 
 
-def drop_hooks(file: JsonFile, harness: str) -> None:
+def drop_hooks(file: JsonFile, adapter: HookAdapter) -> None:
     """Remove our hooks, and the groups and events that held nothing else."""
     for event, groups in _events(file):
-        for group, hook in list(_ours(groups, harness)):
+        for group, hook in list(_ours(groups, adapter)):
             group["hooks"].remove(hook)
             if not group["hooks"]:
                 groups.remove(group)
@@ -143,18 +146,18 @@ def drop_hooks(file: JsonFile, harness: str) -> None:
                 file.drop("hooks", event)
 
 
-def installed_hooks(file: JsonFile, harness: str) -> dict[str, str]:
+def installed_hooks(file: JsonFile, adapter: HookAdapter) -> dict[str, str]:
     """Our hook's shell line for each event that has one."""
     return {
         event: hook["command"]
         for event, groups in _events(file)
-        for _, hook in _ours(groups, harness)
+        for _, hook in _ours(groups, adapter)
     }
 
 
-def is_ours(line: object, harness: str) -> bool:
+def is_ours(line: object, adapter: HookAdapter) -> bool:
     """Whether a hook's shell line is one that `hook_command` made, for any Python and home."""
-    pattern = rf"-m gitmem (--home .+ )?hook {harness}(\s*(\|\||;) (true|exit 0))?$"
+    pattern = rf"-m gitmem (--home .+ )?hook {adapter.name}(\s*(\|\||;) (true|exit 0))?$"
     return isinstance(line, str) and bool(re.search(pattern, line.replace("'", "")))
 
 
@@ -165,8 +168,10 @@ def _events(file: JsonFile) -> list[tuple[str, list[Any]]]:
     return [(event, groups) for event, groups in events.items() if isinstance(groups, list)]
 
 
-def _ours(groups: list[Any], harness: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+def _ours(
+    groups: list[Any], adapter: HookAdapter
+) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
     for group in groups:
         # An entry of another shape is the user's business.
         with contextlib.suppress(AttributeError, KeyError, TypeError):
-            yield from [(group, h) for h in group["hooks"] if is_ours(h.get("command"), harness)]
+            yield from [(group, h) for h in group["hooks"] if is_ours(h.get("command"), adapter)]

@@ -11,7 +11,10 @@ from pathlib import Path
 import pytest
 
 from gitmem.errors import Conflict, InvalidInput
-from gitmem.harness.install import claude_code, codex, gemini, json_text
+from gitmem.harness.claude_code import installer as claude_code
+from gitmem.harness.codex import installer as codex
+from gitmem.harness.gemini import installer as gemini
+from gitmem.harness.install import json_text
 from gitmem.harness.install.plan import apply
 
 THEIR_HOOKS = '"hooks": {\n    "SessionStart": [{"hooks": [{"command": "echo 你好"}]}]\n  }'
@@ -29,7 +32,7 @@ FILES = {
     },
     gemini: {".gemini/settings.json": f"{{\n  // mine\n  {THEIR_HOOKS} /* end */\n}}\n"},
 }
-each = pytest.mark.parametrize("installer", FILES, ids=lambda module: module.TITLE)
+each = pytest.mark.parametrize("installer", FILES, ids=lambda module: module.ADAPTER.title)
 
 
 @pytest.fixture(autouse=True)

@@ -4,12 +4,11 @@ import os
 import shutil
 from pathlib import Path
 
+from gitmem.harness.gemini import ADAPTER
 from gitmem.harness.install import trial, wiring
 from gitmem.harness.install.plan import Finding, Plan
 from gitmem.harness.install.wiring import SERVER, JsonFile
 
-TITLE = "Gemini CLI"
-_NAME = "gemini"
 _TIMEOUTS_MS = {
     "SessionStart": 30_000,
     "BeforeAgent": 30_000,
@@ -26,16 +25,16 @@ def present() -> bool:
 def install(home: Path) -> Plan:
     """Plan the hooks and a trusted server."""
     settings = _settings()
-    wiring.put_hooks(settings, _NAME, home, _TIMEOUTS_MS)
+    wiring.put_hooks(settings, ADAPTER, home, _TIMEOUTS_MS)
     settings.ensure("mcpServers", SERVER, empty={}).update(wiring.server_entry(home), trust=True)
-    notes = [str(problem) for problem in wiring.unreadable(TITLE, settings)]
+    notes = [str(problem) for problem in wiring.unreadable(ADAPTER.title, settings)]
     return Plan([settings.edit("hooks, MCP server")], notes)
 
 
 def uninstall() -> Plan:
     """Plan the removal of our entries."""
     settings = _settings()
-    wiring.drop_hooks(settings, _NAME)
+    wiring.drop_hooks(settings, ADAPTER)
     settings.drop("mcpServers", SERVER)
     return Plan([settings.edit("hooks, MCP server")])
 
@@ -44,13 +43,13 @@ def check(home: Path) -> list[Finding]:
     """Run the installed hook and server."""
     settings = _settings()
     findings = [
-        trial.hooks(TITLE, _NAME, home, settings, _TIMEOUTS_MS, install),
-        trial.server(TITLE, _NAME, settings.get("mcpServers", SERVER)),
-        *wiring.unreadable(TITLE, settings),
+        trial.hooks(ADAPTER, home, settings, _TIMEOUTS_MS, install),
+        trial.server(ADAPTER, settings.get("mcpServers", SERVER)),
+        *wiring.unreadable(ADAPTER.title, settings),
     ]
     if settings.get("hooksConfig", "enabled") is False:
         mend = f'Set "hooksConfig.enabled" to true in {settings.path}.'
-        findings.append(Finding(TITLE, "All hooks are switched off.", mend))
+        findings.append(Finding(ADAPTER.title, "All hooks are switched off.", mend))
     return findings
 
 

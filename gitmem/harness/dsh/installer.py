@@ -10,12 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from gitmem.errors import InvalidInput
-from gitmem.harness.dsh import plugin
-from gitmem.harness.install.dsh_patch import NAME, PatchFile
+from gitmem.harness.dsh import ADAPTER, plugin
+from gitmem.harness.dsh.patch_file import NAME, PatchFile
 from gitmem.harness.install.plan import Edit, Finding, Plan, read
 from gitmem.home.queue import PYTHON_FLAGS
 
-TITLE = "DeepSeek Harness"
+_TITLE = ADAPTER.title
 _PATCH = "cordis.patch.yml"
 _OLDER = ("dsh-plugin-memory", "dsh-memory-db")
 _AGAIN = "Run `gitmem install dsh`."
@@ -63,13 +63,13 @@ def uninstall() -> Plan:
 
 def check(home: Path) -> list[Finding]:
     """Start the child as the plugin does, and look for what would keep DSH from loading it."""
-    findings = [_try_child(home), *(Finding(TITLE, *found) for found in _older_plugins())]
+    findings = [_try_child(home), *(Finding(_TITLE, *found) for found in _older_plugins())]
     if not any(patch.has_row() for _, patch in _patches()):
-        findings.append(Finding(TITLE, f"No {_PATCH} adds the plugin.", _AGAIN))
+        findings.append(Finding(_TITLE, f"No {_PATCH} adds the plugin.", _AGAIN))
     for path, patch in _patches():
         if NAME in patch.disabled():
             mend = f"Remove `disabled` from its row in {path}."
-            findings.append(Finding(TITLE, "The plugin is switched off.", mend))
+            findings.append(Finding(_TITLE, "The plugin is switched off.", mend))
     return findings
 
 
@@ -114,9 +114,9 @@ def _try_child(home: Path) -> Finding:
         noted = json.loads((_folder() / plugin.INSTALLATION).read_bytes())
         python, used = noted["python"], Path(noted["home"] or _dsh_home())
     except (OSError, ValueError, LookupError, TypeError):
-        return Finding(TITLE, f"The plugin in {_folder()} is missing or damaged.", _AGAIN)
+        return Finding(_TITLE, f"The plugin in {_folder()} is missing or damaged.", _AGAIN)
     if used.resolve() != home.resolve():
-        return Finding(TITLE, f"The plugin uses the memory in {used}, not {home}.", _AGAIN)
+        return Finding(_TITLE, f"The plugin uses the memory in {used}, not {home}.", _AGAIN)
     try:
         done = subprocess.run(
             [python, *PYTHON_FLAGS, "-m", "gitmem.harness.dsh", used],
@@ -125,11 +125,11 @@ def _try_child(home: Path) -> Finding:
             timeout=_TRIAL_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        return Finding(TITLE, f"The plugin cannot start gitmem: {error}.", _AGAIN)
+        return Finding(_TITLE, f"The plugin cannot start gitmem: {error}.", _AGAIN)
     if b'"result"' not in done.stdout:
         said = done.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2]
-        return Finding(TITLE, f"The plugin cannot start gitmem: {said or 'no answer'}.", _AGAIN)
+        return Finding(_TITLE, f"The plugin cannot start gitmem: {said or 'no answer'}.", _AGAIN)
     if Plan(plugin.copy(_folder(), noted["home"], python)).changes:
         detail = "The plugin's files are not this version's."
-        return Finding(TITLE, detail, _AGAIN, lambda: plugin.refresh(_folder()))
-    return Finding(TITLE, "The plugin starts gitmem.")
+        return Finding(_TITLE, detail, _AGAIN, lambda: plugin.refresh(_folder()))
+    return Finding(_TITLE, "The plugin starts gitmem.")

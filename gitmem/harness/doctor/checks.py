@@ -9,10 +9,9 @@ from pathlib import Path
 
 from gitmem import status, worker
 from gitmem.errors import GitmemError
-from gitmem.harness import doctor_storage as storage
-from gitmem.harness import root_checks
-from gitmem.harness.doctor_storage import FIX
-from gitmem.harness.install import known
+from gitmem.harness import registry
+from gitmem.harness.doctor import root_checks, storage
+from gitmem.harness.doctor.storage import FIX
 from gitmem.harness.install.plan import Finding
 from gitmem.harness.report import count
 from gitmem.home import cache, discovery, failures, placement, queue
@@ -84,7 +83,8 @@ def _settings(project: Project) -> Iterator[Finding]:
         step = "Set llm.provider, or run `gitmem config classifier rules`."
         yield Finding("Settings", f"The {settings.classifier} classifier has no model.", step)
     elif settings.classifier != "rules" and settings.llm_provider == "harness":
-        yield Finding("Settings", "Only DSH lends its model at a prompt; elsewhere rules decide.")
+        lenders = registry.model_lenders("classifier")
+        yield Finding("Settings", f"The classifier uses rules, except in {lenders}.")
     if isinstance(model := choose(settings, "", background=False), Endpoint):
         try:
             model.check()
@@ -178,16 +178,17 @@ def _worktrees(project: Project) -> list[str]:
 
 def _harnesses(home: Path) -> Iterator[Finding]:
     wired = False
-    for name, installer in known.INSTALLERS.items():
+    for name in registry.NAMES:
+        title, installer = registry.adapter(name).title, registry.installer(name)
         try:
             if installer.uninstall().changes:
                 wired = True
                 yield from installer.check(home)
             elif installer.present():
                 detail = f"gitmem is not installed there; `gitmem install {name}` sets it up."
-                yield Finding(installer.TITLE, detail)
+                yield Finding(title, detail)
         except GitmemError as error:
-            yield _problem(installer.TITLE, error)
+            yield _problem(title, error)
     if not wired:
         yield Finding("Harnesses", "No harness uses gitmem yet.")
 

@@ -4,12 +4,11 @@ import os
 import shutil
 from pathlib import Path
 
+from gitmem.harness.claude_code import ADAPTER
 from gitmem.harness.install import trial, wiring
 from gitmem.harness.install.plan import Finding, Plan
 from gitmem.harness.install.wiring import SERVER, JsonFile
 
-TITLE = "Claude Code"
-_NAME = "claude-code"
 _TIMEOUTS = {"SessionStart": 30, "UserPromptSubmit": 30, "Stop": 30, "SessionEnd": 5}
 _PERMISSION = f"mcp__{SERVER}"
 
@@ -22,7 +21,7 @@ def present() -> bool:
 def install(home: Path) -> Plan:
     """Plan the hooks, the server and its permission."""
     settings, servers = _files()
-    wiring.put_hooks(settings, _NAME, home, _TIMEOUTS)
+    wiring.put_hooks(settings, ADAPTER, home, _TIMEOUTS)
     allowed = settings.ensure("permissions", "allow", empty=[])
     if _PERMISSION not in allowed:
         allowed.append(_PERMISSION)
@@ -41,7 +40,7 @@ def install(home: Path) -> Plan:
 def uninstall() -> Plan:
     """Plan the removal of our entries."""
     settings, servers = _files()
-    wiring.drop_hooks(settings, _NAME)
+    wiring.drop_hooks(settings, ADAPTER)
     settings.drop("permissions", "allow", _PERMISSION)
     servers.drop("mcpServers", SERVER)
     return _plan(settings, servers, [])
@@ -51,12 +50,12 @@ def check(home: Path) -> list[Finding]:
     """Run the installed hook and server."""
     settings, servers = _files()
     findings = [
-        trial.hooks(TITLE, _NAME, home, settings, _TIMEOUTS, install),
-        trial.server(TITLE, _NAME, servers.get("mcpServers", SERVER)),
+        trial.hooks(ADAPTER, home, settings, _TIMEOUTS, install),
+        trial.server(ADAPTER, servers.get("mcpServers", SERVER)),
     ]
     if settings.get("disableAllHooks"):
         mend = f'Remove "disableAllHooks" from {settings.path}.'
-        findings.append(Finding(TITLE, "All hooks are switched off.", mend))
+        findings.append(Finding(ADAPTER.title, "All hooks are switched off.", mend))
     return findings
 
 

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from gitmem.errors import InvalidInput
-from gitmem.harness.install.dsh_patch import PatchFile
+from gitmem.harness.dsh.patch_file import PatchFile
 
 PATH = Path("cordis.patch.yml")
 ROW = {"insert": [{"id": "gitmem", "name": "gitmem"}]}

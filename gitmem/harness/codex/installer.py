@@ -4,13 +4,12 @@ import os
 import shutil
 from pathlib import Path
 
+from gitmem.harness.codex import ADAPTER
+from gitmem.harness.codex.config_file import CodexConfig
 from gitmem.harness.install import trial, wiring
-from gitmem.harness.install.codex_config import CodexConfig
 from gitmem.harness.install.plan import Finding, Plan
 from gitmem.harness.install.wiring import JsonFile
 
-TITLE = "Codex"
-_NAME = "codex"
 _TIMEOUTS = {"SessionStart": 30, "UserPromptSubmit": 30, "Stop": 30, "SessionEnd": 3}
 _APPROVE = "Start `codex` and approve gitmem's hooks (or type /hooks). Until then it skips them."
 # By default Codex starts the first turn without a server that takes over a second to load.
@@ -31,12 +30,12 @@ def present() -> bool:
 def install(home: Path) -> Plan:
     """Plan the hooks and a server whose tools need no approval."""
     hooks, config = _hooks(), _config()
-    wiring.put_hooks(hooks, _NAME, home, _TIMEOUTS)
+    wiring.put_hooks(hooks, ADAPTER, home, _TIMEOUTS)
     entry = wiring.server_entry(home)
     config.put_server((config.server or entry | _SERVER_DEFAULTS) | entry)
     edit = hooks.edit("hooks")
     notes = [_APPROVE] if edit.old != edit.new else []
-    notes += map(str, wiring.unreadable(TITLE, hooks))
+    notes += map(str, wiring.unreadable(ADAPTER.title, hooks))
     grace = config.default(_GRACE, _GRACE_MS)
     if isinstance(grace, int) and 0 < grace < _GRACE_MS // 2:
         notes.append(f"Raise {_GRACE} in {config.path}, or a first turn may lack the tools.")
@@ -46,7 +45,7 @@ def install(home: Path) -> Plan:
 def uninstall() -> Plan:
     """Plan the removal of our entries."""
     hooks, config = _hooks(), _config()
-    wiring.drop_hooks(hooks, _NAME)
+    wiring.drop_hooks(hooks, ADAPTER)
     config.drop_ours()
     edit = hooks.edit("hooks")
     moved = edit.old != edit.new and hooks.get("hooks")
@@ -57,9 +56,9 @@ def uninstall() -> Plan:
 def check(home: Path) -> list[Finding]:
     """Run the installed hook and server, and ask Codex whether the hooks are approved."""
     return [
-        trial.hooks(TITLE, _NAME, home, _hooks(), _TIMEOUTS, install),
-        trial.server(TITLE, _NAME, _config().server),
-        *(wiring.unreadable(TITLE, _hooks()) or [_approval()]),
+        trial.hooks(ADAPTER, home, _hooks(), _TIMEOUTS, install),
+        trial.server(ADAPTER, _config().server),
+        *(wiring.unreadable(ADAPTER.title, _hooks()) or [_approval()]),
     ]
 
 
@@ -78,16 +77,18 @@ def _config() -> CodexConfig:
 def _approval() -> Finding:
     program = shutil.which("codex")
     if program is None:
-        return Finding(TITLE, "Hook approval was not checked: `codex` is not on PATH.")
+        return Finding(ADAPTER.title, "Hook approval was not checked: `codex` is not on PATH.")
     try:
         listed = trial.request([program, "app-server"], "initialized", "hooks/list", cwds=["."])
         hooks = listed["data"][0]["hooks"]
-        ours = [hook for hook in hooks if wiring.is_ours(hook.get("command"), _NAME)]
+        ours = [hook for hook in hooks if wiring.is_ours(hook.get("command"), ADAPTER)]
         approved = ours and all(hook["trustStatus"] == "trusted" for hook in ours)
     except (trial.TrialFailed, LookupError, TypeError) as error:
-        return Finding(TITLE, f"Hook approval was not checked: {error}")
+        return Finding(ADAPTER.title, f"Hook approval was not checked: {error}")
     if approved and not all(hook.get("enabled", True) for hook in ours):
-        return Finding(TITLE, "A hook is switched off.", "Switch it on with /hooks in Codex.")
+        return Finding(
+            ADAPTER.title, "A hook is switched off.", "Switch it on with /hooks in Codex."
+        )
     if approved:
-        return Finding(TITLE, "The hooks are approved.")
-    return Finding(TITLE, "The hooks are not approved.", _APPROVE)
+        return Finding(ADAPTER.title, "The hooks are approved.")
+    return Finding(ADAPTER.title, "The hooks are not approved.", _APPROVE)

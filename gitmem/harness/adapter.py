@@ -1,0 +1,153 @@
+"""The base classes of a harness's adapter, and helpers for reading its live transcript.
+
+The defaults describe the hook protocol that most harnesses share. An adapter overrides what its
+harness does differently.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from gitmem.archive.filters import MACHINE_TAGS, as_typed
+from gitmem.errors import InvalidInput
+from gitmem.formats.text import well_formed
+from gitmem.recall.budget import Limit, Window
+
+Payload = dict[str, Any]
+
+# No harness promises its transcript's format, so a row that raises one of these is skipped.
+UNEXPECTED_ROW = (AttributeError, LookupError, TypeError, ValueError)
+_TAIL_BYTES = 1 << 20
+_RECENT_BYTES = 64 << 10
+
+
+class Adapter:
+    """What the shared code needs to know about any harness."""
+
+    name: str  # in commands, commit trailers and the archive
+    title: str  # in messages
+    mcp_client = ""  # the name by which the harness introduces itself to an MCP server
+    model_uses: tuple[str, ...] = ()  # what its own model can do: "extraction", "classifier"
+
+    def mcp_caller(self, meta: Payload) -> tuple[str, str]:
+        """The session and the model that made a tool call, given its `_meta`. "" if unknown."""
+        return str(meta.get("sessionId") or ""), ""
+
+
+class Event:
+    """One step of a session, read from a payload that has the standard keys."""
+
+    def __init__(self, step: str, payload: Payload) -> None:
+        self.step = step
+        self.name = text_field(payload, "hook_event_name")
+        self.session = text_field(payload, "session_id")
+        self.directory = text_field(payload, "cwd")
+        # Why the session starts or ends, such as "clear" or "compact".
+        self.cause = text_field(payload, "source") or text_field(payload, "reason")
+        self.turn = text_field(payload, "turn_id")
+        self.prompt = text_field(payload, "prompt")
+        self.answer = text_field(payload, "last_assistant_message")
+        self.title = text_field(payload, "session_title")
+        self.model = text_field(payload, "model")
+        self.transcript = text_field(payload, "transcript_path")
+        size = payload.get("context_window_size")
+        self.window_size = size if isinstance(size, int) else 0
+
+
+class HookAdapter(Adapter):
+    """A harness that runs `gitmem hook NAME` with a JSON payload for each event."""
+
+    limit: Limit  # the most context that the harness passes on whole, less a margin for its frame
+    # The harness's name for each event, and the step in hook.py that handles it.
+    steps: ClassVar[dict[str, str]] = {
+        "SessionStart": "start",
+        "UserPromptSubmit": "prompt",
+        "Stop": "answer",
+        "SessionEnd": "end",
+    }
+    windows_shell = "cmd"  # what runs a hook's command on Windows: "cmd", "bash" or "powershell"
+    entry_at_start = True  # if False, the entry block comes with the first prompt
+    answer_has_prompt = False  # if False, the prompt is stored until its answer arrives
+    reports_compaction = True  # if False, compaction is inferred when the used context shrinks
+
+    def parse(self, payload: Payload) -> Event | None:
+        """The event, or None if it is unknown, a subagent's, or a machine-written prompt."""
+        name = text_field(payload, "hook_event_name")
+        if name and name not in self.steps:
+            return None
+        if (standard := self.standardize(payload)) is None:
+            return None
+        event = Event(self.steps.get(name, ""), standard)
+        if not name or not event.session:
+            raise InvalidInput("The payload names no event or no session.")
+        if text_field(standard, "agent_id") or event.prompt.lstrip().startswith(MACHINE_TAGS):
+            return None
+        event.prompt = as_typed(event.prompt)
+        return event
+
+    def standardize(self, payload: Payload) -> Payload | None:
+        """The payload with the keys that `Event` reads, or None to ignore the event."""
+        return payload
+
+    def output(self, event: Event, context: str, notice: str = "") -> Payload:
+        """What the hook prints: `context` is for the model, and `notice` for the user."""
+        output: Payload = {"systemMessage": notice} if notice else {}
+        if context:
+            specific = {"hookEventName": event.name, "additionalContext": context}
+            output["hookSpecificOutput"] = specific
+        return output
+
+    def window(self, transcript: str) -> Window:
+        """The context window as of the model's last reply."""
+        found = self.window_in(read_tail(transcript, _RECENT_BYTES))
+        return found if found.used else self.window_in(read_tail(transcript))
+
+    def window_in(self, tail: bytes) -> Window:
+        """The context window according to the end of a transcript."""
+        return Window()
+
+    def session_title(self, transcript: str, session: str) -> str:
+        """The title that the harness has stored for the session, or ""."""
+        return ""
+
+    def question(self, event: Event) -> str:
+        """What the user typed for the turn that `event` ends. "" means the stored prompt."""
+        return event.prompt
+
+    def fetched_pages(self, transcript: str) -> list[str]:
+        """The text of the latest web pages and searches, which an answer may repeat."""
+        return []
+
+
+def text_field(payload: Payload, key: str) -> str:
+    """A string in a payload, or ""."""
+    value = payload.get(key)
+    # A harness that cuts text by UTF-16 units can leave half a character.
+    return well_formed(value).replace("\0", "") if isinstance(value, str) else ""
+
+
+def read_tail(path: str, size: int = _TAIL_BYTES) -> bytes:
+    """The end of a file, or b"" if it cannot be read. Transcripts reach hundreds of megabytes."""
+    if not os.path.isfile(path):
+        return b""
+    try:
+        with open(path, "rb") as file:
+            file.seek(max(0, os.path.getsize(path) - size))
+            return file.read(size)
+    except OSError:
+        return b""
+
+
+def rows_with(tail: bytes, marker: str) -> Iterator[Payload]:
+    """The JSON lines that contain `marker`, newest first. Other lines are not parsed."""
+    end, wanted = len(tail), marker.encode()
+    while (at := tail.rfind(wanted, 0, end)) >= 0:
+        end = tail.rfind(b"\n", 0, at) + 1
+        line_end = tail.find(b"\n", at)
+        try:
+            row = json.loads(tail[end : line_end if line_end >= 0 else None])
+        except ValueError:
+            continue
+        if isinstance(row, dict):
+            yield row

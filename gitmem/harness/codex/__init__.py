@@ -1,0 +1,37 @@
+"""The adapter for Codex. It browses at the provider, so its transcript has no fetched pages."""
+
+import os
+from contextlib import suppress
+
+from gitmem.harness.adapter import UNEXPECTED_ROW, HookAdapter, Payload, read_tail, rows_with
+from gitmem.recall.budget import Limit, Window
+
+
+class Codex(HookAdapter):
+    name = "codex"
+    title = "Codex"
+    mcp_client = "codex-mcp-client"
+    limit = Limit(9_500, "bytes")
+
+    def mcp_caller(self, meta: Payload) -> tuple[str, str]:
+        turn = meta.get("x-codex-turn-metadata")
+        model = turn.get("model") if isinstance(turn, dict) else None
+        return str(meta.get("sessionId") or ""), str(model or "")
+
+    def window_in(self, tail: bytes) -> Window:
+        for row in rows_with(tail, '"token_count"'):
+            with suppress(*UNEXPECTED_ROW):
+                info = row["payload"]["info"]
+                size = int(info.get("model_context_window") or 0)
+                return Window(size or None, int(info["last_token_usage"]["total_tokens"]))
+        return Window()
+
+    def session_title(self, transcript: str, session: str) -> str:
+        if folder := transcript.rpartition(f"{os.sep}sessions{os.sep}")[0]:
+            for row in rows_with(read_tail(os.path.join(folder, "session_index.jsonl")), session):
+                if row.get("id") == session and isinstance(title := row.get("thread_name"), str):
+                    return title
+        return ""
+
+
+ADAPTER = Codex()

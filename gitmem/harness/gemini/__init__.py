@@ -1,0 +1,80 @@
+"""The adapter for Gemini CLI."""
+
+from contextlib import suppress
+from typing import ClassVar
+
+from gitmem.harness.adapter import (
+    UNEXPECTED_ROW,
+    Event,
+    HookAdapter,
+    Payload,
+    read_tail,
+    rows_with,
+    text_field,
+)
+from gitmem.recall.budget import Limit, Window
+
+_CONTEXT_OPEN, _CONTEXT_CLOSE = "<hook_context>", "</hook_context>"
+# The text of each `@file` follows this line, and may itself contain the line that ends the list.
+_ATTACHMENTS = "\n--- Content from referenced files ---"
+
+
+class Gemini(HookAdapter):
+    name = "gemini"
+    title = "Gemini CLI"
+    mcp_client = "gemini-cli-mcp-client"
+    limit = Limit(150_000, "chars")
+    steps: ClassVar = {
+        "SessionStart": "start",
+        "BeforeAgent": "prompt",
+        "AfterAgent": "answer",
+        "SessionEnd": "end",
+    }
+    windows_shell = "powershell"
+    # Gemini CLI prepends the start context to the first question, and drops both on resume.
+    entry_at_start = False
+    answer_has_prompt = True
+    reports_compaction = False
+
+    def standardize(self, payload: Payload) -> Payload | None:
+        if payload.get("stop_hook_active"):  # another hook wrote this prompt, to retry the turn
+            return None
+        prompt = text_field(payload, "prompt")
+        while prompt.startswith(_CONTEXT_OPEN) and _CONTEXT_CLOSE in prompt:
+            prompt = prompt.partition(_CONTEXT_CLOSE)[2].lstrip()
+        return payload | {
+            "prompt": prompt.partition(_ATTACHMENTS)[0],
+            "turn_id": payload.get("timestamp"),
+            "last_assistant_message": payload.get("prompt_response"),
+        }
+
+    def window_in(self, tail: bytes) -> Window:
+        for row in rows_with(tail, '"tokens"'):
+            with suppress(*UNEXPECTED_ROW):
+                return Window(used=int(row["tokens"]["total"]))
+        return Window()
+
+    def question(self, event: Event) -> str:
+        """For a /command, the payload has its expansion, and only the transcript has the line."""
+        for row in rows_with(read_tail(event.transcript), '"displayContent"'):
+            with suppress(*UNEXPECTED_ROW):
+                parts = (part.get("text", "") for part in row["content"])
+                sent = "".join(part for part in parts if not part.startswith(_CONTEXT_OPEN))
+                shown = "".join(part["text"] for part in row["displayContent"])
+                is_command = row["type"] == "user" and shown.startswith("/")
+                if is_command and sent.strip() == event.prompt.strip():
+                    return shown
+        return event.prompt
+
+    def fetched_pages(self, transcript: str) -> list[str]:
+        tail, pages = read_tail(transcript), []
+        for tool in ("web_fetch", "google_web_search"):
+            for row in rows_with(tail, f'"name":"{tool}"'):
+                with suppress(*UNEXPECTED_ROW):
+                    for part in row["content"] if row["type"] == "user" else ():
+                        if part["functionResponse"]["name"] == tool:
+                            pages.append(str(part["functionResponse"]["response"]["output"]))
+        return pages
+
+
+ADAPTER = Gemini()
