@@ -11,15 +11,13 @@ from rapidfuzz.distance import Indel
 
 from gitmem.errors import NotFound
 from gitmem.formats import names, text
+from gitmem.formats.alignment import align
 from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import Root
 from gitmem.store.git import objects
 from gitmem.store.history.cache import Commit, History
-from gitmem.store.write import topics
 
-# Comparing lines takes memory for the product of the two sides' counts.
-_MOST_PAIRS = 10**9
 # For each line that is still to be explained: its index in one version, and in today's file.
 Places = list[tuple[int, int]]
 
@@ -36,7 +34,7 @@ class Line:
 
 def blame(root: Root, path: str, others: tuple[Root, ...] = ()) -> list[Line]:
     """Each line as it is now. A topic that was moved here is followed into the `others`."""
-    path = topics.existing(path, root.scan()) or path
+    path = names.existing(path, root.scan()) or path
     typed = root.read(path)
     if typed is None:
         raise NotFound(f"There is no {path} in {root.scope} memory.", "Run `gitmem list`.")
@@ -103,7 +101,7 @@ def _brought_back_from(history: History, commit: Commit, path: str) -> list[str]
     """The commits whose text a revert or a restore repeats. Those lines keep their writers."""
     if commit.op == "restore":
         _, blob = history.blobs_of(commit.id, [path]).get(path, (None, None))
-        return [version.commit for version in history.versions(path) if version.blob == blob]
+        return [edit.commit for edit in history.edits(paths=[path]) if edit.new == blob]
     undone = (each for change in commit.reverts for each in history.log(change=change))
     return [each.parents[0] for each in undone if each.parents]
 
@@ -155,11 +153,6 @@ def _split(places: Places, rows: list[str], older: list[str]) -> tuple[Places, P
     """The lines that `older` has too, with their index there, and those that it lacks."""
     if rows == older or not places:
         return places, []
-    if len(rows) * len(older) > _MOST_PAIRS:
-        first = {row: at for at, row in reversed(list(enumerate(older)))}
-        was = {at: first[row] for at, row in enumerate(rows) if row in first}
-    else:
-        blocks = Indel.opcodes(older, rows).as_matching_blocks()
-        was = {block.b + step: block.a + step for block in blocks for step in range(block.size)}
+    was = {new: old for old, new in align(older, rows)}
     passed = [(was[at], number) for at, number in places if at in was]
     return passed, [(at, number) for at, number in places if at not in was]

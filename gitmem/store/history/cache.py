@@ -1,6 +1,7 @@
-"""A root's history, from a cache: walking Git for one path would take seconds.
+"""The history cache: a root's commits in SQLite, since walking Git for one path takes seconds.
 
-While the cache is at the branch's head, nothing here loads dulwich.
+All SQL on the cache is in this module. While the cache is at the branch's head, it does not load
+dulwich.
 """
 
 import json
@@ -14,13 +15,11 @@ from gitmem.errors import Busy
 from gitmem.formats import names, profile
 from gitmem.home import cache, disk
 from gitmem.home.roots import Root
-from gitmem.store.history import message
 
 if TYPE_CHECKING:
-    from dulwich.objects import Commit as GitCommit
+    from gitmem.store.history.records import Blobs, Record
 
 T = TypeVar("T")
-Blobs = Mapping[str, tuple[str | None, str | None]]  # path: its blob before and after
 
 # `rank` is the commit's time, raised to its parents', so that no clock puts a child first.
 # `paths.time` is the date of the file's text, which a rename or new cues leave as it was.
@@ -47,6 +46,7 @@ CREATE INDEX IF NOT EXISTS sources_by_path ON sources (path)
 _NEWEST_FIRST = "ORDER BY c.rank DESC, c.seq DESC"
 # When a version came to be. New cues leave a topic its earlier date, but did not exist then.
 _WRITTEN = "CASE c.op WHEN 'import' THEN p.time ELSE c.time END"
+_IN_LIST = "IN (SELECT value FROM json_each(?))"
 _BRIEF_COMMITS = 20
 
 
@@ -68,54 +68,31 @@ class Commit(NamedTuple):
     reverted: bool = False  # taken back, by a revert that still stands
 
 
-class Version(NamedTuple):
-    """A file as one commit left it; `blob` is None where the commit deleted it."""
+class Edit(NamedTuple):
+    """One commit's change to one file."""
 
+    root: Root
+    path: str
+    old: str | None  # the blob before; None if the commit created the file
+    new: str | None  # the blob after; None if the commit deleted the file
+    date: float  # of the file's text, which a rename or new cues do not change
     commit: str
+    change: str
+    op: str
     time: float
-    previous: str | None
-    blob: str | None
+    rank: int
+    seq: int
+    parents: tuple[str, ...]
+
+    @property
+    def order(self) -> tuple[int, int]:
+        """Sorts the edits of one root, oldest first."""
+        return self.rank, self.seq
 
 
-class Record(NamedTuple):
-    """What the cache keeps of a commit."""
-
-    bare: Commit
-    blobs: Blobs
-    taken: Mapping[str, str | None]  # by a merge, as they were on one side only
-    trailers: list[message.Trailer]
-    # For each topic of which a merge changed only the cues: the parents' blobs with its text.
-    same_text: Mapping[str, Sequence[str]] = {}
-
-    def commit(self, scope: str) -> Commit:
-        return self.bare._replace(scope=scope)
-
-
-def describe(
-    commit: "GitCommit", parents: Sequence[str], blobs: Blobs, taken: Mapping[str, str | None]
-) -> Record:
-    subject, trailers = message.parse(commit.message.decode("utf-8", "replace"))
-    said = dict(trailers)
-    reverts = tuple(value for key, value in trailers if key == "Reverts")
-    blobs = {path: blobs[path] for path in filter(_is_note, blobs)}
-    taken = {path: taken[path] for path in filter(_is_note, taken)}
-    bare = Commit(
-        commit.id.decode(),
-        "",
-        said.get("Op") or ("revert" if reverts else "merge" if len(parents) > 1 else "edit"),
-        commit.author_time,
-        subject,
-        tuple(sorted(blobs)),
-        said.get("Change") or commit.id.decode(),
-        commit.author.decode("utf-8", "replace"),
-        said.get("Harness", ""),
-        said.get("Session", ""),
-        said.get("Model", ""),
-        said.get("Origin", ""),
-        reverts,
-        tuple(parents),
-    )
-    return Record(bare, blobs, taken, trailers)
+def as_commit(record: "Record", scope: str) -> Commit:
+    values = {name: value for name, value in vars(record).items() if name in Commit._fields}
+    return Commit(scope=scope, paths=tuple(sorted(record.blobs)), **values)
 
 
 class History:
@@ -139,10 +116,10 @@ class History:
         limit: int | None = None,
     ) -> list[Commit]:
         """Commits, newest first. `prefix` starts a commit's id, and `origin` an origin."""
-        tests = {
+        filters = {
             "c.seq IN (SELECT seq FROM paths WHERE path = ?)": path,
             "c.op = ?": ops[0] if len(ops) == 1 else None,
-            "c.op IN (SELECT value FROM json_each(?))": json.dumps(ops) if ops else None,
+            f"c.op {_IN_LIST}": ops or None,
             "c.session = ?": session,
             "c.change = ?": change,
             "c.id >= ?": prefix,
@@ -151,18 +128,47 @@ class History:
             "c.rank >= ? AND c.time >= ?": since,
             "c.time <= ?": until,
         }
-        return self._commits(
-            {test: value for test, value in tests.items() if value is not None}, limit
-        )
+        return self._commits(filters, limit)
 
-    def versions(self, path: str) -> list[Version]:
-        """Each change to one file, newest first."""
-        rows = self.query(
-            "SELECT c.id, p.time, p.old, p.new FROM paths p JOIN commits c USING (seq) "
-            f"WHERE p.path = ? {_NEWEST_FIRST}",
-            path,
+    def edits(
+        self,
+        *,
+        paths: Sequence[str] | None = None,
+        ops: Sequence[str] | None = None,
+        changes: Sequence[str] | None = None,
+        only_deletions: bool = False,
+        skip_reverted: bool = False,
+        oldest_first: bool = False,
+    ) -> list[Edit]:
+        """What each commit did to each file, by default newest first."""
+        where, values = _where(
+            {
+                f"p.path {_IN_LIST}": paths,
+                f"c.op {_IN_LIST}": ops,
+                f"c.change {_IN_LIST}": changes,
+                f"c.change NOT {_IN_LIST}": list(self.reverted()) if skip_reverted else None,
+                "p.new IS NULL": only_deletions or None,
+            }
         )
-        return [Version(*row) for row in rows]
+        order = "ORDER BY c.rank, c.seq" if oldest_first else _NEWEST_FIRST
+        rows = self.query(
+            "SELECT path, old, new, p.time, id, change, op, c.time, rank, seq, parents "
+            f"FROM paths p JOIN commits c USING (seq) WHERE {where} {order}, path",
+            *values,
+        )
+        return [Edit._make((self.root, *row, tuple(parents.split()))) for *row, parents in rows]
+
+    def parents(self) -> dict[str, list[str]]:
+        """The parents of every commit. Each commit comes after its parents."""
+        rows = self.query("SELECT id, parents FROM commits ORDER BY seq")
+        return {commit: parents.split() for commit, parents in rows}
+
+    def sessions(self, prefix: str) -> set[str]:
+        """The session ids that start with `prefix`."""
+        rows = self.query(
+            "SELECT DISTINCT session FROM commits WHERE instr(session, ?) = 1", prefix
+        )
+        return {session for (session,) in rows}
 
     def changed_at(self) -> dict[str, float]:
         """When each committed file was last changed."""
@@ -172,11 +178,11 @@ class History:
         """The blob of each committed file."""
         return {path: blob for path, blob, _ in self._latest(None)}
 
-    def blobs_of(self, commit: str, paths: Sequence[str]) -> Blobs:
+    def blobs_of(self, commit: str, paths: Sequence[str]) -> "Blobs":
         """The blobs before and after, of some of the files that a commit changed."""
         rows = self.query(
             "SELECT path, old, new FROM commits CROSS JOIN paths USING (seq) "
-            "WHERE id = ? AND path IN (SELECT value FROM json_each(?))",
+            f"WHERE id = ? AND path {_IN_LIST}",
             commit,
             json.dumps(list(paths)),
         )
@@ -193,7 +199,8 @@ class History:
 
     def since(self, head: str | None) -> list[Commit]:
         """What the root has gained since it was at `head`: everything, if that is not known."""
-        return self._commits({"c.seq > coalesce((SELECT seq FROM commits WHERE id = ?), 0)": head})
+        newer = "c.seq > coalesce((SELECT seq FROM commits WHERE id = ?), 0)"
+        return self._commits({newer: head or ""})
 
     def files_at(self, time: float) -> dict[str, str]:
         """The blob that each file had at a moment."""
@@ -209,11 +216,13 @@ class History:
                 found.update(reverts.split())
         return found
 
-    def sources(self, commit: str) -> list[tuple[str, str, str]]:
-        """The exchange, the line's key and the path of each line that an extraction added."""
-        return self.query(
-            "SELECT exchange, line, path FROM sources JOIN commits USING (seq) WHERE id = ?", commit
-        )
+    def sources(
+        self, commit: str | None = None, *, path: str | None = None, exchange: str | None = None
+    ) -> list[tuple[str, str, str]]:
+        """The exchange, the line's key and the path of each line that extraction ever added."""
+        by_commit = "seq = (SELECT seq FROM commits WHERE id = ?)"
+        where, values = _where({by_commit: commit, "path = ?": path, "exchange = ?": exchange})
+        return self.query(f"SELECT exchange, line, path FROM sources WHERE {where}", *values)
 
     def withdrawn_exchanges(self) -> set[str]:
         """Exchanges that gave a fact which has since been reverted or forgotten."""
@@ -250,15 +259,15 @@ class History:
             return []
         return self._current(lambda db: db.execute(sql, values).fetchall())
 
-    def note(self, record: Record) -> None:
+    def note(self, record: "Record") -> None:
         """Add the commit that was just made, if the cache is at its only parent."""
 
         def add(db: sqlite3.Connection) -> None:
             db.execute("PRAGMA synchronous = OFF")
             db.execute("BEGIN IMMEDIATE")
-            if record.bare.parents == tuple(row[0] for row in db.execute("SELECT id FROM head")):
+            if record.parents == tuple(row[0] for row in db.execute("SELECT id FROM head")):
                 _insert(db, record)
-                _set_head(db, record.bare.id)
+                _set_head(db, record.id)
             db.execute("COMMIT")
 
         cache.use(self.path, self._schema, add, wait=0.1)
@@ -268,22 +277,24 @@ class History:
             return []
         return [row for row in self._current(lambda db: _latest(db, time, None)) if row[1]]
 
-    def _commits(self, tests: Mapping[str, object], limit: int | None = None) -> list[Commit]:
+    def _commits(self, filters: Mapping[str, object], limit: int | None = None) -> list[Commit]:
+        where, values = _where(filters)
         rows = self.query(
-            "SELECT c.*, (SELECT json_group_array(path) FROM paths WHERE seq = c.seq) "
-            f"FROM commits c WHERE {' AND '.join(tests) or 1} {_NEWEST_FIRST} LIMIT ?",
-            *(value for test, value in tests.items() for _ in range(test.count("?"))),
+            "SELECT id, op, time, subject, "
+            "(SELECT json_group_array(path) FROM paths WHERE seq = c.seq), "
+            "change, author, harness, session, model, origin, reverts, parents "
+            f"FROM commits c WHERE {where} {_NEWEST_FIRST} LIMIT ?",
+            *values,
             -1 if limit is None else limit,
         )
         reverted = self.reverted() if rows else set()
         return [self._commit(row, reverted) for row in rows]
 
     def _commit(self, row: Sequence[Any], reverted: set[str]) -> Commit:
-        _, _, commit_id, op, time, subject, *who, reverts, parents, paths = row
-        lists = tuple(reverts.split()), tuple(parents.split())
-        changed = tuple(json.loads(paths))
-        fields = (commit_id, self.root.scope, op, time, subject, changed, *who, *lists)
-        return Commit._make((*fields, who[0] in reverted))
+        commit_id, op, time, subject, paths, change, *actor, reverts, parents = row
+        start = commit_id, self.root.scope, op, time, subject, tuple(json.loads(paths)), change
+        end = tuple(reverts.split()), tuple(parents.split()), change in reverted
+        return Commit._make((*start, *actor, *end))
 
     def _current(self, work: Callable[[sqlite3.Connection], T], *, brief: bool = False) -> T:
         def caught_up(db: sqlite3.Connection) -> T:
@@ -296,7 +307,7 @@ class History:
         return cache.use(self.path, self._schema, caught_up, wait=0.05 if brief else 600)
 
     def _catch_up(self, db: sqlite3.Connection, most: int | None) -> None:
-        from gitmem.store.history.walk import records_after
+        from gitmem.store.history.records import records_after
 
         def known(commit: str) -> bool:
             return bool(db.execute("SELECT 1 FROM commits WHERE id = ?", (commit,)).fetchone())
@@ -306,7 +317,7 @@ class History:
             return
         reached = False
         for record in records_after(self.root, head, known, most):
-            reached = reached or (cached is not None and cached[0] in record.bare.parents)
+            reached = reached or (cached is not None and cached[0] in record.parents)
             _insert(db, record)
         if cached and not reached:  # the branch was rewound or rewritten
             for table in ("head", "commits", "paths", "kept", "sources"):
@@ -314,6 +325,17 @@ class History:
             self._catch_up(db, most)
         else:
             _set_head(db, head)
+
+
+def _where(filters: Mapping[str, object]) -> tuple[str, list[object]]:
+    """Join the SQL conditions whose value is not None. A list of values is passed as JSON."""
+    given = {
+        condition: json.dumps(value) if isinstance(value, list | tuple) else value
+        for condition, value in filters.items()
+        if value is not None
+    }
+    values = [value for condition, value in given.items() for _ in range(condition.count("?"))]
+    return " AND ".join(given) or "1", values
 
 
 def _latest(db: sqlite3.Connection, time: float | None, paths: Sequence[str] | None) -> list[Any]:
@@ -336,44 +358,44 @@ def _set_head(db: sqlite3.Connection, head: str) -> None:
     db.execute("INSERT OR REPLACE INTO head (rowid, id) VALUES (1, ?)", (head,))
 
 
-def _insert(db: sqlite3.Connection, record: Record) -> None:
+def _insert(db: sqlite3.Connection, record: "Record") -> None:
     def of(column: str, commit_id: str, default: Any) -> Any:
         sql = f"SELECT {column} FROM commits WHERE id >= ?1 AND id < ?1 || 'g'"
         row = db.execute(sql, (commit_id,)).fetchone()
         return row[0] if row else default
 
-    commit = record.bare
-    rank = max([commit.time, *(of("rank", parent, 0) for parent in commit.parents)])
+    rank = max([record.time, *(of("rank", parent, 0) for parent in record.parents)])
     # Plain `git revert` names a commit, perhaps by its id's start, where gitmem names a change.
-    reverts = " ".join(of("change", target, target) for target in commit.reverts if target)
+    reverts = " ".join(of("change", target, target) for target in record.reverts if target)
     seq = db.execute(
-        "INSERT INTO commits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (rank, commit.id, *commit[2:5], *commit[6:12], reverts, " ".join(commit.parents)),
+        "INSERT INTO commits VALUES (NULL, :rank, :id, :op, :time, :subject, :change, :author, "
+        ":harness, :session, :model, :origin, :reverts, :parents)",
+        vars(record) | {"rank": rank, "reverts": reverts, "parents": " ".join(record.parents)},
     ).lastrowid
-    dates = {}
+    dates: dict[str, float] = {}
     for key, value in record.trailers:
         if key == "Date" and (date := value.partition(" "))[0].isdecimal():
-            dates[date[2]] = min(int(date[0][:12]), commit.time)
+            dates[date[2]] = min(int(date[0][:12]), record.time)
         elif key == "Exchange" and len(source := value.split(" ", 2)) == 3:
             db.execute("INSERT INTO sources VALUES (?, ?, ?, ?)", (seq, *source))
     for path, blobs in record.same_text.items():
         sql = "SELECT max(time) FROM paths WHERE path = ? AND new = ?"
         times = (db.execute(sql, (path, blob)).fetchone()[0] for blob in blobs)
-        dates[path] = max(filter(None, times), default=commit.time)
+        dates[path] = max(filter(None, times), default=record.time)
     dates = _earlier_dates(db, record) | dates
     db.executemany(
         "INSERT INTO paths VALUES (?, ?, ?, ?, ?)",
-        ((seq, path, *blobs, dates.get(path, commit.time)) for path, blobs in record.blobs.items()),
+        ((seq, path, *blobs, dates.get(path, record.time)) for path, blobs in record.blobs.items()),
     )
     for path, blob, _ in _latest(db, None, list(record.taken)) if record.taken else ():
         if blob != (taken := record.taken[path]):
-            db.execute("INSERT INTO kept VALUES (?, ?, ?, ?)", (seq, path, taken, commit.time))
+            db.execute("INSERT INTO kept VALUES (?, ?, ?, ?)", (seq, path, taken, record.time))
 
 
-def _earlier_dates(db: sqlite3.Connection, record: Record) -> dict[str, float]:
+def _earlier_dates(db: sqlite3.Connection, record: "Record") -> dict[str, float]:
     """The dates of the files that a commit only renames, or brings back after a deletion."""
     gone = {old: path for path, (old, new) in record.blobs.items() if new is None}
-    brings_back = record.bare.op in ("revert", "restore")
+    brings_back = record.op in ("revert", "restore")
     dates = {}
     for path, (old, new) in record.blobs.items():
         if old is None and (new in gone or brings_back):
@@ -381,8 +403,3 @@ def _earlier_dates(db: sqlite3.Connection, record: Record) -> dict[str, float]:
             if row := db.execute(sql, (gone.get(new, path), new)).fetchone():
                 dates[path] = row[0]
     return dates
-
-
-def _is_note(path: str) -> bool:
-    """Plain Git can commit a name that is not UTF-8, which SQLite would refuse."""
-    return path.endswith(".md") and path.encode("utf-8", "replace").decode() == path

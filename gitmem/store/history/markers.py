@@ -38,6 +38,13 @@ def at(objects: Objects, commit: str) -> bytes | None:
     return repository.render_marker(earlier[0]["scope"], purges).encode()
 
 
+def purges(objects: Objects, commit: str | None) -> set[str]:
+    """The ids of the purges that a commit's history has been through."""
+    data = at(objects, commit) if commit else None
+    ids = repository.parse_marker(data, objects.root.dir).get("purges") if data else None
+    return set(map(str, ids)) if isinstance(ids, list) else set()
+
+
 def repaired(objects: Objects, head: str) -> str | None:
     """What the root's `.gitmem` should be, or None if nothing is wrong with it at `head`.
 

@@ -1,6 +1,8 @@
 """Reading a topic, now or as it was. Takes no lock, and never shows a secret."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+from rapidfuzz import fuzz, process
 
 from gitmem.errors import NotFound
 from gitmem.formats import names, times
@@ -8,7 +10,6 @@ from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
 from gitmem.store.history import timeline
 from gitmem.store.history.cache import Commit, History
-from gitmem.store.write import topics
 
 
 def read(roots: Sequence[Root], name: str, at: times.When | None = None) -> str:
@@ -21,24 +22,36 @@ def read(roots: Sequence[Root], name: str, at: times.When | None = None) -> str:
     then = None if at is None else timeline.moment(roots, at)
     for root in changed_by(then, roots, name) or roots:
         files = dict.fromkeys(root.scan(), "") if then is None else timeline.files_at(root, then)
-        if found := topics.existing(name, files):
+        if found := names.existing(name, files):
             if then is not None:
                 return timeline.text_of(root, files[found], found)
             return redact(root.read(found) or "").text
         known += files
     if path == names.INDEX:
         return ""
-    if any(History(root).versions(path) for root in roots):
+    if any(History(root).edits(paths=[path]) for root in roots):
         state = "is not there any more" if at is None else "did not exist then"
         raise NotFound(f"{name!r} {state}.", "`gitmem log` on it shows its versions.")
-    if at is not None and any(topics.existing(name, root.scan()) for root in roots):
+    if at is not None and any(names.existing(name, root.scan()) for root in roots):
         raise NotFound(f"{name!r} has no history yet.", "The next write commits it.")
-    raise topics.missing(name, " or ".join(root.scope for root in roots), known)
+    raise missing(name, " or ".join(root.scope for root in roots), known)
+
+
+def missing(name: str, scope: str, paths: Iterable[str]) -> NotFound:
+    known = [names.topic_name(path) for path in paths if path != names.INDEX]
+    asked = names.topic_name(name)[: names.MAX_BYTES]
+    near = process.extractOne(
+        asked, known, scorer=fuzz.WRatio, processor=names.fold, score_cutoff=70
+    )
+    return NotFound(
+        f"There is no topic {asked!r} in {scope} memory.",
+        f"Did you mean {near[0]!r}?" if near else "Run `gitmem list` to see them.",
+    )
 
 
 def changed_by(then: Commit | float | None, roots: Sequence[Root], name: str) -> list[Root]:
     """The root in which this commit changed the topic: it may have a namesake in the other."""
-    if not isinstance(then, Commit) or not topics.existing(name, then.paths):
+    if not isinstance(then, Commit) or not names.existing(name, then.paths):
         return []
     return [root for root in roots if root.scope == then.scope]
 
@@ -48,13 +61,13 @@ def holder(roots: Sequence[Root], name: str) -> Root:
     if len(roots) == 1:
         return roots[0]
     path = names.file_path(name)
-    now = (root for root in roots if topics.existing(name, root.scan()))
-    before = (root for root in roots if History(root).versions(path))
+    now = (root for root in roots if names.existing(name, root.scan()))
+    before = (root for root in roots if History(root).edits(paths=[path]))
     return next(now, None) or next(before, roots[0])
 
 
 def place(roots: Sequence[Root], name: str) -> tuple[Root, str]:
     """The topic's holder, and its path as that root spells it."""
     root = holder(roots, name)
-    found = None if name.isascii() else topics.existing(name, root.scan())
+    found = None if name.isascii() else names.existing(name, root.scan())
     return root, found or names.file_path(name)

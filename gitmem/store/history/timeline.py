@@ -11,8 +11,9 @@ from gitmem.formats import names, times
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
 from gitmem.store.git import objects, repository
-from gitmem.store.history.cache import Blobs, Commit, History
-from gitmem.store.write.draft import Diff
+from gitmem.store.history.cache import Commit, History
+from gitmem.store.history.changes import Diff
+from gitmem.store.history.records import Blobs
 from gitmem.store.write.worktree import Worktree
 
 _HEAD = re.compile(r"head(?:~(\d{1,9})|([~^]*))", re.IGNORECASE)
@@ -30,8 +31,7 @@ def log(roots: Iterable[Root], limit: int | None = None, **filters: Any) -> list
 
 def _session(roots: Sequence[Root], given: str) -> str:
     """The session that an id, or its first eight characters or more, names."""
-    sql = "SELECT DISTINCT session FROM commits WHERE instr(session, ?) = 1"
-    found: set[str] = {name for root in roots for (name,) in History(root).query(sql, given)}
+    found = {session for root in roots for session in History(root).sessions(given)}
     if given in found or len(given) < 8 or not found:
         return given
     if len(found) > 1:
@@ -92,7 +92,7 @@ def files_at(root: Root, at: Commit | float) -> dict[str, str]:
 
 def text_of(root: Root, blob: str, path: str) -> str:
     with objects.opened(root) as store:
-        return _shown(store, blob, path) or ""
+        return displayable(store, blob, path) or ""
 
 
 def diffs_of(root: Root, commit: Commit, limit: int | None = None) -> list[Diff]:
@@ -143,7 +143,7 @@ def uncommitted(root: Root) -> tuple[list[Diff], Worktree]:
         if root.unfinished():
             edits = {}  # files that lag the branch are not edits
         diffs = [
-            Diff(root.scope, path, _shown(store, entries.get(path, (0, None))[1], path), after)
+            Diff(root.scope, path, displayable(store, entries.get(path, (0, None))[1], path), after)
             for path, after in sorted(edits.items())
             if path.endswith(".md")
         ]
@@ -153,12 +153,12 @@ def uncommitted(root: Root) -> tuple[list[Diff], Worktree]:
 def _diffs(store: objects.Objects, blobs: Blobs, limit: int | None = None) -> list[Diff]:
     paths = sorted((p for p in blobs if p.endswith(".md")), key=lambda p: (p == names.INDEX, p))
     return [
-        Diff(store.root.scope, path, *(_shown(store, blob, path) for blob in blobs[path]))
+        Diff(store.root.scope, path, *(displayable(store, blob, path) for blob in blobs[path]))
         for path in paths[:limit]
     ]
 
 
-def _shown(store: objects.Objects, blob: str | None, path: str) -> str | None:
+def displayable(store: objects.Objects, blob: str | None, path: str) -> str | None:
     """Plain Git can commit anything, so this may be a secret, or no text at all."""
     try:
         content = store.text(blob, path)

@@ -10,8 +10,9 @@ from gitmem.errors import Conflict, InvalidInput, NotFound
 from gitmem.formats import daily, names, profile, text, topic
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
+from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
-from gitmem.store.write.draft import Change, Draft
+from gitmem.store.write.draft import Draft
 from gitmem.store.write.transaction import transact
 
 

@@ -6,9 +6,10 @@ from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import names, topic
 from gitmem.formats.merge.three_way import merge_file
 from gitmem.home.roots import Root
+from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
 from gitmem.store.write import topics
-from gitmem.store.write.draft import Change, Draft
+from gitmem.store.write.draft import Draft
 from gitmem.store.write.transaction import transact
 
 KEEP = ("current", "copy", "both")

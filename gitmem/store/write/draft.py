@@ -1,68 +1,16 @@
 """A change while it is being made, and the account of it afterwards."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import header, names, text, topic
-from gitmem.formats.merge.lists import align
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
-from gitmem.store.history.cache import Commit
+from gitmem.store.history.changes import Change as Change
+from gitmem.store.history.changes import Diff as Diff
 from gitmem.store.history.message import Trailer
-
-_CONTEXT = 3
-
-
-@dataclass(frozen=True)
-class Diff:
-    scope: str
-    path: str
-    before: str | None
-    after: str | None
-
-    @property
-    def patch(self) -> str:
-        """As a unified diff. A line whose end alone changed shows only if nothing else did."""
-        sides = self.before or "", self.after or ""
-        old, new = map(text.lines, sides)
-        if old == new:
-            old, new = map(text.ended_lines, sides)
-        if old == new:
-            return ""
-        lines = [
-            "--- " + ("/dev/null" if self.before is None else f"a/{self.path}"),
-            "+++ " + ("/dev/null" if self.after is None else f"b/{self.path}"),
-            *_hunks(old, new),
-        ]
-        return "".join(line.rstrip("\r\n") + "\n" for line in lines)
-
-
-@dataclass(frozen=True)
-class Change:
-    """What one operation did, or in a dry run would do: at most one commit in each root."""
-
-    commits: tuple[Commit, ...] = ()
-    diffs: tuple[Diff, ...] = ()
-    redacted: tuple[str, ...] = ()  # the kinds of secret that were taken out
-    warnings: tuple[str, ...] = ()
-    reverted: tuple[Commit, ...] = ()
-
-    @property
-    def changed(self) -> bool:
-        return bool(self.diffs or self.commits)
-
-    @classmethod
-    def joined(cls, parts: Iterable["Change"]) -> "Change":
-        parts = list(parts)
-        return cls(
-            *(
-                tuple(dict.fromkeys(item for part in parts for item in getattr(part, field.name)))
-                for field in fields(cls)
-            )
-        )
 
 
 class Draft:
@@ -213,27 +161,3 @@ def _has_large_header(content: str) -> bool:
 
 def _with_folders(path: str) -> list[str]:
     return [path[: end + 1] for end, char in enumerate(path) if char == "/"] + [path]
-
-
-def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
-    """Aligned as a merge would, since difflib takes minutes over long repetitive texts."""
-    rows: list[tuple[str, int, int]] = []  # each with the count of old and of new lines before it
-    i = j = 0
-    for same_i, same_j in [*align(old, new), (len(old), len(new))]:
-        rows += [(f"-{old[at]}", at, j) for at in range(i, same_i)]
-        rows += [(f"+{new[at]}", same_i, at) for at in range(j, same_j)]
-        rows.append((" " + "".join(old[same_i : same_i + 1]), same_i, same_j))
-        i, j = same_i + 1, same_j + 1
-    spans: list[list[int]] = []
-    for at in (at for at, row in enumerate(rows) if row[0][0] != " "):
-        if not spans or at - _CONTEXT > spans[-1][1]:
-            spans.append([max(at - _CONTEXT, 0), 0])
-        spans[-1][1] = min(at + 1 + _CONTEXT, len(rows) - 1)  # the last row only marks the end
-    for start, stop in spans:
-        (_, i, j), (_, end_i, end_j) = rows[start], rows[stop]
-        yield f"@@ -{_range(i, end_i - i)} +{_range(j, end_j - j)} @@"
-        yield from (row[0] for row in rows[start:stop])
-
-
-def _range(before: int, count: int) -> str:
-    return str(before + 1) if count == 1 else f"{before + bool(count)},{count}"

@@ -13,10 +13,11 @@ from gitmem.home.roots import Root
 from gitmem.store.git import objects, repository
 from gitmem.store.history import cue_history, message, timeline
 from gitmem.store.history.cache import Commit, History
+from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
 from gitmem.store.history.renames import Place, Renames
 from gitmem.store.write import topics
-from gitmem.store.write.draft import Change, Draft
+from gitmem.store.write.draft import Draft
 from gitmem.store.write.transaction import listing, preview, transact
 
 _UNDOABLE = [op for op in message.OPS if op not in ("capture", "merge", "revert", "purge", "cues")]
@@ -30,7 +31,7 @@ class _Target(NamedTuple):
     moved: Mapping[str, Place]
 
     def reaches(self, root: Root) -> bool:
-        return root == self.root or any(place.root == root for place in self.moved.values())
+        return root == self.root or any(now_in == root for now_in, _ in self.moved.values())
 
     def joined(self) -> Iterator[str]:
         """A warning for each topic that `dedupe` has made part of another, out of reach."""
@@ -64,14 +65,10 @@ class _Target(NamedTuple):
             # The merge makes a pointer follow its topic, so the old name's is left out.
             index = pointers.assign(index, dict.fromkeys(self.moved))
             files[names.INDEX] = store.add_blob(index.encode())
-        for place in self.moved.values():
-            if place.root == root:
-                files.pop(place.path, None)
-        return files | {
-            place.path: then[path]
-            for path, place in self.moved.items()
-            if place.root == root and path in then
-        }
+        renamed = {old: new for old, (now_in, new) in self.moved.items() if now_in == root}
+        for new in renamed.values():
+            files.pop(new, None)
+        return files | {new: then[old] for old, new in renamed.items() if old in then}
 
 
 def revert(
@@ -157,7 +154,7 @@ def restore(
 ) -> Change:
     """Make a topic, or without one the whole root, what it was."""
     then = timeline.files_at(root, at)
-    path = name and topics.existing(name, then)
+    path = name and names.existing(name, then)
     if name is not None and not path:
         raise NotFound(f"{name!r} did not exist then.", "`gitmem log` on it shows when it did.")
     if not then:  # else a mistyped date would empty the root

@@ -1,43 +1,22 @@
 """Changes to topics, each of which keeps the topic's pointer in step."""
 
-import unicodedata
-from collections.abc import Collection, Iterable
-
-from rapidfuzz import fuzz, process
+from collections.abc import Iterable
 
 from gitmem.errors import Conflict, InvalidInput, NotFound
 from gitmem.formats import cues as cue_lists
 from gitmem.formats import names, pointers, text, topic
+from gitmem.formats.names import existing as existing
 from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import Root
 from gitmem.store.git import objects, repository
 from gitmem.store.history import message
 from gitmem.store.history.cache import History
+from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
-from gitmem.store.write.draft import Change, Draft
+from gitmem.store.history.reading import missing as missing
+from gitmem.store.write.draft import Draft
 from gitmem.store.write.transaction import preview, transact
-
-
-def existing(name: str, paths: Collection[str]) -> str | None:
-    """The file that a name means. One that came from macOS may be spelled in decomposed form."""
-    path = names.file_path(name)
-    spellings = [path, unicodedata.normalize("NFD", path), f"{names.topic_name(name)}.md"]
-    if name != name.strip() and name.strip():  # a new topic's name is trimmed
-        spellings.append(names.file_path(name.strip()))
-    return next((spelling for spelling in spellings if spelling in paths), None)
-
-
-def missing(name: str, scope: str, paths: Iterable[str]) -> NotFound:
-    known = [names.topic_name(path) for path in paths if path != names.INDEX]
-    asked = names.topic_name(name)[: names.MAX_BYTES]
-    near = process.extractOne(
-        asked, known, scorer=fuzz.WRatio, processor=names.fold, score_cutoff=70
-    )
-    return NotFound(
-        f"There is no topic {asked!r} in {scope} memory.",
-        f"Did you mean {near[0]!r}?" if near else "Run `gitmem list` to see them.",
-    )
 
 
 def put_topic(draft: Draft, path: str, content: str, index_line: str | None = None) -> None:
@@ -144,7 +123,7 @@ def write(
 
 def forget(actor: Actor, root: Root, name: str, *, dry_run: bool = False) -> Change:
     def edit(draft: Draft) -> None:
-        if not existing(name, draft.paths()):
+        if not names.existing(name, draft.paths()):
             _point_to_other_scope(actor, root, name)
         path = _found(draft, name)
         if names.kind(path) in ("index", "profile"):
@@ -174,8 +153,8 @@ def move(
         repository.check_writable(source)  # before the target is changed
 
     keys = set(map(disk.key, text.lines(content)))
-    sql = "SELECT DISTINCT exchange, line FROM sources WHERE path = ?"
-    cited = [(exchange, key) for exchange, key in History(source).query(sql, old) if key in keys]
+    sources = dict.fromkeys(History(source).sources(path=old))
+    cited = [(exchange, key) for exchange, key, _ in sources if key in keys]
     # Within a root, history follows the rename by itself.
     date = None if source == target else _committed_date(source, old, content)
 
@@ -235,7 +214,7 @@ def _extends(before: str, after: str, path: str) -> bool:
 
 
 def _found(draft: Draft, name: str) -> str:
-    if path := existing(name, set(draft.paths())):
+    if path := names.existing(name, set(draft.paths())):
         return path
     draft.root.read(names.file_path(name))  # names the cause, if the file is there but unreadable
     raise missing(name, draft.root.scope, draft.paths())
@@ -244,7 +223,10 @@ def _found(draft: Draft, name: str) -> str:
 def _point_to_other_scope(actor: Actor, root: Root, name: str) -> None:
     """`read` finds a topic in either root, while a change is made only in the one it names."""
     for other in actor.project.roots("both"):
-        if other != root and names.kind(existing(name, other.scan()) or names.INDEX) == "topic":
+        if (
+            other != root
+            and names.kind(names.existing(name, other.scan()) or names.INDEX) == "topic"
+        ):
             raise NotFound(
                 f"There is no topic {name!r} in {root.scope} memory, but {other.scope} has one.",
                 f"Give the scope {other.scope}.",
@@ -253,7 +235,7 @@ def _point_to_other_scope(actor: Actor, root: Root, name: str) -> None:
 
 def _writable(draft: Draft, name: str) -> str:
     """An adopted topic keeps a name that a new one could not have."""
-    path = existing(name, set(draft.paths()))
+    path = names.existing(name, set(draft.paths()))
     return path if path and names.kind(path) == "topic" else _new_path(name)
 
 

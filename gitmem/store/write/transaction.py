@@ -20,9 +20,11 @@ from gitmem.home import disk, moves, placement, vanished
 from gitmem.home.roots import BRANCH, Root
 from gitmem.store.git import hiding, leftovers, locks, objects, repository
 from gitmem.store.history import cache, markers, message
+from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
+from gitmem.store.history.records import Blobs, Record
 from gitmem.store.write import followup
-from gitmem.store.write.draft import Change, Draft
+from gitmem.store.write.draft import Draft
 from gitmem.store.write.worktree import Worktree
 
 _OLD_PROFILE = "profile.md.bak"
@@ -251,7 +253,7 @@ class Transaction:
         trailers = [("Op", op), ("Change", change_id or message.new_change_id()), *trailers]
         parents = [self.head] if self.head else []
         new = self.objects.add_commit(parents, blobs, message.render(f"{op}: {subject}", trailers))
-        record = cache.describe(self.objects.commit(new), parents, changes, {})
+        record = Record(self.objects.commit(new), parents, changes)
         self.objects.save()
         entries = {path: entry for path, entry in self.entries.items() if path not in blobs}
         entries |= {path: (objects.FILE_MODE, blob) for path, blob in blobs.items() if blob}
@@ -261,9 +263,9 @@ class Transaction:
         # Noted now, so that the next hook need not load dulwich to learn of it.
         with suppress(GitmemError):
             cache.History(self.root).note(record)
-        return record.commit(self.root.scope)
+        return cache.as_commit(record, self.root.scope)
 
-    def _move(self, new: str, entries: dict[str, objects.Entry], changes: cache.Blobs) -> None:
+    def _move(self, new: str, entries: dict[str, objects.Entry], changes: Blobs) -> None:
         if self.root.unfinished():
             raise StoreError(self.warnings[-1])
         locks.take_git_lock(self.root, f"{BRANCH}.lock")
@@ -286,7 +288,7 @@ class Transaction:
                 f"{error.strerror}. The next write or `gitmem flush` finishes them."
             )
 
-    def _finish(self, changes: cache.Blobs) -> None:
+    def _finish(self, changes: Blobs) -> None:
         self.worktree.follow(self.objects, changes)
         self.worktree.write_index(self.entries)
         disk.remove(self.root.pending_path)
@@ -318,8 +320,8 @@ class Transaction:
         """Once it is in history, and only then."""
         if (previous := self._old_profile()) is not None and self.head:
             blob = names.blob_id(previous)
-            versions = cache.History(self.root).versions(names.PROFILE)
-            if any(version.blob == blob for version in versions):
+            edits = cache.History(self.root).edits(paths=[names.PROFILE])
+            if any(edit.new == blob for edit in edits):
                 disk.remove(os.path.join(self.root.dir, _OLD_PROFILE))
 
 

@@ -54,9 +54,7 @@ def pack(root: Root) -> None:
     with packs.locked(root):
         followup.restart_count(root)
         # The cache gives only the order, so nothing is lost if it is wrong.
-        newest_first = [
-            row[0] for row in History(root).query("SELECT id FROM commits ORDER BY seq DESC")
-        ]
+        newest_first = list(reversed(History(root).parents()))
         loose, foreign = packs.loose(root), [pack for pack in _movable(root) if not pack.ours]
         if loose or foreign:
             _merge(root, loose, foreign, newest_first)
@@ -94,13 +92,13 @@ def finish_purge(root: Root, actor: Actor) -> None:
             refs.keep_only(store, others, stashes)
             store.store.close()
             held.objects.store.close()
-            _delete_objects(root, [path for path in kept if path])
+            delete_objects(root, [path for path in kept if path])
     erase.forget_locally(actor.project, root)
     followup.restart_count(root)
     followup.end_purge(root)
 
 
-def _delete_objects(root: Root, kept: Collection[str]) -> None:
+def delete_objects(root: Root, kept: Collection[str]) -> None:
     for name in os.listdir(packs.folder(root)):
         if name not in ("pack", "info"):
             _delete_all(packs.folder(root, name))

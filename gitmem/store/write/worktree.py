@@ -23,7 +23,9 @@ from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import Root, spelled
 from gitmem.store.git import repository
-from gitmem.store.git.objects import Entry, Objects
+from gitmem.store.git.objects import Entry, Objects, opened
+from gitmem.store.history.changes import Diff
+from gitmem.store.history.timeline import displayable
 from gitmem.store.write.draft import check_growth
 
 # Parsing Git's index is the larger part of a write, so the one last written here is kept.
@@ -228,6 +230,23 @@ class Worktree:
             if isinstance(entry, IndexEntry) and not entry.extended_flags
         }
         return status.st_mtime_ns, usable
+
+
+def uncommitted(root: Root) -> tuple[list[Diff], Worktree]:
+    """Edits made outside gitmem that the next write will commit, and what else was seen."""
+    worktree = Worktree(root)
+    with opened(root) as store:
+        entries = store.entries(root.head() if repository.exists(root) else None)
+        edits = worktree.edits(entries)
+        if root.unfinished():
+            edits = {}  # files that lag the branch are not edits
+        blobs = {path: blob for path, (_, blob) in entries.items()}
+        diffs = [
+            Diff(root.scope, path, displayable(store, blobs.get(path), path), after)
+            for path, after in sorted(edits.items())
+            if path.endswith(".md")
+        ]
+    return diffs, worktree
 
 
 def _old_text(objects: Objects, blob: str | None, path: str) -> str | None:

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from gitmem.store.write.draft import Diff
+from gitmem.store.history.changes import Diff
 from tests.support import git
 
 
