@@ -42,6 +42,24 @@ def note(project: Project, harness: str, session: str = "") -> Origin:
     return noted
 
 
+def runner(settings: Settings, harness: str) -> str:
+    """Who runs a model job from this harness. Only DSH's own process can reach its model."""
+    return "dsh" if settings.llm_provider == "harness" and harness == "dsh" else "worker"
+
+
+def why_no_model(harness: str) -> tuple[str, str]:
+    """The cause and the next step, when llm.provider is harness and a job gets no model."""
+    if harness == "dsh":
+        return (
+            "DSH lends gitmem its model only while it runs.",
+            "Start it; the turns wait till then.",
+        )
+    return (
+        f"llm.provider is harness, but {harness} lends gitmem no model.",
+        "Set llm.provider to openai, with llm.base_url, then run `gitmem extract`.",
+    )
+
+
 def note_dsh_model(project: Project, session: str, provider: str, model: str) -> None:
     """One DSH serves sessions with different providers, so each session's is kept."""
     names = {"provider": provider, "model": model}

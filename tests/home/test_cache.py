@@ -57,7 +57,7 @@ def test_without_that_log_a_large_update_does_not_shut_readers_out(tmp_path):
 
 
 def test_doctor_rebuilds_caches_that_were_moved_to_a_network_disk(memory, home, monkeypatch):
-    from gitmem.harness.doctor import mend
+    from gitmem.harness.doctor.checks import mend
 
     memory.write("caching", "Five minutes.")
     memory.search("minutes")
