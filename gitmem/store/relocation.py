@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from gitmem.errors import Busy, GitmemError, InvalidInput, StoreError
-from gitmem.home import discovery, disk, moves, placement, vanished
+from gitmem.home import discovery, disk, lock, moves, placement, vanished
 from gitmem.home.discovery import ROOT_FOLDERS
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
@@ -38,7 +38,7 @@ class Relocation:
     to: str
     moved: tuple[MovedRoot, ...]
     warnings: tuple[str, ...]
-    failed: tuple[str, ...]  # with `all`, why each project that could not be moved was not
+    failed: tuple[str, ...]  # with `every`, the error of each project that was not moved
 
 
 def relocate(project: Project, to: str = "home", *, every: bool = False) -> Relocation:
@@ -58,7 +58,8 @@ def relocate(project: Project, to: str = "home", *, every: bool = False) -> Relo
     warnings: list[str] = []
     failed = []
     project.home.prepare()
-    with packs.held(project.home.state("relocate.lock"), "Another relocation is running."):
+    busy = "Another relocation is running."
+    with lock.held(project.home.state("relocate.lock"), locks.LONG_WAIT_SECONDS, busy):
         for each in projects:
             try:
                 for root in _move_project(each, to == "home", warnings):
@@ -200,17 +201,17 @@ def _copy_root(source: Root, target: Root) -> str:
             f"Run `gitmem import {advice.quoted(target.dir)}` if you want what it holds, "
             "then delete that folder.",
         )
-    leftovers.note(source, "")
+    leftovers.record_copy(source, "")
     leftovers.remove_if_empty(target)
     if target.in_home:
         os.makedirs(placement.projects_dir(target.home), mode=0o700, exist_ok=True)
     scratch = leftovers.scratch(target)
     hiding.hide(target)
-    for attempt in range(_MOST_COPIES):  # an editor takes no lock
+    for attempt in range(_MOST_COPIES):  # retry, since an editor may change a file meanwhile
         files, copy = leftovers.listing(source.dir), os.path.join(scratch, str(attempt))
         with suppress(FileNotFoundError):
             _copy_files(source, files, copy)
-            leftovers.note(source, leftovers.checksum(leftovers.listing(copy)))
+            leftovers.record_copy(source, leftovers.checksum(leftovers.listing(copy)))
             if leftovers.checksum(leftovers.listing(source.dir)) == leftovers.checksum(files):
                 os.rename(copy, target.dir)
                 disk.sync_folder(os.path.dirname(target.dir))
@@ -221,10 +222,10 @@ def _copy_root(source: Root, target: Root) -> str:
 
 def _copy_files(source: Root, files: leftovers.Listing, copy: str) -> None:
     os.mkdir(copy)
-    folders = [path for path, facts in files.items() if facts == leftovers.FOLDER]
+    folders = [path for path, status in files.items() if status == leftovers.FOLDER]
     for path in folders:
         os.makedirs(os.path.join(copy, path), exist_ok=True)
-    # An unfinished write needs this lock in the new place too, to keep plain Git out.
+    # After an unfinished write, index.lock must keep plain Git out of the new place too.
     skipped = () if source.unfinished() else (os.path.join(".git", "index.lock"),)
     for path in files.keys() - {*folders, *skipped}:
         _copy_file(os.path.join(source.dir, path), os.path.join(copy, path))

@@ -5,30 +5,30 @@ from collections.abc import Iterator
 _PROBE = 16
 _MAX_COPY = 0xFFFF
 _MAX_INSERT = 0x7F
-# Bytes searched in vain, after which two texts count as unrelated.
-_PATIENCE = 256 << 20
+# After searching this many bytes, the rest of the target is stored without a delta.
+_MAX_SEARCHED = 256 << 20
 
 
 def delta(base: bytes, target: bytes) -> bytes:
     """The instructions that make `target` out of `base`."""
-    made = bytearray(_size(len(base)) + _size(len(target)))
+    out = bytearray(_size(len(base)) + _size(len(target)))
     done = 0
     for start, source, length in [*_runs(base, target), (len(target), 0, 0)]:
         for at in range(done, start, _MAX_INSERT):
             piece = target[at : min(at + _MAX_INSERT, start)]
-            made += bytes([len(piece)]) + piece
+            out += bytes([len(piece)]) + piece
         for at in range(0, length, _MAX_COPY):
             fields = (source + at | min(_MAX_COPY, length - at) << 32).to_bytes(6, "little")
-            made.append(sum(1 << bit for bit, byte in enumerate(fields) if byte) | 0x80)
-            made += fields.replace(b"\0", b"")
+            out.append(sum(1 << bit for bit, byte in enumerate(fields) if byte) | 0x80)
+            out += fields.replace(b"\0", b"")
         done = start + length
-    return bytes(made)
+    return bytes(out)
 
 
 def _runs(base: bytes, target: bytes) -> Iterator[tuple[int, int, int]]:
     """Each shared run, in order: where it is in the target, where in the base, and its length."""
     done = at = near = searched = 0
-    while at + _PROBE <= len(target) and searched < _PATIENCE:
+    while at + _PROBE <= len(target) and searched < _MAX_SEARCHED:
         probe = target[at : at + _PROBE]
         source = base.find(probe, near)
         if source < 0:
@@ -65,8 +65,8 @@ def _shared(one: bytes, at: int, other: bytes, other_at: int) -> int:
 
 
 def _size(number: int) -> bytes:
-    made = bytearray()
+    out = bytearray()
     while number > 0x7F:
-        made.append(number & 0x7F | 0x80)
+        out.append(number & 0x7F | 0x80)
         number >>= 7
-    return bytes([*made, number])
+    return bytes([*out, number])

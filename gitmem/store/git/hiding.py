@@ -20,7 +20,7 @@ def hide(root: Root) -> None:
 
 
 def remove_unused_gitignore(root: Root) -> None:
-    """Delete the `.gitignore` beside a root that has left, if it is ours and hides nothing."""
+    """Delete the `.gitignore` beside a relocated root, if it is ours and no root needs it."""
     folder = os.path.dirname(root.dir)
     is_ours = disk.read(path := os.path.join(folder, ".gitignore")) == _GITIGNORE
     if is_ours and not {*discovery.ROOT_FOLDERS.values()} & {*disk.names(folder)}:
@@ -70,6 +70,6 @@ def is_tracked_outside(root: Root) -> bool:
     top = root.owner and discovery.top_level(root.owner)
     if not top or root.in_home:
         return False
-    # Git's index holds its paths as they are, and parsing a large one would take seconds.
+    # Search the Git index's bytes for the path, since parsing a large one would take seconds.
     folder = os.path.relpath(root.dir, top).replace(os.sep, "/") + "/"
     return os.fsencode(folder) in (disk.read(os.path.join(top, ".git", "index")) or b"")

@@ -9,7 +9,7 @@ from gitmem.home import disk, placement
 from gitmem.home.roots import Root
 from gitmem.store.git import hiding
 
-Listing = dict[str, tuple[int, int]]  # by path: size and time; a folder has neither
+Listing = dict[str, tuple[int, int]]  # by path: size and mtime, or FOLDER
 FOLDER = (-1, -1)
 _OWN = os.path.join(".git", "gitmem")
 _LOCKS = ("lock", "packs.lock")
@@ -31,7 +31,7 @@ def scratch(root: Root) -> str:
 
 
 def listing(folder: str) -> Listing:
-    """All that a root holds, but for gitmem's own lock files. Links are not followed."""
+    """Every file and folder in a root, except gitmem's lock files. Links are not followed."""
     found, pending = {}, [""]
     while pending:
         prefix = pending.pop()
@@ -50,19 +50,19 @@ def listing(folder: str) -> Listing:
 def checksum(files: Listing) -> str:
     """Changes with an edit or a commit, and not with a lock or a `git status`."""
     ignored = (_OWN + os.sep, os.path.join(".git", "index"))
-    kept = [(path, *facts) for path, facts in files.items() if not path.startswith(ignored)]
+    kept = [(path, *status) for path, status in files.items() if not path.startswith(ignored)]
     return disk.key(ascii(sorted(kept)))
 
 
 def holds_files(folder: str) -> bool:
     """Whether it has more than the empty folders and lock files that taking a lock creates."""
     try:
-        return any(facts != FOLDER for facts in listing(folder).values())
+        return any(status != FOLDER for status in listing(folder).values())
     except FileNotFoundError:
         return False
 
 
-def note(root: Root, copy_checksum: str | None) -> None:
+def record_copy(root: Root, copy_checksum: str | None) -> None:
     """Record that the root's other place may hold a copy, or with None that it holds none."""
     with placement.editing(root.home) as entries:
         entry = entries[root.owner]
@@ -86,16 +86,16 @@ def clear(root: Root) -> bool:
         is_unchanged = checksum(listing(copy.dir)) == entry.unfinished[root.scope]
         if not (is_unchanged and holds_files(root.dir)):
             return False
-        # In one step, so that a kill leaves no half of a root that could be taken for one.
+        # Rename first, so that a kill cannot leave a half-deleted copy that looks like a root.
         os.rename(copy.dir, os.path.join(scratch(copy), "old"))
         delete_scratch(copy)
     remove_if_empty(copy)
-    note(root, None)
+    record_copy(root, None)
     return True
 
 
 def remove_if_empty(root: Root) -> None:
-    """Take away what locking has made of a root that is not there, and the folder around it."""
+    """Delete a root that has only lock files and empty folders, and its parent if empty."""
     with suppress(OSError):
         if not holds_files(root.dir):
             for name in _LOCKS:

@@ -1,53 +1,44 @@
-"""The root's own lock, and Git's lock files, held so that the next writer can tell them as ours."""
+"""gitmem's locks inside a root, and Git's lock files, marked so that stale ones can be cleared."""
 
 import os
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-
-from filelock import FileLock, Timeout
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from gitmem.errors import Busy
-from gitmem.home import disk, placement
+from gitmem.home import disk, lock, placement
 from gitmem.home.roots import Root
 from gitmem.store.git import leftovers
 
 WAIT_SECONDS = 60.0
+LONG_WAIT_SECONDS = 600.0  # for a sync, a purge, packing or a relocation
 GIT_WAIT_SECONDS = 5.0
 _OURS = b"held by gitmem; its next write clears this if the holder was killed\n"
 
 
+def root_lock(root: Root) -> AbstractContextManager[None]:
+    """The lock for writing to a root."""
+    return inside(root, "lock", WAIT_SECONDS, f"Another gitmem is still writing to {root.dir}.")
+
+
 @contextmanager
-def root_lock(root: Root) -> Iterator[None]:
-    """The system releases this one when its process dies. Raises Moved after a relocation."""
+def inside(root: Root, name: str, seconds: float, busy: str) -> Iterator[None]:
+    """Hold a lock whose file is in the root. Raises Moved if the root is relocated meanwhile."""
     folder = os.path.dirname(root.pending_path)
-    lock = FileLock(os.path.join(folder, "lock"))
-    with ExitStack() as stack:
-        with unless_moved(root):
-            disk.make_folder(folder)
-            try:
-                lock.acquire(timeout=WAIT_SECONDS, poll_interval=0.005)
-            except Timeout as error:
-                busy = f"Another gitmem is still writing to {root.dir}."
-                raise Busy(busy, "Try again.") from error
-            stack.callback(lock.release)
-        yield
-
-
-@contextmanager
-def unless_moved(root: Root) -> Iterator[None]:
-    """Around the wait for a lock inside a root: raises Moved if the root is relocated meanwhile."""
     placement.claim(root)
-    try:
+    with ExitStack() as stack:
+        try:
+            disk.make_folder(folder)
+            stack.enter_context(lock.held(os.path.join(folder, name), seconds, busy))
+        finally:
+            if placement.current(root) != root:
+                leftovers.remove_if_empty(root)  # waiting has made the lock's folder again
+                placement.check_current(root)
         yield
-    finally:
-        if placement.current(root) != root:
-            leftovers.remove_if_empty(root)  # waiting has made the lock's folder again
-            placement.check_current(root)
 
 
 def take_git_lock(root: Root, name: str) -> None:
-    """Take one of Git's locks. With the root's lock held, one marked as ours has no live owner."""
+    """Call it with the root's lock held: a lock file with our mark is then stale, and reused."""
     path = os.path.join(root.git_dir, name)
     mark = os.path.join(os.path.dirname(root.pending_path), "mark")
     if disk.read(mark) != _OURS:
@@ -55,7 +46,7 @@ def take_git_lock(root: Root, name: str) -> None:
     end = time.monotonic() + GIT_WAIT_SECONDS
     while disk.read(path) != _OURS:
         try:
-            return _create(mark, path)
+            return create_marked(mark, path)
         except FileExistsError:
             if time.monotonic() > end:
                 raise Busy(
@@ -75,7 +66,8 @@ def is_ours(root: Root, name: str) -> bool:
     return disk.read(os.path.join(root.git_dir, name)) == _OURS
 
 
-def _create(mark: str, path: str) -> None:
+def create_marked(mark: str, path: str) -> None:
+    """Create a Git lock file with the content of the file `mark`, or raise FileExistsError."""
     try:
         os.link(mark, path)  # appears with its mark in one step, so no kill leaves it unmarked
     except FileExistsError:
@@ -83,7 +75,7 @@ def _create(mark: str, path: str) -> None:
     except OSError:  # a file system without hard links
         with open(path, "xb", buffering=0) as file:
             try:
-                file.write(_OURS)
+                file.write(disk.read(mark) or b"")
             except OSError:
                 os.unlink(path)
                 raise

@@ -1,19 +1,18 @@
-"""A root's Git objects. No `Repo` is opened, so no Git setting or variable has a say here."""
+"""A root's Git objects. No `Repo` is opened, so Git's settings and variables do not apply."""
 
-import hashlib
 import os
-import re
 import stat
 import struct
 import time
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import cast
 
 from dulwich.config import ConfigFile, StackedConfig, match_glob_pattern
-from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatException
-from dulwich.object_store import DiskObjectStore
+from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatException, NotTreeError
+from dulwich.file import adjust_shared_perm
+from dulwich.object_store import DiskObjectStore, tree_lookup_path
 from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
 
 from gitmem.errors import InvalidInput, StoreError
@@ -21,14 +20,13 @@ from gitmem.formats import text
 from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import Root
-from gitmem.store.git import advice, repository
+from gitmem.store.git import advice, packs, raw, repository
 
 FILE_MODE = 0o100644
 # Past this many objects, one pack is quicker to write and sync than a file for each.
-_MOST_LOOSE = 64
-TREE_ENTRY = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
+MAX_LOOSE = 64
 # dulwich's own limit is 96 MB, for each pack.
-_DELTA_CACHE_BYTES = 16 << 20
+DELTA_CACHE_BYTES = 16 << 20
 # What dulwich raises for an object, a pack or a pack's index that is missing or damaged.
 UNREADABLE = (
     *(LookupError, ValueError, TypeError, AssertionError, struct.error, zlib.error),
@@ -40,9 +38,7 @@ Entry = tuple[int, str]  # a mode and an object's id
 @contextmanager
 def opened(root: Root) -> Iterator["Objects"]:
     store = DiskObjectStore(
-        os.path.join(root.git_dir, "objects"),
-        fsync_object_files=True,
-        delta_base_cache_limit=_DELTA_CACHE_BYTES,
+        packs.folder(root), fsync_object_files=True, delta_base_cache_limit=DELTA_CACHE_BYTES
     )
     try:
         yield Objects(root, store)
@@ -62,18 +58,36 @@ def blobs_of_files(root: Root) -> Iterator[Blob]:
     yield from (Blob.from_string(content.encode()) for content in own.values())
     for path in (*own, *root.scan()):
         with suppress(InvalidInput):
-            if (typed := root.read(path)) is not None:
-                for content in {typed, redact(typed).text}:
+            if (on_disk := root.read(path)) is not None:
+                for content in {on_disk, redact(on_disk).text}:
                     yield Blob.from_string(content.encode())
 
 
-def is_sound_loose(path: str, object_id: str) -> bool:
-    """A power cut can leave a loose object of plain Git's empty, since Git does not sync them."""
-    try:
-        stored = zlib.decompress(disk.read(path) or b"")
-    except zlib.error:
-        return False
-    return hashlib.sha1(stored, usedforsecurity=False).hexdigest() == object_id
+def read_loose(folder: str, object_id: str) -> raw.Content | None:
+    """None if the object is not loose in `folder`, or is damaged. dulwich would parse it too.
+
+    Plain Git does not sync its loose objects to disk, so a power cut can leave one empty.
+    """
+    with suppress(zlib.error, KeyError):
+        if stored := disk.read(os.path.join(folder, object_id[:2], object_id[2:])):
+            header, _, data = zlib.decompress(stored).partition(b"\0")
+            name, _, size = header.partition(b" ")
+            if size == b"%d" % len(data) and raw.id_of(raw.KINDS[name], data) == object_id:
+                return raw.KINDS[name], data
+    return None
+
+
+def nearest_first(
+    parents: Callable[[str], list[str]], heads: Iterable[str | None]
+) -> Iterator[str]:
+    """These commits and their ancestors, breadth first."""
+    found = list(filter(None, heads))
+    seen = set(found)
+    for commit in found:
+        yield commit
+        fresh = [parent for parent in parents(commit) if parent not in seen]
+        seen.update(fresh)
+        found += fresh
 
 
 class Objects:
@@ -87,25 +101,40 @@ class Objects:
         self._last_tree: dict[str | None, set[bytes]] = {}
 
     def __getitem__(self, object_id: str) -> ShaFile:
+        """An object, parsed."""
+        if object_id in self.unsaved:
+            return self.unsaved[object_id]
         try:
-            return self.unsaved.get(object_id) or self._load(object_id)
+            return ShaFile.from_raw_string(*self.read(object_id), ObjectID(object_id.encode()))
         except UNREADABLE as error:
-            for blob in blobs_of_files(self.root):
-                if blob.id.decode() == object_id:
-                    self.unsaved[object_id] = blob  # a writer's next `save` repairs it on disk
-                    return blob
             raise damaged(self.root, object_id) from error
 
-    def _load(self, object_id: str) -> ShaFile:
-        try:
-            return self.store[ObjectID(object_id.encode())]
-        except (KeyError, FileNotFoundError):
-            # A repack beside this reader may have moved it.
-            self.store.close()
-            return self.store[ObjectID(object_id.encode())]
+    def read(self, object_id: str) -> raw.Content:
+        """An object's kind and bytes. A damaged blob is recovered from the root's files."""
+        if object_id not in self.unsaved:
+            if content := self.read_stored(object_id):
+                return content
+            blobs = (blob for blob in blobs_of_files(self.root) if blob.id.decode() == object_id)
+            if (blob := next(blobs, None)) is None:
+                raise damaged(self.root, object_id)
+            self.unsaved[object_id] = blob  # a writer's next `save` repairs it on disk
+        return self.unsaved[object_id].type_num, self.unsaved[object_id].as_raw_string()
+
+    def read_stored(self, object_id: str) -> raw.Content | None:
+        """An object from disk; None if it is missing or does not match its id."""
+        for _ in range(2):
+            with suppress(FileNotFoundError, *UNREADABLE):
+                if content := read_loose(packs.folder(self.root), object_id):
+                    return content
+                content = self.store.get_raw(ObjectID(object_id.encode()))
+                return content if raw.id_of(*content) == object_id else None
+            self.store.close()  # reopen the packs: a concurrent repack may have moved the object
+        return None
 
     def commit(self, commit_id: str) -> Commit:
-        return cast(Commit, self[commit_id])
+        if not isinstance(commit := self[commit_id], Commit):
+            raise damaged(self.root, commit_id)
+        return commit
 
     def parents(self, commit_id: str) -> list[str]:
         """As Git sees them: none for the oldest commit of a shallow clone."""
@@ -113,17 +142,10 @@ class Objects:
         return [parent.decode() for parent in named]
 
     def ancestors(self, commit_id: str | None) -> Iterator[str]:
-        """A commit and all before it, nearest first."""
-        found = [commit_id] if commit_id else []
-        seen = set(found)
-        for current in found:
-            yield current
-            fresh = [parent for parent in self.parents(current) if parent not in seen]
-            seen.update(fresh)
-            found += fresh
+        return nearest_first(self.parents, [commit_id])
 
     def data(self, blob: str) -> bytes:
-        return self[blob].as_raw_string()
+        return self.read(blob)[1]
 
     def text(self, blob: str | None, path: str) -> str | None:
         return None if blob is None else text.decode(self.data(blob), path)
@@ -133,14 +155,24 @@ class Objects:
         found: dict[str, Entry] = {}
         trees = [("", self.commit(commit_id).tree.decode())] if commit_id else []
         for prefix, tree_id in trees:
-            tree = cast(Tree, self[tree_id])
+            if not isinstance(tree := self[tree_id], Tree):
+                raise damaged(self.root, tree_id)
             for name in tree:
                 mode, entry = tree[name]
                 if mode == stat.S_IFDIR:
-                    trees.append((f"{prefix}{_name(name)}/", entry.decode()))
+                    trees.append((f"{prefix}{_decode(name)}/", entry.decode()))
                 else:
-                    found[prefix + _name(name)] = (mode, entry.decode())
+                    found[prefix + _decode(name)] = (mode, entry.decode())
         return found
+
+    def entry(self, commit_id: str, path: str) -> Entry | None:
+        """One file of a commit, found without listing the rest."""
+        tree = self.commit(commit_id).tree
+        try:
+            mode, found = tree_lookup_path(lambda each: self[each.decode()], tree, _encode(path))
+        except (KeyError, NotTreeError):
+            return None
+        return None if stat.S_ISDIR(mode) else (mode, found.decode())
 
     def files(self, commit_id: str | None) -> dict[str, str]:
         """The blob of each regular file in a commit: no links and no submodules."""
@@ -156,13 +188,10 @@ class Objects:
             files: dict[str, list[str | None]] = {}
             inner: dict[str, list[str | None]] = {}
             for side, entries in enumerate(self._differing(*pair)):
-                for entry in entries:
-                    mode, _, name = entry[:-21].partition(b" ")
-                    if stat.S_ISDIR(kind := int(mode, 8)) or stat.S_ISREG(kind):
-                        table = inner if stat.S_ISDIR(kind) else files
-                        table.setdefault(prefix + _name(name), [None, None])[side] = entry[
-                            -20:
-                        ].hex()
+                for mode, name, entry in map(raw.fields, entries):
+                    if mode == raw.FOLDER or stat.S_ISREG(int(b"0" + mode, 8)):
+                        table = inner if mode == raw.FOLDER else files
+                        table.setdefault(prefix + name, [None, None])[side] = entry
             folders += [(f"{path}/", ids) for path, ids in inner.items()]
             found |= {path: (was, now) for path, (was, now) in files.items() if was != now}
         return dict(sorted(found.items()))
@@ -176,13 +205,7 @@ class Objects:
         return before - after, after - before
 
     def _raw_entries(self, tree: str | None) -> set[bytes]:
-        if tree is None:
-            return set()
-        try:
-            data = self.store.get_raw(ObjectID(tree.encode()))[1]
-        except Exception:  # not saved yet, moved or damaged: this way deals with each
-            data = self.data(tree)
-        return set(TREE_ENTRY.findall(data))
+        return set(raw.entries(self.data(tree))) if tree else set()
 
     def add(self, new: ShaFile) -> str:
         """Keep an object in memory until `save`."""
@@ -207,7 +230,7 @@ class Objects:
             else:
                 _put(tree, path, FILE_MODE, blob)
         for folder, inner in nested.items():
-            name = _raw(folder)
+            name = _encode(folder)
             is_folder = name in tree and tree[name][0] == stat.S_IFDIR
             subtree = self.add_tree(tree[name][1].decode() if is_folder else None, inner)
             if subtree or is_folder:
@@ -217,7 +240,7 @@ class Objects:
     def add_commit(
         self, parents: Sequence[str], changes: Mapping[str, str | None], message: str
     ) -> str:
-        """A commit, by the user and now, of the first parent's files with these changes."""
+        """Commit these changes to the first parent's files, with the user as author."""
         base = self.commit(parents[0]).tree.decode() if parents else None
         commit = Commit()
         commit.tree = ObjectID((self.add_tree(base, changes) or self.add(Tree())).encode())
@@ -231,58 +254,74 @@ class Objects:
     def save(self) -> None:
         """Make the added objects durable. Call it with the root's lock held."""
         new, self.unsaved = list(self.unsaved.values()), {}
-        folder = os.path.join(self.root.git_dir, "objects")
-        if len(new) > _MOST_LOOSE:
-            packs = os.path.join(folder, "pack")
-            disk.make_folder(packs)
-            # dulwich's own lock, left by a kill, would refuse the same pack for ever.
-            for name in disk.names(packs):
-                if name.endswith(".idx.lock"):
-                    disk.remove(os.path.join(packs, name))
-            self.store.add_objects([(item, None) for item in new])
-            disk.sync_folder(packs)
-            return
-        for item in new:
-            path = os.path.join(folder, item.id[:2].decode(), item.id[2:].decode())
-            with suppress(OSError):
-                os.utime(path)  # if it is there already, so that `git gc` keeps it
-                if is_sound_loose(path, item.id.decode()):
-                    continue
-            self._save_loose(path, item.as_legacy_object(compression_level=1))
-
-    def _save_loose(self, path: str, data: bytes) -> None:
         scratch = os.path.dirname(self.root.pending_path)
-        # `git gc` removes empty object folders, perhaps the one just made.
-        with suppress(FileNotFoundError):
-            return disk.replace(path, data, via=scratch, mode=0o444)
-        return disk.replace(path, data, via=scratch, mode=0o444)
+        if len(new) <= MAX_LOOSE:
+            for item in new:
+                self._write_loose(item, scratch)
+            return
+        with packs.new_pack(self.root, os.fspath(self.store.pack_dir), via=scratch) as writer:
+            for item in new:
+                writer.add(item.type_num, item.as_raw_string(), path=item.id.decode())
+            writer.publish()
+
+    def new_pack(self) -> AbstractContextManager[packs.Writer]:
+        """In a root, call it with `packs.locked` held."""
+        return packs.new_pack(self.root, os.fspath(self.store.pack_dir))
+
+    def _write_loose(self, item: ShaFile, via: str) -> None:
+        """Not with dulwich, whose lock file outlives a kill and refuses a second writer."""
+        store, object_id = self.store, item.id.decode()
+        path = os.path.join(store.path, object_id[:2], object_id[2:])
+        with suppress(OSError):
+            if read_loose(os.fspath(store.path), object_id):
+                return os.utime(path)  # so that `git gc` keeps it
+        data = item.as_legacy_object(compression_level=1)
+        try:
+            disk.replace(path, data, durable=store.fsync_object_files, via=via, mode=0o444)
+        except FileNotFoundError:  # `git gc` removes empty folders, perhaps the one just made
+            disk.replace(path, data, durable=store.fsync_object_files, via=via, mode=0o444)
+        with suppress(PermissionError):  # another user's folder is shared already
+            adjust_shared_perm(path, store.shared_perm)
+            adjust_shared_perm(os.path.dirname(path), store.shared_perm)
+        return None
+
+
+class Unbuffered(Objects):
+    """The objects of a remote or a scratch repository, which are written when they are added."""
+
+    def add(self, new: ShaFile) -> str:
+        self._write_loose(new, os.fspath(self.store.path))
+        return new.id.decode()
+
+    def save(self) -> None:
+        pass
 
 
 def _put(tree: Tree, name: str, mode: int, object_id: str | None) -> None:
     if object_id:
-        tree[_raw(name)] = (mode, ObjectID(object_id.encode()))
-    elif _raw(name) in tree:
-        del tree[_raw(name)]
+        tree[_encode(name)] = (mode, ObjectID(object_id.encode()))
+    elif _encode(name) in tree:
+        del tree[_encode(name)]
 
 
-def _name(raw: bytes) -> str:
-    return raw.decode("utf-8", "surrogateescape")
+def _decode(name: bytes) -> str:
+    return name.decode("utf-8", "surrogateescape")
 
 
-def _raw(name: str) -> bytes:
+def _encode(name: str) -> bytes:
     return name.encode("utf-8", "surrogateescape")
 
 
 def _identity(root: Root) -> bytes:
     """The user's Git identity. Settings that are missing or broken must not stop a write."""
-    said = {b"name": b"gitmem", b"email": b"gitmem@localhost"}
+    identity = {b"name": b"gitmem", b"email": b"gitmem@localhost"}
     configs: list[ConfigFile] = []
     with suppress(OSError, ValueError):
         paths = [os.path.join(root.git_dir, "config")]
         paths += [str(found.path) for found in StackedConfig.default_backends()]
         # A root in the home has the author that it would have inside its project.
         git_dir = os.path.join(root.owner, ".git") if root.in_home else root.git_dir
-        # Read again, since dulwich skips `includeIf`, by which people keep a work address apart.
+        # Read the files again: by default dulwich skips `includeIf`, which often sets the address.
         matchers = {
             "gitdir:": lambda pattern: _is_under(git_dir, os.path.expanduser(pattern)),
             "gitdir/i:": lambda pattern: _is_under(
@@ -292,14 +331,15 @@ def _identity(root: Root) -> bytes:
         for path in paths:
             with suppress(OSError, ValueError):
                 configs.append(ConfigFile.from_path(path, condition_matchers=matchers))
-    for field in said:
+    for field in identity:
         given = os.fsencode(os.environ.get(f"GIT_AUTHOR_{field.decode().upper()}", ""))
         with suppress(KeyError):
             given = given or StackedConfig(configs).get((b"user",), field)
-        said[field] = given.translate(None, b"<>\n\r\0").strip() or said[field]
-    return b"%s <%s>" % (said[b"name"], said[b"email"])
+        identity[field] = given.translate(None, b"<>\n\r\0").strip() or identity[field]
+    return b"%s <%s>" % (identity[b"name"], identity[b"email"])
 
 
 def _is_under(git_dir: str, pattern: str) -> bool:
-    whole = ("" if os.path.isabs(pattern) else "**/") + pattern + "**" * pattern.endswith("/")
+    start = "" if os.path.isabs(pattern) else "**/"
+    whole = start + (f"{pattern}**" if pattern.endswith("/") else pattern)
     return match_glob_pattern(git_dir.replace(os.sep, "/"), whole.replace(os.sep, "/"))

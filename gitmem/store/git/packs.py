@@ -1,7 +1,4 @@
-"""Git's objects as plain bytes, and the packs that hold them.
-
-Parsing each version of a tree of thousands into objects would take most of the time here.
-"""
+"""The files that hold a root's objects: listing, locking and deleting them, and writing a pack."""
 
 import hashlib
 import io
@@ -10,9 +7,9 @@ import re
 import stat
 import struct
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any, NamedTuple
 
 from dulwich.object_format import SHA1
 from dulwich.pack import (
@@ -22,27 +19,18 @@ from dulwich.pack import (
     pack_object_header,
     write_pack_index_v2,
 )
-from filelock import FileLock, Timeout
 
-from gitmem.errors import Busy, StoreError
-from gitmem.home import disk
+from gitmem.errors import StoreError
+from gitmem.home import disk, lock
 from gitmem.home.roots import Root
-from gitmem.store.git import advice, locks
+from gitmem.store.git import advice, locks, raw
 from gitmem.store.git.deltas import delta
-from gitmem.store.git.objects import TREE_ENTRY, Objects
 
-COMMIT, TREE, BLOB, TAG = 1, 2, 3, 4
-FOLDER, SUBMODULE = b"40000", b"160000"
-_KINDS = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob", TAG: b"tag"}
-_NUMBERS = {name: number for number, name in _KINDS.items()}
-LINK = re.compile(rb"^(tree|parent|object) ([0-9a-f]{40})$", re.MULTILINE)
 _OURS = "pack-gitmem-"
 _TEMPORARY = "tmp_gitmem_"
-_WAIT_SECONDS = 600.0
-_QUIET_SECONDS = 1.0
 # Every 32nd version is a delta on the 32nd before it, and so on up, which keeps chains short.
 _STRIDES = (1, 32, 32**2, 32**3)
-_WORTH = 0.7
+_MAX_DELTA_RATIO = 0.7  # of the object's size; a larger delta is not worth storing
 
 
 class Pack(NamedTuple):
@@ -52,7 +40,7 @@ class Pack(NamedTuple):
 
     @property
     def ours(self) -> bool:
-        """Another's pack may have no deltas at all."""
+        """Whether gitmem packed it for keeping. Any other pack may have no deltas."""
         return os.path.basename(self.path).startswith(_OURS)
 
     def ids(self) -> set[str]:
@@ -91,12 +79,10 @@ def delete(path: str) -> None:
 
 @contextmanager
 def locked(root: Root) -> Iterator[None]:
-    """Be the only one who packs or deletes objects. Take it before the root's lock, not after."""
-    own, busy = os.path.dirname(root.pending_path), f"{root.dir} is still being packed."
-    with ExitStack() as stack:
-        with locks.unless_moved(root):
-            disk.make_folder(own)
-            stack.enter_context(held(os.path.join(own, "packs.lock"), busy))
+    """The lock for packing or deleting objects. Take it before the root's lock."""
+    busy = f"{root.dir} is still being packed."
+    with locks.inside(root, "packs.lock", locks.LONG_WAIT_SECONDS, busy):
+        # Delete the unfinished packs of a holder that was killed.
         for name in os.listdir(packs) if os.path.isdir(packs := folder(root, "pack")) else ():
             stem = os.path.join(packs, os.path.splitext(name)[0])
             whole = os.path.exists(f"{stem}.pack") and os.path.exists(f"{stem}.idx")
@@ -105,61 +91,10 @@ def locked(root: Root) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def held(path: str, busy: str, progress: Callable[[str], None] | None = None) -> Iterator[None]:
-    """A lock that slow work may be holding. `busy` says which, and `progress` is told of a wait."""
-    lock = FileLock(path)
-    try:
-        try:
-            lock.acquire(timeout=_QUIET_SECONDS if progress else _WAIT_SECONDS)
-        except Timeout:
-            if not progress:
-                raise
-            progress(f"{busy} Waiting for that to end.")
-            lock.acquire(timeout=_WAIT_SECONDS)
-    except Timeout as error:
-        raise Busy(busy, "Try again.") from error
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def name_of(kind: int, data: bytes) -> str:
-    digest = hashlib.sha1(b"%s %d\0" % (_KINDS[kind], len(data)), usedforsecurity=False)
-    digest.update(data)
-    return digest.hexdigest()
-
-
-def read(objects: Objects, name: str) -> tuple[int, bytes]:
-    """An object's kind and content."""
-    # Not through dulwich if it is loose, since that would parse it.
-    with suppress(Exception):  # whatever is wrong, the last line reports it
-        if stored := disk.read(folder(objects.root, name[:2], name[2:])):
-            header, _, data = zlib.decompress(stored).partition(b"\0")
-            return _NUMBERS[header.split()[0]], data
-        return objects.store.get_raw(name.encode())  # type: ignore[arg-type]
-    found = objects[name]
-    return found.type_num, found.as_raw_string()
-
-
-def entries(tree: bytes) -> list[bytes]:
-    return TREE_ENTRY.findall(tree)
-
-
-def fields(entry: bytes) -> tuple[bytes, str, str]:
-    """A tree entry's mode, name and id."""
-    mode, _, name = entry[:-21].partition(b" ")
-    return mode.lstrip(b"0"), name.decode("utf-8", "surrogateescape"), entry[-20:].hex()
-
-
-def parents(objects: Objects, commit: str) -> list[str]:
-    return links(read(objects, commit)[1])[1:]
-
-
-def links(data: bytes) -> list[str]:
-    """A commit's tree and then its parents, or what a tag names."""
-    return [name.decode() for _, name in LINK.findall(data.partition(b"\n\n")[0])]
+def write_index(path: str, entries: Iterable[Any], pack_checksum: bytes) -> None:
+    index = io.BytesIO()
+    write_pack_index_v2(index, entries, pack_checksum)
+    disk.replace(path, index.getvalue())
 
 
 class _Stored(NamedTuple):
@@ -168,7 +103,7 @@ class _Stored(NamedTuple):
 
 
 class Writer:
-    """One new pack. Give it each path's versions in order: each is stored against the last."""
+    """One new pack. Add each path's versions in order, so that each is a delta on the last."""
 
     def __init__(self, root: Root, file: io.BufferedRandom, prefix: str) -> None:
         self._root = root
@@ -180,7 +115,7 @@ class Writer:
         file.write(bytes(12))
 
     def add(self, kind: int, data: bytes, path: str) -> str:
-        name = name_of(kind, data)
+        name = raw.id_of(kind, data)
         if name in self.written:
             return name
         count, bases = self._chains.get((kind, path), (0, []))
@@ -188,8 +123,8 @@ class Writer:
         base = bases[level] if bases else self._whole.get(kind)
         new = _Stored(self._file.tell(), data)
         change = delta(base.data, data) if base else data
-        if base and len(change) < _WORTH * len(data):
-            # The other copy is about to be deleted, so this one has to be right.
+        if base and len(change) < _MAX_DELTA_RATIO * len(data):
+            # Verify the delta, since the object's other copy is about to be deleted.
             if b"".join(apply_delta(base.data, change)) != data:
                 step = f"Run {advice.git(self._root, 'gc')} instead."
                 raise StoreError(f"Object {name} could not be packed.", step)
@@ -217,24 +152,42 @@ class Writer:
         os.fsync(file.fileno())
         file.close()
         path = self._prefix + checksum.hex()
-        index = io.BytesIO()
         rows = sorted((bytes.fromhex(name), *place) for name, place in self.written.items())
-        write_pack_index_v2(index, rows, checksum)
         if not os.path.exists(f"{path}.idx"):
             os.replace(file.name, f"{path}.pack")
-            disk.replace(f"{path}.idx", index.getvalue())
+            write_index(f"{path}.idx", rows, checksum)
         return path
 
 
 @contextmanager
-def writing(objects: Objects) -> Iterator[Writer]:
-    """In a root, call it with the packs locked. What is not published is thrown away."""
-    disk.make_folder(place := os.fspath(objects.store.pack_dir))
-    # A remote is not ours to keep, so its packs get the names that Git gives.
-    name = _OURS if place == folder(objects.root, "pack") else "pack-"
-    path = os.path.join(place, _TEMPORARY + os.urandom(6).hex())
+def new_pack(root: Root, pack_dir: str, *, via: str | None = None) -> Iterator[Writer]:
+    """A new pack in `pack_dir`, which is discarded unless it is published.
+
+    In a root, hold `locked`, or else name another folder `via` for the temporary file.
+    """
+    disk.make_folder(pack_dir)
+    # The next holder of `locked` would delete a half-published pack that has our prefix.
+    is_ours = via is None and pack_dir == folder(root, "pack")
+    path = os.path.join(via or pack_dir, _TEMPORARY + os.urandom(6).hex())
     try:
         with open(path, "x+b") as file:
-            yield Writer(objects.root, file, os.path.join(place, name))
+            yield Writer(root, file, os.path.join(pack_dir, _OURS if is_ours else "pack-"))
     finally:
         delete(path)
+
+
+# OLD NAMES
+def held(path: str, busy: str, progress: Callable[[str], None] | None = None) -> Any:
+    return lock.held(path, locks.LONG_WAIT_SECONDS, busy, progress)
+
+
+def writing(objects: Any) -> Any:
+    return objects.new_pack()
+
+
+COMMIT, TREE, BLOB, TAG, FOLDER, SUBMODULE = 1, 2, 3, 4, raw.FOLDER, raw.SUBMODULE
+LINK, entries, fields, links, name_of = raw.LINK, raw.entries, raw.fields, raw.links, raw.id_of
+
+
+def read(objects: Any, name: str) -> raw.Content:
+    return objects.read(name)  # type: ignore[no-any-return]

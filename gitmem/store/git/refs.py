@@ -1,17 +1,24 @@
-"""What plain Git keeps beside the branch, all of which can hold on to an erased history."""
+"""Refs, stashes and reflogs. Each can keep a purged history alive."""
 
 import os
 import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from dulwich.errors import PackedRefsException
+from dulwich.objects import valid_hexsha
+from dulwich.reflog import format_reflog_line, parse_reflog_line
+from dulwich.refs import read_packed_refs
 
 from gitmem.home import disk
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store.git import packs
+from gitmem.store.git import raw
 from gitmem.store.git.objects import Objects
 
 STASH = "refs/stash"
-# Copies of what a remote has, which the next fetch makes anew.
+# Remote-tracking refs, which the next fetch recreates.
 REMOTE = ("refs/remotes/", "refs/prefetch/")
+# Git's files that can hold an old commit's id or message.
 _TRACES = (
     *("logs", "ORIG_HEAD", "FETCH_HEAD", "REBASE_HEAD", "AUTO_MERGE", "rr-cache", "lost-found"),
     *("COMMIT_EDITMSG", "TAG_EDITMSG", "MERGE_MSG", "SQUASH_MSG", "MERGE_RR", "gc.log"),
@@ -20,13 +27,16 @@ _TRACES = (
 
 
 def others(root: Root) -> dict[str, str]:
-    """What each ref but the branch and the stash names."""
-    packed = os.fsdecode(disk.read(os.path.join(root.git_dir, "packed-refs")) or b"")
-    found = {line[41:]: line[:40] for line in packed.splitlines() if line[40:46] == " refs/"}
+    """The target of each ref, except the branch and the stash."""
+    found: dict[str, bytes] = {}
+    # Line by line: dulwich's DiskRefsContainer fails on an empty or damaged packed-refs.
+    for line in _lines(root, "packed-refs"):
+        with suppress(PackedRefsException):
+            found |= {os.fsdecode(ref): bytes(target) for target, ref in read_packed_refs([line])}  # type: ignore[arg-type]
     for name in _loose(root):
-        found[name] = os.fsdecode(disk.read(os.path.join(root.git_dir, name)) or b"").strip()
-    usable = (name for name in found if len(found[name]) == 40 and found[name].isalnum())
-    return {name: found[name] for name in usable if name not in (BRANCH, STASH)}
+        found[name] = b"".join(_lines(root, name)).strip()
+    usable = (name for name in found if name not in (BRANCH, STASH) and valid_hexsha(found[name]))
+    return {name: found[name].decode() for name in usable}
 
 
 def own(root: Root) -> dict[str, str]:
@@ -40,7 +50,7 @@ def stashes(root: Root) -> list[str]:
 
 
 def once_checked_out(root: Root) -> list[str]:
-    """Where plain Git has had the branch. `git gc` may have deleted some."""
+    """The commits in the branch's reflogs and ORIG_HEAD. `git gc` may have deleted some."""
     before = (disk.read(os.path.join(root.git_dir, "ORIG_HEAD")) or b"")[:40]
     return [*_logged(root, "HEAD"), *_logged(root, BRANCH), before.decode("ascii", "replace")]
 
@@ -58,40 +68,54 @@ def once_on_remote(root: Root) -> list[str]:
 
 def commit_of(objects: Objects, name: str) -> str | None:
     """The commit that a ref's target leads to. A tag can also name a tree or a blob."""
-    kind, data = packs.read(objects, name)
-    if kind == packs.TAG:
-        return commit_of(objects, packs.links(data)[0])
-    return name if kind == packs.COMMIT else None
+    kind, data = objects.read(name)
+    if kind == raw.TAG:
+        return commit_of(objects, raw.links(data)[0])
+    return name if kind == raw.COMMIT else None
+
+
+def write(root: Root, name: str, target: str) -> None:
+    """Point a ref at an object, durably. It takes no lock."""
+    path, line = os.path.join(root.git_dir, name), f"{target}\n".encode()
+    if disk.read(path) != line:
+        disk.replace(path, line, via=os.path.dirname(root.pending_path))
 
 
 def keep_only(objects: Objects, refs: Mapping[str, str], stashed: Sequence[str]) -> None:
-    """Leave the branch and these, and no log of what was before. Call it with the root held."""
+    """Delete the reflogs, and all refs but the branch and these. Hold the root's lock."""
     root = objects.root
-    scratch = os.path.dirname(root.pending_path)
     wanted = {**refs, BRANCH: root.head(), STASH: stashed[-1] if stashed else None}
-    # The branch may be only among the packed refs, so those go after it is written.
+    # Write loose refs before deleting packed-refs, which may hold the only copy of the branch.
     for name, target in wanted.items():
-        path, line = os.path.join(root.git_dir, name), f"{target}\n".encode()
-        if target and disk.read(path) != line:
-            disk.replace(path, line, via=scratch)
+        if target:
+            write(root, name, target)
     for name in ("packed-refs", *(name for name in _loose(root) if not wanted.get(name))):
         disk.remove(os.path.join(root.git_dir, name))
     for name in _TRACES:
         if os.path.exists(path := os.path.join(root.git_dir, name)):
             (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
-    log = b""
-    for before, name in zip(["0" * 40, *stashed], stashed, strict=False):
-        commit = objects.commit(name)
-        who = b"%s %d +0000" % (commit.committer, commit.commit_time)
-        log += b"%s %s %s\t%s\n" % (before.encode(), commit.id, who, commit.message.split(b"\n")[0])
+    log, previous = b"", None
+    for commit in map(objects.commit, stashed):
+        subject, time = commit.message.partition(b"\n")[0], commit.commit_time
+        log += format_reflog_line(previous, commit.id, commit.committer, time, 0, subject) + b"\n"
+        previous = commit.id
     if log:
+        scratch = os.path.dirname(root.pending_path)
         disk.replace(os.path.join(root.git_dir, "logs", STASH), log, via=scratch)
     disk.sync_folder(root.git_dir)
 
 
 def _logged(root: Root, name: str) -> list[str]:
-    log = disk.read(os.path.join(root.git_dir, "logs", name)) or b""
-    return [line[41:81].decode("ascii", "replace") for line in log.splitlines()]
+    found = []
+    for line in _lines(root, f"logs/{name}"):
+        # Git omits the tab if an entry has no message, and dulwich requires it.
+        with suppress(ValueError, IndexError):  # a crash can cut a line short
+            found.append(parse_reflog_line(line + b"\t").new_sha.decode("ascii"))
+    return found
+
+
+def _lines(root: Root, name: str) -> list[bytes]:
+    return (disk.read(os.path.join(root.git_dir, name)) or b"").splitlines()
 
 
 def _loose(root: Root) -> list[str]:

@@ -1,14 +1,29 @@
-"""Copying objects into a new pack, each path's newest version first, which is read the most."""
+"""Copying objects into a new pack. Each path's newest version goes first, as it is read most."""
 
 from collections.abc import Container, Iterable
 
-from gitmem.store.git import packs
-from gitmem.store.git.objects import Objects, damaged
-from gitmem.store.history import walk
+from dulwich.file import adjust_shared_perm
+
+from gitmem.store.git import lineage, packs, raw
+from gitmem.store.git.objects import MAX_LOOSE, Objects
+
+
+def copy(source: Objects, target: Objects, ids: list[str]) -> None:
+    """Copy objects durably. If the target is a root, call it with `packs.locked` held."""
+    if len(ids) <= MAX_LOOSE:
+        for each in ids:
+            target.add(source[each])
+        target.save()
+        return
+    with target.new_pack() as writer:
+        Copier(source, set(ids)).each(writer, reversed(ids))
+        path = writer.publish()
+    for ending in (".pack", ".idx"):
+        adjust_shared_perm(f"{path}{ending}", target.store.shared_perm)
 
 
 class Copier:
-    """Copies what it meets, or with `only` just those objects. None is copied twice."""
+    """Copies each object at most once. With `only`, it skips all other objects."""
 
     def __init__(self, objects: Objects, only: Container[str] | None = None) -> None:
         self.objects = objects
@@ -18,11 +33,12 @@ class Copier:
 
     def history(self, writer: packs.Writer, tip: str) -> None:
         """A commit or a tag, and all that it needs."""
-        while packs.read(self.objects, tip)[0] == packs.TAG:
-            self.copy(writer, tip)
-            [tip] = packs.links(packs.read(self.objects, tip)[1])
-        if packs.read(self.objects, tip)[0] == packs.COMMIT:
-            self.each(writer, walk.oldest_first(self.objects, tip, self.copied.__contains__)[::-1])
+        kind, data = self.objects.read(tip)
+        if kind == raw.COMMIT:
+            commits = lineage.oldest_first(self.objects, tip, self.copied.__contains__)
+            self.each(writer, reversed(commits))
+        elif kind == raw.TAG:
+            self.history(writer, raw.links(data)[0])
         self.copy(writer, tip)
 
     def each(self, writer: packs.Writer, names: Iterable[str]) -> None:
@@ -33,15 +49,14 @@ class Copier:
         """An object with its trees and blobs, but not its parents."""
         if name in self.copied or (self._only is not None and name not in self._only):
             return
-        kind, data = packs.read(self.objects, name)
-        if writer.add(kind, data, path) != name:
-            raise damaged(self.objects.root, name)
+        kind, data = self.objects.read(name)
+        writer.add(kind, data, path)
         self.copied.add(name)
-        if kind == packs.COMMIT:
-            self.copy(writer, packs.links(data)[0])
-        elif kind == packs.TREE:
+        if kind == raw.COMMIT:
+            self.copy(writer, raw.links(data)[0])
+        elif kind == raw.TREE:
             before = self._listed.get(path, set())
-            self._listed[path] = now = set(packs.entries(data))
-            for mode, entry, inner in map(packs.fields, sorted(now - before)):
-                if mode != packs.SUBMODULE:
+            self._listed[path] = now = set(raw.entries(data))
+            for mode, entry, inner in map(raw.fields, sorted(now - before)):
+                if mode != raw.SUBMODULE:
                     self.copy(writer, inner, f"{path}/{entry}")

@@ -27,11 +27,11 @@ CONFIG = b"""[core]
 \tprecomposeunicode = true
 """
 _IGNORE = "*\n!*/\n!*.md\n!/.gitmem\n!/.gitattributes\n!/.gitignore\n"
-# Without these, Git does not take the folder for a repository, or the branch cannot be written.
+# Git needs these folders to recognise the repository and to write the branch.
 FOLDERS = ("objects", "refs/heads")
 _HEAD = re.compile(rb"ref: refs/[^\0\s]+\s*|[0-9a-f]{40}\s*")
-# What Git leaves while a command waits for the user, and that command.
-_LEFT_HALFWAY = {
+# The file that shows an unfinished Git command, and that command.
+_IN_PROGRESS = {
     "rebase-merge": "rebase",
     "rebase-apply/applying": "am",
     "rebase-apply": "rebase",
@@ -49,7 +49,7 @@ def render_marker(scope: str, purges: Sequence[str] = ()) -> str:
 def read_marker(
     data: bytes | None, where: str, *, refuse_newer: bool = True
 ) -> dict[str, Any] | None:
-    """What a `.gitmem` says; None if it is damaged. Refuses a format that is newer than ours."""
+    """Parse a `.gitmem`; None if it is damaged. Refuses a format that is newer than ours."""
     try:
         marker = {"purges": [], **tomllib.loads((data or b"").decode("utf-8-sig"))}
         is_newer = marker["format"] > FORMAT
@@ -80,8 +80,8 @@ def own_files(scope: str) -> dict[str, str]:
     return {MARKER: render_marker(scope), ".gitattributes": "* -text\n", ".gitignore": _IGNORE}
 
 
-def lacking_rules(root: Root) -> dict[str, bytes]:
-    """The content of `.gitignore` and `.gitattributes`, if it lacks a rule of gitmem's."""
+def files_missing_rules(root: Root) -> dict[str, bytes]:
+    """The content of `.gitignore` and `.gitattributes`, for each that lacks one of our rules."""
     found = {}
     for name, rules in own_files(root.scope).items():
         path = os.path.join(root.dir, name)
@@ -93,13 +93,13 @@ def lacking_rules(root: Root) -> dict[str, bytes]:
 
 
 def restore_rules(root: Root, committed: Callable[[str], bytes]) -> None:
-    """Put gitmem's rules back in those files, after any of the user's: the last rule counts."""
-    for name, data in lacking_rules(root).items():
+    """Put gitmem's rules back. They go after the user's, since the last matching rule wins."""
+    for name, data in files_missing_rules(root).items():
         rules, before = own_files(root.scope)[name].encode(), committed(name)
         if before.startswith(data) or _is_left_by_crash(data, rules):
             data = b"" if _is_left_by_crash(before, rules) else before
         if rules not in data:
-            data += b"\n" * (data[-1:] not in b"\n") + rules
+            data += rules if data[-1:] in (b"", b"\n") else b"\n" + rules
         disk.replace(os.path.join(root.dir, name), data, via=os.path.dirname(root.pending_path))
 
 
@@ -113,7 +113,7 @@ def exists(root: Root) -> bool:
 
 
 def create(root: Root) -> None:
-    """Finish making the repository. HEAD comes last: with it, Git takes the folder for one."""
+    """Create the repository. HEAD comes last, since Git recognises a repository by it."""
     for folder in ("objects/pack", "objects/info", "refs/heads", "refs/tags"):
         disk.make_folder(os.path.join(root.git_dir, *folder.split("/")))
     disk.replace(os.path.join(root.git_dir, "config"), CONFIG)
@@ -131,7 +131,7 @@ def restore_folders(root: Root) -> None:
 
 
 def checked_marker_path(root: Root) -> str:
-    """Holds the blob id of the last `.gitmem` that was found right. So the root has had commits."""
+    """Holds the blob id of the last valid `.gitmem`, and so proves that the root had commits."""
     return os.path.join(os.path.dirname(root.pending_path), "checked-marker")
 
 
@@ -162,7 +162,7 @@ def _head(root: Root) -> str:
 
 
 def check_writable(root: Root) -> None:
-    """Raise StoreError, with the command that mends it, for a root that must not be written."""
+    """Raise StoreError, with the command that fixes it, for a root that must not be written."""
     check_supported(root)
     if is_head_damaged(root):
         raise StoreError(
@@ -172,11 +172,11 @@ def check_writable(root: Root) -> None:
         return
     if is_branch_lost(root):
         raise StoreError(f"The branch of {root.dir} is damaged.", advice.doctor_fix(root))
-    for name, command in _LEFT_HALFWAY.items():
+    for name, command in _IN_PROGRESS.items():
         if os.path.exists(os.path.join(root.git_dir, name)):
             raise StoreError(
                 f"{root.dir} is in the middle of a Git {command}.",
-                f"Finish it, or give it up with {advice.git(root, _way_out(root, name))}.",
+                f"Finish it, or give it up with {advice.git(root, _abort_command(root, name))}.",
             )
     head = _head(root)
     if not head.startswith("ref: "):
@@ -185,21 +185,30 @@ def check_writable(root: Root) -> None:
             steps.append(f"merge --no-edit {head[:12]}")  # or commits made there are left behind
         raise refusal(root, "has a detached HEAD", *steps)
     if head != f"ref: {BRANCH}":
-        mend = "switch main" if root.head() else "branch -m main"
-        raise refusal(root, f"is on branch {head.removeprefix('ref: refs/heads/')}", mend)
+        fix = "switch main" if root.head() else "branch -m main"
+        raise refusal(root, f"is on branch {head.removeprefix('ref: refs/heads/')}", fix)
 
 
-def _way_out(root: Root, name: str) -> str:
-    """Git cannot abort a rebase that was killed before it had noted where it began."""
-    command = _LEFT_HALFWAY[name]
-    notes = (os.path.join(root.git_dir, name, note) for note in ("head-name", "onto", "orig-head"))
-    if command == "rebase" and not all(map(disk.read, notes)):
+def _abort_command(root: Root, name: str) -> str:
+    """Git cannot abort a rebase that was killed before it had saved its starting point."""
+    command = _IN_PROGRESS[name]
+    state = (os.path.join(root.git_dir, name, file) for file in ("head-name", "onto", "orig-head"))
+    if command == "rebase" and not all(map(disk.read, state)):
         return "rebase --quit"
     return f"{command} --abort"
 
 
+def refuse_shallow(root: Root) -> None:
+    """A shallow clone's history can be neither pushed nor rewritten."""
+    if root.shallow():
+        raise StoreError(
+            f"{root.dir} is a shallow clone, which lacks part of its history.",
+            f"Run {advice.git(root, 'fetch --unshallow')}, then try again.",
+        )
+
+
 def check_supported(root: Root) -> None:
-    """Refuse a repository that is not this gitmem's to write or to repair."""
+    """Refuse a repository that gitmem must neither write nor repair."""
     marker = read_marker(disk.read(os.path.join(root.dir, MARKER)), root.dir)
     if marker and marker["scope"] == "global" and root.owner:
         # What is written there would reach every project that uses that home.
@@ -213,20 +222,19 @@ def check_supported(root: Root) -> None:
         raise StoreError(
             f"{root.git_dir} is a link to another repository.", "Make the root a plain clone."
         )
-    if _extension(root, b"objectformat") == b"sha256":
+    if extension(root.git_dir, "objectformat") == b"sha256":
         raise StoreError(
             f"{root.dir} is a SHA-256 repository, which gitmem cannot write.",
             "Move its .git folder away; the next write adopts the files.",
         )
-    if _extension(root, b"refstorage") == b"reftable":
+    if extension(root.git_dir, "refstorage") == b"reftable":
         raise refusal(root, "keeps its branches in a reftable", "refs migrate --ref-format=files")
 
 
-def _extension(root: Root, name: bytes) -> bytes:
-    """Git's defaults can give a root that it made or cloned a storage format of another kind."""
+def extension(git_dir: str, name: str) -> bytes:
+    """A repository's `extensions` setting, such as its hash; empty if unset or unreadable."""
     with suppress(OSError, ValueError, KeyError):
-        config = ConfigFile.from_path(os.path.join(root.git_dir, "config"))
-        return config.get((b"extensions",), name)
+        return ConfigFile.from_path(os.path.join(git_dir, "config")).get("extensions", name)
     return b""
 
 

@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 
-from gitmem.home import disk, identity, placement
+from gitmem.home import disk, identity, placement, scopes
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 
@@ -18,7 +18,7 @@ def prefix(scope: str) -> str:
 
 
 def from_origin(root: Root) -> str:
-    """A name that every clone of the project arrives at; empty if it has no origin."""
+    """The name that every clone of the project computes; empty if it has no origin."""
     if os.path.isdir(root.owner):
         origin = identity.origin(root.owner)
     else:  # a deleted project, whose memory is in the home
@@ -32,7 +32,7 @@ def from_origin(root: Root) -> str:
 
 
 def local(project: Project, scope: str) -> str:
-    """A name that no other folder arrives at, here or on another machine."""
+    """A name that is unique to this folder on this machine."""
     project.remember()
     token = disk.load_json(project.state("project.json")).get("token")
     words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", project.name).lower())
@@ -41,12 +41,12 @@ def local(project: Project, scope: str) -> str:
 
 
 def is_local(branch: str) -> bool:
-    return branch.startswith((prefix("project") + _LOCAL, prefix("archive") + _LOCAL))
+    return any(branch.startswith(prefix(scope) + _LOCAL) for scope in scopes.PROJECT_ROOTS)
 
 
 def counterpart(branch: str, scope: str) -> str:
     """The same project's branch for a scope; empty for a branch that a person named."""
-    found = re.fullmatch(rf"{PREFIX}(?:project|archive)/(.+)", branch)
+    found = re.fullmatch(rf"{PREFIX}(?:{'|'.join(scopes.PROJECT_ROOTS)})/(.+)", branch)
     return prefix(scope) + found[1] if found else ""
 
 

@@ -20,7 +20,7 @@ class Destination(NamedTuple):
 
     @property
     def label(self) -> str:
-        kind = "the notes of " if self.root.scope == "project" else "the conversations of "
+        kind = "the notes of " if self.root.holds_notes else "the conversations of "
         return kind + self.root.owner if self.root.owner else "global memory"
 
     def is_in_use(self, on_remote: Collection[str]) -> bool:
@@ -56,7 +56,7 @@ def remembered(project: Project, scope: str | None, default: str) -> list[Destin
 
 
 def _is_unused(destination: Destination) -> bool:
-    """A folder with no memory, no origin and no claim has nothing to send or to look for."""
+    """A folder with no memory, no origin and no chosen branch has nothing to sync."""
     project, root, remote = destination
     if not remote.inherited or not branches.is_local(remote.branch):
         return False
@@ -66,14 +66,14 @@ def _is_unused(destination: Destination) -> bool:
 
 
 def left_behind(moved: Destination, before: Remote | None) -> list[str]:
-    """What still goes to another remote, though the user may expect it to follow this root."""
+    """Warnings about related roots that still sync with another remote."""
     project, root, remote = moved
     default = remotes.default_url(project.home)
-    if root.scope == "global" and default not in ("", remote.url):
+    if root.is_global and default not in ("", remote.url):
         return [
             f"Projects still sync with {remotes.shown(default)}. Add `--scope all` to move them."
         ]
-    if root.scope == "project":
+    if root.holds_notes and not root.is_global:
         archive = remotes.current(project, project.root("archive"), default)
         main = remotes.load(project.home, project.root("global"))
         earlier = [each.url for each in (main, before) if each]
@@ -91,7 +91,7 @@ def enabled(destinations: list[Destination]) -> list[Destination]:
 
 
 def named(project: Project, root: Root, url: str | None, branch: str | None) -> Destination:
-    """Where one root goes that the user has asked for. `url` and `branch` are checked already."""
+    """The destination of a root that the user named. `url` and `branch` are already validated."""
     default = remotes.default_url(project.home)
     inherited = remotes.inherited(project, root, default)
     known = remotes.load(project.home, root)
@@ -117,9 +117,9 @@ def _nearest_url(project: Project, root: Root, default: str) -> str:
 
 
 def _first_branch(project: Project, root: Root, url: str) -> str:
-    if root.scope == "global":
+    if root.is_global:
         return "main"
-    if root.scope == "archive":
+    if root.holds_conversations:
         notes = remotes.current(project, project.root("project"), remotes.default_url(project.home))
         if notes and notes.url == url and (name := branches.counterpart(notes.branch, "archive")):
             return name

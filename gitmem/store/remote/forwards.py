@@ -1,6 +1,6 @@
-"""Branches that say where a project's memory is, when it is not under the name one would look for.
+"""Forwards: branches that redirect from a project's expected branch to its actual one.
 
-A forward is all in its name, so listing the remote's branches finds it. Its commit is empty.
+The forward's name holds both ends, so listing the remote's branches finds it. Its commit is empty.
 """
 
 import hashlib
@@ -32,13 +32,13 @@ def resolve(branch: str, scope: str, on_remote: Collection[str]) -> str:
     return branch
 
 
-def leave(way: Transport, scratch: Objects, source: str, target: str) -> None:
-    """Send those who find no branch `source` to `target`, if both are projects' notes."""
+def leave(transport: Transport, scratch: Objects, source: str, target: str) -> None:
+    """Push a forward from `source` to `target`, if both are branches of projects' notes."""
     if not (source.startswith(_NOTES) and target.startswith(_NOTES)):
         return
     name = _start(source) + target.removeprefix(_NOTES)
-    if name not in way.branches():
-        way.push(name, None, _empty_commit(scratch), set())
+    if name not in transport.branches():
+        transport.push(name, None, _empty_commit(scratch), set())
 
 
 def _start(source: str) -> str:
@@ -46,7 +46,7 @@ def _start(source: str) -> str:
 
 
 def _empty_commit(scratch: Objects) -> str:
-    """The same on every machine, so that two can leave one forward at once."""
+    """The same on every machine, so that two can push the same forward at once."""
     commit = Commit()
     commit.tree = (tree := Tree()).id
     commit.author = commit.committer = b"gitmem <gitmem@localhost>"

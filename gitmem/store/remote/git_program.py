@@ -1,4 +1,4 @@
-"""Running the user's `git` for a transfer: their keys and settings, our repository and deadline."""
+"""Running `git` for a transfer, with the user's keys and settings, and a timeout."""
 
 import os
 import re
@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import IO, NamedTuple
 
 from gitmem.errors import SyncError
+from gitmem.formats.text import decode_lenient
 
 # These would point Git at another repository, or print credentials.
 _DROPPED = re.compile(
@@ -28,8 +29,8 @@ _SETTINGS = (
     "gc.auto=0",
     "maintenance.auto=false",
     "fetch.writeCommitGraph=false",
-    "fetch.unpackLimit=1",  # a pack is received with progress, which the deadline listens for
-    "fetch.fsckObjects=false",  # vetting does that, and names the file
+    "fetch.unpackLimit=1",  # receiving a pack prints progress, which resets the timeout
+    "fetch.fsckObjects=false",  # gitmem checks the objects itself, and names the bad file
 )
 _NO_PROMPT = {
     "GIT_ASKPASS": "",
@@ -46,31 +47,29 @@ _POLL_SECONDS = 0.02
 _MOST_OUTPUT = 1 << 20
 
 
-class Manner(NamedTuple):
-    """How a transfer may behave."""
-
-    silence: float  # seconds without a word, after which it is ended
+class TransferOptions(NamedTuple):
+    silence: float  # seconds without output, after which Git is killed
     background: bool = False
     progress: Callable[[str], None] | None = None
-    settings_of: str = ""  # the Git folder by which the user's `includeIf` rules are judged
+    settings_of: str = ""  # the Git folder to match the user's `includeIf` rules against
 
 
-class Done(NamedTuple):
+class Result(NamedTuple):
     code: int
-    out: str
-    said: list[str]  # on stderr, without the progress
+    stdout: str
+    stderr: list[str]  # without progress lines
 
 
-def run(git_dir: str, arguments: Sequence[str], manner: Manner) -> Done:
-    """Raises TimeoutError once Git has been silent for too long, having ended all it started."""
-    may_ask = not manner.background and os.isatty(0)
+def run(git_dir: str, arguments: Sequence[str], options: TransferOptions) -> Result:
+    """If Git is silent for too long, kill it and its children, and raise TimeoutError."""
+    may_ask = not options.background and os.isatty(0)
     env = {name: value for name, value in os.environ.items() if not _DROPPED.fullmatch(name)}
-    env |= {"GIT_DIR": git_dir, "LC_ALL": "C"} | (_NO_PROMPT if manner.background else {})
+    env |= {"GIT_DIR": git_dir, "LC_ALL": "C"} | (_NO_PROMPT if options.background else {})
     if not may_ask:
         env["GIT_TERMINAL_PROMPT"] = "0"
-    settings = [*_SETTINGS, *["credential.interactive=false"] * manner.background]
+    settings = [*_SETTINGS, "credential.interactive=false"] if options.background else _SETTINGS
     # Not pipes: SSH's shared connection or a credential cache keeps one open after Git has ended,
-    # so nothing would tell when all that Git said has been read.
+    # so nothing would tell when all of Git's output has been read.
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder, ExitStack() as stack:
         paths = [os.path.join(folder, name) for name in ("out", "err")]
         writers = [stack.enter_context(open(path, "ab")) for path in paths]
@@ -93,22 +92,24 @@ def run(git_dir: str, arguments: Sequence[str], manner: Manner) -> Done:
                 "Install Git, or sync through a path.",
             ) from error
         try:
-            out, err = _listen(process, readers, manner)
+            out, err = _read_output(process, readers, options)
         except BaseException:
-            _end(process, has_group=not may_ask)
+            _kill(process, has_group=not may_ask)
             raise
-    said = [line for line in _lines(err) if not _PROGRESS.match(line)]
-    return Done(process.returncode, out.decode("utf-8", "replace"), said)
+    stderr = [line for line in _lines(err) if not _PROGRESS.match(line)]
+    return Result(process.returncode, decode_lenient(out), stderr)
 
 
-def included_settings(git_dir: str, manner: Manner) -> list[tuple[tuple[bytes, ...], bytes, bytes]]:
-    """What `includeIf` sets only for `manner.settings_of`, as section, name and value."""
-    if not os.path.isdir(manner.settings_of):
+def included_settings(
+    git_dir: str, options: TransferOptions
+) -> list[tuple[tuple[bytes, ...], bytes, bytes]]:
+    """What `includeIf` sets only for `options.settings_of`, as section, name and value."""
+    if not os.path.isdir(options.settings_of):
         return []
-    wanted = _user_settings(manner.settings_of, manner)
+    wanted = _user_settings(options.settings_of, options)
     if not any(key.startswith("includeif.") for key in wanted):
         return []
-    present = _user_settings(git_dir, manner)
+    present = _user_settings(git_dir, options)
     found = []
     for key, values in wanted.items():
         if _NOT_COPIED.fullmatch(key):
@@ -121,9 +122,9 @@ def included_settings(git_dir: str, manner: Manner) -> list[tuple[tuple[bytes, .
     return found
 
 
-def _user_settings(git_dir: str, manner: Manner) -> dict[str, list[str]]:
-    """Without the repository's own, since nothing inside a project may set a command."""
-    fields = run(git_dir, ["config", "--list", "--show-scope", "-z"], manner).out.split("\0")
+def _user_settings(git_dir: str, options: TransferOptions) -> dict[str, list[str]]:
+    """Only system and global settings, since nothing inside a project may set a command."""
+    fields = run(git_dir, ["config", "--list", "--show-scope", "-z"], options).stdout.split("\0")
     settings: dict[str, list[str]] = {}
     for scope, setting in zip(fields[::2], fields[1::2], strict=False):
         if scope in ("system", "global"):
@@ -132,51 +133,55 @@ def _user_settings(git_dir: str, manner: Manner) -> dict[str, list[str]]:
     return settings
 
 
-def _listen(
-    process: "subprocess.Popen[bytes]", streams: Sequence[IO[bytes]], manner: Manner
+def _read_output(
+    process: "subprocess.Popen[bytes]", streams: Sequence[IO[bytes]], options: TransferOptions
 ) -> list[bytes]:
-    heard = [b"" for _ in streams]
-    last_heard = last_shown = time.monotonic()
+    output = [b"" for _ in streams]
+    last_output = last_shown = time.monotonic()
     while True:
         with suppress(subprocess.TimeoutExpired):
             process.wait(_POLL_SECONDS)
         chunks = [stream.read() for stream in streams]
-        heard = [(old + new)[-_MOST_OUTPUT:] for old, new in zip(heard, chunks, strict=True)]
+        output = [(old + new)[-_MOST_OUTPUT:] for old, new in zip(output, chunks, strict=True)]
         if process.returncode is not None:
-            return heard
+            return output
         if any(chunks):
-            last_heard = time.monotonic()
-        elif time.monotonic() - last_heard > manner.silence:
+            last_output = time.monotonic()
+        elif time.monotonic() - last_output > options.silence:
             raise TimeoutError
-        if manner.progress and last_heard - last_shown > _PROGRESS_SECONDS:
+        if options.progress and last_output - last_shown > _PROGRESS_SECONDS:
             for line in [line for line in _lines(chunks[-1]) if _PROGRESS.match(line)][-1:]:
-                manner.progress(line)
-                last_shown = last_heard
+                options.progress(line)
+                last_shown = last_output
 
 
 def _lines(data: bytes) -> list[str]:
-    return [line.strip() for line in data.decode("utf-8", "replace").splitlines() if line.strip()]
+    return [line.strip() for line in decode_lenient(data).splitlines() if line.strip()]
 
 
-def _end(process: "subprocess.Popen[bytes]", *, has_group: bool) -> None:
+def _kill(process: "subprocess.Popen[bytes]", *, has_group: bool) -> None:
     with suppress(OSError):
         if sys.platform == "win32":
             subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
         elif has_group:
             os.killpg(process.pid, signal.SIGKILL)
         else:
-            for pid in _family(process.pid):
+            for pid in _process_tree(process.pid):
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGTERM)  # lets a prompt give the terminal back
     process.kill()
     process.wait()
 
 
-def _family(pid: int) -> list[int]:
-    """A Git that may ask at the terminal shares our process group, so its children are listed."""
+def _process_tree(pid: int) -> list[int]:
+    """A Git that can prompt shares our process group, so the group cannot be killed whole."""
     listed = subprocess.run(["ps", "-A", "-o", "pid=", "-o", "ppid="], capture_output=True).stdout
     pairs = [[int(word) for word in line.split()] for line in listed.splitlines()]
-    family = [pid]
-    for member in family:
-        family += [child for child, parent in pairs if parent == member]
-    return family
+    tree = [pid]
+    for member in tree:
+        tree += [child for child, parent in pairs if parent == member]
+    return tree
+
+
+# OLD NAMES
+Manner = TransferOptions

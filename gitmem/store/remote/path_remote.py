@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from dulwich.config import ConfigFile
 from dulwich.errors import NotGitRepository
 from dulwich.file import FileLocked, adjust_shared_perm
 from dulwich.objects import ObjectID
@@ -14,9 +13,10 @@ from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
 
 from gitmem.errors import SyncError
 from gitmem.home import discovery, disk
+from gitmem.store.git import locks, repository
 
-# A push holds a branch's lock only to compare and replace one small file. A lock that lasts is
-# therefore a killed push's, on whichever machine it ran.
+# A push holds a branch's lock only to compare and replace one small file. So a lock that lasts
+# longer than this was left by a killed push, perhaps on another machine.
 OWN_LOCK_SECONDS = 5.0
 OTHER_LOCK_SECONDS = 120.0  # plain Git also runs the remote's hooks while it holds one
 _MARK = b"held by a gitmem push "
@@ -27,9 +27,9 @@ def open_repository(path: str) -> Repo:
     """Refuses the storage formats that dulwich would open and then damage."""
     has_checkout = os.path.exists(os.path.join(path, ".git"))
     git_dir = discovery.common_dir(path) if has_checkout else path
-    if _extension(git_dir, "objectformat") == b"sha256":
+    if repository.extension(git_dir, "objectformat") == b"sha256":
         raise SyncError(f"{path} is a SHA-256 repository, and memory uses SHA-1.", _NEW_REMOTE)
-    if _extension(git_dir, "refstorage") not in (b"", b"files"):
+    if repository.extension(git_dir, "refstorage") not in (b"", b"files"):
         raise SyncError(
             f"{path} keeps its branches in a reftable, which gitmem cannot write.",
             f'Run `git -C "{path}" refs migrate --ref-format=files`. {_NEW_REMOTE}',
@@ -42,12 +42,6 @@ def open_repository(path: str) -> Repo:
             f"{path} {state if os.path.exists(path) else 'is not there'}.",
             f"Check the path. {_NEW_REMOTE}",
         ) from error
-
-
-def _extension(git_dir: str, name: str) -> bytes:
-    with suppress(OSError, ValueError, KeyError):
-        return ConfigFile.from_path(os.path.join(git_dir, "config")).get("extensions", name)
-    return b""
 
 
 def read_ref(path: str, ref: Ref) -> str | None:
@@ -81,7 +75,7 @@ def delete_ref(path: str, ref: Ref, old: str) -> bool:
 
 
 def set_head(repo: Repo, ref: Ref) -> None:
-    """With no lock, which a kill could leave: whoever else does this writes the same."""
+    """Takes no lock, which a kill could leave behind. Concurrent callers write the same value."""
     disk.replace(path := os.path.join(repo.controldir(), "HEAD"), b"ref: %s\n" % ref)
     _share(repo, path)
 
@@ -106,14 +100,14 @@ def _take(source: str, lock: str) -> None:
     holder, since = None, time.monotonic()
     while True:
         with suppress(FileExistsError):
-            return _create(source, lock)
+            return locks.create_marked(source, lock)
         with suppress(FileNotFoundError):  # its holder has just finished
             age = time.time() - os.stat(lock).st_mtime
             if (content := disk.read(lock)) != holder:
                 holder, since = content, time.monotonic()
             has_lasted = time.monotonic() - since > OWN_LOCK_SECONDS
             is_own = holder is not None and holder.startswith(_MARK)
-            # Watched by our own clock too, since that of a network disk may be wrong.
+            # The file's age is not enough, since a network disk's clock may be wrong.
             if has_lasted and (is_own or age > OTHER_LOCK_SECONDS):
                 disk.remove(lock)
             elif has_lasted:
@@ -122,16 +116,6 @@ def _take(source: str, lock: str) -> None:
                     "Sync again in two minutes: by then it is finished, or its lock is cleared.",
                 )
         time.sleep(0.02)
-
-
-def _create(source: str, lock: str) -> None:
-    try:
-        os.link(source, lock)  # with its mark in one step, so that no kill leaves it unmarked
-    except FileExistsError:
-        raise
-    except OSError:  # a drive without hard links
-        with open(lock, "xb") as file:
-            file.write(disk.read(source) or b"")
 
 
 def _share(repo: Repo, path: str) -> None:

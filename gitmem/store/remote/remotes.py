@@ -14,27 +14,28 @@ from dulwich.refs import Ref, check_ref_format
 
 from gitmem.errors import InvalidInput
 from gitmem.formats.redact import redact
-from gitmem.home import disk
+from gitmem.home import disk, lock, scopes
 from gitmem.home.project import Home, Project
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store.git import lineage, packs
+from gitmem.store.git import lineage, locks, refs
+from gitmem.store.history.cache import History
 from gitmem.store.remote import branches
 
 
 @dataclass(frozen=True)
 class Remote:
-    """As it is kept in the home, where no project and no root can change it."""
+    """A root's remote. It is stored in the home, so that no project or root can change it."""
 
     url: str  # as typed, so perhaps with a password: pass it through `shown`
     branch: str
     shared: str = ""  # the newest commit that both sides are known to have
-    shared_count: int = 0  # of commits up to that one, for when a purge has changed its id
+    shared_count: int = 0  # the commits up to `shared`; used after a purge has changed its id
     behind: int = 0
     synced_at: float = 0.0
     repeat_purge: bool = False
     only_pulled: bool = False  # so its first push is still to come
     inherited: bool = False  # the machine's default remote, and not the project's own
-    origin_branch: str = ""  # what the project's origin named when an inherited branch was chosen
+    origin_branch: str = ""  # `branches.from_origin` at the time an inherited branch was chosen
     unannounced: bool = False  # a background sync chose it, so a session has to tell the user
 
     @property
@@ -47,7 +48,7 @@ class Remote:
 
 @dataclass(frozen=True)
 class SyncState:
-    """How a root stood against its remote when the two last met."""
+    """How a root compares with its remote, as of the last sync."""
 
     url: str
     branch: str
@@ -62,16 +63,17 @@ def state(project: Project, root: Root) -> SyncState | None:
     remote = load(project.home, root)
     # Naming a branch for a folder with no memory would make it a known project.
     if remote or os.path.isdir(root.dir):
-        with suppress(InvalidInput):  # settings that cannot be read, which `status` names
+        with suppress(InvalidInput):  # unreadable settings, which `status` reports
             remote = current(project, root, default_url(project.home))
     if remote is None:
         return None
     ahead = 0
     if root.head() != remote.shared:
-        parents = lineage.recorded(root)
-        known = remote.shared in parents
-        shared = lineage.ancestors(parents.__getitem__, [remote.shared] if known else [])
-        ahead = max(0, len(parents) - (len(shared) if known else remote.shared_count))
+        parents = History(root).parents()
+        shared = remote.shared_count
+        if remote.shared in parents:
+            shared = len(lineage.ancestors(parents.__getitem__, [remote.shared]))
+        ahead = max(0, len(parents) - shared)
     url = shown(remote.url)
     return SyncState(
         url, remote.branch, ahead, remote.behind, remote.synced_at, remote.repeat_purge
@@ -86,10 +88,11 @@ def place(home: Home, root: Root, ending: str) -> str:
 def locked(
     home: Home, root: Root, progress: Callable[[str], None] | None = None
 ) -> AbstractContextManager[None]:
-    """Be the only sync or purge of a root. Take it before the packs' lock and the root's."""
+    """The lock for syncing or purging a root. Take it before the packs' lock and the root's."""
     home.prepare()
     disk.make_folder(os.path.dirname(path := place(home, root, ".lock")))
-    return packs.held(path, f"{root.dir} is still being synced or purged.", progress)
+    busy = f"{root.dir} is still being synced or purged."
+    return lock.held(path, locks.LONG_WAIT_SECONDS, busy, progress)
 
 
 def load(home: Home, root: Root) -> Remote | None:
@@ -130,22 +133,22 @@ def inherited(project: Project, root: Root, default: str) -> Remote | None:
     if not default or not root.owner:
         return None
     settings = project.settings
-    if not settings.enabled or (root.scope == "archive" and not settings.sync_archive):
+    if not settings.enabled or (root.holds_conversations and not settings.sync_archive):
         return None
     saved = load(project.home, root)
-    other_scope = "archive" if root.scope == "project" else "project"
+    other_scope = next(scope for scope in scopes.PROJECT_ROOTS if scope != root.scope)
     other = load(project.home, root._replace(scope=other_scope))
     if saved and not saved.inherited:
         return None
     is_elsewhere = other and not other.inherited and other.url != default
-    # Notes that go to the default already stay there when the conversations are given a remote.
-    if is_elsewhere and not (root.scope == "project" and saved):
+    # Notes already on the default remote stay there when the archive gets a remote of its own.
+    if is_elsewhere and not (root.holds_notes and saved):
         return None
     origin_branch = branches.from_origin(root)
     branch = origin_branch or branches.local(project, root.scope)
     if saved and _keeps_branch(root, saved, origin_branch):
         branch = saved.branch
-    if root.scope == "archive" and (notes := current(project, project.root("project"), default)):
+    if root.holds_conversations and (notes := current(project, project.root("project"), default)):
         branch = branches.counterpart(notes.branch, "archive") or branch
     remote = Remote(default, branch, inherited=True, origin_branch=origin_branch)
     return (
@@ -159,7 +162,7 @@ def _keeps_branch(root: Root, saved: Remote, origin_branch: str) -> bool:
     if not saved.origin_branch:
         return False  # it has gained an origin, and its clones will look under that name
     # Either the repository was renamed, or another one now lies in this folder.
-    return bool(root.head()) and saved.shared in lineage.recorded(root)
+    return bool(root.head()) and saved.shared in History(root).parents()
 
 
 def is_withheld(home: Home, root: Root) -> bool:
@@ -170,9 +173,9 @@ def release(home: Home, root: Root) -> None:
     disk.remove(place(home, root, ".withheld"))
 
 
-def checked_url(typed: str) -> str:
-    """A URL that Git can take for nothing else, or an absolute path."""
-    url = typed.strip()
+def checked_url(given: str) -> str:
+    """An absolute path, or a URL that Git cannot mistake for an option or a command."""
+    url = given.strip()
     if not url or not url.isprintable() or re.match(r"(\w+://)?([^/]*@)?-|(ext|fd)::", url, re.I):
         raise InvalidInput(
             f"{shown(url)!r} is not the address of a Git repository.",
@@ -185,16 +188,16 @@ def checked_url(typed: str) -> str:
     return url if is_remote else os.path.abspath(os.path.expanduser(url))
 
 
-def checked_branch(typed: str) -> str:
-    branch = typed.strip().removeprefix("refs/heads/")
+def checked_branch(given: str) -> str:
+    branch = given.strip().removeprefix("refs/heads/")
     ref = Ref(f"refs/heads/{branch}".encode("utf-8", "replace"))
     if branch[:1] in "-" or branch == "HEAD" or "//" in branch or not check_ref_format(ref):
-        raise InvalidInput(f"{typed!r} cannot name a Git branch.", "Choose another name.")
+        raise InvalidInput(f"{given!r} cannot name a Git branch.", "Choose another name.")
     return branch
 
 
 def shown(url: str) -> str:
-    """Without credentials. Over HTTP a user's name may be a token too; over SSH it is needed."""
+    """The URL without credentials. An HTTP user name may be a token, so only SSH's is kept."""
     if found := re.match(r"([^/]*://)(.*)@(.*)", url):
         scheme, user, rest = found.groups()
         if not re.match(r"[^:@/]*(:\d+)?/", user):  # else the @ is in the path
@@ -202,17 +205,19 @@ def shown(url: str) -> str:
     return url.partition("?")[0] if "://" in url else url
 
 
-def without_credentials(said: str, url: str) -> str:
-    """What Git or a server said about `url`, fit to be shown and logged."""
-    said = re.sub(r"[a-z]+://[^\s']+", lambda found: shown(found[0]), said.replace(url, shown(url)))
+def without_credentials(message: str, url: str) -> str:
+    """A message from Git or a server about `url`, made safe to show and log."""
+    message = re.sub(
+        r"[a-z]+://[^\s']+", lambda found: shown(found[0]), message.replace(url, shown(url))
+    )
     if found := re.match(r"[^/]*://([^:]*:)?(.+)@", url):
         for secret in {found[2], unquote(found[2])} if found[2] not in shown(url) else ():
-            said = said.replace(secret, "[REDACTED]")
-    return redact(said).text
+            message = message.replace(secret, "[REDACTED]")
+    return redact(message).text
 
 
 def mirror(root: Root, remote: Remote) -> None:
-    """Show plain Git the remote as `origin`. Nothing is ever read back from there."""
+    """Configure the remote as `origin`, for plain Git. gitmem never reads it back."""
     path = os.path.join(root.git_dir, "config")
     before = disk.read(path) or b""
     tracking = f"refs/remotes/origin/{remote.branch}"
@@ -223,7 +228,7 @@ def mirror(root: Root, remote: Remote) -> None:
         ("branch", "main", "remote"): "origin",
         ("branch", "main", "merge"): f"refs/heads/{remote.branch}",
     }
-    with suppress(ValueError, OSError):  # a mirror that cannot be kept must not stop a sync
+    with suppress(ValueError, OSError):  # a failure here must not stop a sync
         config = ConfigFile.from_file(io.BytesIO(before), include_depth=0, file_opener=_no_include)
         was, now = io.BytesIO(), io.BytesIO()
         config.write_to_file(was)
@@ -232,9 +237,8 @@ def mirror(root: Root, remote: Remote) -> None:
         config.write_to_file(now)
         if now.getvalue() != was.getvalue():
             disk.replace(path, now.getvalue())
-        ref, line = os.path.join(root.git_dir, tracking), f"{remote.shared}\n".encode()
-        if remote.shared and disk.read(ref) != line:
-            disk.replace(ref, line, via=os.path.dirname(root.pending_path))
+        if remote.shared:
+            refs.write(root, tracking, remote.shared)
 
 
 def _no_include(path: object) -> io.BytesIO:

@@ -13,11 +13,11 @@ from dulwich.config import ConfigFile
 from gitmem.errors import StoreError
 from gitmem.home import disk
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store.git import locks, objects, packs, refs, repository
+from gitmem.store.git import locks, objects, packs, raw, refs, repository
+from gitmem.store.git.raw import Content
 from gitmem.store.history import markers
 
-Content = tuple[int, bytes]  # an object's kind and bytes
-# Takes an object's id and path, and gives the object from somewhere else if it can.
+# Takes an object's id and path, and returns a copy of the object if it has one.
 Restore = Callable[[str, str], Content | None]
 PACKED_REF = re.compile(rb"(# pack-refs with:[ a-z-]*|\^[0-9a-f]{40}|[0-9a-f]{40} refs/[^\0 ]+)\n")
 _LOOSE_REF = re.compile(rb"[0-9a-f]{40}\s*|ref: refs/[^\0\s]+\s*")
@@ -25,7 +25,7 @@ _CHECKSUM_BYTES = 20
 
 
 def describe(root: Root) -> list[str]:
-    """A sentence for each fault that `repair` deals with, but a lost branch or missing objects."""
+    """A sentence for each repairable fault, except a lost branch and missing objects."""
     git_dir = Path(root.git_dir)
     folders = [git_dir / name for name in repository.FOLDERS if repository.exists(root)]
     found = [f"{folder} is missing." for folder in folders if not folder.is_dir()]
@@ -40,13 +40,13 @@ def describe(root: Root) -> list[str]:
     if _is_marker_damaged(root):
         found.append(f"{os.path.join(root.dir, repository.MARKER)} is damaged.")
     if root.head():
-        paths = [os.path.join(root.dir, name) for name in repository.lacking_rules(root)]
+        paths = [os.path.join(root.dir, name) for name in repository.files_missing_rules(root)]
         found += [f"{path} has lost gitmem's rules." for path in paths]
     return found
 
 
 def held_locks(root: Root) -> list[str]:
-    """Git's lock files that stay for as long as a write would wait for them."""
+    """Git's lock files that are still there after as long as a write would wait."""
     git_dir, end = Path(root.git_dir), time.monotonic() + locks.GIT_WAIT_SECONDS
     held = sorted([*git_dir.glob("*.lock"), *git_dir.glob("refs/**/*.lock")])
     while True:
@@ -71,7 +71,7 @@ def is_config_damaged(root: Root) -> bool:
 
 
 def is_index_damaged(root: Root) -> bool:
-    """With no index, a plain `git commit` would delete every file."""
+    """A missing Git index counts too: a plain `git commit` would then delete every file."""
     data = disk.read(path := os.path.join(root.git_dir, "index"))
     if data is None:
         return root.head() is not None and not root.unfinished()
@@ -85,7 +85,7 @@ def is_packed_refs_damaged(root: Root) -> bool:
 
 
 def broken_refs(root: Root) -> list[str]:
-    """The files of refs, other than the branch, that name nothing."""
+    """The loose refs, other than the branch, whose content is not valid."""
     git_dir = Path(root.git_dir)
     return [
         str(path)
@@ -96,16 +96,17 @@ def broken_refs(root: Root) -> list[str]:
 
 
 def object_files(root: Root) -> list[str]:
-    """The loose objects, packs and indexes of packs that are not what their checksum says."""
-    loose = {packs.folder(root, name[:2], name[2:]): name for name in sorted(packs.loose(root))}
-    found = [path for path, name in loose.items() if not objects.is_sound_loose(path, name)]
+    """The loose objects, packs and pack indexes that do not match their checksums."""
+    folder, loose = packs.folder(root), sorted(packs.loose(root))
+    damaged = (name for name in loose if not objects.read_loose(folder, name))
+    found = [os.path.join(folder, name[:2], name[2:]) for name in damaged]
     ends = (pack.path + end for pack in packs.listed(root) for end in (".pack", ".idx"))
     found += [path for path in ends if not is_checksum_right(path)]
     return [path for path in found if os.path.exists(path)]  # upkeep may have just packed it
 
 
 def is_checksum_right(path: str) -> bool:
-    """Git ends a pack, a pack's index and its own index with the SHA-1 of all that is before."""
+    """A pack, a pack index and the Git index each end with the SHA-1 of their content."""
     digest = hashlib.sha1(usedforsecurity=False)
     with suppress(FileNotFoundError), open(path, "rb") as file:
         left = os.fstat(file.fileno()).st_size - _CHECKSUM_BYTES
@@ -118,8 +119,7 @@ def is_checksum_right(path: str) -> bool:
 
 def missing_objects(root: Root, restore: Restore = lambda name, path: None) -> list[str]:
     """The ids that the branch, a stash or a tag needs, and neither root nor `restore` has."""
-    others = [tip for name, tip in refs.others(root).items() if not name.startswith(refs.REMOTE)]
-    tips = [tip for tip in (root.head(), *others, *refs.stashes(root)) if tip]
+    tips = [tip for tip in (root.head(), *refs.own(root).values(), *refs.stashes(root)) if tip]
     wanted = [(tip, "", False) for tip in reversed(dict.fromkeys(tips))]
     seen, shallow, stored = set(tips), set(root.shallow()), stored_ids(root)
     entries_seen: set[bytes] = set()
@@ -129,20 +129,20 @@ def missing_objects(root: Root, restore: Restore = lambda name, path: None) -> l
             name, path, is_blob = wanted.pop()
             if is_blob and name in stored:
                 continue
-            content = read_stored(store, name) or restore(name, path)
+            content = store.read_stored(name) or restore(name, path)
             if content is None:
                 missing.append(name)
                 continue
             kind, data = content
             needed: list[tuple[str, str, bool]] = []
-            if kind == packs.TREE:
-                fresh = set(packs.entries(data)) - entries_seen
+            if kind == raw.TREE:
+                fresh = set(raw.entries(data)) - entries_seen
                 entries_seen |= fresh
-                for mode, entry, inner in map(packs.fields, sorted(fresh)):
-                    if mode != packs.SUBMODULE:
-                        needed.append((inner, f"{path}/{entry}", mode != packs.FOLDER))
-            elif kind != packs.BLOB:
-                links = packs.links(data)[: 1 if name in shallow else None]
+                for mode, entry, inner in map(raw.fields, sorted(fresh)):
+                    if mode != raw.SUBMODULE:
+                        needed.append((inner, f"{path}/{entry}", mode != raw.FOLDER))
+            elif kind != raw.BLOB:
+                links = raw.links(data)[: 1 if name in shallow else None]
                 needed = [(link, "", False) for link in reversed(links)]
             for each in needed:
                 if each[0] not in seen:
@@ -159,18 +159,8 @@ def stored_ids(root: Root) -> set[str]:
     return found
 
 
-def read_stored(store: objects.Objects, name: str) -> Content | None:
-    """An object that is on disk and is what its id says."""
-    for _ in range(2):
-        with suppress(FileNotFoundError, *objects.UNREADABLE):
-            content = store.store.get_raw(name.encode())  # type: ignore[arg-type]
-            return content if packs.name_of(*content) == name else None
-        store.store.close()  # a repack beside this reader may have moved it
-    return None
-
-
 def _is_marker_damaged(root: Root) -> bool:
-    with suppress(StoreError), objects.opened(root) as store:  # which names a missing object
+    with suppress(StoreError), objects.opened(root) as store:  # `missing_objects` reports it
         if (head := root.head()) and not root.unfinished():
             committed = markers.at(store, head)
             on_disk = disk.read(os.path.join(root.dir, repository.MARKER))

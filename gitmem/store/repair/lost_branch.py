@@ -1,14 +1,12 @@
 """Finding the commit that a damaged branch was at."""
 
-import os
 from contextlib import suppress
 from graphlib import TopologicalSorter
 
 from gitmem.errors import InvalidInput, StoreError
 from gitmem.formats.redact import redact
-from gitmem.home import disk
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store.git import locks, objects, packs, repository
+from gitmem.store.git import locks, objects, raw, refs, repository
 from gitmem.store.git.objects import Objects
 from gitmem.store.repair import damage
 
@@ -16,7 +14,7 @@ _MOST_COMPARED = 50
 
 
 def restore(root: Root) -> bool:
-    """If the branch names no commit that can be read, move it to the one nearest to the files.
+    """If the branch names no commit that can be read, move it to the commit most like the files.
 
     The files stay as they are, so the next transaction commits whatever that commit lacks.
     Returns whether it moved.
@@ -35,12 +33,11 @@ def restore(root: Root) -> bool:
         }
         if not differences:
             return False
-        # Of equals the first is taken, which is the newest.
+        # A tie goes to the first, which is the newest.
         nearest = min(differences, key=differences.__getitem__)
         locks.take_git_lock(root, f"{BRANCH}.lock")
         try:
-            scratch = os.path.dirname(root.pending_path)
-            disk.replace(os.path.join(root.git_dir, BRANCH), f"{nearest}\n".encode(), via=scratch)
+            refs.write(root, BRANCH, nearest)
         finally:
             locks.release_git_lock(root, f"{BRANCH}.lock")
     return True
@@ -51,21 +48,21 @@ def add_files(store: Objects) -> dict[str, str]:
     root, found = store.root, {}
     for path in (*repository.own_files(root.scope), *root.scan()):
         with suppress(InvalidInput):
-            if (typed := root.read(path)) is not None:
-                found[path] = store.add_blob(redact(typed).text.encode())
+            if (on_disk := root.read(path)) is not None:
+                found[path] = store.add_blob(redact(on_disk).text.encode())
     return found
 
 
 def _newest_commits(store: Objects) -> list[str]:
     """The commits that could be the branch's, newest first.
 
-    Not only those without a child: a plain `git fetch` or `git stash` gives the branch's one.
+    Commits with children count too: `git fetch` or `git stash` can add a child to the branch's tip.
     """
     parents: dict[str, list[str]] = {}
     for name in damage.stored_ids(store.root):
-        content = damage.read_stored(store, name)
-        if content and content[0] == packs.COMMIT:
-            parents[name] = packs.links(content[1])[1:]
+        content = store.read_stored(name)
+        if content and content[0] == raw.COMMIT:
+            parents[name] = store.parents(name)
     generations: dict[str, int] = {}
     for name in TopologicalSorter(parents).static_order():
         generations[name] = 1 + max(

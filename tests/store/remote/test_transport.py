@@ -269,6 +269,6 @@ def test_the_first_machine_to_sync_repairs_a_remotes_marker(
 def test_all_that_git_said_is_heard_on_a_machine_too_busy_to_run_a_thread(remote, monkeypatch):
     run = threading.Thread.run
     monkeypatch.setattr(threading.Thread, "run", lambda self: (time.sleep(0.5), run(self)))
-    manner = git_program.Manner(30)
-    assert git_program.run(str(remote), ["config", "core.bare"], manner).out == "true\n"
-    assert "nowhere" in git_program.run(str(remote), ["ls-remote", "nowhere"], manner).said[0]
+    options = git_program.TransferOptions(30)
+    assert git_program.run(str(remote), ["config", "core.bare"], options).out == "true\n"
+    assert "nowhere" in git_program.run(str(remote), ["ls-remote", "nowhere"], options).stderr[0]
