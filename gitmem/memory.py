@@ -24,8 +24,8 @@ from gitmem.search import find, index
 from gitmem.search.hits import Hit
 from gitmem.store.history import message, reading, timeline
 from gitmem.store.history.cache import Commit, History
-from gitmem.store.write import bullets, revert, topics
-from gitmem.store.write.draft import Change, Diff
+from gitmem.store.history.changes import Change, Diff
+from gitmem.store.write import bullets, revert, topics, worktree
 
 if TYPE_CHECKING:
     from gitmem.importers.importing import Imported
@@ -175,6 +175,8 @@ class Memory:
         With no point in time, the edits made outside gitmem that are not yet committed.
         """
         roots = self.project.roots(scope or "both")
+        if old is None and since is None:
+            return [diff for root in roots for diff in worktree.uncommitted(root)[0]]
         return timeline.diff(roots, self.project.roots(scope), old, new, times.start(since))
 
     def blame(self, topic: str, scope: str | None = None) -> List["Line"]:

@@ -11,10 +11,9 @@ from gitmem.home.roots import Root
 from gitmem.recall import outcome
 from gitmem.search import index
 from gitmem.store.git import advice, hiding, repository
-from gitmem.store.history import timeline
 from gitmem.store.history.cache import Commit, History
 from gitmem.store.remote import remotes
-from gitmem.store.write import followup
+from gitmem.store.write import followup, worktree
 
 
 @dataclass(frozen=True)
@@ -122,13 +121,13 @@ def _compare(root: Root) -> tuple[tuple[str, ...], list[str]]:
     edited: tuple[str, ...] = ()
     try:
         repository.check_writable(root)
-        diffs, worktree = timeline.uncommitted(root)
+        diffs, files = worktree.uncommitted(root)
         edited = tuple(diff.path for diff in diffs)
-        by_path |= worktree.unreadable
+        by_path |= files.unreadable
         by_path |= {
             path: f"{path} holds a secret ({', '.join(kinds)}), which is kept out of Git and "
             "prompts. Take it out of the file."
-            for path, kinds in worktree.secrets.items()
+            for path, kinds in files.secrets.items()
         }
     except GitmemError as error:
         general.append(str(error))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from gitmem.errors import Busy, GitmemError
 from gitmem.home import disk, failures, lock, moves, queue, sessions, switches
 from gitmem.home.project import DISABLE_VARIABLE, Home, Project, is_disabled_by_environment
-from gitmem.llm import origin
+from gitmem.llm import route
 from gitmem.llm.model import Model
 from gitmem.llm.route import Waiting
 
@@ -112,7 +112,7 @@ def refresh(project: Project, payload: Any = None, hosted: Model | None = None) 
 
 def serve(home: Home) -> None:
     """Run as the home's worker. If one is running, send it this process's environment."""
-    origin.lent.append(dict(os.environ))
+    route.lent.append(dict(os.environ))
     waited: _Waited = {}
     give_up = time.monotonic() + _HANDOVER_SECONDS
     # Checked again once the lock is free: a job may have come while its holder was leaving.
@@ -143,7 +143,7 @@ def _work(home: Home, waited: _Waited) -> None:
     """Do the jobs as they come due. Models are asked on a thread, one job at a time."""
 
     def ask(job: queue.Job) -> None:
-        lent = len(origin.lent)
+        lent = len(route.lent)
         if any(isinstance(error, Waiting) for _, error in _run_batch(home, [job], None)):
             waited[job.path] = lent
 
@@ -196,7 +196,7 @@ def _to_retry_or_do(home: Home, waited: _Waited) -> list[queue.Job]:
     return [
         job
         for job in _runnable(home, "worker")
-        if job.attempts < KINDS[job.kind].attempts and waited.get(job.path) != len(origin.lent)
+        if job.attempts < KINDS[job.kind].attempts and waited.get(job.path) != len(route.lent)
     ]
 
 

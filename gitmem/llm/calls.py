@@ -17,7 +17,7 @@ from gitmem.home.project import Project
 
 # A purge holds this lock while it works, and deletes this part of every session that it concerns.
 _LOCK = "extract.lock"
-_PART = "extraction"
+_PART = sessions.EXTRACTION_PART
 _LOCK_SECONDS = 120
 
 

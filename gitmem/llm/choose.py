@@ -1,68 +1,37 @@
 """Pick the model that the settings ask for. A client is imported only once it is chosen."""
 
 import os
-from typing import cast
 
 from gitmem.home.project import Project
 from gitmem.home.settings import Settings
-from gitmem.llm import origin
-from gitmem.llm.model import NESTED, Hosted, Model
-from gitmem.llm.origin import Origin
-from gitmem.llm.route import Route
+from gitmem.llm import client_of, origin
+from gitmem.llm.model import Model
+from gitmem.llm.route import Environment, Origin
 
 
 def choose_for(project: Project, noted: Origin, hosted: Model | None = None) -> Model | None:
     """The model for queued work, by the route of the session that it came from.
 
-    `noted` is what `origin.note` gave in that session. Raises Waiting if its route is not at hand.
+    `noted` is what `origin.note` gave in that session. Raises Waiting if that route is unavailable.
     """
-    settings, harness, route = project.settings, noted["harness"], None
+    settings = project.settings
     if settings.llm_provider == "openai":
-        route = origin.endpoint_route(project, noted)
-    elif settings.llm_provider and harness in origin.CLAUDE_HARNESSES:
-        route = origin.claude_code_route(project, noted)
-    if harness != "dsh":
-        hosted = None
-    elif hosted and "dsh" in noted and settings.llm_provider == "harness":
-        origin.check_dsh_route(project, noted)
-        name = settings.llm_model or noted["model"]
-        hosted = cast(Hosted, hosted).through(noted["provider"], name)
-    return choose(settings, harness, background=True, hosted=hosted, route=route)
+        return _endpoint(settings, origin.endpoint_route(project, noted).environment)
+    client = client_of(noted["harness"]) if settings.llm_provider else None
+    return client.model_for(project, noted, hosted) if client else None
 
 
 def choose(
-    settings: Settings,
-    harness: str,
-    *,
-    background: bool,
-    hosted: Model | None = None,
-    route: Route | None = None,
+    settings: Settings, harness: str = "", *, background: bool = False, hosted: Model | None = None
 ) -> Model | None:
-    """The model for this process's own work, or None if there is none. A job uses `choose_for`.
-
-    `harness` is empty at a terminal. `hosted` is the harness's own model, where it lends one.
-    `background` work may use a model that is too slow to start for a user's turn.
-    """
-    environment = route.environment if route else os.environ
+    """The model for work during a user's turn. `hosted` is the harness's own, if it lends one."""
     if settings.llm_provider == "openai":
-        from gitmem.llm.endpoint import Endpoint
+        return _endpoint(settings, os.environ)
+    return hosted if settings.llm_provider else None
 
-        return Endpoint(
-            settings.llm_base_url,
-            settings.llm_model,
-            key=settings.llm_api_key or environment.get(settings.llm_api_key_env, ""),
-            environment=environment,
-        )
-    if not settings.llm_provider:
-        return None
-    if hosted is not None:
-        return hosted
-    if background and harness in origin.CLAUDE_HARNESSES and not os.environ.get(NESTED):
-        import shutil
 
-        from gitmem.llm.claude import Claude
+def _endpoint(settings: Settings, environment: Environment) -> Model:
+    from gitmem.llm.endpoint import Endpoint
 
-        program = shutil.which("claude", path=environment.get("PATH", os.defpath))
-        if program or harness:
-            return Claude(program or "claude", settings.llm_model, route)
-    return None
+    key = settings.llm_api_key or environment.get(settings.llm_api_key_env, "")
+    return Endpoint(settings.llm_base_url, settings.llm_model, key=key, environment=environment)

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import httpx
 
 from gitmem.errors import ModelError
+from gitmem.formats.text import encode_lenient
 from gitmem.llm import route
 from gitmem.llm.model import MAX_REPLY_BYTES, Message, cut_reply, final_text, safe_detail, too_late
 from gitmem.llm.route import Environment
@@ -154,7 +155,7 @@ class Endpoint:
                     self._refused |= refused
                     continue
                 failure = self._failure(response)
-                if not _may_pass(response):
+                if not _is_temporary(response):
                     raise failure
                 pause = max(pause, response.retry_after)
             failures += 1
@@ -187,7 +188,7 @@ class Endpoint:
             next_step = "Add credit to the account, or choose another model."
         elif response.status in (401, 403):
             next_step = _CHECK_KEY
-        elif _may_pass(response):
+        elif _is_temporary(response):
             next_step = "Try again later."
         elif "context" in response.text:
             next_step = "Give the model a larger context, or lower extraction_lookback."
@@ -205,8 +206,8 @@ class Endpoint:
 
 def _client(url: httpx.URL, key: str, environment: Environment) -> httpx.Client:
     try:
-        # Plain HTTP has no certificate to check, and loading the authorities is slow.
-        verify = url.scheme == "https" and _authorities(environment)
+        # Plain HTTP has no certificate to check, and loading the trusted ones is slow.
+        verify = url.scheme == "https" and _certificates(environment)
         proxy = _proxy(url, environment)
         return httpx.Client(
             headers={"Authorization": f"Bearer {key}"} if key else {},
@@ -219,7 +220,7 @@ def _client(url: httpx.URL, key: str, environment: Environment) -> httpx.Client:
         ) from None
 
 
-def _authorities(environment: Environment) -> ssl.SSLContext | bool:
+def _certificates(environment: Environment) -> ssl.SSLContext | bool:
     if file := environment.get("SSL_CERT_FILE"):
         return ssl.create_default_context(cafile=file)
     if folder := environment.get("SSL_CERT_DIR"):
@@ -250,7 +251,7 @@ def _proxy(url: httpx.URL, environment: Environment) -> str | None:
 def _post(client: httpx.Client, url: httpx.URL, body: dict[str, Any], deadline: float) -> _Response:
     if (remaining := deadline - time.monotonic()) <= 0:
         raise too_late()
-    content = jsonlib.dumps(body, ensure_ascii=False).encode("utf-8", "replace")
+    content = encode_lenient(jsonlib.dumps(body, ensure_ascii=False))
     headers = {"Content-Type": "application/json"}
     with client.stream("POST", url, content=content, headers=headers, timeout=remaining) as reply:
         data = bytearray()
@@ -304,7 +305,7 @@ def _out_of_credit(response: _Response) -> bool:
     return response.status == 402 or "insufficient_quota" in response.text
 
 
-def _may_pass(response: _Response) -> bool:
+def _is_temporary(response: _Response) -> bool:
     busy = response.status in (408, 429) or response.status >= 500
     return busy and not _out_of_credit(response)
 

@@ -1,6 +1,6 @@
 """Brings a session's environment to the worker that is already running, never by way of a file.
 
-The two talk over loopback, once each has proved that it can read the home's private state.
+The two connect over loopback, once each has proved that it can read the home's private state.
 """
 
 import json
@@ -12,7 +12,7 @@ from multiprocessing.connection import Client, Listener
 
 from gitmem.home import disk
 from gitmem.home.project import Home
-from gitmem.llm import origin
+from gitmem.llm import route
 
 _ADDRESS = "worker.json"
 _HOST = "127.0.0.1"
@@ -40,7 +40,7 @@ def give(home: Home) -> bool:
 
 
 class Receiver:
-    """Adds what is given to `origin.lent`, until it is closed."""
+    """Adds what is given to `route.lent`, until it is closed."""
 
     def __init__(self, home: Home) -> None:
         secret = os.urandom(32)
@@ -64,6 +64,6 @@ class Receiver:
                 environment = json.loads(giver.recv_bytes())
                 with self._closing:
                     if not self._closed:
-                        if environment not in origin.lent:
-                            origin.lent.append(environment)
+                        if environment not in route.lent:
+                            route.lent.append(environment)
                         giver.send_bytes(b"taken")

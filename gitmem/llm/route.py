@@ -4,6 +4,7 @@ A route holds keys, so it stays in memory. Only its digest is ever written down.
 """
 
 import json
+import os
 import re
 from _blake2 import blake2b  # hashlib is too slow to load in a hook
 from collections.abc import Mapping
@@ -13,13 +14,18 @@ from gitmem.errors import ModelError
 from gitmem.home.settings import Settings
 
 Environment = Mapping[str, str]
+Origin = dict[str, Any]  # see `origin`
 
-PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
+REROUTE = "To use a shell's route instead, run `gitmem extract --reroute` there."
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 _LOOPBACK = r"https?://(?:[^/@]*@)?(?:localhost|127[\d.]+|0\.0\.0\.0|\[::1\])(?:[:/]|$)"
+
+# The worker has no route of its own. It collects here the environments of those who woke it.
+lent: list[Environment] = []
 
 
 class Waiting(ModelError):
-    """The work's route is not at hand. Nothing was sent, and the work stays queued."""
+    """The work's route is not available. Nothing was sent, and the work stays queued."""
 
 
 class Route(NamedTuple):
@@ -27,11 +33,25 @@ class Route(NamedTuple):
 
     environment: Environment
     deciding: dict[str, Any]
-    claude_settings: Mapping[str, Any] = {}
+    settings: Mapping[str, Any] = {}  # the harness's settings that a call must be given
 
     def digest(self, salt: str) -> str:
-        said = json.dumps([salt, self.deciding], sort_keys=True)
-        return blake2b(said.encode(), digest_size=8).hexdigest()
+        data = json.dumps([salt, self.deciding], sort_keys=True)
+        return blake2b(data.encode(), digest_size=8).hexdigest()
+
+
+def environments() -> list[Environment]:
+    """Where this process can find a route. The newest is first, as the likeliest to match."""
+    return lent[::-1] or [os.environ]
+
+
+def unavailable() -> Waiting:
+    return Waiting(
+        "The session reached its model by a route (endpoint, key or proxy) that is not at hand. "
+        "The next session that uses it will do the work, as will `gitmem flush` in its "
+        "environment.",
+        REROUTE,
+    )
 
 
 def of_endpoint(settings: Settings, environment: Environment) -> Route:
@@ -42,15 +62,9 @@ def of_endpoint(settings: Settings, environment: Environment) -> Route:
     return Route(environment, deciding)
 
 
-def of_dsh(environment: Environment) -> Route:
-    """DSH keeps its keys to itself, and names its providers."""
-    addresses = {name: said for name, said in environment.items() if name.endswith("_BASE_URL")}
-    return Route(environment, addresses | proxies(environment))
-
-
 def proxies(environment: Environment) -> dict[str, str]:
     """The proxy variables that are set, in lower case, which wins where both cases are."""
-    found = {n: environment.get(n, environment.get(n.upper(), "")) for n in PROXY_VARIABLES}
+    found = {n: environment.get(n, environment.get(n.upper(), "")) for n in _PROXY_VARIABLES}
     if not any(value for name, value in found.items() if name != "no_proxy"):
         return {}
     return {name: value for name, value in found.items() if value}

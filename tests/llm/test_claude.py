@@ -7,7 +7,7 @@ import time
 import pytest
 
 from gitmem.errors import ModelError
-from gitmem.llm.claude import Claude
+from gitmem.llm.claude_code.program import Claude
 from gitmem.llm.model import NESTED, Message
 from tests.chat_server import ChatServer, Failure
 from tests.e2e.conftest import machine, model  # noqa: F401
@@ -18,11 +18,10 @@ from tests.e2e.model_server import Hang
 ASK = """
 import sys, time
 from gitmem.errors import ModelError
-from gitmem.home.settings import Settings
-from gitmem.llm.choose import choose
+from gitmem.llm.claude_code.program import Claude
 from gitmem.llm.model import Message
 
-model = choose(Settings(llm_provider="harness"), "", background=True)
+model = Claude("claude")
 deadline = time.monotonic() + float(sys.argv[1])
 try:
     print(model.complete("You sort notes.", [Message("user", sys.stdin.read())],

@@ -45,7 +45,7 @@ def test_the_request_is_what_the_settings_say(server, monkeypatch, ending):
         llm_model="small",
         llm_api_key_env="MY_KEY",
     )
-    assert ask(choose(settings, "codex", background=False)) == "ok"
+    assert ask(choose(settings)) == "ok"
     [request] = server.requests
     assert request.path == "/v1/chat/completions"
     assert request.headers["authorization"] == f"Bearer {KEY}"
@@ -62,7 +62,7 @@ def test_the_request_is_what_the_settings_say(server, monkeypatch, ending):
 
 def test_no_key_is_sent_that_the_settings_do_not_name(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    ask(choose(Settings(llm_provider="openai", llm_base_url=server.url), "", background=True))
+    ask(choose(Settings(llm_provider="openai", llm_base_url=server.url)))
     assert "authorization" not in server.requests[0].headers
 
 

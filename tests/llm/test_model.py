@@ -5,8 +5,9 @@ import pytest
 
 from gitmem.errors import ModelError
 from gitmem.home.settings import Settings
-from gitmem.llm.choose import choose
-from gitmem.llm.claude import Claude
+from gitmem.llm import origin
+from gitmem.llm.choose import choose, choose_for
+from gitmem.llm.claude_code.program import Claude
 from gitmem.llm.model import NESTED, parse_json
 
 HARNESS = Settings(llm_provider="harness")
@@ -40,44 +41,43 @@ def test_anything_but_a_whole_object_is_a_failure(reply):
 
 
 def test_no_provider_means_no_model_even_where_one_is_offered():
-    assert choose(Settings(), "dsh", background=True, hosted=object()) is None
+    assert choose(Settings(), hosted=object()) is None
 
 
 def test_a_harness_that_lends_its_model_is_used():
     hosted = object()
-    assert choose(HARNESS, "dsh", background=False, hosted=hosted) is hosted
+    assert choose(HARNESS, hosted=hosted) is hosted
 
 
 @pytest.mark.parametrize(
-    ("harness", "background", "on_path", "chosen"),
+    ("harness", "on_path", "chosen"),
     [
-        ("claude-code", True, True, True),
-        ("claude-code", True, False, True),  # so that its failure is reported
-        ("claude-code", False, True, False),
-        ("", True, True, True),
-        ("", True, False, False),
-        ("codex", True, True, False),
-        ("dsh", True, True, False),
+        ("claude-code", True, True),
+        ("claude-code", False, True),  # so that its failure is reported
+        ("", True, True),
+        ("", False, False),
+        ("codex", True, False),
+        ("dsh", True, False),
     ],
 )
-def test_claude_is_for_background_work(tmp_path, monkeypatch, harness, background, on_path, chosen):
+def test_claude_is_for_jobs_only(memory, tmp_path, monkeypatch, harness, on_path, chosen):
+    memory.configure("llm.provider", "harness")
     monkeypatch.setenv("PATH", str(tmp_path))
     if on_path:
         (tmp_path / "claude").touch(0o755)
-    model = choose(HARNESS, harness, background=background)
+    noted = origin.note(memory.project, harness)
+    model = choose_for(memory.project, noted)
     assert isinstance(model, Claude) if chosen else model is None
-
-
-def test_claude_is_not_chosen_inside_its_own_call(monkeypatch):
-    monkeypatch.setenv(NESTED, "1")
-    assert choose(HARNESS, "claude-code", background=True) is None
+    assert choose(HARNESS) is None
+    monkeypatch.setenv(NESTED, "1")  # as inside its own call
+    assert choose_for(memory.project, noted) is None
 
 
 def test_choosing_no_model_loads_no_client():
     code = (
         "import sys\n"
         "from gitmem.llm.choose import Settings, choose\n"
-        "choose(Settings(llm_provider='harness'), 'claude-code', background=False)\n"
+        "choose(Settings(llm_provider='harness'))\n"
         "print(*{'httpx', 'subprocess'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""

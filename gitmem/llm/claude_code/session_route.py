@@ -39,10 +39,10 @@ def start_folder(environment: Environment) -> str:
 
 def of_session(environment: Environment, folder: str) -> Route:
     """The route of a session in `folder` that gave its hooks this environment."""
-    chosen = _chosen(_user_settings(environment))
+    chosen = _sign_in_settings(_user_settings(environment))
     for settings in _project_settings(folder):
         if _was_loaded(settings, environment):
-            chosen |= _run_in(folder, _chosen(settings))
+            chosen |= _run_in(folder, _sign_in_settings(settings))
     return Route(environment, _deciding(environment) | chosen, chosen)
 
 
@@ -99,7 +99,7 @@ def _may_decide(name: str) -> bool:
 
 
 def _was_loaded(settings: dict[str, Any], environment: Environment) -> bool:
-    """A session can be told to skip a project's settings. Their endpoint shows that it was not."""
+    """Whether a session loaded these project settings, judged by whether it has their endpoint."""
     addresses = _addresses(settings)
     return any(addresses.values()) and all(environment.get(n) == addresses[n] for n in addresses)
 
@@ -108,7 +108,7 @@ def _addresses(settings: dict[str, Any]) -> dict[str, str]:
     return {n: value for n, value in _variables(settings).items() if re.fullmatch(_ADDRESS, n)}
 
 
-def _chosen(settings: dict[str, Any]) -> dict[str, Any]:
+def _sign_in_settings(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: settings[name] for name in _SETTINGS if settings.get(name)}
 
 
@@ -141,7 +141,7 @@ def _user_settings(environment: Environment) -> dict[str, Any]:
 
 
 def _project_settings(folder: str) -> list[dict[str, Any]]:
-    """The later one wins."""
+    """The project's settings files. The later one wins."""
     names = ("settings.json", "settings.local.json") if folder else ()
     paths = (os.path.join(folder, ".claude", name) for name in names)
     return [disk.load_json(path) for path in paths if os.path.isfile(path)]

@@ -1,4 +1,4 @@
-"""Claude Code's own model, through `claude -p`. Too slow to start for a user's turn."""
+"""Asking Claude Code's model by running `claude -p`."""
 
 import contextlib
 import json as jsonlib
@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import IO
 
 from gitmem.errors import ModelError
-from gitmem.llm import claude_route
+from gitmem.formats.text import decode_lenient, encode_lenient
+from gitmem.llm.claude_code import session_route
 from gitmem.llm.model import (
     MAX_REPLY_BYTES,
     NESTED,
@@ -49,7 +50,7 @@ class Claude:
     def __init__(self, program: str, model: str = "", route: Route | None = None) -> None:
         self.name = model or "haiku"
         self._program = program
-        self._route = route or claude_route.of_terminal(os.environ)
+        self._route = route or session_route.of_terminal(os.environ)
 
     def complete(
         self,
@@ -74,15 +75,15 @@ class Claude:
             # Even without tools, an @path in a conversation would get that file read and sent.
             "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
         }
-        settings = {**self._route.claude_settings, **_KEEP_TRANSCRIPTS}
-        for helper in settings.keys() & claude_route.HELPERS:
+        settings = {**self._route.settings, **_KEEP_TRANSCRIPTS}
+        for helper in settings.keys() & session_route.HELPERS:
             # The command may hold the key itself, so the file only names a variable.
             variable = f"GITMEM_{helper.upper()}"
             environment[variable] = str(settings[helper])
             settings[helper] = f"%{variable}%" if os.name == "nt" else f'eval "${variable}"'
         # Files, not pipes or arguments: other users can read arguments, and a grandchild that
-        # keeps a pipe open would hold us past the deadline. Those with the user's words have no
-        # name, so neither a purge nor a kill leaves them behind.
+        # keeps a pipe open would hold us past the deadline. The files with the user's words
+        # have no name, so neither a purge nor a kill leaves them behind.
         with (
             tempfile.TemporaryDirectory(prefix="gitmem-", ignore_cleanup_errors=True) as name,
             tempfile.TemporaryFile() as prompt,
@@ -92,7 +93,7 @@ class Claude:
             folder = Path(name)
             (folder / "system").write_text(system, "utf-8", "replace")
             (folder / "settings.json").write_text(jsonlib.dumps(settings), "utf-8")
-            prompt.write(_prompt(messages).encode("utf-8", "replace"))
+            prompt.write(encode_lenient(_prompt(messages)))
             prompt.seek(0)
             self._run(folder, (prompt, output, errors), environment, deadline)
             keys = [environment.get(variable, "") for variable in _KEY_VARIABLES]
@@ -149,7 +150,7 @@ def _prompt(messages: Sequence[Message]) -> str:
 
 def _read(file: IO[bytes]) -> str:
     file.seek(0)
-    return file.read(MAX_REPLY_BYTES).decode("utf-8", "replace")
+    return decode_lenient(file.read(MAX_REPLY_BYTES))
 
 
 def _result(output: str, errors: str, keys: Sequence[str]) -> str:
