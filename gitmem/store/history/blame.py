@@ -18,7 +18,7 @@ from gitmem.home.roots import Root
 from gitmem.store.git import objects
 from gitmem.store.history.cache import Commit, History
 
-# For each line that is still to be explained: its index in one version, and in today's file.
+# For each line whose commit is not yet known: its position in one version, and in today's file.
 Places = list[tuple[int, int]]
 
 
@@ -33,12 +33,12 @@ class Line:
 
 
 def blame(root: Root, path: str, others: tuple[Root, ...] = ()) -> list[Line]:
-    """Each line as it is now. A topic that was moved here is followed into the `others`."""
+    """Each current line with its commit. A moved topic is followed into the `others` roots."""
     path = names.existing(path, root.scan()) or path
-    typed = root.read(path)
-    if typed is None:
+    on_disk = root.read(path)
+    if on_disk is None:
         raise NotFound(f"There is no {path} in {root.scope} memory.", "Run `gitmem list`.")
-    rows = text.lines(redact(typed).text)
+    rows = text.lines(redact(on_disk).text)
     found = _trace(root, root.head(), path, rows, [(at, at) for at in range(len(rows))], others)
     return [Line(at + 1, row, *found.get(at, (None, ""))) for at, row in enumerate(rows)]
 
@@ -51,7 +51,7 @@ def _trace(
     places: Places,
     others: tuple[Root, ...],
 ) -> dict[int, tuple[Commit, str]]:
-    """Hand lines from each commit to its parents. Those that no parent has are the commit's own."""
+    """Pass lines from each commit to its parents. The commit wrote those that no parent has."""
     if start is None:
         return {}
     history = History(root)
@@ -63,7 +63,7 @@ def _trace(
         waiting = {(start, path): (first, _split(places, rows, first)[0])}
         heap = [(order[start], start, path)]
 
-        def hand(parent: str, name: str, older: list[str], passed: Places) -> None:
+        def pass_to(parent: str, name: str, older: list[str], passed: Places) -> None:
             if passed and (parent, name) not in waiting:
                 heapq.heappush(heap, (order[parent], parent, name))
                 waiting[parent, name] = (older, passed)
@@ -74,18 +74,18 @@ def _trace(
             _, commit_id, path = heapq.heappop(heap)
             commit, (rows, places) = commits[commit_id], waiting.pop((commit_id, path))
             if len(commit.parents) == 1 and path not in commit.paths:
-                hand(commit.parents[0], path, rows, places)
+                pass_to(commit.parents[0], path, rows, places)
                 continue
             sides = [(parent, *_before(store, commit, parent, path)) for parent in commit.parents]
-            # As in Git, a parent with the very same text explains everything.
+            # As in Git, a parent with identical text takes all the lines.
             for parent, name, older in sorted(sides, key=lambda side: side[2] != rows):
                 passed, places = _split(places, rows, older)
-                hand(parent, name, older, passed)
+                pass_to(parent, name, older, passed)
             for source in _brought_back_from(history, commit, path) if places else ():
                 if order[source] > order[commit_id]:
                     older = _rows(store, source, path)
                     passed, places = _split(places, rows, older)
-                    hand(source, path, older, passed)
+                    pass_to(source, path, older, passed)
             if places and commit.op == "move":
                 found |= _moved_in(commit, rows, places, root, others)
             sources = {(key, name): exchange for exchange, key, name in history.sources(commit_id)}
@@ -98,7 +98,7 @@ def _trace(
 
 
 def _brought_back_from(history: History, commit: Commit, path: str) -> list[str]:
-    """The commits whose text a revert or a restore repeats. Those lines keep their writers."""
+    """The commits whose text a revert or restore brings back. Such lines keep their blame."""
     if commit.op == "restore":
         _, blob = history.blobs_of(commit.id, [path]).get(path, (None, None))
         return [edit.commit for edit in history.edits(paths=[path]) if edit.new == blob]
@@ -114,7 +114,7 @@ def _moved_in(
         for left in History(other).log(change=commit.change):
             path = next((path for path in left.paths if path != names.INDEX), None)
             with objects.opened(other) as store:
-                # Only the root that lost the topic has a past for it.
+                # The topic's earlier history is in the root from which the move deleted it.
                 if path is None or _blob(store, left.id, path):
                     continue
             return _trace(other, left.parents[0], path, rows, places, (*rest, root))
@@ -130,9 +130,9 @@ def _before(
     rows = _rows(store, commit.id, path)
     gone = [name for name, (_, new) in store.changes(parent, commit.id).items() if new is None]
     candidates = [(name, _rows(store, parent, name)) for name in gone if name.endswith(".md")]
-    alike = {name: Indel.normalized_similarity(older, rows) for name, older in candidates}
-    best = max(candidates, key=lambda each: alike[each[0]], default=None)
-    return best if best and alike[best[0]] >= 0.5 else (path, [])
+    similarity = {name: Indel.normalized_similarity(older, rows) for name, older in candidates}
+    best = max(candidates, key=lambda each: similarity[each[0]], default=None)
+    return best if best and similarity[best[0]] >= 0.5 else (path, [])
 
 
 def _blob(store: objects.Objects, commit: str, path: str) -> str | None:
@@ -146,11 +146,11 @@ def _blob(store: objects.Objects, commit: str, path: str) -> str | None:
 
 def _rows(store: objects.Objects, commit: str, path: str) -> list[str]:
     blob = _blob(store, commit, path)
-    return text.lines(store.data(blob).decode("utf-8", "replace")) if blob else []
+    return text.lines(text.decode_lenient(store.data(blob))) if blob else []
 
 
 def _split(places: Places, rows: list[str], older: list[str]) -> tuple[Places, Places]:
-    """The lines that `older` has too, with their index there, and those that it lacks."""
+    """The lines that `older` has too, with their position there, and those that it lacks."""
     if rows == older or not places:
         return places, []
     was = {new: old for old, new in align(older, rows)}

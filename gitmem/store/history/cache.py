@@ -21,9 +21,10 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# `rank` is the commit's time, raised to its parents', so that no clock puts a child first.
-# `paths.time` is the date of the file's text, which a rename or new cues leave as it was.
-# `kept` has the files of which a merge kept one side's version over the other side's later one.
+# `rank` is the commit's time or its parents' if later, so a wrong clock cannot put a child first.
+# `paths.time` is the date of the file's text, which a rename or new cues do not change.
+# `kept` lists the files for which a merge kept one side's version over the other's later one.
+# `sources` lists the lines that extraction added, each with the exchange that it came from.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS head (id TEXT);
 CREATE TABLE IF NOT EXISTS commits (
@@ -44,7 +45,7 @@ CREATE INDEX IF NOT EXISTS sources_by_seq ON sources (seq);
 CREATE INDEX IF NOT EXISTS sources_by_path ON sources (path)
 """
 _NEWEST_FIRST = "ORDER BY c.rank DESC, c.seq DESC"
-# When a version came to be. New cues leave a topic its earlier date, but did not exist then.
+# When a version was written. This is not `paths.time`, which a change of cues leaves earlier.
 _WRITTEN = "CASE c.op WHEN 'import' THEN p.time ELSE c.time END"
 _IN_LIST = "IN (SELECT value FROM json_each(?))"
 _BRIEF_COMMITS = 20
@@ -65,7 +66,7 @@ class Commit(NamedTuple):
     origin: str
     reverts: tuple[str, ...]
     parents: tuple[str, ...]
-    reverted: bool = False  # taken back, by a revert that still stands
+    reverted: bool = False  # by a revert that has not itself been reverted
 
 
 class Edit(NamedTuple):
@@ -99,7 +100,7 @@ class History:
     def __init__(self, root: Root) -> None:
         self.root = root
         self.path = os.path.join(root.cache_dir, "history.sqlite")
-        # Deepening a shallow clone changes history under the same head, so the cache starts anew.
+        # Deepening a shallow clone changes history under the same head, so it resets the cache.
         self._schema = f"{_SCHEMA}/* {disk.key(str(root.shallow()))} */"
 
     def log(
@@ -115,7 +116,7 @@ class History:
         until: float | None = None,
         limit: int | None = None,
     ) -> list[Commit]:
-        """Commits, newest first. `prefix` starts a commit's id, and `origin` an origin."""
+        """Commits, newest first. `prefix` and `origin` match the start of the id and origin."""
         filters = {
             "c.seq IN (SELECT seq FROM paths WHERE path = ?)": path,
             "c.op = ?": ops[0] if len(ops) == 1 else None,
@@ -179,7 +180,7 @@ class History:
         return {path: blob for path, blob, _ in self._latest(None)}
 
     def blobs_of(self, commit: str, paths: Sequence[str]) -> "Blobs":
-        """The blobs before and after, of some of the files that a commit changed."""
+        """The old and new blob of each of these files that the commit changed."""
         rows = self.query(
             "SELECT path, old, new FROM commits CROSS JOIN paths USING (seq) "
             f"WHERE id = ? AND path {_IN_LIST}",
@@ -198,7 +199,7 @@ class History:
         return [count for (count,) in rows] or [0] * (len(bounds) - 1)
 
     def since(self, head: str | None) -> list[Commit]:
-        """What the root has gained since it was at `head`: everything, if that is not known."""
+        """The commits added since the root was at `head`, or all of them if `head` is unknown."""
         newer = "c.seq > coalesce((SELECT seq FROM commits WHERE id = ?), 0)"
         return self._commits({newer: head or ""})
 
@@ -207,7 +208,7 @@ class History:
         return {path: blob for path, blob, _ in self._latest(time)}
 
     def reverted(self) -> set[str]:
-        """The ids of changes that are taken back by a revert which itself still stands."""
+        """The ids of the reverted changes. A revert that was itself reverted does not count."""
         found: set[str] = set()
         for change, reverts in self.query(
             f"SELECT change, reverts FROM commits c WHERE op = 'revert' {_NEWEST_FIRST}"
@@ -248,7 +249,7 @@ class History:
         return {exchange for exchange, line in rows if line not in kept}
 
     def catch_up_briefly(self) -> bool:
-        """Whether the cache is current, after no more work or waiting than a user's turn allows."""
+        """Update the cache if that is quick enough for a hook. Return whether it is current."""
         try:
             return self.root.head() is None or self._current(lambda db: True, brief=True)
         except Busy:
@@ -273,9 +274,8 @@ class History:
         cache.use(self.path, self._schema, add, wait=0.1)
 
     def _latest(self, time: float | None) -> list[Any]:
-        if self.root.head() is None:
-            return []
-        return [row for row in self._current(lambda db: _latest(db, time, None)) if row[1]]
+        rows = self._current(lambda db: _latest(db, time, None)) if self.root.head() else []
+        return [(path, blob, date) for path, blob, date in rows if blob]
 
     def _commits(self, filters: Mapping[str, object], limit: int | None = None) -> list[Commit]:
         where, values = _where(filters)
@@ -306,7 +306,7 @@ class History:
 
         return cache.use(self.path, self._schema, caught_up, wait=0.05 if brief else 600)
 
-    def _catch_up(self, db: sqlite3.Connection, most: int | None) -> None:
+    def _catch_up(self, db: sqlite3.Connection, limit: int | None) -> None:
         from gitmem.store.history.records import records_after
 
         def known(commit: str) -> bool:
@@ -316,13 +316,13 @@ class History:
         if head is None or cached == (head,):
             return
         reached = False
-        for record in records_after(self.root, head, known, most):
+        for record in records_after(self.root, head, known, limit):
             reached = reached or (cached is not None and cached[0] in record.parents)
             _insert(db, record)
         if cached and not reached:  # the branch was rewound or rewritten
             for table in ("head", "commits", "paths", "kept", "sources"):
                 db.execute(f"DELETE FROM {table}")
-            self._catch_up(db, most)
+            self._catch_up(db, limit)
         else:
             _set_head(db, head)
 
@@ -359,14 +359,14 @@ def _set_head(db: sqlite3.Connection, head: str) -> None:
 
 
 def _insert(db: sqlite3.Connection, record: "Record") -> None:
-    def of(column: str, commit_id: str, default: Any) -> Any:
+    def lookup(column: str, commit_id: str, default: Any) -> Any:
         sql = f"SELECT {column} FROM commits WHERE id >= ?1 AND id < ?1 || 'g'"
         row = db.execute(sql, (commit_id,)).fetchone()
         return row[0] if row else default
 
-    rank = max([record.time, *(of("rank", parent, 0) for parent in record.parents)])
-    # Plain `git revert` names a commit, perhaps by its id's start, where gitmem names a change.
-    reverts = " ".join(of("change", target, target) for target in record.reverts if target)
+    rank = max([record.time, *(lookup("rank", parent, 0) for parent in record.parents)])
+    # Plain `git revert` names a commit id, perhaps abbreviated. Store its change id instead.
+    reverts = " ".join(lookup("change", target, target) for target in record.reverts if target)
     seq = db.execute(
         "INSERT INTO commits VALUES (NULL, :rank, :id, :op, :time, :subject, :change, :author, "
         ":harness, :session, :model, :origin, :reverts, :parents)",
@@ -374,8 +374,9 @@ def _insert(db: sqlite3.Connection, record: "Record") -> None:
     ).lastrowid
     dates: dict[str, float] = {}
     for key, value in record.trailers:
-        if key == "Date" and (date := value.partition(" "))[0].isdecimal():
-            dates[date[2]] = min(int(date[0][:12]), record.time)
+        seconds, _, path = value.partition(" ")
+        if key == "Date" and seconds.isdecimal():
+            dates[path] = min(int(seconds[:12]), record.time)
         elif key == "Exchange" and len(source := value.split(" ", 2)) == 3:
             db.execute("INSERT INTO sources VALUES (?, ?, ?, ?)", (seq, *source))
     for path, blobs in record.same_text.items():

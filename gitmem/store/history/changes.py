@@ -19,7 +19,7 @@ class Diff:
 
     @property
     def patch(self) -> str:
-        """As a unified diff. A line whose end alone changed shows only if nothing else did."""
+        """As a unified diff. Changed line endings are shown only if nothing else changed."""
         sides = self.before or "", self.after or ""
         old, new = map(text.lines, sides)
         if old == new:
@@ -40,7 +40,7 @@ class Change:
 
     commits: tuple[Commit, ...] = ()
     diffs: tuple[Diff, ...] = ()
-    redacted: tuple[str, ...] = ()  # the kinds of secret that were taken out
+    redacted: tuple[str, ...] = ()  # the kinds of secret that were redacted
     warnings: tuple[str, ...] = ()
     reverted: tuple[Commit, ...] = ()
 
@@ -60,7 +60,7 @@ class Change:
 
 
 def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
-    """Aligned as a merge would, since difflib takes minutes over long repetitive texts."""
+    """The hunks of a unified diff. difflib would take minutes on long repetitive texts."""
     rows: list[tuple[str, int, int]] = []  # each with the count of old and of new lines before it
     i = j = 0
     for same_i, same_j in [*align(old, new), (len(old), len(new))]:

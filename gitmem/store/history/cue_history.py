@@ -1,4 +1,4 @@
-"""Where a topic's cues came from. Files do not say who wrote a cue, so history has to."""
+"""Where a topic's cues came from. The file does not record who wrote a cue, but history does."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -43,7 +43,7 @@ def steps(roots: Sequence[Root], root: Root, path: str) -> Iterator[Step]:
 
 
 def generated(roots: Sequence[Root], root: Root, path: str) -> set[str]:
-    """The cues that the worker was the last to add to a topic."""
+    """The cues of a topic that were last added by the worker."""
     by_worker: dict[str, bool] = {}
     for step in steps(roots, root, path):
         for cue in () if step.op in ("revert", "restore") else step.added:
@@ -52,7 +52,7 @@ def generated(roots: Sequence[Root], root: Root, path: str) -> set[str]:
 
 
 def generated_since(roots: Sequence[Root], root: Root, path: str, commit: Commit) -> set[str]:
-    """The cues that a topic got after `commit` from the worker, or from a duplicate of it."""
+    """The cues that a topic got after `commit` from the worker, or from a dedupe."""
     found: set[str] = set()
     for step in steps(roots, root, path):
         if step.commit == commit.id:

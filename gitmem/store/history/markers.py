@@ -1,4 +1,4 @@
-"""A root's `.gitmem` in history: reading past a damaged one, and finding what it should say."""
+"""Reading the marker file `.gitmem` from history, and rebuilding it if it is damaged."""
 
 import stat
 from contextlib import suppress
@@ -14,9 +14,9 @@ from gitmem.store.history.cache import History
 
 
 def at(objects: Objects, commit: str) -> bytes | None:
-    """A commit's `.gitmem`. If that is damaged or deleted, what the nearest sound ones before say.
+    """A commit's `.gitmem`. If it is damaged or deleted, it is rebuilt from the nearest ancestors.
 
-    Where there is no sound one, it is returned as it is.
+    If no ancestor has a valid one either, the commit's own is returned unchanged.
     """
     own = _file(objects, commit, MARKER)
     earlier: list[dict[str, Any]] = []
@@ -48,7 +48,7 @@ def purges(objects: Objects, commit: str | None) -> set[str]:
 def repaired(objects: Objects, head: str) -> str | None:
     """What the root's `.gitmem` should be, or None if nothing is wrong with it at `head`.
 
-    One that can be read may still have lost purge ids: release 0.1.0 replaced a deleted marker
+    A valid marker may still have lost purge ids: release 0.1.0 replaced a deleted marker
     with a new one. Each purge's own commit still has its id.
     """
     root, nearest = objects.root, at(objects, head)
@@ -59,14 +59,14 @@ def repaired(objects: Objects, head: str) -> str | None:
             if found := repository.read_marker(_file(objects, commit.id, MARKER), root.dir):
                 purges.update(found["purges"])
     if nearest is None and not purges:
-        return None  # a repository that gitmem has yet to adopt
+        return None  # a repository that gitmem has not adopted yet
     if marker and nearest == _file(objects, head, MARKER) and purges == set(marker["purges"]):
         return None
     return repository.render_marker(marker["scope"] if marker else root.scope, sorted(purges))
 
 
 def was_deleted(objects: Objects, commit: str) -> bool:
-    """Whether a commit has no marker but is still memory, by its `.gitignore`, and not code."""
+    """Whether a commit lacks the marker although its `.gitignore` shows that it is a root's."""
     rules = _file(objects, commit, ".gitignore") or b""
     return MARKER.encode() not in _tree(objects, commit) and f"!/{MARKER}".encode() in rules
 

@@ -1,4 +1,4 @@
-"""A commit's message: a subject, then trailers that say what kind of change it is and whose."""
+"""A commit's message: a subject, then trailers that name the operation and who made it."""
 
 import os
 import time
@@ -15,15 +15,15 @@ OPS = (
 )
 _PREFIX = "Gitmem-"
 _PLAIN_REVERT = "This reverts commit "
-# A key without the prefix, and its value. Besides those that the functions here write:
+# A key without the prefix, and its value. Other modules add these trailers:
 #   Reverts   <change id>
-#   Date      <Unix seconds> <path>: the date that a note keeps if imported, or not reworded
+#   Date      <Unix seconds> <path>: the date of a file that is imported, or not reworded
 #   Exchange  <exchange id> <disk.key of the line> <path>: where an extracted line came from
 Trailer = tuple[str, str]
 
 
 class Actor(NamedTuple):
-    """On whose behalf a change is made."""
+    """Who makes a change: the project and, where known, the harness, session and model."""
 
     project: Project
     harness: str = ""
@@ -39,17 +39,17 @@ class Actor(NamedTuple):
 
 
 def new_change_id() -> str:
-    """Random after a time prefix, which orders changes to two roots within Git's one second."""
+    """A time prefix and random digits. The prefix orders changes made within the same second."""
     return f"{time.time_ns() // 1000:013x}{os.urandom(6).hex()[1:]}"
 
 
 def render(subject: str, trailers: Iterable[Trailer]) -> str:
-    lines = [f"{_PREFIX}{key}: {_flat(value)}\n" for key, value in trailers]
-    return f"{clip(redact(_flat(subject)).text, 250)}\n\n{''.join(lines)}"
+    lines = [f"{_PREFIX}{key}: {_printable(value)}\n" for key, value in trailers]
+    return f"{clip(redact(_printable(subject)).text, 250)}\n\n{''.join(lines)}"
 
 
 def parse(message: str) -> tuple[str, list[Trailer]]:
-    """The subject and trailers. What plain `git revert` wrote counts as a `Reverts` trailer."""
+    """The subject and trailers. The line that plain `git revert` writes counts as a `Reverts` trailer."""
     subject, *body = message.split("\n")
     trailers = []
     for line in body:
@@ -62,12 +62,12 @@ def parse(message: str) -> tuple[str, list[Trailer]]:
 
 
 def _named_commit(line: str) -> str:
-    """With `revert.reference` set, Git gives only the id's start, and the subject after it."""
+    """With `revert.reference` set, Git writes an abbreviated id followed by the subject."""
     return line.removeprefix(_PLAIN_REVERT)[:40].partition(" ")[0]
 
 
-def _flat(value: str) -> str:
-    """Text that cannot start a trailer of its own, or drive the terminal that shows it."""
+def _printable(value: str) -> str:
+    """Replace control characters, which could start another trailer or control a terminal."""
     if value.isprintable():
         return value
     return one_line("".join(char if char.isprintable() else " " for char in value))

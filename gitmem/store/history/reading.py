@@ -13,12 +13,12 @@ from gitmem.store.history.cache import Commit, History
 
 
 def read(roots: Sequence[Root], name: str, at: times.When | None = None) -> str:
-    """From the first of `roots` that has it."""
+    """A topic's text from the first of `roots` that has it, now or at a revision or date."""
     path = names.file_path(name)
     known: list[str] = []
     for root in roots:
-        if at is None and (typed := root.read(path)) is not None:
-            return redact(typed).text
+        if at is None and (on_disk := root.read(path)) is not None:
+            return redact(on_disk).text
     then = None if at is None else timeline.moment(roots, at)
     for root in changed_by(then, roots, name) or roots:
         files = dict.fromkeys(root.scan(), "") if then is None else timeline.files_at(root, then)
@@ -38,6 +38,7 @@ def read(roots: Sequence[Root], name: str, at: times.When | None = None) -> str:
 
 
 def missing(name: str, scope: str, paths: Iterable[str]) -> NotFound:
+    """The error for a topic that does not exist, which suggests the most similar name."""
     known = [names.topic_name(path) for path in paths if path != names.INDEX]
     asked = names.topic_name(name)[: names.MAX_BYTES]
     near = process.extractOne(
@@ -50,14 +51,14 @@ def missing(name: str, scope: str, paths: Iterable[str]) -> NotFound:
 
 
 def changed_by(then: Commit | float | None, roots: Sequence[Root], name: str) -> list[Root]:
-    """The root in which this commit changed the topic: it may have a namesake in the other."""
+    """The root in which this commit changed the topic. Two roots can have topics of one name."""
     if not isinstance(then, Commit) or not names.existing(name, then.paths):
         return []
     return [root for root in roots if root.scope == then.scope]
 
 
 def holder(roots: Sequence[Root], name: str) -> Root:
-    """The first of `roots` that has this topic, or else had it; else the first."""
+    """The first of `roots` that has this topic, else the first that had it, else the first."""
     if len(roots) == 1:
         return roots[0]
     path = names.file_path(name)
@@ -67,7 +68,7 @@ def holder(roots: Sequence[Root], name: str) -> Root:
 
 
 def place(roots: Sequence[Root], name: str) -> tuple[Root, str]:
-    """The topic's holder, and its path as that root spells it."""
+    """The root that holds the topic, and the path as spelled in that root."""
     root = holder(roots, name)
     found = None if name.isascii() else names.existing(name, root.scan())
     return root, found or names.file_path(name)

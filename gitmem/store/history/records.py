@@ -55,7 +55,7 @@ def records_after(
                 for path, (_, new) in side.items()
                 if path not in blobs and _is_cached(path)
             }
-            if len(parents) > 1 and root.scope != "archive":
+            if len(parents) > 1 and root.holds_notes:
                 record.same_text = {path: _same_text(store, path, sides) for path in record.blobs}
             yield record
 

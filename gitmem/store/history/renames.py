@@ -60,7 +60,7 @@ class Renames:
     def __init__(self, roots: Sequence[Root], undone: Collection[str]) -> None:
         """`undone` are the changes being reverted. Their renames are not followed."""
         self._undone = undone
-        roots = [root for root in roots if root.scope != "archive"]
+        roots = [root for root in roots if root.holds_notes]
         deletions = _deletions(roots, None)
         changes = [change for change, _ in deletions]
         # For each old place, its renames, oldest first: the deletion and the creation.

@@ -30,7 +30,7 @@ def log(roots: Iterable[Root], limit: int | None = None, **filters: Any) -> list
 
 
 def _session(roots: Sequence[Root], given: str) -> str:
-    """The session that an id, or its first eight characters or more, names."""
+    """The full session id, given that id or a prefix of at least eight characters."""
     found = {session for root in roots for session in History(root).sessions(given)}
     if given in found or len(given) < 8 or not found:
         return given
@@ -45,13 +45,13 @@ def interleave(each: Iterable[list[Commit]], limit: int | None) -> list[Commit]:
 
 
 def find(roots: Sequence[Root], rev: str) -> Commit:
-    """The commit that an id or its start, a change's id, or `HEAD~n` of the timeline names."""
+    """Look up a commit id or its prefix, a change id, or `HEAD~n` in the timeline."""
     rev = rev.strip()
     found: list[Commit] = []
     if back := _HEAD.fullmatch(rev):
         steps = int(back[1]) if back[1] else len(back[2])
-        # As in the timeline, captures are left out unless the archive alone is asked about.
-        notes = [root for root in roots if root.scope != "archive"] or roots
+        # As in the timeline, captures are left out unless only the archive is given.
+        notes = [root for root in roots if root.holds_notes] or roots
         found = log(notes, limit=steps + 1)[steps:]
     elif _HEX.fullmatch(rev):
         found = log(roots, limit=2, prefix=rev.lower()) or log(roots, limit=1, change=rev.lower())
@@ -77,7 +77,7 @@ def moment(roots: Sequence[Root], at: times.When) -> Commit | float:
 
 
 def files_at(root: Root, at: Commit | float) -> dict[str, str]:
-    """The blob of each Markdown file as the root stood then."""
+    """The blob of each Markdown file at a commit or time. The commit may be another root's."""
     if not isinstance(at, Commit):
         return History(root).files_at(at)
     commit: Commit | None = at
@@ -115,7 +115,7 @@ def diff(
     new: times.When | None,
     since: float | None,
 ) -> list[Diff]:
-    """How `roots` changed between two points, which are looked for in `searched`."""
+    """How `roots` changed between two points, whose revisions are looked up in `searched`."""
     if old is not None and since is not None:
         raise InvalidInput("Both a revision and a date to start from are given.", "Give one.")
     if old is not None:
@@ -159,7 +159,7 @@ def _diffs(store: objects.Objects, blobs: Blobs, limit: int | None = None) -> li
 
 
 def displayable(store: objects.Objects, blob: str | None, path: str) -> str | None:
-    """Plain Git can commit anything, so this may be a secret, or no text at all."""
+    """A blob's text, safe to show. Plain Git may have committed a secret or binary data."""
     try:
         content = store.text(blob, path)
     except InvalidInput:

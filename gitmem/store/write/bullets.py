@@ -37,7 +37,7 @@ def change_profile(
     lines: Sequence[str] | None = None,
     expect: Sequence[str] | None = None,
 ) -> Change:
-    """`lines` replaces the section. A line to remove is looked for in all, if none is named."""
+    """`lines` replaces the section. With no section, `remove` searches all of them."""
     if section is None and (add or lines is not None):
         raise InvalidInput("No section is named.", f"Name one of {', '.join(profile.ALIASES)}.")
     chosen = profile.SECTIONS if section is None else (profile.section_name(section),)
@@ -47,7 +47,7 @@ def change_profile(
     def edit(draft: Draft) -> None:
         before = draft.read(names.PROFILE)
         sections = profile.parse(before).sections
-        # What was committed by plain Git, or under looser rules, was shown redacted.
+        # `expect` may be redacted text, if plain Git or an older release committed a secret.
         shown = profile.parse(before and redact(before).text).sections
         if expect is not None and list(expect) not in (sections[chosen[0]], shown[chosen[0]]):
             raise Conflict("The profile was changed meanwhile.", "Look at it again, then save.")
@@ -66,13 +66,13 @@ def change_profile(
 
 
 def _bullet(line: str, present: list[str]) -> str:
-    said = text.one_line(line)
-    for spelling in (said, text.bullet(said)):
+    wanted_line = text.one_line(line)
+    for spelling in (wanted_line, text.bullet(wanted_line)):
         if spelling in present:
             return spelling
-    near = process.extractOne(said, present, score_cutoff=60)
+    near = process.extractOne(wanted_line, present, score_cutoff=60)
     raise NotFound(
-        f"The profile has no line {text.clip(said, 80)!r}.",
+        f"The profile has no line {text.clip(wanted_line, 80)!r}.",
         f"Did you mean {near[0]!r}?" if near else "Run `gitmem profile` to see its lines.",
     )
 

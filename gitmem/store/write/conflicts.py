@@ -1,4 +1,4 @@
-"""Settling the conflict copies that a sync left."""
+"""Resolving the conflict copies that a sync left."""
 
 from collections.abc import Iterable, Sequence
 
@@ -16,7 +16,7 @@ KEEP = ("current", "copy", "both")
 
 
 def copies(name: str, paths: Iterable[str]) -> list[str]:
-    """All the conflict copies of a topic, or the one that `name` itself means."""
+    """All the conflict copies of a topic, or just one if `name` is the name of a copy."""
     wanted = names.fold(names.file_path(name))
     found = ((path, names.conflict_of(path)) for path in paths)
     return sorted(path for path, of in found if of and wanted in map(names.fold, (path, of)))
@@ -27,7 +27,7 @@ def holder(roots: Sequence[Root], name: str) -> Root:
     for root in reversed(roots):
         if copies(name, root.scan()):
             return root
-    raise _settled(name)
+    raise _no_copy(name)
 
 
 def resolve(actor: Actor, root: Root, name: str, keep: str, dry_run: bool = False) -> Change:
@@ -37,7 +37,7 @@ def resolve(actor: Actor, root: Root, name: str, keep: str, dry_run: bool = Fals
 
     def edit(draft: Draft) -> None:
         if not (found := copies(name, draft.paths())):
-            raise _settled(name)
+            raise _no_copy(name)
         if keep == "copy" and len(found) > 1:
             listed = ", ".join(map(names.topic_name, found))
             raise InvalidInput(f"{name!r} has several copies: {listed}.", "Name the one to keep.")
@@ -51,7 +51,7 @@ def resolve(actor: Actor, root: Root, name: str, keep: str, dry_run: bool = Fals
             if keep != "current":
                 content = other if content is None else _both(root, path, content, other)
         if content is not None and content != draft.read(path):
-            if root.scope == "archive" or names.kind(path) != "topic":
+            if root.holds_conversations or names.kind(path) != "topic":
                 draft.write(path, content)
             else:
                 topics.put_topic(draft, path, content)
@@ -61,7 +61,7 @@ def resolve(actor: Actor, root: Root, name: str, keep: str, dry_run: bool = Fals
 
 
 def _both(root: Root, path: str, current: str, copy: str) -> str:
-    """The lines that they share, once, and each one's own. Of two headers the current one stays."""
+    """The lines of both versions, shared ones once. The current front matter wins a conflict."""
     for other in (copy, topic.parse(copy, path).body):
         if (joined := merge_file(path, None, current, other, scope=root.scope)) is not None:
             return joined
@@ -70,5 +70,5 @@ def _both(root: Root, path: str, current: str, copy: str) -> str:
     )
 
 
-def _settled(name: str) -> NotFound:
+def _no_copy(name: str) -> NotFound:
     return NotFound(f"{name!r} has no conflict copy.", "`gitmem status` lists those that wait.")

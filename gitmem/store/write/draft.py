@@ -1,4 +1,4 @@
-"""A change while it is being made, and the account of it afterwards."""
+"""The draft on which a change is made before it is committed."""
 
 import os
 from collections.abc import Callable, Collection, Mapping
@@ -26,8 +26,8 @@ class Draft:
         self.root = root
         self.subject = ""  # what follows "op: "; it names topics, never their text
         self.trailers: list[Trailer] = []
-        self.undoable = True  # False for what the user did not ask for, which `undo` passes over
-        self.even_if_empty = False  # True where its trailers alone are worth a commit
+        self.undoable = True  # False for automatic changes, which `undo` skips
+        self.even_if_empty = False  # commit even without changes, to record the trailers
         self.warnings: list[str] = []
         self.redacted: list[str] = []
         self.changes: dict[str, str | None] = {}
@@ -52,7 +52,7 @@ class Draft:
     def write(self, path: str, content: str, *, redacted: bool = False) -> str:
         """Set a file, and return its text as it will be stored: without secrets.
 
-        `redacted` says that its new lines have been through `redact`, which spares a long index.
+        Pass `redacted` if the new lines are redacted already, to avoid scanning a long index.
         """
         limit = self.root.max_bytes(path)
         if len(content) > limit or len(text.encode(content, path)) > limit:
@@ -77,7 +77,7 @@ class Draft:
                 self.write(path, content)
 
     def redact(self, content: str) -> str:
-        """For text that is about to be shortened, after which a secret would not be recognised."""
+        """Redact text before it is shortened, since a truncated secret would not be recognised."""
         clean = redact(content)
         self.redacted += clean.kinds
         return clean.text
@@ -104,7 +104,7 @@ class Draft:
             self.changes[path] = content
 
     def _claim(self, path: str) -> None:
-        """A new name must not be one that Windows or macOS would take for an existing one."""
+        """Reserve a new path. Refuse it if Windows or macOS would confuse it with another."""
         self.root.locate(path)
         spellings = _with_folders(path)
         for spelling in spellings:
@@ -119,11 +119,11 @@ class Draft:
                     if is_fixed
                     else "Use the existing name, or another one.",
                 )
-            self._check_room(spelling)
+            self._check_path_free(spelling)
         self._folded.update((names.fold(spelling.rstrip("/")), spelling) for spelling in spellings)
 
-    def _check_room(self, spelling: str) -> None:
-        """What Git does not track can be in the way: once committed, the file could not follow."""
+    def _check_path_free(self, spelling: str) -> None:
+        """Refuse a path that an untracked file or folder blocks, since it could not be written."""
         name = spelling.rstrip("/")
         place = os.path.join(self.root.dir, name)
         is_other_kind = os.path.lexists(place) and os.path.isdir(place) != spelling.endswith("/")
@@ -138,7 +138,7 @@ class Draft:
 
 
 def check_growth(root: Root, path: str, content: str, stored: str) -> None:
-    """Refuse text that redaction takes past a limit: the marker is longer than some secrets."""
+    """Refuse text that redaction makes too large: the placeholder is longer than some secrets."""
     if stored == content:
         return
     limit = root.max_bytes(path)
@@ -147,13 +147,13 @@ def check_growth(root: Root, path: str, content: str, stored: str) -> None:
             f"{path} would pass the limit of {limit >> 20} MiB once its secrets are redacted.",
             "Take them out, or split it.",
         )
-    if _has_large_header(stored) and not _has_large_header(content):
+    if _has_large_front_matter(stored) and not _has_large_front_matter(content):
         raise InvalidInput(
             f"In {path}, {header.TOO_LARGE} once its secrets are redacted.", "Take them out."
         )
 
 
-def _has_large_header(content: str) -> bool:
+def _has_large_front_matter(content: str) -> bool:
     rows = text.lines(content[: 2 * header.MAX_BYTES])
     span = topic.header_span(rows)
     return bool(span) and header.too_large(rows[span.start + 1 : span.stop - 1])

@@ -1,4 +1,4 @@
-"""Background work that a commit calls for."""
+"""Queueing the background work that follows a commit: packing, sync, and finishing a purge."""
 
 import os
 
@@ -11,13 +11,13 @@ COMMITS_A_PACK = 50
 
 
 def schedule(root: Root, project: Project, *, commits: int = 1, sync: bool = True) -> None:
-    """Never raises: the commit stands, whatever happens here."""
+    """Queue packing and sync if they are due. Never raises, since the commit has succeeded."""
     try:
         root = placement.current(root)
         with open(_tally(root), "ab") as tally:
             tally.write(b"." * min(commits, COMMITS_A_PACK))
         if packing := due(root):
-            # Now, so that neither a slow upkeep nor a failing one is started at each commit.
+            # Reset the count now, or a slow or failing upkeep would restart at every commit.
             restart_count(root)
             queue.enqueue(project, "upkeep", key="upkeep")
         if syncing := sync and project.settings.sync_auto:
@@ -34,7 +34,7 @@ def due(root: Root) -> bool:
 
 
 def note_purge(root: Root) -> None:
-    """Before the branch moves: from then on the old history has to be erased, by whoever comes."""
+    """Call before the branch moves, so that another process can finish a killed purge."""
     disk.replace(_purging(root), b"")
 
 
@@ -56,5 +56,5 @@ def _purging(root: Root) -> str:
 
 
 def _tally(root: Root) -> str:
-    """A byte a commit: appending needs no lock."""
+    """The file that counts unpacked commits, one byte each, since appending needs no lock."""
     return os.path.join(os.path.dirname(root.pending_path), "unpacked")

@@ -1,4 +1,4 @@
-"""Taking changes back. Each way makes a new commit, so each can be taken back in turn."""
+"""Revert, undo and restore. Each makes a new commit, which can itself be reverted."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,7 +24,7 @@ _UNDOABLE = [op for op in message.OPS if op not in ("capture", "merge", "revert"
 
 
 class _Target(NamedTuple):
-    """A commit to take back, and where those of its topics are that have moved since."""
+    """A commit to revert, and the present place of each of its topics that has moved since."""
 
     root: Root
     commit: Commit
@@ -33,9 +33,9 @@ class _Target(NamedTuple):
     def reaches(self, root: Root) -> bool:
         return root == self.root or any(now_in == root for now_in, _ in self.moved.values())
 
-    def joined(self) -> Iterator[str]:
-        """A warning for each topic that `dedupe` has made part of another, out of reach."""
-        if self.root.scope == "archive":
+    def dedupe_warnings(self) -> Iterator[str]:
+        """A warning for each topic that `dedupe` merged into another, which is not reverted."""
+        if self.root.holds_conversations:
             return
         later = History(self.root).log(ops=["dedupe"], since=self.commit.time)
         for dedupe in (each for each in later if not each.reverted and each != self.commit):
@@ -47,7 +47,7 @@ class _Target(NamedTuple):
                 )
 
     def with_new_cues(self) -> dict[str, str]:
-        """For a topic that this move brought and that has only got cues since: its text now."""
+        """Map the text of a topic that this move created to its text now, if only cues differ."""
         if self.commit.op != "move":
             return {}
         return {
@@ -62,7 +62,7 @@ class _Target(NamedTuple):
         then = store.files(commit)
         files = {path: then[path] for path in then if path not in self.moved and root == self.root}
         if self.moved and (index := store.text(files.get(names.INDEX), names.INDEX)):
-            # The merge makes a pointer follow its topic, so the old name's is left out.
+            # The merge makes a pointer follow its topic, so drop the pointer to the old name.
             index = pointers.assign(index, dict.fromkeys(self.moved))
             files[names.INDEX] = store.add_blob(index.encode())
         renamed = {old: new for old, (now_in, new) in self.moved.items() if now_in == root}
@@ -84,10 +84,10 @@ def revert(
         _Target(by_scope[commit.scope], commit, renames.since(by_scope[commit.scope], commit))
         for commit in timeline.interleave((_newest_first(root, standing) for root in roots), None)
     ]
-    # Read now, since a topic that goes back to another root may leave this one first.
+    # Read these first: a topic that moves back may be deleted here before it is written there.
     cued = {then: now for target in ordered for then, now in target.with_new_cues().items()}
     steps = [
-        (root, partial(_take_back, targets=own, roots=roots, cued=cued, force=force))
+        (root, partial(_revert_in, targets=own, roots=roots, cued=cued, force=force))
         for root in roots
         if (own := [target for target in ordered if target.reaches(root)])
     ]
@@ -109,8 +109,8 @@ def revert(
         )
         for root, step in steps
     )
-    joined = tuple(warning for target in ordered for warning in target.joined())
-    change = replace(change, warnings=(*change.warnings, *joined))
+    deduped = tuple(warning for target in ordered for warning in target.dedupe_warnings())
+    change = replace(change, warnings=(*change.warnings, *deduped))
     if change.changed:
         return replace(change, reverted=tuple(standing.values()))
     why = "its files no longer hold it" if standing else "it is reverted already"
@@ -130,12 +130,14 @@ def revert_session(actor: Actor, session: str, *, force: bool, dry_run: bool) ->
 def undo(actor: Actor, *, force: bool = False, dry_run: bool = False) -> Change:
     """Revert the newest change from this project and machine that still has an effect."""
     origin = actor.origin()
-    # A project's own roots stay its own when its folder moves; the global one is shared.
-    origins = {"global": origin}
+    # All projects share the global root, so there the project must match too. In its own roots
+    # only the machine must, since the project's part of the origin changes when its folder moves.
     machine = origin.partition("/")[0]
     for limit in (20, None):  # the whole history is read only if the latest changes are all undone
         each = (
-            History(root).log(ops=_UNDOABLE, origin=origins.get(root.scope, machine), limit=limit)
+            History(root).log(
+                ops=_UNDOABLE, origin=origin if root.is_global else machine, limit=limit
+            )
             for root in actor.project.roots()
         )
         for commit in timeline.interleave(each, limit):
@@ -152,7 +154,7 @@ def undo(actor: Actor, *, force: bool = False, dry_run: bool = False) -> Change:
 def restore(
     actor: Actor, root: Root, name: str | None, at: Commit | float, *, dry_run: bool = False
 ) -> Change:
-    """Make a topic, or without one the whole root, what it was."""
+    """Restore a topic to an earlier state, or the whole root if no topic is named."""
     then = timeline.files_at(root, at)
     path = name and names.existing(name, then)
     if name is not None and not path:
@@ -171,7 +173,7 @@ def restore(
                 wanted[names.PROFILE] = _profile_as(old(names.PROFILE), draft.read(names.PROFILE))
             if path == names.INDEX:
                 wanted[path] = _index_as(old(path), then, draft)
-            if path and names.kind(path) == "topic" and root.scope != "archive":
+            if path and names.kind(path) == "topic" and root.holds_notes:
                 content = old(path) or ""
                 line = pointers.line_of(old(names.INDEX), path) or pointers.derive(path, content)
                 wanted[names.INDEX] = pointers.put(draft.read(names.INDEX), path, line)
@@ -182,7 +184,7 @@ def restore(
 
 
 def _whole(draft: Draft, old: Side, then: Mapping[str, str]) -> dict[str, str | None]:
-    """Every file as it was, but for those that cannot be read, which must not stop the others."""
+    """The old text of every file. An unreadable file is skipped with a warning."""
     wanted = {}
     for path in sorted({*then, *draft.paths()}):
         try:
@@ -195,14 +197,14 @@ def _whole(draft: Draft, old: Side, then: Mapping[str, str]) -> dict[str, str | 
 
 
 def _newest_first(root: Root, commits: Mapping[str, Commit]) -> list[Commit]:
-    """Those of one root as its history has them, whatever their clocks said."""
+    """The commits that belong to `root`, in the order of its history, not of their clocks."""
     own = [commit for commit in commits.values() if commit.scope == root.scope]
     if len(own) < 2:
         return own
     return [c for c in History(root).log(since=min(c.time for c in own)) if c.id in commits]
 
 
-def _take_back(
+def _revert_in(
     draft: Draft,
     targets: list[_Target],
     roots: Sequence[Root],
@@ -210,7 +212,7 @@ def _take_back(
     force: bool,
     mark: bool = False,
 ) -> None:
-    """With `mark`, a root notes that its commit is reverted even if the text was in another."""
+    """With `mark`, commit even if no file changes here, to record that a commit is reverted."""
     draft.even_if_empty = mark and any(target.root == draft.root for target in targets)
     for target in targets:
         commit = target.commit
@@ -257,7 +259,7 @@ def _take_back(
 def _without_later_cues(
     draft: Draft, roots: Sequence[Root], path: str, content: str, reverted: Commit
 ) -> str:
-    """A model that read the topic after the reverted commit may have put its facts into cues."""
+    """Drop the cues generated since the reverted commit, which may repeat its facts."""
     rest, cues = topic.split_list(content, "cues")
     if not cues or topic.same_facts(draft.read(path), content):
         return content
@@ -267,7 +269,7 @@ def _without_later_cues(
 
 
 def _index_as(old: str | None, then: Mapping[str, str], draft: Draft) -> str:
-    """The old index for today's topics: later ones keep their pointers, and gone ones get none."""
+    """The old index for today's topics: newer ones keep their pointers, deleted ones lose them."""
     now = pointers.by_path(draft.read(names.INDEX))
     gone = dict.fromkeys(path for path in then if not draft.has(path))
     later = {path: now[path] for path in now if path not in then and draft.has(path)}

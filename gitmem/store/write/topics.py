@@ -1,4 +1,4 @@
-"""Changes to topics, each of which keeps the topic's pointer in step."""
+"""Changes to topics, each of which also updates the topic's pointer in the index."""
 
 from collections.abc import Iterable
 
@@ -20,7 +20,7 @@ from gitmem.store.write.transaction import preview, transact
 
 
 def put_topic(draft: Draft, path: str, content: str, index_line: str | None = None) -> None:
-    """Write a topic and its pointer. One that a person worded stays, unless another is given."""
+    """Write a topic and its pointer. A pointer that a person wrote is kept, unless one is given."""
     topic.check(content, path)
     before = draft.read(path)
     stored = draft.write(path, content)
@@ -38,8 +38,8 @@ def put_topic(draft: Draft, path: str, content: str, index_line: str | None = No
 
 
 def put_cues(draft: Draft, path: str, content: str, cues: Iterable[str], *, add: bool) -> str:
-    """`content` with these cues, or with `add` with these too. Past the limit the oldest go."""
-    # One at a time, or the removal of a secret could take a quotation mark along.
+    """Replace the cues in `content`, or `add` to them. Over the limit, the oldest are dropped."""
+    # Redact each cue separately: redacting the YAML list could remove a quotation mark.
     wanted = cue_lists.unique([*(_cues_of(content) if add else ()), *map(draft.redact, cues)])
     if len(wanted) > cue_lists.MAX_CUES:
         draft.warnings.append(f"{path} keeps only its newest {cue_lists.MAX_CUES} cues.")
@@ -47,7 +47,7 @@ def put_cues(draft: Draft, path: str, content: str, cues: Iterable[str], *, add:
 
 
 def keep_dates(draft: Draft) -> None:
-    """Leave as old as they were the topics of which only the cues, tags or pin have changed."""
+    """Keep the date of each topic in which only the cues, tags or pin have changed."""
     diffs = (diff for diff in draft.change().diffs if names.kind(diff.path) == "topic")
     same = {diff.path for diff in diffs if topic.same_facts(diff.before, diff.after)}
     dates = History(draft.root).changed_at() if same else {}
@@ -76,8 +76,8 @@ def write(
 ) -> Change:
     """Without `content` only the tags, the pin, the cues or the pointer change.
 
-    `cues` replace the topic's, or with `append` are added to them. Text that comes without any
-    keeps the topic's, unless `expect` shows that the caller saw them and took them out.
+    `cues` replace the topic's, or with `append` are added to them. If `content` has no cues, the
+    topic keeps its own, unless `expect` shows that the caller saw them and removed them.
     """
     wanted_cues = None if cues is None else cue_lists.checked(cues)
     wanted_tags = None if tags is None else [tags] if isinstance(tags, str) else list(tags)
@@ -104,7 +104,7 @@ def write(
             after = put_cues(draft, path, after, wanted_cues, add=append)
         elif expect is None and not topic.has_key(after, "cues"):
             after = topic.with_only_cues_changed(after, _cues_of(before))
-        # A summary that was given for the old text says nothing true of one that replaces it.
+        # When the text is replaced, a summary written for the old text no longer applies.
         replaced = before is not None and content is not None and not append
         outdated = replaced and not _extends(before or "", after, path)
         if outdated and not index_line and names.kind(path) == "topic":
@@ -137,7 +137,7 @@ def forget(actor: Actor, root: Root, name: str, *, dry_run: bool = False) -> Cha
 def move(
     actor: Actor, source: Root, name: str, target: Root, new_name: str | None, *, dry_run: bool
 ) -> Change:
-    """Rename a topic, or take it to another root."""
+    """Rename a topic, or move it to another root."""
     now = preview(source)
     old = _found(now, name)
     if names.kind(old) in ("index", "profile", "daily"):
@@ -155,17 +155,17 @@ def move(
     keys = set(map(disk.key, text.lines(content)))
     sources = dict.fromkeys(History(source).sources(path=old))
     cited = [(exchange, key) for exchange, key, _ in sources if key in keys]
-    # Within a root, history follows the rename by itself.
+    # Within one root, the history cache carries the date over a rename.
     date = None if source == target else _committed_date(source, old, content)
 
     def arrive(draft: Draft) -> None:
-        # The same text under the new name is a move that was killed between its two roots.
+        # Identical text under the new name is allowed: it resumes a move that was killed.
         if draft.has(new) and draft.read(new) != content:
             raise InvalidInput(f"{target.scope} memory already has {new}.", "Choose another name.")
-        # As typed, so that the caller is told of a secret that does not move along.
+        # Redact the file on disk, only to report any secret that is left out of the move.
         draft.redact(source.read(old) or "")
         put_topic(draft, new, content, line and pointers.renamed(line, new, content))
-        # Or forgetting it under its new name would leave its exchanges injectable.
+        # Repeat the sources, so that forgetting the new name also withdraws their exchanges.
         draft.trailers += [("Exchange", f"{exchange} {key} {new}") for exchange, key in cited]
         if date is not None:
             draft.keep_date(new, date)
@@ -221,12 +221,10 @@ def _found(draft: Draft, name: str) -> str:
 
 
 def _point_to_other_scope(actor: Actor, root: Root, name: str) -> None:
-    """`read` finds a topic in either root, while a change is made only in the one it names."""
+    """Raise NotFound naming the other scope if the topic is there, where `read` would find it."""
     for other in actor.project.roots("both"):
-        if (
-            other != root
-            and names.kind(names.existing(name, other.scan()) or names.INDEX) == "topic"
-        ):
+        path = other != root and names.existing(name, other.scan())
+        if path and names.kind(path) == "topic":
             raise NotFound(
                 f"There is no topic {name!r} in {root.scope} memory, but {other.scope} has one.",
                 f"Give the scope {other.scope}.",
@@ -234,7 +232,7 @@ def _point_to_other_scope(actor: Actor, root: Root, name: str) -> None:
 
 
 def _writable(draft: Draft, name: str) -> str:
-    """An adopted topic keeps a name that a new one could not have."""
+    """The path to write to. An adopted topic keeps its name even if it is invalid for new ones."""
     path = names.existing(name, set(draft.paths()))
     return path if path and names.kind(path) == "topic" else _new_path(name)
 

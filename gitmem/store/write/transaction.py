@@ -1,8 +1,8 @@
-"""The one way to write.
+"""The transaction, through which every change to a root is written.
 
-    lock the root and Git's index → finish what a killed writer left → commit outside edits
+    lock the root and the Git index → finish what a killed writer left → commit outside edits
     → make the change → save its objects → note old and new commit as pending
-    → move the branch (the commit point) → update the files and the index → clear pending
+    → move the branch (the commit point) → update the files and the Git index → clear pending
 
 Until the branch moves nothing has happened; after it, any later writer can finish the rest.
 """
@@ -31,7 +31,7 @@ _OLD_PROFILE = "profile.md.bak"
 
 
 class BranchMoved(Busy):
-    """Plain Git moved the branch under a transaction, which changed nothing."""
+    """Plain Git moved the branch during a transaction. The transaction changed nothing."""
 
 
 def transact(
@@ -43,9 +43,9 @@ def transact(
     change_id: str | None = None,
     dry_run: bool = False,
 ) -> Change:
-    """Commit what `edit` does to a draft. It may be run more than once.
+    """Commit what `edit` does to a draft. `edit` may be called more than once.
 
-    With the `change_id` of a change that this root already has, nothing is done again.
+    If the root already has a commit with this `change_id`, that commit is returned instead.
     """
     while True:
         root = placement.current(root)
@@ -93,22 +93,22 @@ def preview(root: Root) -> Draft:
     """A draft of the files as they are now. It takes no lock and cannot be committed."""
 
     def read(path: str) -> str | None:
-        typed = root.read(path)
-        return typed and redact(typed).text
+        on_disk = root.read(path)
+        return on_disk and redact(on_disk).text
 
     return Draft(root, root.scan(), read, {})
 
 
 @contextmanager
 def begin(root: Root, actor: Actor, *, undoable_edits: bool = True) -> Iterator["Transaction"]:
-    """Hold a root, created if need be, with every outside edit committed."""
+    """Lock a root, creating it if needed, and commit the edits made outside gitmem."""
     try:
         repository.check_writable(root)
         actor.project.remember()
         with ExitStack() as stack:
             stack.enter_context(locks.root_lock(root))
             repository.clear_scratch(root)
-            hiding.hide(root)  # each time: the checkout around it may be newer than it is
+            hiding.hide(root)  # every time: the project may have become a Git checkout since
             with suppress(OSError):
                 leftovers.clear(root)
             if not repository.exists(root):
@@ -120,7 +120,7 @@ def begin(root: Root, actor: Actor, *, undoable_edits: bool = True) -> Iterator[
                 moves.note(actor.project, root.dir)
             locks.take_git_lock(root, "index.lock")
             stack.callback(_release, root)
-            repository.check_writable(root)  # Git may have been at work while we waited
+            repository.check_writable(root)  # Git may have changed the root while we waited
             transaction = Transaction(root, actor, stack.enter_context(objects.opened(root)))
             transaction.recover()
             transaction.commit_edits(undoable=undoable_edits)
@@ -174,7 +174,7 @@ class Transaction:
             self._adopt(edits)
         elif edits:
             subject = listing([names.topic_name(path) for path in edits])
-            # A person made these, not the agent whose write found them.
+            # No harness or session trailers: a person made these edits, not the current agent.
             self._commit(edits, "edit", subject, self._origin() if undoable else [])
         self.worktree.restore_own_files(self.objects, self.entries)
         self._drop_old_profile()
@@ -199,25 +199,28 @@ class Transaction:
         return replace(draft.change(), commits=(commit,))
 
     def advance(self, new: str) -> None:
-        """Move the branch to a commit whose objects were added or fetched; the files follow."""
+        """Move the branch to a commit that was added or fetched, and update the files."""
         self.objects.save()
         self._move(new, self.objects.entries(new), self.objects.changes(self.head, new))
         if self.root.unfinished():
             return
-        # A sync or a purge has compared the purge ids, so only a damaged marker needs a search.
-        blob = self.entries.get(repository.MARKER, (0, None))[1]
+        # Sync and purge have compared the purge ids, so search history only for a damaged marker.
+        blob = self._blob(repository.MARKER)
         if blob and repository.read_marker(self.objects.data(blob), self.root.dir):
             self._note_checked_marker()
         else:
             self._repair_marker()
             self.worktree.restore_own_files(self.objects, self.entries)
 
+    def _blob(self, path: str) -> str | None:
+        return self.entries[path][1] if path in self.entries else None
+
     def _committed(self, path: str) -> bytes:
-        return self.objects.data(self.entries[path][1]) if path in self.entries else b""
+        return self.objects.data(blob) if (blob := self._blob(path)) else b""
 
     def _repair_marker(self) -> None:
-        """Commit the right `.gitmem` over a damaged one. Each version of it is checked once."""
-        blob = self.entries.get(repository.MARKER, (0, ""))[1]
+        """Commit a repair if `.gitmem` is damaged. Each version of it is checked only once."""
+        blob = self._blob(repository.MARKER)
         checked = disk.read(repository.checked_marker_path(self.root))
         if self.head is None or (blob and checked == blob.encode()):
             return
@@ -226,11 +229,11 @@ class Transaction:
         self._note_checked_marker()
 
     def _note_checked_marker(self) -> None:
-        if entry := self.entries.get(repository.MARKER):
+        if blob := self._blob(repository.MARKER):
             path = repository.checked_marker_path(self.root)
-            with suppress(OSError):  # it only saves a search
-                if disk.read(path) != entry[1].encode():
-                    disk.replace(path, entry[1].encode(), durable=False)
+            with suppress(OSError):  # this file only avoids searching history again
+                if disk.read(path) != blob.encode():
+                    disk.replace(path, blob.encode(), durable=False)
 
     def _origin(self) -> list[message.Trailer]:
         return [("Origin", self.actor.origin())]
@@ -249,7 +252,7 @@ class Transaction:
             path: None if content is None else self.objects.add_blob(content.encode())
             for path, content in files.items()
         }
-        changes = {path: (self.entries.get(path, (0, None))[1], blobs[path]) for path in blobs}
+        changes = {path: (self._blob(path), blobs[path]) for path in blobs}
         trailers = [("Op", op), ("Change", change_id or message.new_change_id()), *trailers]
         parents = [self.head] if self.head else []
         new = self.objects.add_commit(parents, blobs, message.render(f"{op}: {subject}", trailers))
@@ -260,7 +263,7 @@ class Transaction:
         self._move(new, entries, changes)
         if not parents:
             self._note_checked_marker()
-        # Noted now, so that the next hook need not load dulwich to learn of it.
+        # Cache the commit now, so that the next hook does not have to load dulwich to read it.
         with suppress(GitmemError):
             cache.History(self.root).note(record)
         return cache.as_commit(record, self.root.scope)
@@ -294,16 +297,16 @@ class Transaction:
         disk.remove(self.root.pending_path)
 
     def _adopt(self, edits: dict[str, str | None]) -> None:
-        """Commit a folder that was filled before gitmem came, each file with its own date."""
+        """Commit the files that the folder held before it was a root, each with its own date."""
         previous = self._old_profile()
         if previous is not None and names.PROFILE in edits and self.head is None:
             written = int(os.stat(os.path.join(self.root.dir, _OLD_PROFILE)).st_mtime)
-            # Without a marker this commit is no root yet, so a kill after it resumes here.
+            # This commit has no marker, so adoption resumes if the process is killed after it.
             blobs = {names.PROFILE: self.objects.add_blob(previous.encode())}
             trailers = [("Op", "import"), ("Change", message.new_change_id())]
             trailers.append(("Date", f"{written} {names.PROFILE}"))
-            said = message.render("import: the profile's previous version", trailers)
-            first = self.objects.add_commit([], blobs, said)
+            description = message.render("import: the profile's previous version", trailers)
+            first = self.objects.add_commit([], blobs, description)
             self.objects.save()
             self._move(first, self.objects.entries(first), {})
         times = self.worktree.times
@@ -312,12 +315,12 @@ class Transaction:
 
     def _old_profile(self) -> str | None:
         with suppress(InvalidInput):
-            typed = self.root.read(_OLD_PROFILE)
-            return typed and redact(typed).text
+            on_disk = self.root.read(_OLD_PROFILE)
+            return on_disk and redact(on_disk).text
         return None
 
     def _drop_old_profile(self) -> None:
-        """Once it is in history, and only then."""
+        """Delete `profile.md.bak`, but only once its text is in history."""
         if (previous := self._old_profile()) is not None and self.head:
             blob = names.blob_id(previous)
             edits = cache.History(self.root).edits(paths=[names.PROFILE])
@@ -325,7 +328,7 @@ class Transaction:
                 disk.remove(os.path.join(self.root.dir, _OLD_PROFILE))
 
 
-def listing(items: Sequence[str], most: int = 3) -> str:
+def listing(items: Sequence[str], limit: int = 3) -> str:
     """A few names for a commit's subject."""
-    more = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
+    more = f" and {len(items) - limit} more" if len(items) > limit else ""
+    return ", ".join(items[:limit]) + more

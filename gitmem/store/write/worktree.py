@@ -1,4 +1,4 @@
-"""A root's files and Git's index of them: finding outside edits, and following the branch."""
+"""A root's files and its Git index: finding outside edits, and checking out new commits."""
 
 import hashlib
 import io
@@ -23,12 +23,13 @@ from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import Root, spelled
 from gitmem.store.git import repository
-from gitmem.store.git.objects import Entry, Objects, opened
+from gitmem.store.git.objects import FILE_MODE, Entry, Objects, opened
 from gitmem.store.history.changes import Diff
+from gitmem.store.history.records import Blobs
 from gitmem.store.history.timeline import displayable
 from gitmem.store.write.draft import check_growth
 
-# Parsing Git's index is the larger part of a write, so the one last written here is kept.
+# Parsing the Git index takes most of a write's time, so the last one written is cached.
 _written: dict[str, tuple[tuple[int, ...], dict[bytes, IndexEntry]]] = {}
 
 
@@ -36,7 +37,7 @@ class Worktree:
     def __init__(self, root: Root) -> None:
         self.root = root
         self.unreadable: dict[str, str] = {}  # path: why it cannot be committed
-        self.secrets: dict[str, tuple[str, ...]] = {}  # path: the kinds typed into it
+        self.secrets: dict[str, tuple[str, ...]] = {}  # path: the kinds of secret in the file
         self.times: dict[str, float] = {}  # path: when it was edited
         self._path = os.path.join(root.git_dir, "index")
         self._scratch = os.path.dirname(root.pending_path)
@@ -58,23 +59,18 @@ class Worktree:
                 continue
             try:
                 text.encode(path, "A file's name")
-                typed = self.root.read(path)
-            except InvalidInput as error:
-                self.unreadable[path] = str(error)
-                continue
-            if typed is None:
-                continue
-            if names.blob_id(typed) == committed:
-                self._note(path, status, committed)
-                continue
-            clean = redact(typed)
-            try:
-                check_growth(self.root, path, typed, clean.text)
+                if (on_disk := self.root.read(path)) is None:
+                    continue
+                if names.blob_id(on_disk) == committed:
+                    self._note(path, status, committed)
+                    continue
+                clean = redact(on_disk)
+                check_growth(self.root, path, on_disk, clean.text)
             except InvalidInput as error:
                 self.unreadable[path] = str(error)
                 continue
             blob = names.blob_id(clean.text)
-            if clean.text != typed:
+            if clean.text != on_disk:
                 self.secrets[path] = clean.kinds
             self._note(path, None if path in self.secrets else status, blob)
             if blob != committed:
@@ -85,25 +81,23 @@ class Worktree:
                 found[path] = None
         return found
 
-    def follow(
-        self, objects: Objects, changes: Mapping[str, tuple[str | None, str | None]]
-    ) -> None:
-        """Bring files from the old blobs to the new, keeping what a person has typed meanwhile."""
-        # Removals first, for a name that only changes case; pointers after their topics.
+    def follow(self, objects: Objects, changes: Blobs) -> None:
+        """Update files from the old blobs to the new, keeping edits made meanwhile."""
+        # Delete first, in case a rename only changes case. Write the index after its topics.
         for path in sorted(changes, key=lambda p: (changes[p][1] is not None, p == names.INDEX)):
             old, new = changes[path]
             try:
-                typed = self.root.read(path)
+                on_disk = self.root.read(path)
                 before, after = _old_text(objects, old, path), objects.text(new, path)
             except InvalidInput:
-                continue  # left as it is, and named by `status`
-            wanted = self._keep_typed(path, before, typed, after)
+                continue  # the file is left unchanged, and `status` reports it
+            wanted = self._merge_edit(path, before, on_disk, after)
             place = self.root.locate(path)
-            if wanted is None and typed is not None:
+            if wanted is None and on_disk is not None:
                 self._remove(place)
-            elif wanted is not None and wanted != typed:
-                # A private file stays private; an executable one would differ from its commit.
-                mode = 0o666 & (0o666 if typed is None else os.stat(place).st_mode)
+            elif wanted is not None and wanted != on_disk:
+                # Keep the file's permissions, except execute bits, which Git would see as a change.
+                mode = 0o666 & (0o666 if on_disk is None else os.stat(place).st_mode)
                 disk.replace(place, wanted.encode(), via=self._scratch, mode=mode)
                 if new and wanted == after:
                     self._note(path, os.lstat(place), new)
@@ -123,19 +117,19 @@ class Worktree:
             self._note(path, os.lstat(place), blob)
 
     def _is_editable(self, path: str, status: os.stat_result, entries: Mapping[str, Entry]) -> bool:
-        """Whether one of gitmem's own files is committed as it is on disk. An empty one is damaged.
+        """Whether an edit to one of gitmem's own files is accepted. An empty file is damage.
 
-        Every machine depends on the marker, so the file is taken only into a root that has none.
+        Every machine depends on the marker, so it is accepted only if none is committed.
         """
         if path != repository.MARKER:
             return status.st_size > 0
         if path in entries:
             return False
-        typed = disk.read(os.path.join(self.root.dir, path))
-        return repository.read_marker(typed, self.root.dir) is not None
+        on_disk = disk.read(os.path.join(self.root.dir, path))
+        return repository.read_marker(on_disk, self.root.dir) is not None
 
     def write_index(self, entries: Mapping[str, Entry]) -> None:
-        """Make Git's index say what the commit says. Call it with `index.lock` held."""
+        """Make the Git index match a commit's entries. Call it with `index.lock` held."""
         wanted = {}
         for path, (mode, blob) in entries.items():
             name = os.fsencode(path)
@@ -152,26 +146,27 @@ class Worktree:
             _written.clear()
             _written[self._path] = (_signature(os.stat(self._path)), dict(wanted))
 
-    def _keep_typed(
-        self, path: str, old: str | None, typed: str | None, new: str | None
+    def _merge_edit(
+        self, path: str, old: str | None, on_disk: str | None, new: str | None
     ) -> str | None:
-        if typed == old and old and new and new.count("REDACTED") > old.count("REDACTED"):
-            # Committed by plain Git or under looser rules: it stays, like a secret typed by hand.
+        """What the file should hold once `new` replaces `old`, given what it holds now."""
+        if on_disk == old and old and new and new.count("REDACTED") > old.count("REDACTED"):
+            # Plain Git or an older release committed a secret. Treat it like one typed by hand.
             old = redact(old).text
-        if typed in (old, new):
+        if on_disk in (old, new):
             return new
-        if typed is None:
+        if on_disk is None:
             return None
-        only_secrets = redact(typed).text == old
-        if redact(typed).text == new:
-            return typed
+        only_secrets = redact(on_disk).text == old
+        if redact(on_disk).text == new:
+            return on_disk
         if new is None or not path.endswith(".md"):
-            return new if only_secrets else typed
-        merged = merge_file(path, old, typed, new, scope=self.root.scope)
+            return new if only_secrets else on_disk
+        merged = merge_file(path, old, on_disk, new, scope=self.root.scope)
         if only_secrets:
             return merged if merged and redact(merged).text == new else new
         # On an overlap the person's file stays, to be committed next; `new` is in history.
-        return merged or typed
+        return merged or on_disk
 
     def _remove(self, place: str) -> None:
         disk.remove(place)
@@ -183,10 +178,10 @@ class Worktree:
         disk.sync_folder(folder)
 
     def _is_gone(self, path: str) -> bool:
-        """A file in a folder that cannot be entered is not one that the user deleted."""
+        """Whether the file was deleted. A file in an unreadable folder does not count."""
         place = self.root.dir
         try:
-            # By listing, since a file or folder renamed in case alone answers to its old name.
+            # List each folder: after a rename that only changes case, the old name still opens.
             for part in path.split("/"):
                 if part not in map(spelled, os.listdir(place)):
                     return True
@@ -203,12 +198,12 @@ class Worktree:
             and known.ctime == divmod(status.st_ctime_ns, 10**9)
             and known.size == status.st_size
             and known.sha == blob.encode()
-            # Written within the index's own clock tick, it may have changed again unseen.
+            # A file as new as the Git index may have changed again within one clock tick.
             and status.st_mtime_ns < self._indexed_at
         )
 
     def _note(self, path: str, status: os.stat_result | None, blob: str) -> None:
-        entry = _entry(status, blob, 0o100644)
+        entry = _entry(status, blob, FILE_MODE)
         if self._index.get(name := os.fsencode(path)) != entry:
             self._index[name], self._stale = entry, True
 
@@ -220,7 +215,7 @@ class Worktree:
                 return status.st_mtime_ns, dict(entries)
             read = dict(Index(self._path).items())
         except Exception:
-            # Missing, damaged or of a kind that dulwich cannot read: it only saves hashing.
+            # The Git index only avoids hashing files, so a missing or unreadable one is ignored.
             return 0, {}
         if any(isinstance(entry, ConflictedIndexEntry) for entry in read.values()):
             raise repository.refusal(self.root, "has unmerged files", "reset --merge")
@@ -233,7 +228,7 @@ class Worktree:
 
 
 def uncommitted(root: Root) -> tuple[list[Diff], Worktree]:
-    """Edits made outside gitmem that the next write will commit, and what else was seen."""
+    """The outside edits that the next write will commit, and the worktree that found them."""
     worktree = Worktree(root)
     with opened(root) as store:
         entries = store.entries(root.head() if repository.exists(root) else None)
@@ -250,7 +245,7 @@ def uncommitted(root: Root) -> tuple[list[Diff], Worktree]:
 
 
 def _old_text(objects: Objects, blob: str | None, path: str) -> str | None:
-    """A version that is lost must not keep the files from following the branch."""
+    """None if the blob is lost, which must not stop the files from being updated."""
     try:
         return objects.text(blob, path)
     except StoreError:
