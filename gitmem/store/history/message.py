@@ -17,7 +17,7 @@ _PREFIX = "Gitmem-"
 _PLAIN_REVERT = "This reverts commit "
 # A key without the prefix, and its value. Other modules add these trailers:
 #   Reverts   <change id>
-#   Date      <Unix seconds> <path>: the date of a file that is imported, or not reworded
+#   Date      <Unix seconds> <path>: a file's date, if it is imported or not reworded
 #   Exchange  <exchange id> <disk.key of the line> <path>: where an extracted line came from
 Trailer = tuple[str, str]
 
@@ -39,7 +39,7 @@ class Actor(NamedTuple):
 
 
 def new_change_id() -> str:
-    """A time prefix and random digits. The prefix orders changes made within the same second."""
+    """A time prefix, which orders changes made within one second, and random digits."""
     return f"{time.time_ns() // 1000:013x}{os.urandom(6).hex()[1:]}"
 
 

@@ -6,8 +6,8 @@ from dulwich.objects import Commit
 
 from gitmem.formats import text, topic
 from gitmem.home.roots import Root
-from gitmem.store.git import objects
-from gitmem.store.history import message, walk
+from gitmem.store.git import lineage, objects
+from gitmem.store.history import message
 
 Blobs = Mapping[str, tuple[str | None, str | None]]  # path: its blob before and after
 
@@ -42,7 +42,7 @@ def records_after(
 ) -> Iterator[Record]:
     """The commits up to `head` that are not `known`, oldest first. Busy if over `limit`."""
     with objects.opened(root) as store:
-        for commit in walk.oldest_first(store, head, known, limit):
+        for commit in lineage.oldest_first(store, head, known, limit):
             parents = store.parents(commit)
             compared: Sequence[str | None] = parents or [None]
             sides = [store.changes(parent, commit) for parent in compared]

@@ -10,11 +10,10 @@ from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import names, times
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
-from gitmem.store.git import objects, repository
+from gitmem.store.git import objects
 from gitmem.store.history.cache import Commit, History
 from gitmem.store.history.changes import Diff
 from gitmem.store.history.records import Blobs
-from gitmem.store.write.worktree import Worktree
 
 _HEAD = re.compile(r"head(?:~(\d{1,9})|([~^]*))", re.IGNORECASE)
 _HEX = re.compile(r"[0-9a-f]{4,40}", re.IGNORECASE)
@@ -118,12 +117,7 @@ def diff(
     """How `roots` changed between two points, whose revisions are looked up in `searched`."""
     if old is not None and since is not None:
         raise InvalidInput("Both a revision and a date to start from are given.", "Give one.")
-    if old is not None:
-        start = moment(searched, old)
-    elif since is not None:
-        start = since - 0.001
-    else:
-        return [diff for root in roots for diff in uncommitted(root)[0]]
+    start = (since or 0) - 0.001 if old is None else moment(searched, old)
     end = float("inf") if new is None else moment(searched, new)
     found = []
     for root in roots:
@@ -132,22 +126,6 @@ def diff(
         with objects.opened(root) as store:
             found += _diffs(store, {path: (before.get(path), after.get(path)) for path in paths})
     return found
-
-
-def uncommitted(root: Root) -> tuple[list[Diff], Worktree]:
-    """Edits made outside gitmem that the next write will commit, and what else was seen."""
-    worktree = Worktree(root)
-    with objects.opened(root) as store:
-        entries = store.entries(root.head() if repository.exists(root) else None)
-        edits = worktree.edits(entries)
-        if root.unfinished():
-            edits = {}  # files that lag the branch are not edits
-        diffs = [
-            Diff(root.scope, path, displayable(store, entries.get(path, (0, None))[1], path), after)
-            for path, after in sorted(edits.items())
-            if path.endswith(".md")
-        ]
-    return diffs, worktree
 
 
 def _diffs(store: objects.Objects, blobs: Blobs, limit: int | None = None) -> list[Diff]:

@@ -76,11 +76,11 @@ def finish_purge(root: Root, actor: Actor) -> None:
         return
     with packs.locked(root), objects.opened(root) as store:
         copier = Copier(store)
-        with packs.writing(store) as writer:
+        with store.new_pack() as writer:
             if head := root.head():
                 copier.history(writer, head)
             kept = [writer.publish()]
-        with transaction.begin(root, actor) as held, packs.writing(store) as writer:
+        with transaction.begin(root, actor) as held, store.new_pack() as writer:
             others, stashes = refs.others(root), refs.stashes(root)
             for name in [name for name in others if name.startswith(refs.REMOTE)]:
                 if others[name] not in copier.copied:
@@ -143,7 +143,7 @@ def _small(found: list[packs.Pack]) -> list[packs.Pack]:
 def _merge(root: Root, loose: set[str], old: list[packs.Pack], order: list[str]) -> None:
     try:
         wanted = loose.union(*(pack.ids() for pack in old))
-        with objects.opened(root) as store, packs.writing(store) as writer:
+        with objects.opened(root) as store, store.new_pack() as writer:
             Copier(store, wanted).each(writer, [*order, *sorted(wanted)])
             new = writer.publish()
     except (StoreError, FileNotFoundError):
