@@ -49,7 +49,7 @@ def render(subject: str, trailers: Iterable[Trailer]) -> str:
 
 
 def parse(message: str) -> tuple[str, list[Trailer]]:
-    """The subject and trailers. The line that plain `git revert` writes counts as a `Reverts` trailer."""
+    """The subject and trailers. Plain `git revert`'s message counts as a `Reverts` trailer."""
     subject, *body = message.split("\n")
     trailers = []
     for line in body:
