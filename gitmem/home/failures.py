@@ -28,6 +28,11 @@ def path(home: Home) -> str:
     return home.state("gitmem.log")
 
 
+def paths(home: Home) -> tuple[str, str]:
+    """The log and the one that was rotated out."""
+    return path(home), path(home) + ".1"
+
+
 def describe(error: BaseException | str) -> str:
     message = (
         str(error) if isinstance(error, GitmemError | str) else f"{type(error).__name__}: {error}"
@@ -77,5 +82,5 @@ def _unresolved(home: Home) -> list[Failure]:
 
 
 def clear(home: Home) -> None:
-    disk.remove(path(home))
-    disk.remove(path(home) + ".1")
+    for each in paths(home):
+        disk.remove(each)

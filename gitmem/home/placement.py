@@ -72,6 +72,7 @@ def find_root(home_dir: str, project_dir: str, scope: str, new_in_home: bool) ->
 
 
 def root_at(home_dir: str, project_dir: str, entry: Entry, scope: str, *, in_home: bool) -> Root:
+    in_home = in_home and scope in ROOT_FOLDERS  # a read-only scope always lies in the project
     if in_home:
         folder = os.path.join(projects_dir(home_dir), entry.folder, ROOT_FOLDERS[scope])
     else:

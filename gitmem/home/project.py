@@ -190,7 +190,7 @@ class Project:
     def root(self, scope: str) -> Root:
         if not (record := scopes.BY_NAME.get(scope)):
             raise InvalidInput(f"{scope!r} is not a scope here.", f"Use {', '.join(scopes.ALL)}.")
-        if not record.of_project or (self.is_global and scope in scopes.NOTES and record.writable):
+        if not record.of_project or (self.is_global and scope == "project"):
             return Root("global", self._global_dir, self.home.state("cache", "global"))
         if self.is_global:
             raise InvalidInput(
@@ -217,9 +217,7 @@ class Project:
 
     def _wants_home(self) -> bool:
         try:
-            loaded = (
-                self._settings if self.keeps_settings and self._settings else self._load_settings()
-            )
+            loaded = (self.keeps_settings and self._settings) or self._load_settings()
         except InvalidInput:
             # Invalid settings stop a write only if they might set `project_roots`.
             paths = (self.home.config_path, self.settings_path)

@@ -68,3 +68,14 @@ def test_a_value_in_a_group_s_place_is_named(memory, config):
     config.write_text("sync = true\n")
     with pytest.raises(InvalidInput, match="gives sync a value"):
         memory.configure("sync.auto", True)
+
+
+def test_a_project_that_keeps_its_settings_reads_them_once(memory):
+    project = memory.project
+    memory.configure("max_relevant", 2)
+    assert project.settings.max_relevant == 2
+    project.keeps_settings = True
+    memory.configure("max_relevant", 3)
+    assert project.settings.max_relevant == 2
+    project.keeps_settings = False
+    assert project.settings.max_relevant == 3
