@@ -1,4 +1,4 @@
-"""A turn on its way to the archive: paired, filtered and queued. The worker commits it.
+"""Pairs each prompt with its answer, filters both, and queues them for the worker to commit.
 
 Only filtered text is ever written, to the queue or to the session's state.
 """
@@ -36,90 +36,91 @@ class Turn(NamedTuple):
 
 
 def exchange_id(session: str, turn: str) -> str:
-    """The same wherever the turn comes from, so that it is stored once."""
+    """The id of a turn's exchange. Hooks and importers agree on it, so a turn is stored once."""
     return disk.key(f"{session}\n{turn}")
 
 
 def note_prompt(project: Project, session: str, turn: str, prompt: str) -> None:
     """Keep a prompt until its turn ends. Several in one turn make one question."""
-    if not _wanted(project) or not (prompt := filters.clean_prompt(prompt)):
+    if not _is_on(project) or not (prompt := filters.clean_prompt(prompt)):
         return
-    state = sessions.load(project, session, _PART)
-    prompts = state.get("prompts", {})
-    before = prompts.pop(turn, {}).get("text", "")
-    if before and f"\n{before}".endswith(f"\n{prompt}"):  # the hook is registered twice
-        return
-    joined = filters.clean(f"{before}\n{prompt}") if before else prompt
-    prompts[turn] = {"text": joined, "at": time.time()}
-    sessions.save(project, session, _PART, state | {"prompts": _last(prompts, _OPEN_TURNS)})
+    with sessions.editing(project, session, _PART) as state:
+        prompts = state.get("prompts", {})
+        before = prompts.get(turn, {}).get("text", "")
+        if before and f"\n{before}".endswith(f"\n{prompt}"):  # the hook is registered twice
+            return
+        joined = filters.clean(f"{before}\n{prompt}") if before else prompt
+        prompts.pop(turn, None)  # so that this turn becomes the last
+        state["prompts"] = _last(prompts | {turn: {"text": joined, "at": time.time()}}, _OPEN_TURNS)
 
 
 def end_turn(project: Project, turn: Turn) -> None:
     """Queue the turn for the archive and for extraction. One without a question is dropped."""
-    if not _wanted(project):
+    if not _is_on(project):
         return
-    state = sessions.load(project, turn.session, _PART)
+    answer = _answer(project, turn)
+    try:
+        with sessions.editing(project, turn.session, _PART) as state:
+            _queue_turn(project, turn, answer, state)
+    finally:
+        _wake(project)
+
+
+def _queue_turn(project: Project, turn: Turn, answer: str, state: dict[str, Any]) -> None:
     prompts, ended = state.get("prompts", {}), state.get("ended", {})
     question = filters.clean_prompt(turn.question) or prompts.get(turn.turn, {}).get("text", "")
-    answer = _answer(project, turn)
     name = exchange_id(turn.session, turn.turn or f"{question}\n{answer}")
     if not answer or not (question or name in ended) or ended.get(name) == disk.key(answer):
         return
     titles = _titles(state, turn.title, turn.title_history)
     job = {"harness": turn.harness, "session": turn.session, "model": turn.model, "titles": titles}
-    # Beside the exchange, not in it: a worker of release 0.1.0 may be the one to take the job.
+    # The branch is outside "exchange", because a 0.1.0 worker would reject an unknown key there.
     job["branch"] = filters.clean(discovery.branch(project.working_dir))
     # Another hook can make the agent go on, and then the turn ends again with a later answer.
     exchange = {"id": name, "time": time.time(), "question": question, "answer": answer}
-    try:
-        _queue(project, job | {"exchange": exchange, "replaces": ended.get(name, "")})
-        if name not in ended:
-            from gitmem.archive import schedule
+    _queue(project, job | {"exchange": exchange, "replaces": ended.get(name, "")})
+    if name not in ended:
+        from gitmem.archive import schedule  # the prompt hook does not need it
 
-            schedule.note_turn(project, Turn(*turn[:3], question, answer), name)
-        order = list(prompts)
-        later = order[order.index(turn.turn) + 1 :] if turn.turn in prompts else order
-        state = {
-            "prompts": {key: prompts[key] for key in later},
-            "ended": _last(ended | {name: disk.key(answer)}, _ENDED_TURNS),
-            "titles": titles,
-        }
-        sessions.save(project, turn.session, _PART, state)
-    finally:
-        _wake(project)
+        schedule.note_turn(project, turn.harness, turn.session, name, question, answer)
+    order = list(prompts)
+    later = order[order.index(turn.turn) + 1 :] if turn.turn in prompts else order
+    state["prompts"] = {key: prompts[key] for key in later}
+    state["ended"] = _last(ended | {name: disk.key(answer)}, _ENDED_TURNS)
+    state["titles"] = titles
 
 
 def retitle(project: Project, session: str, title: str = "", history: Titles = ()) -> None:
     """Record the session's title, or its titles with their times, outside a turn's end."""
-    if not _wanted(project):
+    if not _is_on(project):
         return
-    state = sessions.load(project, session, _PART)
-    titles = _titles(state, title, history)
-    if titles != _titles(state, "", ()):
-        sessions.save(project, session, _PART, state | {"titles": titles})
-        # During its first turn a session has no conversation yet, and that turn brings the titles.
-        if state.get("ended") or _has_archive(project):
-            _queue(project, {"session": session, "titles": titles})
-            _wake(project)
+    with sessions.editing(project, session, _PART) as state:
+        titles = _titles(state, title, history)
+        if titles == _titles(state, "", ()):
+            return
+        state["titles"] = titles
+    # During the first turn there is no conversation yet. That turn's job carries the titles.
+    if state.get("ended") or (not project.is_global and project.root("archive").head()):
+        _queue(project, {"session": session, "titles": titles})
+        _wake(project)
 
 
 def end_session(project: Project, session: str) -> None:
-    """Drop the prompts that were never answered, and stop waiting for more to extract from."""
-    if not _wanted(project):
+    """Drop the prompts that were never answered, and make the session's extraction due."""
+    if not _is_on(project):
         return
-    from gitmem.archive import schedule
+    from gitmem.archive import schedule  # the prompt hook does not need it
 
-    state = sessions.load(project, session, _PART)
-    if prompts := state.get("prompts"):
-        since = time.time() - _LATE_END_SECONDS
-        recent = {turn: prompt for turn, prompt in prompts.items() if prompt["at"] > since}
-        sessions.save(project, session, _PART, state | {"prompts": recent})
+    with sessions.editing(project, session, _PART) as state:
+        if prompts := state.get("prompts"):
+            since = time.time() - _LATE_END_SECONDS
+            state["prompts"] = {turn: each for turn, each in prompts.items() if each["at"] > since}
     schedule.end_session(project, session)
     _wake(project)
 
 
 def joined_titles(*histories: Titles) -> list[tuple[str, float]]:
-    """One history out of several, oldest first, with an entry for each change."""
+    """Merge title histories into one, oldest first, with an entry for each change of title."""
     joined: list[tuple[str, float]] = []
     every = dict.fromkeys((title, round(at, 3)) for history in histories for title, at in history)
     for title, at in sorted(every, key=lambda entry: entry[1]):
@@ -128,7 +129,7 @@ def joined_titles(*histories: Titles) -> list[tuple[str, float]]:
     return joined
 
 
-def _wanted(project: Project) -> bool:
+def _is_on(project: Project) -> bool:
     switches.carry_over(project)
     settings = project.settings
     archived = settings.enable_capture and not project.is_global
@@ -137,12 +138,8 @@ def _wanted(project: Project) -> bool:
     )
 
 
-def _has_archive(project: Project) -> bool:
-    return not project.is_global and project.root("archive").head() is not None
-
-
 def _answer(project: Project, turn: Turn) -> str:
-    # Not through recall.inject, which would load the search code into the turn-end hook.
+    # Imported here, because importing it at the top would slow hooks that do not need it.
     from gitmem.recall.state import State
 
     memories = State.load(project, turn.session).recent

@@ -1,4 +1,4 @@
-"""The archive's files as one change sees them: which hold a session, and what was forgotten."""
+"""The archive's conversation files: which hold a session, and which exchanges were removed."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -10,17 +10,17 @@ from gitmem.formats import conversation, header
 from gitmem.formats.conversation import Conversation, Exchange, Title
 from gitmem.home.roots import Root
 from gitmem.store.git import objects
-from gitmem.store.history import edits
+from gitmem.store.history.cache import History
 from gitmem.store.write.draft import Draft
 
-# Each turn rewrites its conversation's file, so a very long one goes on in another.
+# Each turn rewrites its conversation's file, so a very long conversation continues in a new file.
 _PART_CHARS = 4 << 20
-_REFUSALS = 8
-_REMOVING = ("forget", "write", "edit", "dedupe")
+_MAX_REFUSALS = 8
+_REMOVING_OPS = ("forget", "write", "edit", "dedupe")
 
 
 class Conversations:
-    """A session has one file, and further ones only after that is full or cannot be read."""
+    """The conversations in a draft. A session gets a new file when its last is full or damaged."""
 
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
@@ -40,28 +40,30 @@ class Conversations:
 
     def add(self, session: str, harness: str, titles: Titles, new: Sequence[Exchange]) -> None:
         """Put exchanges and titles into the session's conversation, each in its place in time."""
-        *_, (path, talk) = ("", Conversation(session, harness)), *self.of(session)
-        talk = talk._replace(titles=tuple(map(Title._make, joined_titles(talk.titles, titles))))
+        *_, (path, parsed) = ("", Conversation(session, harness)), *self.of(session)
+        parsed = parsed._replace(
+            titles=tuple(map(Title._make, joined_titles(parsed.titles, titles)))
+        )
         waiting = sorted(new, key=_time)
         if path:
-            count = _fitting(waiting, _PART_CHARS - sum(map(_size, talk.exchanges)))
+            count = _count_fitting(waiting, _PART_CHARS - sum(map(_size, parsed.exchanges)))
             with suppress(InvalidInput):  # an editor saved it in another encoding
-                self.put(path, talk, sorted([*talk.exchanges, *waiting[:count]], key=_time))
+                self.put(path, parsed, sorted([*parsed.exchanges, *waiting[:count]], key=_time))
                 del waiting[:count]
         refusals = 0
         while waiting:
-            count = _fitting(waiting, _PART_CHARS) or 1
+            count = _count_fitting(waiting, _PART_CHARS) or 1
             try:
-                self.put(self._next_path(session, waiting[0].time), talk, waiting[:count])
+                self.put(self._next_path(session, waiting[0].time), parsed, waiting[:count])
                 del waiting[:count]
             except InvalidInput:
-                if (refusals := refusals + 1) > _REFUSALS:
+                if (refusals := refusals + 1) > _MAX_REFUSALS:
                     raise
 
-    def put(self, path: str, talk: Conversation, exchanges: Sequence[Exchange]) -> None:
-        """Write a conversation with these exchanges. With none, it goes."""
+    def put(self, path: str, parsed: Conversation, exchanges: Sequence[Exchange]) -> None:
+        """Write a conversation with these exchanges, or delete its file if there are none."""
         if exchanges:
-            self.draft.write(path, conversation.render(talk._replace(exchanges=tuple(exchanges))))
+            self.draft.write(path, conversation.render(parsed._replace(exchanges=tuple(exchanges))))
         else:
             self.draft.delete(path)
 
@@ -85,24 +87,24 @@ class Conversations:
 
 def on_disk(root: Root, ids: Collection[str] = ()) -> Iterator[tuple[str, Conversation]]:
     """Each conversation that can be read; with a few `ids`, only those that mention one."""
-    signs = [*ids, *map(header.dump, ids)] if len(ids) < 20 else []
+    spellings = [*ids, *map(header.dump, ids)] if len(ids) < 20 else []
     for path in sorted(root.scan()):
         with suppress(InvalidInput):
             text = root.read(path) or ""
-            if not signs or any(sign in text for sign in signs):
+            if not spellings or any(sign in text for sign in spellings):
                 yield path, conversation.parse(text)
 
 
 def withdrawn(root: Root, session: str | None = None) -> Iterator[Exchange]:
-    """The exchanges that someone took out or corrected, by command or in an editor, as they were.
+    """The old versions of exchanges that were removed or corrected, by command or in an editor.
 
-    History is the record, so it holds on every machine, and ends when the change is reverted.
+    They are read from history, so every machine agrees, and a revert of the change cancels it.
     """
     mark = "" if session is None else f"/{_stem(session)}."
     with objects.opened(root) as store:
-        for edit in edits.standing(root, _REMOVING):
+        for edit in History(root).edits(ops=_REMOVING_OPS, skip_reverted=True):
             if edit.old and mark in edit.path:
-                # A file that an editor broke has lost nothing yet.
+                # If a version does not parse, none of its exchanges count as removed.
                 with suppress(InvalidInput):
                     before, after = (store.text(blob, edit.path) for blob in (edit.old, edit.new))
                     yield from _exchanges(before) - _exchanges(after)
@@ -116,7 +118,7 @@ def _stem(session: str) -> str:
     return conversation.file_name(session).removesuffix(".md")
 
 
-def _fitting(exchanges: Sequence[Exchange], room: int) -> int:
+def _count_fitting(exchanges: Sequence[Exchange], room: int) -> int:
     for count, exchange in enumerate(exchanges):
         if (room := room - _size(exchange)) < 0:
             return count

@@ -12,7 +12,7 @@ from gitmem.archive.conversations import Conversations, on_disk, withdrawn
 from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import conversation, times
 from gitmem.formats.conversation import Conversation, Exchange
-from gitmem.formats.text import clip, one_line
+from gitmem.formats.text import clip, encode_lenient, one_line
 from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
@@ -20,11 +20,12 @@ from gitmem.llm.model import Model
 from gitmem.search import documents, hits, index
 from gitmem.search.hits import Hit
 from gitmem.store.history import timeline
+from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
-from gitmem.store.write.draft import Change, Draft
+from gitmem.store.write.draft import Draft
 from gitmem.store.write.transaction import listing, transact
 
-_OLD_ID = re.compile(r"m\d+-[0-9a-z]+")
+_MEMORY_DB_ID = re.compile(r"m\d+-[0-9a-z]+")
 
 
 def commit_turn(project: Project, payload: dict[str, Any], hosted: Model | None = None) -> None:
@@ -40,13 +41,15 @@ def commit_turn(project: Project, payload: dict[str, Any], hosted: Model | None 
             files.add(session, harness, payload["titles"], [])
             return
         draft.subject = f"archive:{new.id}"
-        for path, talk in files.of(session):
-            for at, old in enumerate(talk.exchanges):
-                # An answer that someone has corrected meanwhile is no longer the one to replace.
+        for path, parsed in files.of(session):
+            for at, old in enumerate(parsed.exchanges):
+                # Replace the earlier answer only if nobody has corrected it meanwhile.
                 if old.id == new.id and disk.key(old.answer) == payload.get("replaces"):
                     later = old._replace(answer=new.answer, branch=branch)
-                    files.put(path, talk, [*talk.exchanges[:at], later, *talk.exchanges[at + 1 :]])
-                if old.id == new.id or _is_old_copy(old, new):
+                    files.put(
+                        path, parsed, [*parsed.exchanges[:at], later, *parsed.exchanges[at + 1 :]]
+                    )
+                if old.id == new.id or _is_memory_db_copy(old, new):
                     return
         if new.question and new.id not in {old.id for old in withdrawn(draft.root, session)}:
             files.add(session, harness, payload["titles"], [new])
@@ -60,10 +63,10 @@ def read(project: Project, exchange_id: str, at: times.When | None = None) -> Hi
     root = project.root("archive")
     for path, content in _candidates(project, root, exchange_id, at):
         with suppress(InvalidInput):
-            talk = conversation.parse(content)
-            for exchange in talk.exchanges:
+            parsed = conversation.parse(content)
+            for exchange in parsed.exchanges:
                 if exchange.id == exchange_id:
-                    return _hit(root, path, talk._replace(exchanges=(exchange,)))
+                    return _hit(root, path, parsed._replace(exchanges=(exchange,)))
     raise _missing(root, exchange_id)
 
 
@@ -73,22 +76,19 @@ def text(project: Project, exchange_id: str, at: times.When | None = None) -> st
     about = [f"# archive:{hit.id}", "", f"Time: {times.iso(hit.time)}", f"Session: {hit.session}"]
     about += [f"Title: {' → '.join(hit.titles)}"] if hit.titles else []
     parts = {"Question": hit.question, "Answer": hit.answer, "Annotation": hit.annotation}
-    sections = (f"## {label}\n\n{said}" for label, said in parts.items() if said)
+    sections = (f"## {label}\n\n{body}" for label, body in parts.items() if body)
     return "\n\n".join(["\n".join(about), *sections]) + "\n"
 
 
 def add(
     actor: Actor, question: str, answer: str, time: float | None = None, title: str = ""
 ) -> Change:
-    """Add an exchange by hand. It joins others of its title, or without one of its day."""
-    name, when, title = (
-        os.urandom(8).hex(),
-        now() if time is None else time,
-        filters.clean_title(title),
-    )
+    """Add an exchange by hand, to the conversation for its title, or without one for its day."""
+    name, title = os.urandom(8).hex(), filters.clean_title(title)
+    when = now() if time is None else time
 
     def edit(draft: Draft) -> None:
-        new = Exchange(name, when, _typed(draft, question, "question"), _typed(draft, answer))
+        new = Exchange(name, when, _filtered(draft, question, "question"), _filtered(draft, answer))
         Conversations(draft).add(loose_session(title, when), "", [(title, when)], [new])
         draft.subject = f"archive:{name}"
 
@@ -106,16 +106,16 @@ def correct(
 
     def corrected(draft: Draft, old: Exchange) -> Exchange:
         return old._replace(
-            question=old.question if question is None else _typed(draft, question, "question"),
-            answer=old.answer if answer is None else _typed(draft, answer),
-            annotation=old.annotation if annotation is None else _typed(draft, annotation),
+            question=old.question if question is None else _filtered(draft, question, "question"),
+            answer=old.answer if answer is None else _filtered(draft, answer),
+            annotation=old.annotation if annotation is None else _filtered(draft, annotation),
         )
 
     return _rewrite(actor, "write", [exchange_id], corrected)
 
 
 def forget(actor: Actor, ids: Sequence[str], dry_run: bool = False) -> Change:
-    """Remove exchanges in one commit, and with the last of them their conversation."""
+    """Remove exchanges in one commit. A conversation that is left empty is deleted."""
     change = _rewrite(actor, "forget", ids, lambda draft, old: None, dry_run)
     if not dry_run:
         schedule.forget(actor.project, set(ids))
@@ -123,7 +123,7 @@ def forget(actor: Actor, ids: Sequence[str], dry_run: bool = False) -> Change:
 
 
 def loose_session(title: str, time: float) -> str:
-    """The conversation for an exchange that comes without a session."""
+    """A session id for an exchange that has none."""
     day = times.iso(time)[:10]
     return f"added-{day[:7]}-{disk.key(title)}" if title else f"added-{day}"
 
@@ -139,13 +139,13 @@ def _rewrite(
 
     def edit(draft: Draft) -> None:
         files, found = Conversations(draft), set()
-        # Every file is asked, not the index: a conflict copy holds the same ids again.
-        for path, talk in on_disk(root, wanted) if wanted else ():
-            if here := wanted.keys() & {old.id for old in talk.exchanges}:
+        # Scan the files instead of the search index, since a conflict copy repeats the same ids.
+        for path, parsed in on_disk(root, wanted) if wanted else ():
+            if here := wanted.keys() & {old.id for old in parsed.exchanges}:
                 found |= here
-                talk = conversation.parse(draft.read(path) or conversation.render(talk))
-                after = (change(draft, old) if old.id in here else old for old in talk.exchanges)
-                files.put(path, talk, [exchange for exchange in after if exchange])
+                parsed = conversation.parse(draft.read(path) or conversation.render(parsed))
+                after = (change(draft, old) if old.id in here else old for old in parsed.exchanges)
+                files.put(path, parsed, [exchange for exchange in after if exchange])
         if missing := [name for name in wanted if name not in found]:
             raise _missing(root, missing[0])
         draft.subject = listing([f"archive:{name}" for name in wanted])
@@ -153,20 +153,20 @@ def _rewrite(
     return transact(root, actor, op, edit, dry_run=dry_run)
 
 
-def _is_old_copy(old: Exchange, new: Exchange) -> bool:
-    """Whether dsh-memory-db recorded this turn too. Its ids say nothing of the turn."""
+def _is_memory_db_copy(old: Exchange, new: Exchange) -> bool:
+    """Whether dsh-memory-db recorded this turn too. Its ids are random, so texts are compared."""
     same = (old.question.strip(), old.answer.strip()) == (new.question, new.answer)
-    return same and _OLD_ID.fullmatch(old.id) is not None
+    return same and _MEMORY_DB_ID.fullmatch(old.id) is not None
 
 
-def _typed(draft: Draft, typed: str, needed: str = "") -> str:
-    if len(typed.encode("utf-8", "replace")) > filters.MAX_BYTES:
+def _filtered(draft: Draft, given: str, required_part: str = "") -> str:
+    if len(encode_lenient(given)) > filters.MAX_BYTES:
         raise InvalidInput("The text is over an exchange's limit of 64 KiB.", "Save it as a topic.")
     kinds: set[str] = set()
-    kept = filters.clean(typed, kinds).rstrip()
+    kept = filters.clean(given, kinds).rstrip()
     draft.redacted += sorted(kinds)
-    if needed and not kept:
-        raise InvalidInput(f"The {needed} is empty.", "To remove an exchange, forget it.")
+    if required_part and not kept:
+        raise InvalidInput(f"The {required_part} is empty.", "To remove an exchange, forget it.")
     return kept
 
 
@@ -181,11 +181,11 @@ def _candidates(
     return ((each, timeline.text_of(root, then[each], each)) for each in likeliest_first)
 
 
-def _hit(root: Root, path: str, talk: Conversation) -> Hit:
-    """The hit for a conversation's only exchange, redacted and versioned as the index has it."""
-    [item] = documents.contents(root.scope, path, conversation.render(talk)).items
+def _hit(root: Root, path: str, parsed: Conversation) -> Hit:
+    """The hit for a conversation's only exchange, as the search index would return it."""
+    [item] = documents.contents(root.scope, path, conversation.render(parsed)).items
     question, answer, annotation = documents.exchange_parts(item.text, *item.cuts)
-    titles = tuple(filters.clean_title(title) for title, _ in talk.titles)
+    titles = tuple(filters.clean_title(title) for title, _ in parsed.titles)
     return Hit(
         scope=root.scope,
         id=item.key,
@@ -193,12 +193,12 @@ def _hit(root: Root, path: str, talk: Conversation) -> Hit:
         excerpt=clip(item.text.strip(), hits.EXCERPT_CHARS),
         score=0.0,
         kind=item.kind,
-        time=talk.exchanges[0].time,
+        time=parsed.exchanges[0].time,
         project=root.owner,
         path=path,
         version=item.version,
-        session=talk.session,
-        harness=talk.harness,
+        session=parsed.session,
+        harness=parsed.harness,
         question=question,
         answer=answer,
         annotation=annotation,

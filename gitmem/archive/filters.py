@@ -1,18 +1,19 @@
-"""What is kept out of a conversation before any of it is written down or sent to a model."""
+"""Filters that a conversation passes before it is stored or sent to a model."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
-from gitmem.formats.text import clip, one_line
+from gitmem.formats.text import clip, encode_lenient, one_line, well_formed
+from gitmem.language.phrases import sentences
 from gitmem.recall import frame
 
 MAX_BYTES = 64 << 10
 CUT = "\n\n[cut: over 64 KiB]"
 FROM_MEMORY = "[repeated from memory]"
 FROM_PAGE = "[quoted from a web page]"
-# How a prompt starts that a harness wrote, not a person.
+# A prompt that starts with one of these was written by the harness, not by the user.
 MACHINE_TAGS = (
     "<task-notification>",
     "<teammate-message",
@@ -27,8 +28,7 @@ _SCANNED_CHARS = 8 * MAX_BYTES
 _MAX_SOURCE_CHARS = 256 << 10
 # In UTF-8, so that ten Chinese characters count as much as thirty letters.
 _MIN_ECHO_BYTES = 30
-_MARKS = " \t\r\n>#*-+•\"'`“”‘’「」.!?;:。！？；：…"
-_SENTENCE = r"[^\n]*?(?:[.!?](?=\s)|[。！？]|$)\s*"
+_PUNCTUATION = " \t\r\n>#*-+•\"'`“”‘’「」.!?;:。！？；：…"
 # The open file and the selected lines, as Claude Code's and Codex's extensions send them.
 _EDITOR_CONTEXT = (
     r"(?s)\A(?:(?:<(ide_opened_file|ide_selection|system-reminder)>.*?</\1>\s*)+"
@@ -73,8 +73,8 @@ def clean_title(title: str) -> str:
 
 
 def storable(text: str) -> str:
-    """A harness that cuts text by UTF-16 units can leave half a character."""
-    return text.encode("utf-8", "replace").decode().replace("\0", "")
+    """The text without NULs or lone surrogates, which a harness leaves when it cuts text."""
+    return well_formed(text).replace("\0", "")
 
 
 def without_echoes(answer: str, memories: Sequence[str], pages: Sequence[str]) -> str:
@@ -82,45 +82,42 @@ def without_echoes(answer: str, memories: Sequence[str], pages: Sequence[str]) -
     for sources, mark in ((memories, FROM_MEMORY), (pages, FROM_PAGE)):
         if sources:
             share = _MAX_SOURCE_CHARS // len(sources)
-            answer = _marked(answer, "\n".join(source[:share] for source in sources), mark)
+            answer = _mark_echoes(answer, "\n".join(source[:share] for source in sources), mark)
     return answer
 
 
-def _marked(answer: str, source: str, mark: str) -> str:
-    """Whole sentences go, never a mere path or phrase that the answer shares with the source."""
+def _mark_echoes(answer: str, source: str, mark: str) -> str:
+    """Replace whole sentences of the source with `mark`. A shared path or short phrase stays."""
     flat = " ".join(source.split())
     kept, run = [], ""
-    for sentence in [*_sentences(answer), None]:
-        core = _core(sentence or "")
-        if sentence is not None and (core in flat if core else run and "```" not in sentence):
+    for sentence in [*sentences(answer, semicolons=False), None]:
+        bare = _bare(sentence or "")
+        if sentence is not None and (bare in flat if bare else run and "```" not in sentence):
             run += sentence
         else:
-            kept += [_in_place_of(run, mark) if _is_passage(run) else run, sentence or ""]
+            kept += [_replacement(run, mark) if _is_passage(run) else run, sentence or ""]
             run = ""
     answer = "".join(kept)
-    # What remains is a sentence of the source inside one of the answer's own.
-    for core in sorted({*map(_core, _sentences(source))}, key=lambda core: (-len(core), core)):
-        if core in answer and _is_passage(core):
-            answer = answer.replace(core, _in_place_of(core, mark))
+    # Then replace the source's sentences that stand inside a longer sentence of the answer.
+    originals = set(map(_bare, sentences(source, semicolons=False)))
+    for bare in sorted(originals, key=lambda bare: (-len(bare), bare)):
+        if bare in answer and _is_passage(bare):
+            answer = answer.replace(bare, _replacement(bare, mark))
     return answer
 
 
-def _sentences(text: str) -> Iterator[str]:
-    return filter(None, re.findall(_SENTENCE, text, re.MULTILINE))
-
-
-def _core(sentence: str) -> str:
-    return " ".join(sentence.split()).strip(_MARKS)
+def _bare(sentence: str) -> str:
+    return " ".join(sentence.split()).strip(_PUNCTUATION)
 
 
 def _is_passage(text: str) -> bool:
-    if len(text.encode("utf-8", "replace")) < _MIN_ECHO_BYTES:
+    if len(encode_lenient(text)) < _MIN_ECHO_BYTES:
         return False
-    words = _core(re.sub(_LINK, "", text))
+    words = _bare(re.sub(_LINK, "", text))
     is_one_name = words.isascii() and " " not in words
-    return len(words.encode("utf-8", "replace")) >= _MIN_ECHO_BYTES and not is_one_name
+    return len(encode_lenient(words)) >= _MIN_ECHO_BYTES and not is_one_name
 
 
-def _in_place_of(passage: str, mark: str) -> str:
+def _replacement(passage: str, mark: str) -> str:
     links = dict.fromkeys(re.findall(_LINK, passage))
     return " ".join([mark, *links]) + passage[len(passage.rstrip()) :]

@@ -1,23 +1,20 @@
 """The turns that extraction has yet to read, and when it should run.
 
-Each turn has two files, so that a hook and an extraction never rewrite the same one. Its note
-holds no words and stays until the turn is read. Its words are session state, which expires, and
-are in the archive too unless capture is off.
+Each turn has two files of its own, so that a hook and an extraction never rewrite the same one.
+Its `Unseen` record holds no user text and stays until the turn is read. Its text is kept as
+session state, which expires, and in the archive too unless capture is off.
 """
 
 import os
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from gitmem.home import disk, queue, sessions
 from gitmem.home.project import Project
 from gitmem.home.settings import Settings
 from gitmem.llm import origin
-from gitmem.llm.origin import Origin
-
-if TYPE_CHECKING:
-    from gitmem.archive.capture import Turn
+from gitmem.llm.route import Origin
 
 _IDLE_FOLDER_SECONDS = 86400
 
@@ -32,23 +29,24 @@ class Unseen(NamedTuple):
     origin: Origin
 
 
-def note_turn(project: Project, turn: "Turn", exchange_id: str) -> None:
+def note_turn(
+    project: Project, harness: str, session: str, exchange_id: str, question: str, answer: str
+) -> None:
     """Keep a filtered turn, and put its session's extraction off until the session is idle."""
     settings = project.settings
     if not (settings.enabled and settings.enable_extraction):
         return
     name = f"{time.time_ns():020d}"
-    # Without a model they may never be read, so the archive's copy is the only one.
+    # Without a model the turn may never be read, so its text is not stored a second time.
     if settings.llm_provider or not settings.enable_capture or project.is_global:
-        said = {"question": turn.question, "answer": turn.answer}
-        sessions.save(project, turn.session, _part(name), said, durable=True)
-    folder = _folder(project, turn.session)
-    noted = origin.note(project, turn.harness, turn.session)
-    note = Unseen(name, turn.session, turn.harness, exchange_id, noted)
-    disk.save_json(os.path.join(folder, name), note._asdict())
+        texts = {"question": question, "answer": answer}
+        sessions.save(project, session, _part(name), texts, durable=True)
+    folder = _folder(project, session)
+    record = Unseen(name, session, harness, exchange_id, origin.note(project, harness, session))
+    disk.save_json(os.path.join(folder, name), record._asdict())
     # The lookback counts messages, of which a turn has two.
-    drop(project, turn.session, disk.names(folder)[: -((settings.extraction_lookback + 1) // 2)])
-    _enqueue(project, settings, note, settings.extraction_debounce_ms / 1000)
+    drop(project, session, disk.names(folder)[: -((settings.extraction_lookback + 1) // 2)])
+    _enqueue(project, settings, record, settings.extraction_debounce_ms / 1000)
 
 
 def end_session(project: Project, session: str) -> None:
@@ -60,7 +58,7 @@ def end_session(project: Project, session: str) -> None:
 
 def unseen(project: Project, session: str) -> list[Unseen]:
     """A session's unread turns, oldest first."""
-    return _notes(_folder(project, session))
+    return _records(_folder(project, session))
 
 
 def waiting(project: Project) -> list[list[Unseen]]:
@@ -68,24 +66,24 @@ def waiting(project: Project) -> list[list[Unseen]]:
     found = []
     for name in disk.names(project.state("unseen")):
         folder = project.state("unseen", name)
-        if notes := _notes(folder):
-            found.append(notes)
+        if records := _records(folder):
+            found.append(records)
             continue
-        # Not at once: a hook may be about to write into it.
+        # Only old folders are removed, because a hook may be about to write into a new one.
         with suppress(OSError):
             if os.stat(folder).st_mtime < time.time() - _IDLE_FOLDER_SECONDS:
                 os.rmdir(folder)
-    return sorted(found, key=lambda notes: notes[-1].name)
+    return sorted(found, key=lambda records: records[-1].name)
 
 
-def words(project: Project, turn: Unseen) -> tuple[str, str] | None:
+def texts_of(project: Project, turn: Unseen) -> tuple[str, str] | None:
     """A turn's question and answer, if the session's state has them."""
-    said = sessions.load(project, turn.session, _part(turn.name))
-    return (said["question"], said["answer"]) if said.keys() >= {"question", "answer"} else None
+    texts = sessions.load(project, turn.session, _part(turn.name))
+    return (texts["question"], texts["answer"]) if texts.keys() >= {"question", "answer"} else None
 
 
 def drop(project: Project, session: str, names: list[str]) -> None:
-    """These turns are not to be read again."""
+    """Remove these turns from the unread ones."""
     for name in names:
         disk.remove(os.path.join(_folder(project, session), name))
         sessions.drop(project, session, _part(name))
@@ -100,33 +98,32 @@ def forget(project: Project, exchange_ids: set[str]) -> None:
 
 
 def _cancel_job(project: Project, session: str) -> None:
-    """A job that waits for a route would stay in `status` after its turns are read."""
+    """Remove a job that waits for a model route, or `status` would list it for ever."""
     for job in queue.waiting(project.home):
-        its = (job.kind, job.project, job.payload.get("session"))
-        if job.waits and its == ("extract", project.dir, session):
+        identity = (job.kind, job.project, job.payload.get("session"))
+        if job.waits and identity == ("extract", project.dir, session):
             disk.remove(job.path)
 
 
 def _enqueue(project: Project, settings: Settings, turn: Unseen, delay: float) -> None:
     if settings.llm_provider:
-        hosted = settings.llm_provider == "harness" and turn.harness == "dsh"
         queue.enqueue(
             project,
             "extract",
             {"session": turn.session, "harness": turn.harness},
             key=turn.session,
             delay=delay,
-            runner="dsh" if hosted else "worker",
+            runner=origin.runner(settings, turn.harness),
         )
 
 
-def _notes(folder: str) -> list[Unseen]:
-    notes = (disk.load_json(os.path.join(folder, name)) for name in disk.names(folder))
+def _records(folder: str) -> list[Unseen]:
+    records = (disk.load_json(os.path.join(folder, name)) for name in disk.names(folder))
     found = []
-    for note in notes:
-        note.setdefault("origin", {"harness": note.get("harness")})  # version 0.1.0 noted none
-        if note.keys() >= set(Unseen._fields):
-            found.append(Unseen(*(note[field] for field in Unseen._fields)))
+    for record in records:
+        record.setdefault("origin", {"harness": record.get("harness")})  # version 0.1.0 noted none
+        if record.keys() >= set(Unseen._fields):
+            found.append(Unseen(*(record[field] for field in Unseen._fields)))
     return found
 
 

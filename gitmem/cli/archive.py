@@ -14,7 +14,7 @@ from gitmem.formats.text import counted
 from gitmem.importers.batch import ALREADY_THERE
 from gitmem.importers.importing import Imported
 
-_KNOWN_NAMED = 20
+_MAX_KNOWN_LISTED = 20
 
 
 @command(
@@ -37,16 +37,16 @@ def import_(path: str, scope: str | None, dry_run: bool) -> None:
     """
     quiet = output.wants_json() and not sys.stderr.isatty()
     result = memory().import_(path, scope, dry_run=dry_run, progress=None if quiet else output.note)
-    output.show(result, _account(result, dry_run))
-    output.say(output.report().cautions(result.change), err=True)
+    output.show(result, _import_lines(result, dry_run))
+    output.warn(result.change)
 
 
-def _account(result: Imported, dry_run: bool) -> Iterator[str]:
+def _import_lines(result: Imported, dry_run: bool) -> Iterator[str]:
     known = sum(reason == ALREADY_THERE for _, reason in result.skipped)
     for item, reason in result.skipped:
-        if reason != ALREADY_THERE or known <= _KNOWN_NAMED:
+        if reason != ALREADY_THERE or known <= _MAX_KNOWN_LISTED:
             yield f"Skipped {item}: {reason}"
-    if known > _KNOWN_NAMED:
+    if known > _MAX_KNOWN_LISTED:
         yield f"Skipped {known:,} items that are already there; --json names them."
     if result.added:
         yield from output.report().change(result.change)
@@ -77,11 +77,11 @@ def export(
         sys.stdout.buffer.writelines(data)
         sys.stdout.buffer.flush()
     else:
-        # Opened, not replaced: it may be a pipe or a device.
+        # Write in place instead of renaming a temporary file, since it may be a pipe or a device.
         with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.writelines(data)
-        said = f"Exported {counted(exported['count'], 'exchange')} to {path}."
-        output.show({"path": path, "count": exported["count"]}, [said])
+        summary = f"Exported {counted(exported['count'], 'exchange')} to {path}."
+        output.show({"path": path, "count": exported["count"]}, [summary])
 
 
 @command(

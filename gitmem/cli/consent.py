@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 import click
 
 from gitmem.cli import output
+from gitmem.harness import registry
 from gitmem.home import placement, settings
 from gitmem.home.project import Project
 
@@ -26,7 +27,6 @@ _CLASSIFIER = (
     "To choose memories, gitmem sends the model each prompt, the session's earlier prompts and "
     "the candidate memories, and the prompt waits for its reply."
 )
-_LENDING = {"dsh", "claude-code"}
 
 
 def changes(
@@ -46,11 +46,13 @@ def changes(
         if capture is None and "enable_capture" not in settled:
             capture = _agrees(_CAPTURE, "Record conversations?", default=True)
         if "llm.provider" not in settled:
-            if extraction is None and _LENDING & set(harnesses):
+            uses = {use for name in harnesses for use in registry.adapter(name).model_uses}
+            if extraction is None and "extraction" in uses:
                 made["llm.provider"] = ""  # so that a "no" is not asked about again
                 extraction = _agrees(_EXTRACTION, "Use the harness's model for that?") or None
-            if classifier is None and "dsh" in harnesses:
-                classifier = _agrees(_CLASSIFIER, "Use DSH's model for each prompt?") or None
+            if classifier is None and "classifier" in uses:
+                lenders = registry.model_lenders("classifier")
+                classifier = _agrees(_CLASSIFIER, f"Use {lenders}'s model for each prompt?") or None
         if project_roots is None and "project_roots" not in settled:
             question = "Keep new projects' memory in the home (recommended)?"
             project_roots = "home" if _agrees(_ROOTS, question, default=True) else "project"
@@ -97,7 +99,10 @@ def summary(project: Project, made: dict[str, settings.Value]) -> Iterator[str]:
     if now.classifier != "rules":
         yield _CLASSIFIER
     if now.llm_provider == "harness":
-        yield "The model is the harness's own: DSH lends it for both uses, Claude Code to learn."
+        yield (
+            f"Extraction can use the model of {registry.model_lenders('extraction')}. "
+            f"Prompt classification can use only that of {registry.model_lenders('classifier')}."
+        )
 
 
 def defaults(project: Project, made: dict[str, settings.Value] | None = None) -> settings.Settings:

@@ -22,7 +22,7 @@ _PROMPTS = ("When do the Redis cache keys expire?", "周五可以发布吗？", 
 def demo() -> None:
     """See writes, recall, the log and an undo, in a temporary home."""
     with tempfile.TemporaryDirectory(prefix="gitmem-demo-", ignore_cleanup_errors=True) as folder:
-        # A checkout of its own, so that no project around the temporary folder is taken for it.
+        # With its own .git, the folder cannot be mistaken for part of a project above it.
         os.makedirs(os.path.join(folder, "shop", ".git"))
         steps = list(_tour(Memory(os.path.join(folder, "shop"), os.path.join(folder, "home"))))
     lines = []
@@ -35,8 +35,8 @@ def demo() -> None:
 def _tour(memory: Memory) -> Iterator[dict[str, Any]]:
     report = output.report()
 
-    def step(said: str, lines: Any) -> dict[str, Any]:
-        return {"step": said, "lines": list(lines)}
+    def step(heading: str, lines: Any) -> dict[str, Any]:
+        return {"step": heading, "lines": list(lines)}
 
     for name, content in _NOTES.items():
         yield step(

@@ -4,7 +4,7 @@ import click
 
 from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
-from gitmem.home.roots import SCOPES
+from gitmem.home import scopes
 from gitmem.store.history.message import OPS
 
 _force = click.option("--force", is_flag=True, help="Drop later edits of the same lines.")
@@ -13,7 +13,7 @@ _rev_scope = options.scope("Look for revisions only in this root.")
 
 @command("log caching", "log --op extract --since yesterday")
 @options.topic(required=False)
-@options.scope("Default: global and project in one timeline.", *SCOPES, "both")
+@options.scope("Default: global and project in one timeline.", *scopes.WRITABLE, "both")
 @click.option(
     "--op",
     metavar="OP",
@@ -37,9 +37,7 @@ def log(
     commits = memory().log(
         topic, scope, op=op, session=session, since=since, until=until, limit=limit
     )
-    output.show({"commits": commits}, map(output.report().commit, commits))
-    if not commits and not output.wants_json():
-        output.note("No commits match.")
+    output.show({"commits": commits}, map(output.report().commit, commits), "No commits match.")
 
 
 @command("show 3f6c1a5", "show HEAD~1")
@@ -48,15 +46,14 @@ def log(
 def show(rev: str, scope: str | None) -> None:
     """Show a commit and its diff."""
     change = memory().show(rev, scope)
-    output.show(
-        {**change.commits[0]._asdict(), "diffs": change.diffs}, output.report().shown(change)
-    )
+    commit = {**change.commits[0]._asdict(), "diffs": change.diffs}
+    output.show(commit, output.report().shown(change))
 
 
 @command("diff --since yesterday", "diff 3f6c1a5 HEAD")
 @click.argument("old", required=False)
 @click.argument("new", required=False)
-@options.scope("Default: global and project.", *SCOPES, "both")
+@options.scope("Default: global and project.", *scopes.WRITABLE, "both")
 @click.option("--since", metavar="DATE", help="What has changed from this date on.")
 def diff(old: str | None, new: str | None, scope: str | None, since: str | None) -> None:
     """Show what changed between two revisions or dates.
@@ -64,10 +61,9 @@ def diff(old: str | None, new: str | None, scope: str | None, since: str | None)
     With none, shows the edits made outside gitmem that are not yet committed.
     """
     diffs = memory().diff(old, new, scope, since=since)
-    output.show({"diffs": diffs}, output.report().diffs(diffs))
-    if not diffs and not output.wants_json():
-        hint = "No edits wait to be committed. For history, try `gitmem diff --since yesterday`."
-        output.note("Nothing changed." if old or since else hint)
+    hint = "No edits wait to be committed. For history, try `gitmem diff --since yesterday`."
+    if_empty = "Nothing changed." if old or since else hint
+    output.show({"diffs": diffs}, output.report().diffs(diffs), if_empty)
 
 
 @command("undo", "undo --dry-run")

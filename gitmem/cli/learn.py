@@ -1,6 +1,5 @@
 """Commands that learn from conversations, tidy up, and show where a line came from."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -9,9 +8,9 @@ import click
 from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
 from gitmem.errors import GitmemError
-from gitmem.formats.text import clip, one_line
-from gitmem.harness.report import count
-from gitmem.home.roots import SCOPES
+from gitmem.formats.text import clip, counted, one_line
+from gitmem.harness import registry
+from gitmem.home import scopes
 
 if TYPE_CHECKING:
     from gitmem.learn.dedupe import Dedupe, Step
@@ -43,14 +42,11 @@ def _blamed(lines: Sequence["Line"]) -> Iterator[str]:
             last = source
             if commit := line.commit:
                 about = [commit.op, report.when(commit.time), commit.author.partition(" <")[0]]
-                about += [
-                    commit.harness,
-                    commit.model,
-                    commit.session and f"session {commit.session}",
-                ]
+                about += [commit.harness, commit.model]
+                about.append(commit.session and f"session {commit.session}")
                 about.append(line.exchange and f"from archive:{line.exchange}")
-                said = output.style(", ".join(filter(None, about)), "dim")
-                yield f"{output.style(commit.id[:7], 'yellow')} {said}"
+                description = output.style(", ".join(filter(None, about)), "dim")
+                yield f"{output.style(commit.id[:7], 'yellow')} {description}"
             else:
                 yield output.style("not committed yet", "yellow")
         yield f"  {output.style(f'{line.number:{width}}', 'dim')} {line.text}".rstrip()
@@ -68,20 +64,22 @@ def extract(session: str | None, reroute: bool, dry_run: bool) -> None:
     """Learn now from the turns that the model has not read."""
     result = memory().extract(session, dry_run=dry_run, reroute=reroute)
     output.show(result, _extracted(result, dry_run))
-    output.say(output.report().cautions(result.change), err=True)
+    output.warn(result.change)
     if result.failed:
-        raise GitmemError(f"{count(result.waiting, 'turn')} left unread.", result.failed[0])
+        raise GitmemError(f"{counted(result.waiting, 'turn')} left unread.", result.failed[0])
 
 
 def _extracted(result: "Extraction", dry_run: bool) -> Iterator[str]:
     if not result.model:
-        yield f"No model is set, so nothing was extracted; {count(result.waiting, 'turn')} waiting."
-        yield "`gitmem config llm.provider harness` lets DSH's or Claude Code's model do it."
+        waiting = counted(result.waiting, "turn")
+        yield f"No model is set, so nothing was extracted; {waiting} waiting."
+        lenders = registry.model_lenders("extraction")
+        yield f"`gitmem config llm.provider harness` lets the model of {lenders} do it."
         return
     if not result.turns:
         yield "There are no new turns to read."
         return
-    yield f"Read {count(result.turns, 'turn')} with {result.model}."
+    yield f"Read {counted(result.turns, 'turn')} with {result.model}."
     for item in result.kept:
         yield f"{output.style('Would keep' if dry_run else 'Kept', 'green')} {_item(item)}"
         if item.replaces:
@@ -97,7 +95,7 @@ def _item(item: "Item") -> str:
 
 
 @command("dedupe", "dedupe --scope archive --yes")
-@options.scope("Default: global, project and archive.", *SCOPES, "both")
+@options.scope("Default: global, project and archive.", *scopes.WRITABLE, "both")
 @options.dry_run
 @options.yes
 def dedupe(scope: str | None, dry_run: bool, yes: bool) -> None:
@@ -106,15 +104,11 @@ def dedupe(scope: str | None, dry_run: bool, yes: bool) -> None:
     result = store.dedupe(scope, dry_run=dry_run or not yes)
     if dry_run or yes or not result.plan:
         output.show(result, _tidied(result, _plan(result.plan)))
-    elif not sys.stdin.isatty():
-        output.show(result, _plan(result.plan))
-        raise GitmemError("Nothing was changed: there is no terminal to ask at.", "Add --yes.")
     else:
-        output.say(_plan(result.plan), err=True)
-        click.confirm("Apply this plan?", abort=True, err=True)
+        output.confirm("Apply this plan?", result, _plan(result.plan))
         result = store.dedupe(scope, plan=result.plan)
         output.show(result, _tidied(result, iter(())))
-    output.say(output.report().cautions(result.change), err=True)
+    output.warn(result.change)
 
 
 def _tidied(result: "Dedupe", plan: Iterator[str]) -> Iterator[str]:
@@ -131,12 +125,12 @@ def _plan(steps: Sequence["Step"]) -> Iterator[str]:
     exchanges = [step for step in steps if step.kind == "exchange"]
     for step in [step for step in steps if step.kind != "exchange"] + exchanges[:_SHOWN_EXCHANGES]:
         name, kept = (clip(each, _SHOWN_CHARS) for each in (step.name, step.kept))
-        said = {
+        description = {
             "topic": f"join {name} into {kept} ({step.why})",
             "bullet": f'drop the profile\'s "{name}" ({step.why} to "{kept}")',
             "exchange": f'drop archive:{name}, "{step.about}" ({step.why} to archive:{kept})',
             "pointer": f"mend the {step.why} pointer to {name}",
         }[step.kind]
-        yield f"{output.style(f'{step.scope:7}', 'cyan')} {said}"
+        yield f"{output.style(f'{step.scope:7}', 'cyan')} {description}"
     if (more := len(exchanges) - _SHOWN_EXCHANGES) > 0:
-        yield f"and {count(more, 'more exchange')}; `gitmem dedupe --dry-run --json` lists all"
+        yield f"and {counted(more, 'more exchange')}; `gitmem dedupe --dry-run --json` lists all"

@@ -11,7 +11,7 @@ import click
 
 from gitmem.errors import GitmemError
 
-# The heading in the help: each module, with its commands.
+# For each heading in the help, the modules under it and their commands.
 SECTIONS = {
     "Notes": {"notes": "write read list forget move daily profile search why"},
     "History": {"history": "log show diff undo revert restore", "learn": "blame extract dedupe"},
@@ -32,7 +32,7 @@ MODULES = {
     for command in commands.split()
 }
 # What other programs call these commands.
-_MEANT = {
+_SUGGESTIONS = {
     **dict.fromkeys(("add", "save", "remember", "edit"), "write"),
     **dict.fromkeys(("rm", "remove", "delete"), "forget"),
     **dict.fromkeys(("init", "setup"), "install"),
@@ -50,14 +50,14 @@ _MISPLACED = {
 }
 
 
-def _misuse(error: click.UsageError) -> str:
-    said = error.format_message()
+def _usage_message(error: click.UsageError) -> str:
+    message = error.format_message()
     if isinstance(error, click.NoSuchOption):
-        said = _MISPLACED.get(error.option_name, said)
-    elif said.startswith("Got unexpected extra") and "(-" not in said:
-        said += ". Put quotes around a text or a name with spaces."
+        message = _MISPLACED.get(error.option_name, message)
+    elif message.startswith("Got unexpected extra") and "(-" not in message:
+        message += ". Put quotes around a text or a name with spaces."
     path = error.ctx.command_path if error.ctx else "gitmem"
-    return f"{said}{'.' * said.endswith(')')} See `{path} --help`."
+    return f"{message}{'.' if message.endswith(')') else ''} See `{path} --help`."
 
 
 class Commands(click.Group):
@@ -76,10 +76,11 @@ class Commands(click.Group):
         if args[0] not in MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
             from rapidfuzz import fuzz, process
 
-            typed = args[0].lower()
-            near = process.extractOne(typed, list(MODULES), scorer=fuzz.ratio, score_cutoff=65)
-            meant = _MEANT.get(typed) or (near and near[0])
-            ctx.fail(f"No such command {args[0]!r}." + f" Did you mean {meant}?" * bool(meant))
+            given = args[0].lower()
+            near = process.extractOne(given, list(MODULES), scorer=fuzz.ratio, score_cutoff=65)
+            meant = _SUGGESTIONS.get(given) or (near and near[0])
+            hint = f" Did you mean {meant}?" if meant else ""
+            ctx.fail(f"No such command {args[0]!r}.{hint}")
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -94,28 +95,28 @@ class Commands(click.Group):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         try:
-            # On Windows click would put file names and variables in place of a note's * and %X%.
+            # On Windows, click would otherwise expand * and %X% in a note's text.
             extra |= {"standalone_mode": False, "windows_expand_args": False}
             sys.exit(super().main(args, *more, **extra))
         except click.exceptions.NoArgsIsHelpError as error:
             click.echo(error.format_message())
             sys.exit(2)
         except click.UsageError as error:
-            said, code = _misuse(error), 2
+            message, code = _usage_message(error), 2
         except click.ClickException as error:
-            said, code = error.format_message(), error.exit_code
+            message, code = error.format_message(), error.exit_code
         except click.Abort:
-            said, code = "Stopped.", 1
+            message, code = "Stopped.", 1
         except GitmemError as error:
-            said, code = str(error), 1
-        except UnicodeEncodeError:  # how Python hands on an argument's stray bytes
-            said, code = "An argument is not UTF-8 text. Set the terminal to UTF-8.", 1
+            message, code = str(error), 1
+        except UnicodeEncodeError:  # Python turns an argument's invalid bytes into surrogates
+            message, code = "An argument is not UTF-8 text. Set the terminal to UTF-8.", 1
         except OSError as error:
             if error.errno == errno.EPIPE:
                 sys.exit(1)
             cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-            said, code = f"{cause}. Check the path, its permissions and the disk's space.", 1
-        click.echo(f"{click.style('Error:', fg='red')} {' '.join(said.split())}", err=True)
+            message, code = f"{cause}. Check the path, its permissions and the disk's space.", 1
+        click.echo(f"{click.style('Error:', fg='red')} {' '.join(message.split())}", err=True)
         sys.exit(code)
 
 
@@ -136,7 +137,7 @@ class Commands(click.Group):
     "--home",
     metavar="DIR",
     type=click.Path(file_okay=False),
-    help="Where global memory and settings lie. Default: $GITMEM_HOME, $DSH_HOME or ~/.dsh.",
+    help="Where global memory and settings are. Default: $GITMEM_HOME, $DSH_HOME or ~/.dsh.",
 )
 @click.version_option(package_name="gitmem")
 def cli(directory: str, home: str | None) -> None:

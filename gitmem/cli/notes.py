@@ -4,16 +4,15 @@ import sys
 
 import click
 
-from gitmem.browsing import Topic
 from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
 from gitmem.errors import InvalidInput
 from gitmem.formats import text as formats_text
 from gitmem.formats.profile import ALIASES, section_name
 from gitmem.formats.topic import MAX_BYTES
-from gitmem.home.roots import SCOPES
+from gitmem.home import scopes
+from gitmem.memory import Topic
 
-NOTES = SCOPES[:2]
 # A note often starts with "- ", which is no option.
 _TEXT_MAY_START_WITH_A_DASH = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
@@ -54,14 +53,14 @@ def write(
     Cues replace those that it has, or with --append add to them. New text alone keeps
     them, and --cue '' removes them.
     """
-    only_marks = bool(tags or cues or index_line or pinned is not None)
-    if text in (None, "-") and not (only_marks and sys.stdin.isatty()):
+    may_omit_text = bool(tags or cues or index_line or pinned is not None)
+    if text in (None, "-") and not (may_omit_text and sys.stdin.isatty()):
         if sys.stdin.isatty():
             output.note("Type the text, then Ctrl-D on a line of its own.")
         data = sys.stdin.buffer.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise InvalidInput("The text is over a topic's limit of 1 MiB.", "Split it.")
-        text = None if only_marks and not data else formats_text.decode(data, "The input")
+        text = None if may_omit_text and not data else formats_text.decode(data, "The input")
     change = memory().write(
         topic,
         text,
@@ -89,22 +88,22 @@ def read(topic: str, scope: str | None, at: str | None) -> None:
 
 
 @command("list --scope global", name="list")
-@options.scope("Only this root. Default: both.", *NOTES, "both")
+@options.scope("Only this root. Default: both.", *scopes.NOTES, "both")
 def list_(scope: str | None) -> None:
     """List the topics, newest first."""
     topics, report = memory().list(scope), output.report()
 
     def line(topic: Topic) -> str:
-        marks = [report.when(topic.time), *["pinned"] * topic.pinned, *topic.tags]
+        marks = [report.when(topic.time), *(["pinned"] if topic.pinned else []), *topic.tags]
         summary = formats_text.clip(topic.description, 70)
         return (
             f"{output.style(f'{topic.scope:7}', 'cyan')} {output.style(topic.id, 'bold')}"
             f"{summary and ' — ' + summary} {output.style('(' + ', '.join(marks) + ')', 'dim')}"
         )
 
-    output.show({"topics": topics}, map(line, topics))
-    if not topics and not output.wants_json():
-        output.note("No topics yet. `gitmem write TOPIC TEXT` saves one.")
+    output.show(
+        {"topics": topics}, map(line, topics), "No topics yet. `gitmem write TOPIC TEXT` saves one."
+    )
 
 
 @command("forget caching", "forget archive:9c41f0d27be01a63")
@@ -122,8 +121,8 @@ def forget(topic: str, scope: str | None, dry_run: bool) -> None:
 @command("move caching infra/caching", "move style --to global")
 @options.topic()
 @click.argument("name", required=False)
-@options.scope("Where it is; without NAME or --to, where it goes.", *NOTES)
-@click.option("--to", type=click.Choice(NOTES, case_sensitive=False), help="Where it goes.")
+@options.scope("Where it is; without NAME or --to, where it goes.", *scopes.NOTES)
+@click.option("--to", type=click.Choice(scopes.NOTES, case_sensitive=False), help="Where it goes.")
 @options.dry_run
 def move(topic: str, name: str | None, scope: str | None, to: str | None, dry_run: bool) -> None:
     """Rename a topic, or take it to the other scope."""
@@ -167,12 +166,14 @@ def profile(section: str | None, add: tuple[str], remove: tuple[str], at: str | 
     lines = [*(report.change(change) if change else ()), *report.profile(found)]
     output.show({"version": found.version, "sections": sections}, lines)
     if change:
-        output.say(report.cautions(change), err=True)
+        output.warn(change)
 
 
 @command("search 缓存 --since 'last week'", "search 'redis timeout' --scope all")
 @click.argument("query", nargs=-1, required=True)
-@options.scope("Default: all that this project sees. all: every project.", *SCOPES, "both", "all")
+@options.scope(
+    "Default: all that this project sees. all: every project.", *scopes.ALL, "both", "all"
+)
 @click.option("--limit", "-n", type=click.IntRange(1), default=10, help="At most this many.")
 @options.period
 def search(
@@ -183,9 +184,9 @@ def search(
     hits = store.search(" ".join(query), scope, limit, since=since, until=until)
     fields = ("scope", "id", "title", "excerpt", "score", "kind", "time", "project")
     results = [{field: getattr(hit, field) for field in fields} for hit in hits]
-    output.show({"results": results}, output.report().hits(hits, store.project.dir))
-    if not hits and not output.wants_json():
-        output.note("No memory matches.")
+    output.show(
+        {"results": results}, output.report().hits(hits, store.project.dir), "No memory matches."
+    )
 
 
 @command("why", "why 'How long do cache keys live?'")

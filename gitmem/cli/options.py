@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from gitmem.errors import GitmemError
-from gitmem.home.roots import SCOPES
+from gitmem.home import scopes
 
 if TYPE_CHECKING:
     from gitmem.memory import Memory
@@ -37,12 +37,17 @@ def memory() -> "Memory":
     """The facade, for the `-C` and `--home` that were given."""
     from gitmem.memory import Memory
 
+    return Memory(*location())
+
+
+def location() -> tuple[str, str | None]:
+    """The values of `-C` and `--home`."""
     given = click.get_current_context().find_root().params
-    return Memory(given["directory"], given["home"])
+    return given["directory"], given["home"]
 
 
 def scope(help: str, *choices: str) -> Callable[[F], F]:
-    kind = click.Choice(choices or SCOPES, case_sensitive=False)
+    kind = click.Choice(choices or scopes.ALL, case_sensitive=False)
     return click.option("--scope", type=kind, help=help)
 
 
@@ -51,7 +56,7 @@ def topic(**more: Any) -> Callable[[F], F]:
 
 
 def no_option(context: click.Context, _: click.Parameter, value: str | None) -> str | None:
-    """Where an argument may start with a dash, what looks like an option is still wrong usage."""
+    """Reject what looks like an option, in an argument that may start with a dash."""
     if value == "-h":
         click.echo(context.get_help())
         context.exit()

@@ -9,12 +9,13 @@ from typing import Any
 
 import click
 
+from gitmem.errors import GitmemError
 from gitmem.formats import times
 from gitmem.harness.report import Report
-from gitmem.store.write.draft import Change, Diff
+from gitmem.store.history.changes import Change, Diff
 
 _TIME_FIELDS = ("time", "at", "since", "until")
-# Memory's text must not drive the terminal, so `style` marks its own escapes as ours.
+# Control characters in notes are replaced, so `style` writes this placeholder in place of ESC.
 _ESCAPE = "\U0010fffd"
 _CONTROLS = dict.fromkeys({*range(0x20), *range(0x7F, 0xA0)} - {9, 10}, "�") | {13: ""}
 
@@ -35,12 +36,14 @@ def report() -> Report:
     return Report(style if sys.stdout.isatty() else None)
 
 
-def show(value: Any, lines: Iterable[str]) -> None:
-    """Print `value` if `--json` was given, else `lines`, which may be lazy."""
+def show(value: Any, lines: Iterable[str], if_empty: str = "") -> None:
+    """Print `value` if `--json` was given, else `lines`, or `if_empty` on stderr if it has none."""
     if wants_json():
         click.echo(json.dumps(plain(value), ensure_ascii=False, indent=2))
-    else:
-        say(lines)
+    elif listed := list(lines):
+        say(listed)
+    elif if_empty:
+        note(if_empty)
 
 
 def say(lines: Iterable[str], *, err: bool = False) -> None:
@@ -56,7 +59,21 @@ def note(line: str) -> None:
 def changed(change: Change, *remarks: str) -> None:
     """Print what an operation did or would do, with `remarks` if it did."""
     show(change, [*report().change(change), *(remarks if change.commits else ())])
+    warn(change)
+
+
+def warn(change: Change) -> None:
+    """Print a change's warnings and redactions on stderr."""
     say(report().cautions(change), err=True)
+
+
+def confirm(question: str, plan: Any, lines: Iterable[str]) -> None:
+    """Show a plan and ask. Raises if the user declines or there is no terminal."""
+    if not sys.stdin.isatty():
+        show(plan, lines)
+        raise GitmemError("Nothing was changed: there is no terminal to ask at.", "Add --yes.")
+    say(lines, err=True)
+    click.confirm(question, abort=True, err=True)
 
 
 def plain(value: Any, field: str = "") -> Any:
@@ -64,7 +81,7 @@ def plain(value: Any, field: str = "") -> Any:
     if isinstance(value, Diff):
         return {"scope": value.scope, "path": value.path, "patch": value.patch}
     if isinstance(value, Change):
-        # A committed change can be a whole import; `show` gives its diffs.
+        # Omit a committed change's diffs, which can be huge. `gitmem show` prints them.
         diffs = () if value.commits else value.diffs
         value = {"changed": value.changed, **vars(value), "diffs": diffs}
     elif dataclasses.is_dataclass(value):

@@ -1,4 +1,4 @@
-"""The command that erases for good."""
+"""The `purge` command, which erases from all history."""
 
 import sys
 from collections.abc import Iterator
@@ -8,17 +8,15 @@ import click
 
 from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
-from gitmem.errors import GitmemError
 from gitmem.formats import names
-from gitmem.formats.text import decode
-from gitmem.harness.report import count
+from gitmem.formats.text import counted, decode
 from gitmem.store.write.transaction import listing
 
 if TYPE_CHECKING:
     from gitmem.store.purge.local import Purge
 
-_MOST_LEFT = 10
-_MOST_READ = 1 << 20
+_MAX_COPIES_SHOWN = 10
+_MAX_TEXT_BYTES = 1 << 20
 
 
 @command("purge old-credentials", "purge archive:5f0c2a9e41d7b388", "purge --text")
@@ -34,24 +32,21 @@ def purge(topic: str | None, text: bool, scope: str | None, dry_run: bool, yes: 
     """
     if text == (topic is not None):
         raise click.UsageError("Give either TOPIC, or --text alone: the text is asked for.")
-    store, said = memory(), _ask() if text else None
+    store, secret = memory(), _ask() if text else None
     if dry_run or not yes:
-        plan = store.purge(topic, scope, text=said, dry_run=True)
-        if dry_run or not sys.stdin.isatty():
+        plan = store.purge(topic, scope, text=secret, dry_run=True)
+        if dry_run:
             output.show(plan, _found(plan))
-            if dry_run:
-                return
-            raise GitmemError("Nothing was changed: there is no terminal to ask at.", "Add --yes.")
-        output.say(_found(plan), err=True)
-        click.confirm("Erase it? This cannot be undone.", abort=True, err=True)
-    done = store.purge(topic, scope, text=said, progress=output.note)
+            return
+        output.confirm("Erase it? This cannot be undone.", plan, _found(plan))
+    done = store.purge(topic, scope, text=secret, progress=output.note)
     output.show(done, [*_found(done), *_advice(done)])
 
 
 def _ask() -> str:
     if sys.stdin.isatty():
         return str(click.prompt("Text to erase (not shown)", hide_input=True, err=True))
-    return decode(sys.stdin.buffer.read(_MOST_READ), "The text")
+    return decode(sys.stdin.buffer.read(_MAX_TEXT_BYTES), "The text")
 
 
 def _found(result: "Purge") -> Iterator[str]:
@@ -62,16 +57,16 @@ def _found(result: "Purge") -> Iterator[str]:
         yield f"{'Would erase' if result.dry_run else 'Erased'} the {result.kind} from:"
     for root in result.roots:
         files = listing([names.topic_name(path) for path in root.paths], 8)
-        rewritten = f"{count(root.commits, 'commit')} rewritten" if root.commits else "no commit"
+        rewritten = f"{counted(root.commits, 'commit')} rewritten" if root.commits else "no commit"
         yield f"  {output.style(root.scope, 'bold')}  {root.path}"
         yield f"    {files or 'no file'}; {rewritten}"
     if result.state_files:
-        yield f"  {count(result.state_files, 'file')} of queued work, sessions, caches or the log"
+        yield f"  {counted(result.state_files, 'file')} of queued work, sessions, caches or the log"
     if result.left:
         yield output.style("A copy, or part of one, is left in:", "yellow")
-        yield from (f"  {path}" for path in result.left[:_MOST_LEFT])
-    if (more := len(result.left) - _MOST_LEFT) > 0:
-        yield f"  and {count(more, 'more file')}; --json lists all"
+        yield from (f"  {path}" for path in result.left[:_MAX_COPIES_SHOWN])
+    if (more := len(result.left) - _MAX_COPIES_SHOWN) > 0:
+        yield f"  and {counted(more, 'more file')}; --json lists all"
 
 
 def _advice(done: "Purge") -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Commands for where a project's memory lies."""
+"""Commands that show and change where a project's memory is stored."""
 
 import click
 

@@ -12,18 +12,18 @@ from gitmem.cli.options import command, memory
 from gitmem.cli.roots import PLACES
 from gitmem.errors import GitmemError, NotFound
 from gitmem.formats.redact import redact
+from gitmem.harness import registry
 from gitmem.harness.install import plan
-from gitmem.harness.install.known import INSTALLERS
 from gitmem.harness.install.plan import Edit, Finding, Plan
 from gitmem.home import old_switches
 from gitmem.home.project import Home
-from gitmem.store.write.draft import Diff
+from gitmem.store.history.changes import Diff
 
 _harnesses = click.argument(
     "harnesses",
     metavar="[HARNESS]...",
     nargs=-1,
-    type=click.Choice(list(INSTALLERS), case_sensitive=False),
+    type=click.Choice(registry.NAMES, case_sensitive=False),
 )
 
 
@@ -32,6 +32,8 @@ _harnesses = click.argument(
     "install --project-roots home",
     "install claude-code --extraction",
     "install --dry-run",
+    help="Set up hooks and tools in each harness found, or in those named.\n\n"
+    f"HARNESS is {', '.join(registry.NAMES[:-1])} or {registry.NAMES[-1]}.",
 )
 @_harnesses
 @options.dry_run
@@ -44,7 +46,7 @@ _harnesses = click.argument(
 @click.option(
     "--classifier/--no-classifier",
     default=None,
-    help="Send each prompt and candidate memories to DSH's model, to choose among them.",
+    help="Send each prompt and candidate memories to the harness's model, to choose among them.",
 )
 @click.option(
     "--project-roots",
@@ -54,15 +56,11 @@ _harnesses = click.argument(
 def install(
     harnesses: tuple[str, ...], dry_run: bool, project_roots: str | None, **flags: bool | None
 ) -> None:
-    """Set up hooks and tools in each harness found, or in those named.
-
-    HARNESS is dsh, claude-code, codex or gemini.
-    """
     store = memory()
     project, home = store.project, Path(store.project.home.dir)
-    names = harnesses or [name for name, each in INSTALLERS.items() if each.present()]
+    names = harnesses or [name for name in registry.NAMES if registry.installer(name).present()]
     if not names:
-        raise NotFound("No harness was found.", f"Name one: {', '.join(INSTALLERS)}.")
+        raise NotFound("No harness was found.", f"Name one: {', '.join(registry.NAMES)}.")
     plans, refused = _plans(names, lambda installer: installer.install(home))
     # Before any hook is in place, so that none can record what the user has just declined.
     ask = not (dry_run or output.wants_json())
@@ -91,7 +89,7 @@ def install(
 def uninstall(harnesses: tuple[str, ...], dry_run: bool) -> None:
     """Take gitmem out of every harness, or of those named. Memory stays."""
     project = memory().project
-    plans, refused = _plans(harnesses or INSTALLERS, lambda installer: installer.uninstall())
+    plans, refused = _plans(harnesses or registry.NAMES, lambda installer: installer.uninstall())
     if not dry_run:
         _apply(plans, refused)
     kept = [root.dir for root in project.roots("all") if os.path.isdir(root.dir)]
@@ -104,7 +102,7 @@ def uninstall(harnesses: tuple[str, ...], dry_run: bool) -> None:
 @click.option("--fix", is_flag=True, help="Make the repairs that can lose nothing.")
 def doctor(fix: bool) -> None:
     """Check the roots, index, settings and each harness's wiring."""
-    from gitmem.harness.doctor import examine, mend
+    from gitmem.harness.doctor.checks import examine, mend
 
     project = memory().project
     gone, findings = mend(project) if fix else ([], examine(project))
@@ -120,8 +118,8 @@ def mcp() -> None:
     """Serve the memory tools to an MCP client, over stdio."""
     from gitmem.harness.mcp_server import serve
 
-    given = click.get_current_context().find_root().params
-    serve(os.path.abspath(given["directory"]), Home.find(given["home"]))
+    directory, home = options.location()
+    serve(os.path.abspath(directory), Home.find(home))
 
 
 def _plans(
@@ -131,7 +129,7 @@ def _plans(
     plans, refused = {}, {}
     for name in names:
         try:
-            plans[name] = action(INSTALLERS[name])
+            plans[name] = action(registry.installer(name))
         except GitmemError as error:
             refused[name] = str(error)
     return plans, refused
@@ -167,7 +165,7 @@ def _finish(
 
 
 def _account(name: str, made: Plan, dry_run: bool, unchanged: str) -> Iterator[str]:
-    title = output.style(INSTALLERS[name].TITLE, "bold")
+    title = output.style(registry.adapter(name).title, "bold")
     yield title if made.changes else f"{title}: {unchanged}"
     for edit in (edit for edit in made.changes if edit.what):
         verb = "create" if edit.old is None else "remove" if edit.new is None else "change"

@@ -7,7 +7,7 @@ import click
 
 from gitmem.cli import consent, options, output
 from gitmem.cli.options import command, memory
-from gitmem.harness.report import count
+from gitmem.formats.text import counted
 from gitmem.home.config import key_for
 from gitmem.home.project import DISABLE_VARIABLE, is_disabled_by_environment
 from gitmem.home.settings import KEYS, Value
@@ -46,14 +46,14 @@ def config(key: str | None, value: str | None, scope: str | None, unset: bool) -
     values = here = store.config()
     if scope == "global":
         # The llm keys are the same in every project, and `here` has their secrets hidden.
-        everywhere: Iterable[tuple[str, Value]]
-        everywhere = zip(KEYS, consent.defaults(store.project), strict=True)
-        values = here | {name: said for name, said in everywhere if not name.startswith("llm.")}
+        defaults: Iterable[tuple[str, Value]]
+        defaults = zip(KEYS, consent.defaults(store.project), strict=True)
+        values = here | {name: each for name, each in defaults if not name.startswith("llm.")}
     if not key:
         lines = (f"{name} = {json.dumps(values[name], ensure_ascii=False)}" for name in values)
         return output.show(values, lines)
-    said = str(values[key]) if isinstance(values[key], str) else json.dumps(values[key])
-    output.show({key: values[key]}, [f"{key} = {said}" if changing else said])
+    shown = str(values[key]) if isinstance(values[key], str) else json.dumps(values[key])
+    output.show({key: values[key]}, [f"{key} = {shown}" if changing else shown])
     if here[key] != values[key]:
         output.note(
             f"This project has its own value, {json.dumps(here[key])}. "
@@ -103,8 +103,10 @@ def flush() -> None:
     from gitmem import worker
 
     drained = worker.flush(memory().project)
-    left = f" {count(drained.left, 'job')} must wait; see `gitmem status`." * bool(drained.left)
-    output.show(drained, [f"Done: {count(drained.done, 'job')}.{left}"])
+    line = f"Done: {counted(drained.done, 'job')}."
+    if drained.left:
+        line += f" {counted(drained.left, 'job')} must wait; see `gitmem status`."
+    output.show(drained, [line])
     for why in drained.failed:
         output.note(f"Failed: {why}")
 
@@ -115,5 +117,5 @@ def hook(harness: str) -> None:
     """Answer a harness's hook: JSON on standard input. Always exits 0."""
     from gitmem.harness.hook import main
 
-    given = click.get_current_context().find_root().params
-    main(harness, given["home"], given["directory"] if given["directory"] != "." else None)
+    directory, home = options.location()
+    main(harness, home, directory if directory != "." else None)

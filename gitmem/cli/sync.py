@@ -10,8 +10,8 @@ import click
 from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
 from gitmem.formats import names
-from gitmem.harness.report import count
-from gitmem.home.roots import SCOPES
+from gitmem.formats.text import counted
+from gitmem.home import scopes
 from gitmem.home.settings import Settings
 from gitmem.store.remote import remotes
 from gitmem.store.write.conflicts import KEEP
@@ -32,7 +32,7 @@ _PURGE = {
 @options.scope(
     "One root, which is synced from then on; or all: global memory and every project's notes. "
     "Default with a URL: global.",
-    *SCOPES,
+    *scopes.SYNCED,
     "all",
 )
 @click.option("--pull", is_flag=True, help="Only fetch and merge.")
@@ -64,7 +64,7 @@ def sync(
     unclaimed = [found for each in done for found in each.unclaimed]
     if unclaimed and url and scope != "all" and not remotes.default_url(store.project.home):
         lines.append(
-            f"The remote also holds the memory of {count(len(unclaimed), 'project')}. "
+            f"The remote also holds the memory of {counted(len(unclaimed), 'project')}. "
             f"To sync every project, run `gitmem sync {shlex.quote(done[0].url)} --scope all`."
         )
     lines += _unclaimed_lines(unclaimed)
@@ -103,7 +103,7 @@ def _lines(synced: "Synced", only_pulled: bool, name_project: bool) -> Iterator[
     ):
         topics = listing([names.topic_name(path) for path in paths if path != names.INDEX], 8)
         if commits:
-            yield f"  {verb} {count(commits, 'commit')}{topics and ': ' + topics}"
+            yield f"  {verb} {counted(commits, 'commit')}{topics and ': ' + topics}"
     if not synced.received and not synced.sent:
         yield "  nothing to receive" if only_pulled else "  up to date"
     if synced.purge:

@@ -17,8 +17,9 @@ from gitmem.importers.save_exchanges import save_exchanges
 from gitmem.importers.save_notes import save_notes
 from gitmem.llm.model import Model
 from gitmem.store.history import message
+from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
-from gitmem.store.write.draft import Change, Draft
+from gitmem.store.write.draft import Draft
 from gitmem.store.write.transaction import listing, transact
 
 _SCOPES = (None, "global", "project", "archive", "all")

@@ -8,20 +8,20 @@ from dataclasses import dataclass, replace
 
 from gitmem.archive import filters
 from gitmem.errors import InvalidInput
-from gitmem.formats import names, profile, text, topic
+from gitmem.formats import profile, text, topic
 from gitmem.formats.redact import MARKER
-from gitmem.home import disk
+from gitmem.home import disk, scopes
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.language import likeness, literals
+from gitmem.language import likeness, literals, phrases
 from gitmem.learn import facts, proposals, quotes
 from gitmem.learn.facts import Claim, Note
-from gitmem.learn.prompt import Said
+from gitmem.learn.prompt import Utterance
 from gitmem.learn.proposals import Item
 from gitmem.learn.withdrawn import REPLACED, Withdrawn
 from gitmem.store.write.transaction import preview
 
-# What harnesses read by themselves, so that memory need not repeat it. They never reach the model.
+# Harnesses load these files themselves, so memory need not repeat them. They are never sent out.
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 _NOT_THE_USERS = "a global or profile item must rest on the user's own words"
 
@@ -42,15 +42,19 @@ def root_of(project: Project, item: Item) -> Root:
 class Checks:
     """Judges items in turn. Each one that is kept counts as memory for those after it."""
 
-    def __init__(self, project: Project, conversation: Sequence[Said], injected: list[str]) -> None:
+    def __init__(
+        self, project: Project, conversation: Sequence[Utterance], injected: list[str]
+    ) -> None:
         self.kept: list[Item] = []
         self.dropped: list[Dropped] = []
         self._project = project
         self._conversation = conversation
         self._injected = [Note("", "", _unquoted(shown)) for shown in injected]
         self._terms = {role: _terms(conversation, role) for role in ("user", "assistant")}
-        self._said = " ".join([project.name, *(said.text for said in conversation)]).casefold()
-        self._numbers = _numbers(self._said)
+        self._conversation_text = " ".join(
+            [project.name, *(message.text for message in conversation)]
+        )
+        self._numbers = _numbers(self._conversation_text)
         self._drafts = {root.scope: preview(root) for root in project.roots("both")}
         self._withdrawn = Withdrawn(project.roots("both"))
         self._instructions = list(_instructions(project))
@@ -65,29 +69,33 @@ class Checks:
             if len(self.kept) + len(self.dropped) >= proposals.MAX_ITEMS:
                 raise InvalidInput(f"the reply has more than {proposals.MAX_ITEMS} items")
             _check_shape(item)
-            scope = root_of(self._project, item).scope
-            draft = self._drafts[scope]
+            root = root_of(self._project, item)
+            draft = self._drafts[root.scope]
             proposals.path_in(draft, item)
-            source = self._source(item, needs_user=scope == "global")
+            source = self._source(item, needs_user=root.is_global)
             replaces = item.replaces if proposals.replaced(draft, item) else ""
             item = replace(item, exchange=source.exchange, replaces=replaces)
-            if fresh := self._fresh(item, source):
-                proposals.write(draft, fresh)
-                self._read(scope, list(draft.changes))
-                self.kept.append(fresh)
+            if accepted := self._acceptable_part(item, source):
+                proposals.write(draft, accepted)
+                self._read(root.scope, list(draft.changes))
+                self.kept.append(accepted)
         except InvalidInput as error:
             self.dropped.append(Dropped(item, str(error)))
 
     def _read(self, scope: str, paths: list[str]) -> None:
         for path in paths:
-            if names.kind(path) in ("topic", "profile", "daily"):
-                content = self._files[scope, path] = proposals.readable(self._drafts[scope], path)
+            if facts.holds_facts(path):
+                content = self._files[scope, path] = proposals.text_or_empty(
+                    self._drafts[scope], path
+                )
                 self._notes[scope, path] = facts.note(scope, path, facts.lines_of(path, content))
 
-    def _source(self, item: Item, *, needs_user: bool) -> Said:
-        """The message that the quote is from: the user's if any is, and of those the first."""
-        by_user_first = sorted(self._conversation, key=lambda said: said.role != "user")
-        source = next((said for said in by_user_first if quotes.is_in(item.quote, said.text)), None)
+    def _source(self, item: Item, *, needs_user: bool) -> Utterance:
+        """The first message that has the quote, preferring the user's messages."""
+        by_user_first = sorted(self._conversation, key=lambda message: message.role != "user")
+        source = next(
+            (message for message in by_user_first if quotes.is_in(item.quote, message.text)), None
+        )
         if quotes.is_trivial(item.quote, source.text if source else ""):
             raise InvalidInput("its quote is too short to support anything")
         marked = any(mark in item.quote for mark in (filters.FROM_MEMORY, filters.FROM_PAGE))
@@ -100,10 +108,10 @@ class Checks:
                 raise InvalidInput(_NOT_THE_USERS)
         return source
 
-    def _fresh(self, item: Item, source: Said) -> Item | None:
+    def _acceptable_part(self, item: Item, source: Utterance) -> Item | None:
         """The item without the sentences that may not be stored, which are added to `dropped`."""
         rows, code, is_code = [], [], False
-        verdicts: dict[str, str] = {}
+        refusals: dict[str, str] = {}
         # Front matter could pin the topic, and so put the model's words in every session.
         body = topic.parse(item.content, item.name).body.strip("\r\n")
         for row in text.lines(body):
@@ -112,32 +120,34 @@ class Checks:
             if is_fence or not any(map(str.isalnum, row)):
                 rows.append(row)
             elif is_code:
-                # Code without one of its lines is other code, so it is kept or dropped whole.
-                if why := self._misleads(row, item):
+                # Code with a line missing would be wrong, so a block is kept or dropped whole.
+                if why := self._why_line_refused(row, item):
                     raise InvalidInput(why)
                 rows.append(row)
                 code.append(row)
             elif title := text.heading(row)[1]:
-                rows += [] if self._misleads(title.casefold(), item) else [row]
+                rows += [] if self._why_line_refused(title.casefold(), item) else [row]
             else:
-                said = facts.sentences(facts.words(row))
-                verdicts |= {sentence: self._objection(sentence, item, source) for sentence in said}
-                if good := [sentence for sentence in said if not verdicts[sentence]]:
-                    marker = "- " * (text.bullet(row) is not None)
-                    rows.append(row if good == said else marker + " ".join(good))
-        reasons = [*verdicts.values()] or [self._objection(row, item, source) for row in code]
+                sentences = phrases.statements(facts.words(row))
+                refusals |= {
+                    sentence: self._why_refused(sentence, item, source) for sentence in sentences
+                }
+                if good := [sentence for sentence in sentences if not refusals[sentence]]:
+                    marker = "" if text.bullet(row) is None else "- "
+                    rows.append(row if good == sentences else marker + " ".join(good))
+        reasons = [*refusals.values()] or [self._why_refused(row, item, source) for row in code]
         if all(reasons):
             raise InvalidInput(reasons[0] if reasons else "it states nothing")
-        refused = [Dropped(replace(item, content=it), why) for it, why in verdicts.items() if why]
+        refused = [Dropped(replace(item, content=it), why) for it, why in refusals.items() if why]
         self.dropped += refused
-        # The summary goes into every session, so it may not say what the content may not.
-        summary = "" if refused or self._misleads(item.summary, item) else item.summary
+        # The summary is injected into every session, so it must pass the checks too.
+        summary = "" if refused or self._why_line_refused(item.summary, item) else item.summary
         # Cues were written for all of the item, so they may describe what was refused.
         offered = () if refused else item.cues
-        cues = [cue for cue in offered if not self._taken_back(Claim(cue), bool(item.replaces))]
+        cues = [cue for cue in offered if not self._why_withdrawn(Claim(cue), bool(item.replaces))]
         return replace(item, content="\n".join(rows), summary=summary, cues=tuple(cues))
 
-    def _objection(self, sentence: str, item: Item, source: Said) -> str:
+    def _why_refused(self, sentence: str, item: Item, source: Utterance) -> str:
         claim = Claim(sentence, item.quote)
         note = claim.stated_in([*self._notes.values(), *self._instructions])
         # A line can be replaced by one that says less, or that differs only in "can" and "must".
@@ -145,44 +155,44 @@ class Checks:
             return f"it is already in {note.where}"
         # A fact that was replaced can become true again, if the user says so.
         may_return = bool(item.replaces) and source.role == "user"
-        return self._taken_back(claim, may_return) or self._unfounded(claim, item, source)
+        return self._why_withdrawn(claim, may_return) or self._why_unsupported(claim, item, source)
 
-    def _misleads(self, line: str, item: Item) -> str:
+    def _why_line_refused(self, line: str, item: Item) -> str:
         """The checks for a heading, a summary or a line of code, which may repeat what is known."""
         claim = Claim(line)
-        return self._taken_back(claim, bool(item.replaces)) or self._invented(claim, item)
+        return self._why_withdrawn(claim, bool(item.replaces)) or self._why_invented(claim, item)
 
-    def _unfounded(self, claim: Claim, item: Item, source: Said) -> str:
-        """A true quote is no proof: a model may quote the question and store the answer."""
-        only_assistants = (claim.gist.bag & self._terms["assistant"]) - self._terms["user"]
+    def _why_unsupported(self, claim: Claim, item: Item, source: Utterance) -> str:
+        """Catch an item whose quote is real but does not support it, such as the question only."""
+        assistant_terms = (claim.gist.bag & self._terms["assistant"]) - self._terms["user"]
         by_assistant = source.role != "user"
-        is_echo = (only_assistants or by_assistant) and claim.stated_in(self._injected)
+        is_echo = (assistant_terms or by_assistant) and claim.stated_in(self._injected)
         # An assistant that repeats a memory wraps it in words of its own.
         is_wrapped = by_assistant and not item.replaces and any(map(claim.repeats, self._injected))
         if is_echo or is_wrapped:
             return "it comes from injected memory"
-        if root_of(self._project, item).scope == "global" and only_assistants & claim.gist.exact:
+        if root_of(self._project, item).is_global and assistant_terms & claim.gist.exact:
             return _NOT_THE_USERS
         if not claim.gist.negations and quotes.is_denied(item.quote, source.text):
             return "its quote leaves out a negation"
-        return self._invented(claim, item)
+        return self._why_invented(claim, item)
 
-    def _invented(self, claim: Claim, item: Item) -> str:
-        """A number, a name or a piece of code cannot come from rewording."""
+    def _why_invented(self, claim: Claim, item: Item) -> str:
+        """Refuse a number, name or piece of code that appears nowhere in the conversation."""
         terms = self._terms["user"] | self._terms["assistant"]
         unsaid = sorted(_numbers(claim.sentence) - self._numbers - _numbers(item.replaces) - terms)
-        # "It" in the conversation may be named in the topic.
+        # The conversation may say "it" for something that the topic names.
         scope = root_of(self._project, item).scope
         own = self._files.get((scope, proposals.path_in(self._drafts[scope], item)), "")
-        known = f"{self._said} {item.replaces} {own} {MARKER}".casefold()
-        # A label's capitals make no names.
+        known = facts.folded(f"{self._conversation_text} {item.replaces} {own} {MARKER}")
+        # Skip a leading label such as "Deploy Steps:", whose capitals do not mark names.
         names = likeness.gist(re.sub(r"^[^:：]{,40}[:：]", "", claim.sentence)).names - terms
         # People shorten names: "mac" for macOS.
         starts = tuple(term for term in terms if len(term) > 2)
         names = frozenset(name for name in names if not name.startswith(starts))
         unsaid += [word for word in likeness.tokens(claim.sentence) if likeness.term(word) in names]
         unsaid += re.findall("[A-Za-z]{3,}", " ".join(literals.find(claim.sentence)))
-        word = next((it for it in unsaid if it.isdecimal() or it.casefold() not in known), "")
+        word = next((it for it in unsaid if it.isdecimal() or facts.folded(it) not in known), "")
         return word and f"nobody said {word}"
 
     def _only_in_replaced(self, claim: Claim, item: Item) -> bool:
@@ -193,7 +203,7 @@ class Checks:
         notes = (replace(note, text=wrapped.sub("", note.text)) for note in self._notes.values())
         return not claim.stated_in([*notes, *self._instructions])
 
-    def _taken_back(self, claim: Claim, may_return: bool) -> str:
+    def _why_withdrawn(self, claim: Claim, may_return: bool) -> str:
         if not claim.sentence:
             return ""
         withdrawal = self._withdrawn.find(claim)
@@ -217,7 +227,7 @@ def _check_shape(item: Item) -> None:
         raise InvalidInput(f"it is longer than {proposals.MAX_CHARS:,} characters")
     if is_profile:
         profile.section_name(item.name)
-    elif item.scope not in ("project", "global"):
+    elif item.scope not in scopes.NOTES:
         raise InvalidInput("its scope is neither project nor global")
 
 
@@ -227,17 +237,17 @@ def _instructions(project: Project) -> Iterator[Note]:
             path = os.path.join(folder, name)
             with suppress(OSError):
                 if os.path.isfile(path) and os.path.getsize(path) <= topic.MAX_BYTES:
-                    yield Note(name, "", (disk.read(path) or b"").decode("utf-8", "replace"))
+                    yield Note(name, "", text.decode_lenient(disk.read(path)))
 
 
-def _terms(conversation: Sequence[Said], role: str) -> set[str]:
-    own = (said.text for said in conversation if said.role == role)
+def _terms(conversation: Sequence[Utterance], role: str) -> set[str]:
+    own = (message.text for message in conversation if message.role == role)
     return {term for words in own for term in likeness.gist(words).terms}
 
 
-def _numbers(said: str) -> set[str]:
+def _numbers(content: str) -> set[str]:
     """Single digits are left out, since they may stand for a word: "twice", "Monday"."""
-    runs = map(int, re.findall(r"\d{1,100}", re.sub(r",(?=\d{3})", "", said)))
+    runs = map(int, re.findall(r"\d{1,100}", re.sub(r",(?=\d{3})", "", content)))
     return {str(number) for number in runs if number > 9}
 
 

@@ -18,13 +18,12 @@ from gitmem.formats.text import clip
 from gitmem.home import disk, queue
 from gitmem.home.project import Project
 from gitmem.home.settings import Settings
-from gitmem.learn import cue_needs, languages
+from gitmem.learn import cue_needs, languages, prompt
 from gitmem.learn.cue_needs import Need
 from gitmem.llm import calls, origin
 from gitmem.llm.choose import choose_for
-from gitmem.llm.model import Message, Model, parse_json
-from gitmem.llm.origin import Origin
-from gitmem.llm.route import Waiting
+from gitmem.llm.model import Model
+from gitmem.llm.route import Origin, Waiting
 from gitmem.recall.frame import quote
 from gitmem.store.history.message import Actor
 from gitmem.store.write import topics
@@ -32,7 +31,7 @@ from gitmem.store.write.draft import Draft
 from gitmem.store.write.transaction import listing, transact
 
 _MAX_BATCH = 10
-_REPLY_TOKENS_A_TOPIC = 200
+_REPLY_TOKENS_PER_TOPIC = 200
 _TOPIC_CHARS = 3000
 
 TASK = f"""\
@@ -49,13 +48,13 @@ Answer with one JSON object and nothing else, which has each note's number:
 
 
 def schedule(project: Project, noted: Origin | None = None) -> None:
-    """Queue a batch, to go by the route of a session, or else of this terminal."""
+    """Queue a batch. It uses the model route of the given session, or else of this process."""
     settings = project.settings
     lends = settings.llm_provider == "harness"
-    # At a terminal, nothing says which harness's vendor may read this project.
+    # Outside a session it is unknown which harness's model the user has chosen for this project.
     if _is_on(settings) and (noted or not lends):
         noted = noted or origin.note(project, "")
-        runner = "dsh" if lends and noted["harness"] == "dsh" else "worker"
+        runner = origin.runner(settings, noted["harness"])
         queue.enqueue(project, "cues", {"origin": noted}, key="cues", runner=runner)
 
 
@@ -67,23 +66,17 @@ def run_job(project: Project, payload: dict[str, Any], hosted: Model | None = No
     try:
         model = choose_for(project, noted, hosted)
     except Waiting:
-        return  # the next session queues the job again, with a route that is at hand
+        return  # the next session queues the job again, with its own route
     if model is None:
         return
-    size = min(max(settings.llm_max_tokens // _REPLY_TOKENS_A_TOPIC, 1), _MAX_BATCH)
+    size = min(max(settings.llm_max_tokens // _REPLY_TOKENS_PER_TOPIC, 1), _MAX_BATCH)
     with calls.claimed(project, "cues") as call:
         with call.reading():
             if not (batch := _next_batch(project, size)):
                 return
             request = _request(project, batch)
-        reply = model.complete(
-            TASK,
-            [Message("user", request)],
-            max_tokens=settings.llm_max_tokens,
-            deadline=time.monotonic() + settings.llm_timeout_ms / 1000,
-            json=True,
-        )
-        answers = dict(zip(batch, _answers(parse_json(reply), len(batch)), strict=True))
+        reply = prompt.ask(project, model, TASK, request)
+        answers = dict(zip(batch, _answers(reply, len(batch)), strict=True))
         with call.storing() as is_current:
             if is_current:
                 _store(Actor(project, model=model.name), answers)
@@ -96,7 +89,8 @@ def _store(actor: Actor, answers: Mapping[Need, Sequence[str]]) -> None:
         if own := {need: new for need, new in answers.items() if need.root == root and new}:
             change = transact(root, actor, "cues", partial(_write, written=own))
             changed |= {(root, diff.path) for diff in change.diffs}
-    cue_needs.put_off([need[:3] for need in answers if (need.root, need.path) not in changed])
+    unchanged = (need for need in answers if (need.root, need.path) not in changed)
+    cue_needs.postpone([(need.root, need.path, need.content) for need in unchanged])
 
 
 def _is_on(settings: Settings) -> bool:
@@ -106,7 +100,7 @@ def _is_on(settings: Settings) -> bool:
 
 
 def _next_batch(project: Project, size: int) -> list[Need]:
-    """It counts against the cap before it is sent, since a call that fails may be paid for too."""
+    """Choose a batch and count it against the daily cap now, since a failed call may cost too."""
     path, today = project.home.state("cues.json"), time.strftime("%Y-%m-%d")
     sent = disk.load_json(path).get(today, 0)
     room = min(project.settings.cue_topics_per_day - sent, size)
@@ -116,17 +110,17 @@ def _next_batch(project: Project, size: int) -> list[Need]:
 
 
 def _request(project: Project, batch: Sequence[Need]) -> str:
-    notes = [_shown(need) for need in batch]
+    notes = [_for_model(need) for need in batch]
     spoken = ", ".join(languages.of_user(project, notes))
     parts = [f"## Note {number}\n{quote(note)}" for number, note in enumerate(notes, 1)]
     task = f"The user works in: {spoken}. Use each of these, and each note's own language."
     return "\n\n".join([*parts, "# Task", task])
 
 
-def _shown(need: Need) -> str:
+def _for_model(need: Need) -> str:
     name = names.topic_name(need.path)
-    said = clip(cue_needs.readable(need.content), _TOPIC_CHARS)
-    return redact(without_private(f"name: {name}\n{said}")).text
+    body = clip(cue_needs.visible_text(need.content), _TOPIC_CHARS)
+    return redact(without_private(f"name: {name}\n{body}")).text
 
 
 def _answers(reply: Mapping[str, Any], count: int) -> list[tuple[str, ...]]:

@@ -16,11 +16,12 @@ from gitmem.formats.conversation import Conversation, Exchange
 from gitmem.home.project import Project
 from gitmem.language import likeness
 from gitmem.learn import duplicates, facts, neighbours
-from gitmem.learn.proposals import readable
-from gitmem.store.history import edits, message
+from gitmem.learn.proposals import text_or_empty
+from gitmem.store.history import message
 from gitmem.store.history.cache import History
+from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
-from gitmem.store.write.draft import Change, Draft
+from gitmem.store.write.draft import Draft
 from gitmem.store.write.transaction import listing, preview, transact
 
 _SHOWN_CHARS = 80
@@ -67,16 +68,16 @@ def dedupe(
     if scope == "all":
         raise InvalidInput("Dedupe covers one project at a time.", "Run it in each of them.")
     for root in actor.project.roots(scope):
-        is_archive = root.scope == "archive"
-        if plan is None:
-            steps = list(
-                _exchanges(preview(root), actor.project) if is_archive else _notes(preview(root))
-            )
-        else:
+        if plan is not None:
             steps = [step for step in plan if step.scope == root.scope]
+        elif root.holds_notes:
+            steps = list(_plan_notes(preview(root)))
+        else:
+            steps = list(_plan_exchanges(preview(root), actor.project))
         if steps:
             done: list[Step] = []
-            edit = partial(_drop_exchanges if is_archive else _tidy_notes, steps=steps, done=done)
+            apply = _tidy_notes if root.holds_notes else _drop_exchanges
+            edit = partial(apply, steps=steps, done=done)
             changes.append(
                 transact(root, actor, "dedupe", edit, change_id=change_id, dry_run=dry_run)
             )
@@ -84,11 +85,11 @@ def dedupe(
     return Dedupe(Change.joined(changes), tuple(taken))
 
 
-def _notes(draft: Draft) -> Iterator[Step]:
+def _plan_notes(draft: Draft) -> Iterator[Step]:
     scope = draft.root.scope
     paths = [path for path in draft.paths() if names.kind(path) == "topic"]
-    paths = [path for path in paths if readable(draft, path).strip()]
-    read = lru_cache(maxsize=256)(lambda at: readable(draft, paths[at]))
+    paths = [path for path in paths if text_or_empty(draft, path).strip()]
+    read = lru_cache(maxsize=256)(lambda at: text_or_empty(draft, paths[at]))
     changed = History(draft.root).changed_at()
     uncued = (topic.without_cues(read(at)) for at in range(len(paths)))
     ranks = [
@@ -103,9 +104,9 @@ def _notes(draft: Draft) -> Iterator[Step]:
     )
     for at, kept in found.items():
         name, other = names.topic_name(paths[at]), names.topic_name(paths[kept])
-        how = _how(topic.without_cues(read(at)), topic.without_cues(read(kept)))
+        how = _similarity(topic.without_cues(read(at)), topic.without_cues(read(kept)))
         yield Step(scope, "topic", how, name, other)
-    sections = profile.parse(readable(draft, names.PROFILE)).sections
+    sections = profile.parse(text_or_empty(draft, names.PROFILE)).sections
     bullets = [bullet for section in sections.values() for bullet in section]
     found = neighbours.duplicates(
         list(map(neighbours.sketch, bullets)),
@@ -114,12 +115,14 @@ def _notes(draft: Draft) -> Iterator[Step]:
         strict=True,
     )
     for at, kept in found.items():
-        yield Step(scope, "bullet", _how(bullets[at], bullets[kept]), bullets[at], bullets[kept])
-    for path, (why, _) in _pointers(draft).items():
+        yield Step(
+            scope, "bullet", _similarity(bullets[at], bullets[kept]), bullets[at], bullets[kept]
+        )
+    for path, (why, _) in _pointer_repairs(draft).items():
         yield Step(scope, "pointer", why, names.topic_name(path))
 
 
-def _pointers(draft: Draft) -> dict[str, tuple[str, str | None]]:
+def _pointer_repairs(draft: Draft) -> dict[str, tuple[str, str | None]]:
     """What is wrong with each pointer that needs mending, and the line that it should have."""
     try:
         index = draft.read(names.INDEX)
@@ -136,14 +139,14 @@ def _pointers(draft: Draft) -> dict[str, tuple[str, str | None]]:
         key = names.fold(pointer.path)
         if key not in paths:
             wrong[pointer.path] = "stale", None
-        elif pointer.summary in facts.struck_lines(content := readable(draft, paths[key])):
+        elif pointer.summary in facts.struck_lines(content := text_or_empty(draft, paths[key])):
             line = pointers.render(pointer._replace(summary=topic.summary(content)))
             if line != lines[key]:
                 wrong[pointer.path] = "stale", line
         elif counts[key] > 1:
             wrong[pointer.path] = "doubled", pointers.line_of(index, pointer.path)
     for key, path in paths.items():
-        if key not in counts and (content := readable(draft, path)):
+        if key not in counts and (content := text_or_empty(draft, path)):
             line = pointers.derive(path, content)
             if pointers.parse_line(line):
                 wrong[path] = "missing", line
@@ -152,7 +155,7 @@ def _pointers(draft: Draft) -> dict[str, tuple[str, str | None]]:
 
 def _tidy_notes(draft: Draft, steps: list[Step], done: list[Step]) -> None:
     done.clear()
-    sections = profile.parse(readable(draft, names.PROFILE)).sections
+    sections = profile.parse(text_or_empty(draft, names.PROFILE)).sections
     for step in steps:
         joined = step.kind == "topic" and _join(draft, f"{step.kept}.md", f"{step.name}.md")
         if joined or (step.kind == "bullet" and _drop_bullet(sections, step)):
@@ -166,7 +169,7 @@ def _tidy_notes(draft: Draft, steps: list[Step], done: list[Step]) -> None:
                 after = profile.with_bullets(after, section, bullets)
         version = profile.parse(before).version + 1
         draft.write(names.PROFILE, profile.stamped(after, version, profile.timestamp(time.time())))
-    if wrong := _pointers(draft):
+    if wrong := _pointer_repairs(draft):
         wanted = {path: line for path, (_, line) in wrong.items()}
         draft.write(names.INDEX, pointers.assign(draft.read(names.INDEX), wanted))
     gone = {f"{step.name}.md" for step in done if step.kind == "topic"}
@@ -180,7 +183,7 @@ def _tidy_notes(draft: Draft, steps: list[Step], done: list[Step]) -> None:
 
 
 def _join(draft: Draft, kept: str, path: str) -> bool:
-    ours, theirs = readable(draft, kept), readable(draft, path)
+    ours, theirs = text_or_empty(draft, kept), text_or_empty(draft, path)
     joined = duplicates.join(ours, theirs) if ours and theirs else None
     if joined is None or len(joined.encode()) > topic.MAX_BYTES:
         return False
@@ -200,7 +203,7 @@ def _keep_dates(draft: Draft, joins: list[Step]) -> None:
 
 
 def _drop_bullet(sections: dict[str, list[str]], step: Step) -> bool:
-    """Of identical bullets the last goes."""
+    """Remove the step's bullet if the one to keep is still there. Of identical ones, the last."""
     every = [bullet for bullets in sections.values() for bullet in bullets]
     if step.name not in every or every.count(step.kept) <= (step.name == step.kept):
         return False
@@ -209,18 +212,18 @@ def _drop_bullet(sections: dict[str, list[str]], step: Step) -> bool:
     return True
 
 
-def _exchanges(draft: Draft, project: Project) -> Iterator[Step]:
-    """Only sketches are held, and a conversation is read again when a candidate is in it."""
+def _plan_exchanges(draft: Draft, project: Project) -> Iterator[Step]:
+    """Only sketches stay in memory. A conversation is read again to compare a candidate in it."""
     read = lru_cache(maxsize=32)(partial(_conversation, draft))
     # Blame names the exchange that a line was extracted from, so that one should stay.
-    cited = {name for root in project.roots("both") for name in edits.extracted_exchanges(root)}
+    cited = {name for root in project.roots("both") for name, _, _ in History(root).sources()}
     places, sketches, ranks = [], [], []
     for path in sorted(path for path in draft.paths() if not names.conflict_of(path)):
-        for at, said in enumerate(read(path).exchanges):
+        for at, each in enumerate(read(path).exchanges):
             places.append(_Place(path, at))
-            sketches.append(neighbours.sketch(f"{said.question}\n{said.answer}"))
+            sketches.append(neighbours.sketch(f"{each.question}\n{each.answer}"))
             is_loose = not read(path).harness
-            ranks.append((-len(sketches[-1].terms), said.id not in cited, is_loose, said.time))
+            ranks.append((-len(sketches[-1].terms), each.id not in cited, is_loose, each.time))
 
     def exchange(at: int) -> Exchange:
         # Empty if the file was cut short meanwhile.
@@ -235,10 +238,10 @@ def _exchanges(draft: Draft, project: Project) -> Iterator[Step]:
     )
     for at, kept in sorted(found.items()):
         one, other = exchange(at), exchange(kept)
-        how = _how(f"{one.question}\n{one.answer}", f"{other.question}\n{other.answer}")
+        how = _similarity(f"{one.question}\n{one.answer}", f"{other.question}\n{other.answer}")
         about = text.clip(text.one_line(one.question[:1000]), _SHOWN_CHARS)
         paths = places[at].path, places[kept].path
-        yield Step("archive", "exchange", how, one.id, other.id, about, paths)
+        yield Step(draft.root.scope, "exchange", how, one.id, other.id, about, paths)
 
 
 def _drop_exchanges(draft: Draft, steps: list[Step], done: list[Step]) -> None:
@@ -247,13 +250,13 @@ def _drop_exchanges(draft: Draft, steps: list[Step], done: list[Step]) -> None:
     stored = lru_cache(maxsize=32)(partial(_conversation, draft))
 
     def find(path: str, name: str) -> list[Exchange]:
-        return [said for said in (changed.get(path) or stored(path)).exchanges if said.id == name]
+        return [each for each in (changed.get(path) or stored(path)).exchanges if each.id == name]
 
     def put(path: str, old: Exchange, *new: Exchange) -> None:
-        talk = changed.get(path) or stored(path)
-        at = talk.exchanges.index(old)
-        changed[path] = talk._replace(
-            exchanges=(*talk.exchanges[:at], *new, *talk.exchanges[at + 1 :])
+        parsed = changed.get(path) or stored(path)
+        at = parsed.exchanges.index(old)
+        changed[path] = parsed._replace(
+            exchanges=(*parsed.exchanges[:at], *new, *parsed.exchanges[at + 1 :])
         )
 
     for step in steps:
@@ -268,13 +271,13 @@ def _drop_exchanges(draft: Draft, steps: list[Step], done: list[Step]) -> None:
                 put(kept_path, kept[0], kept[0]._replace(annotation=both))
             done.append(step)
     while changed:
-        path, talk = changed.popitem()
-        draft.apply({path: conversation.render(talk) if talk.exchanges else None})
+        path, parsed = changed.popitem()
+        draft.apply({path: conversation.render(parsed) if parsed.exchanges else None})
     draft.subject = listing([f"archive:{step.name}" for step in done])
 
 
 def _conversation(draft: Draft, path: str) -> Conversation:
-    """One that cannot be read counts as empty, and `status` names it."""
+    """A conversation. One that cannot be read counts as empty, and `status` names it."""
     try:
         return conversation.parse(draft.read(path) or "")
     except InvalidInput:
@@ -285,5 +288,5 @@ def _same(one: Exchange, other: Exchange) -> bool:
     return likeness.same(one.question, other.question) and likeness.same(one.answer, other.answer)
 
 
-def _how(one: str, other: str) -> str:
+def _similarity(one: str, other: str) -> str:
     return "identical" if one.split() == other.split() else "similar"

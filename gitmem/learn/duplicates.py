@@ -10,14 +10,14 @@ from gitmem.formats import cues, text, topic
 from gitmem.language import likeness
 from gitmem.learn import facts
 
-# Lines this alike that are not the same fact are one fact with two values.
-_RIVAL_SCORE = 60
-_MOST_OWN_SHARE = 0.3
-_MOST_DIFFERING_PAIRS = 10_000
+# Two lines that are this similar, yet not the same fact, give different values for one thing.
+_CONFLICT_SCORE = 60
+_MAX_UNMATCHED_SHARE = 0.3
+_MAX_DIFFERING_PAIRS = 10_000
 
 
 class Row(NamedTuple):
-    """A standing line that says something."""
+    """A line of a topic that is not blank, struck, front matter or the title."""
 
     at: int
     section: str
@@ -25,15 +25,15 @@ class Row(NamedTuple):
     is_code: bool = False
 
     @property
-    def said(self) -> str:
-        """A step's number is part of what it says, and a bullet's marker is not."""
+    def statement(self) -> str:
+        """The line's text, with a numbered step's number but without a bullet's marker."""
         return (
             text.one_line(self.text) if self.text.lstrip()[0].isdigit() else facts.words(self.text)
         )
 
     @property
     def key(self) -> tuple[str, str]:
-        return self.section, self.text if self.is_code else self.said
+        return self.section, self.text if self.is_code else self.statement
 
 
 def join(kept: str, other: str) -> str | None:
@@ -41,14 +41,14 @@ def join(kept: str, other: str) -> str | None:
     if text.lines(kept.strip()) == text.lines(other.strip()):
         return kept
     if topic.same_text(kept, other):
-        return _with_header(kept, other)
+        return _join_front_matter(kept, other)
     ours, theirs = list(_rows(kept)), list(_rows(other))
     code = [[row.text for row in rows if row.is_code] for rows in (ours, theirs)]
     if code[0] != code[1] or (places := _matches(ours, theirs)) is None:
         return None
     struck = [facts.struck_lines(side) for side in (kept, other)]
     for rows, untrue in ((ours, struck[1]), (theirs, struck[0])):
-        if any(likeness.same(row.said, line) for line in untrue for row in rows):
+        if any(likeness.same(row.statement, line) for line in untrue for row in rows):
             return None
     if not _same_title(kept, other):
         return None
@@ -57,10 +57,12 @@ def join(kept: str, other: str) -> str | None:
     for row in theirs:
         match = places.get(row.at)
         place = match.at + 1 if match else place
-        if match is None or likeness.new_terms(likeness.gist(row.said), likeness.gist(match.said)):
+        if match is None or likeness.new_terms(
+            likeness.gist(row.statement), likeness.gist(match.statement)
+        ):
             insert.setdefault(place, []).append(row.text)
     history = [row for row in text.lines(other) if topic.is_struck(row) and row not in kept]
-    return _with_header(text.extend(text.splice(kept, insert=insert), history), other)
+    return _join_front_matter(text.extend(text.splice(kept, insert=insert), history), other)
 
 
 def _matches(ours: list[Row], theirs: list[Row]) -> dict[int, Row] | None:
@@ -70,22 +72,25 @@ def _matches(ours: list[Row], theirs: list[Row]) -> dict[int, Row] | None:
     taken = {row.key for row in places.values()}
     own = [row for row in ours if row.key not in taken]
     other = [row for row in theirs if row.at not in places]
-    if len(own) * len(other) > _MOST_DIFFERING_PAIRS:
+    if len(own) * len(other) > _MAX_DIFFERING_PAIRS:
         return None
     for row in list(other):
         fits = (
             each
             for each in own
-            if likeness.same(each.section, row.section) and likeness.same(each.said, row.said)
+            if likeness.same(each.section, row.section)
+            and likeness.same(each.statement, row.statement)
         )
         if match := next(fits, None):
             places[row.at] = match
             own.remove(match)
             other.remove(row)
-        elif any(fuzz.token_set_ratio(each.said, row.said) >= _RIVAL_SCORE for each in own):
+        elif any(
+            fuzz.token_set_ratio(each.statement, row.statement) >= _CONFLICT_SCORE for each in own
+        ):
             return None
     for extra, rows in ((own, ours), (other, theirs)):
-        if _size(extra) > _MOST_OWN_SHARE * _size(rows):
+        if _size(extra) > _MAX_UNMATCHED_SHARE * _size(rows):
             return None
     if own and other and any(_is_specific(row) for row in (*own, *other)):
         return None
@@ -93,19 +98,19 @@ def _matches(ours: list[Row], theirs: list[Row]) -> dict[int, Row] | None:
 
 
 def _size(rows: list[Row]) -> int:
-    return sum(len(row.said) for row in rows)
+    return sum(len(row.statement) for row in rows)
 
 
 def _is_specific(row: Row) -> bool:
-    said = likeness.gist(row.said)
-    return bool(said.exact or said.negations or text.heading(row.text)[0])
+    gist = likeness.gist(row.statement)
+    return bool(gist.exact or gist.negations or text.heading(row.text)[0])
 
 
 def _rows(content: str) -> Iterator[Row]:
     rows = text.lines(content)
-    header, section, is_code, is_first = topic.header_span(rows), "", False, True
+    front_matter, section, is_code, is_first = topic.header_span(rows), "", False, True
     for at, row in enumerate(rows):
-        if at in header or not row.strip() or topic.is_struck(row):
+        if at in front_matter or not row.strip() or topic.is_struck(row):
             continue
         is_fence = row.lstrip().startswith(("```", "~~~"))
         level, title = (0, "") if is_code else text.heading(row)
@@ -125,7 +130,7 @@ def _same_title(kept: str, other: str) -> bool:
     return nested and one.numbers == two.numbers and one.negations == two.negations
 
 
-def _with_header(joined: str, other: str) -> str | None:
+def _join_front_matter(joined: str, other: str) -> str | None:
     """Tags, cues and pins add up. Any other key of `other` must be in `joined` already."""
     if not topic.header_span(text.lines(other)):
         return joined

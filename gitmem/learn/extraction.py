@@ -3,11 +3,10 @@
     read the unseen turns → ask the model → save its reply with a change id
     → check the items → commit in global, then in project → mark the turns seen → drop the reply
 
-A run that is killed after the reply was saved is finished from it, without the model. A reply that
-a purge has overtaken is thrown away, and the model is asked again about what is left.
+A run that is killed after the reply was saved is finished from it, without the model. If a purge
+happens during the call, the reply is discarded and the model is asked again about what is left.
 """
 
-import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -22,23 +21,24 @@ from gitmem.home import failures, queue, sessions
 from gitmem.home.project import Project
 from gitmem.learn import cue_writer, prompt, proposals
 from gitmem.learn.checks import Checks, Dropped, root_of
-from gitmem.learn.prompt import Said
+from gitmem.learn.prompt import Utterance
 from gitmem.learn.proposals import Item
 from gitmem.llm import calls, origin
 from gitmem.llm.choose import choose_for
-from gitmem.llm.model import Message, Model, parse_json
+from gitmem.llm.model import Model
 from gitmem.llm.route import Waiting
 from gitmem.recall.state import State
 from gitmem.store.history import message, timeline
+from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
-from gitmem.store.write.draft import Change, Draft
+from gitmem.store.write.draft import Draft
 from gitmem.store.write.transaction import listing, transact
 
 _REPLY = "extraction"
 _WHERE = "extract"
 # A model that fails for this many sessions in a row is down.
 _FAILURES_IN_A_ROW = 3
-_ASKS = 3
+_MAX_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def extract(
     """Learn from the unread turns of every session, or of those whose id starts with `session`.
 
     Raises if all fail. A dry run asks the model too, and leaves the turns unread.
-    With `reroute`, turns go by this process's route, whichever their sessions used.
+    With `reroute`, this process's endpoint and key are used, not those of each turn's session.
     """
     project, settings = actor.project, actor.project.settings
     latest = [turns[-1] for turns in schedule.waiting(project)] if settings.llm_provider else []
@@ -113,17 +113,6 @@ class _NoModel(ModelError):
     pass
 
 
-def _no_model(harness: str) -> ModelError:
-    if harness == "dsh":
-        return _NoModel(
-            "DSH lends gitmem its model only while it runs.", "Start it; the turns wait till then."
-        )
-    return _NoModel(
-        f"llm.provider is harness, but {harness} lends gitmem no model.",
-        "Set llm.provider to openai, with llm.base_url, then run `gitmem extract`.",
-    )
-
-
 def _extract(
     project: Project,
     session: str,
@@ -146,16 +135,16 @@ def _extract(
             here = origin.rerouted(project, turns[-1].origin)
             turns = [turn._replace(origin=here) for turn in turns]
         while turns:
-            noted = turns[0].origin
-            same = {turn.name for turn in turns if turn.origin == noted}
+            turn_origin = turns[0].origin
+            same = {turn.name for turn in turns if turn.origin == turn_origin}
             turns = [turn for turn in turns if turn.name not in same]
             try:
-                model = choose_for(project, noted, hosted)
+                model = choose_for(project, turn_origin, hosted)
             except Waiting as error:
                 waiting = error
                 continue
             if model is None:
-                raise _no_model(noted["harness"])
+                raise _NoModel(*origin.why_no_model(turn_origin["harness"]))
             done.append(_learn(project, call, session, same, model, dry_run))
     if waiting:
         raise waiting
@@ -167,30 +156,30 @@ def _learn(
     def unseen() -> list[Unseen]:
         return [turn for turn in schedule.unseen(project, session) if turn.name in wanted]
 
-    erased: set[str] = set()
-    for _ in range(_ASKS):
+    purged: set[str] = set()
+    for _ in range(_MAX_ATTEMPTS):
         with call.reading():
             if not (turns := _readable(project, unseen(), dry_run)):
                 return Extraction()
             request = prompt.request(project, _conversation(project, turns))
-            topics = _topics(project)
+            topics = _topic_keys(project)
         saved = _ask(project, request, turns, model)
         with call.storing() as is_current:
             if is_current and all(turn in unseen() for turn in turns):
-                # The turns still say what a topic said that was purged while they were read.
-                saved["items"] = [i for i in saved["items"] if _plain(i["name"]) not in erased]
+                # Drop items for topics purged meanwhile, since the turns still hold their text.
+                saved["items"] = [i for i in saved["items"] if _topic_key(i["name"]) not in purged]
                 if not dry_run:
                     sessions.save(project, session, _REPLY, saved, durable=True)
                 return _store(project, turns, saved, dry_run)
-            erased |= topics - _topics(project)
+            purged |= topics - _topic_keys(project)
     raise ModelError("Memory was purged each time that the model was asked.", "Try again.")
 
 
-def _topics(project: Project) -> set[str]:
-    return {_plain(path) for root in project.roots("both") for path in root.scan()}
+def _topic_keys(project: Project) -> set[str]:
+    return {_topic_key(path) for root in project.roots("both") for path in root.scan()}
 
 
-def _plain(topic: str) -> str:
+def _topic_key(topic: str) -> str:
     return topic.casefold().removesuffix(".md")
 
 
@@ -203,44 +192,37 @@ def _joined(parts: list[Extraction]) -> Extraction:
     )
 
 
-def _words(project: Project, turn: Unseen) -> tuple[str, str] | None:
+def _texts(project: Project, turn: Unseen) -> tuple[str, str] | None:
     """The archive's text comes first, since the user may have corrected it."""
     if not project.is_global:
         with suppress(NotFound):
             exchange = exchanges.read(project, turn.exchange)
             return exchange.question, exchange.answer
-    return schedule.words(project, turn)
+    return schedule.texts_of(project, turn)
 
 
 def _readable(project: Project, turns: list[Unseen], dry_run: bool) -> list[Unseen]:
-    """A turn whose words are nowhere is given up, unless they may be on their way."""
-    on_the_way = any(job.kind == "capture" for job in queue.waiting(project.home))
-    found = [turn for turn in turns if _words(project, turn)]
-    if turns and not (on_the_way or dry_run):
+    """The turns whose text is found. The others are dropped, unless a capture is still queued."""
+    capture_queued = any(job.kind == "capture" for job in queue.waiting(project.home))
+    found = [turn for turn in turns if _texts(project, turn)]
+    if turns and not (capture_queued or dry_run):
         schedule.drop(project, turns[0].session, [turn.name for turn in turns if turn not in found])
     return found
 
 
-def _conversation(project: Project, turns: list[Unseen]) -> list[Said]:
-    said = [
-        Said(role, redact(words).text, turn.exchange)
+def _conversation(project: Project, turns: list[Unseen]) -> list[Utterance]:
+    messages = [
+        Utterance(role, redact(text).text, turn.exchange)
         for turn in turns
-        for role, words in zip(("user", "assistant"), _words(project, turn) or (), strict=False)
+        for role, text in zip(("user", "assistant"), _texts(project, turn) or (), strict=False)
     ]
-    return said[-project.settings.extraction_lookback :]
+    return messages[-project.settings.extraction_lookback :]
 
 
 def _ask(project: Project, request: str, turns: list[Unseen], model: Model) -> dict[str, Any]:
-    settings = project.settings
-    reply = model.complete(
-        prompt.TASK,
-        [Message("user", request)],
-        max_tokens=settings.llm_max_tokens,
-        deadline=time.monotonic() + settings.llm_timeout_ms / 1000,
-        json=True,
-    )
+    reply = prompt.ask(project, model, prompt.TASK, request)
     return {
-        "items": [vars(item) for item in proposals.parse(parse_json(reply))],
+        "items": [vars(item) for item in proposals.parse(reply)],
         "change": message.new_change_id(),
         "model": model.name,
         "turns": [turn.name for turn in turns],
@@ -252,7 +234,7 @@ def _store(
 ) -> Extraction:
     session, roots = turns[0].session, project.roots("both")
     result = Extraction(turns=len(turns))
-    # If the half that was committed before a kill has been reverted, the rest is not wanted.
+    # A killed run may have committed in one root. If that was reverted since, store nothing more.
     if saved["items"] and not any(c.reverted for c in timeline.log(roots, change=saved["change"])):
         checks = Checks(project, _conversation(project, turns), State.load(project, session).recent)
         for fields in saved["items"]:

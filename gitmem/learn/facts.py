@@ -1,4 +1,4 @@
-"""A note as the facts that it states, and finding the one that a new fact repeats."""
+"""Splits notes into facts, and finds the fact that a new sentence repeats."""
 
 import re
 import unicodedata
@@ -7,12 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gitmem.formats import names, profile, text, topic
-from gitmem.language import likeness
+from gitmem.language import likeness, phrases
 from gitmem.language.likeness import Gist
 
-_BETWEEN_SENTENCES = re.compile(
-    r"(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)\s+(?![a-z])|(?<=[。！？])(?![”）」])"
-)
 _BETWEEN_CLAUSES = re.compile(r"[,;]\s|[，；]|\sand\s")
 _WRAP_IN_CHINESE = re.compile(
     r"(?<=[\u3000-\u9fff\uff00-\uffef])\n(?=[\u3000-\u9fff\uff00-\uffef])"
@@ -22,7 +19,7 @@ _NOT_PROSE = re.compile(r"\s*(?:\||```|~~~|---|===)")
 
 @dataclass(frozen=True)
 class Note:
-    """A text that states facts. `where` names it to a person."""
+    """A text that states facts. `where` is its name in messages, such as "project deploy"."""
 
     where: str
     title: str
@@ -30,7 +27,7 @@ class Note:
 
     @cached_property
     def lowered(self) -> str:
-        return _lowered(f"{self.title}\n{self.text}")
+        return folded(f"{self.title}\n{self.text}")
 
 
 class Claim:
@@ -39,8 +36,8 @@ class Claim:
     def __init__(self, sentence: str, quote: str = "") -> None:
         self.sentence = sentence
         self.gist = likeness.gist(sentence)
-        self._basis = Claim(quote) if quote else None
-        self._quote = self._basis.gist if self._basis else None
+        self._quoted = Claim(quote) if quote else None
+        self._quote = self._quoted.gist if self._quoted else None
         self._signs = likeness.signs(sentence)
 
     def stated_in(self, notes: Iterable[Note]) -> Note | None:
@@ -56,9 +53,9 @@ class Claim:
     def repeats(self, note: Note) -> bool:
         """Whether this states one of the note's facts, even among other things.
 
-        If the quote is that fact alone, it does so in any wording, and in any language.
+        If the quote is exactly that fact, the claim repeats it whatever its wording or language.
         """
-        if self._basis and self._basis._is_fact_of(note):
+        if self._quoted and self._quoted._is_fact_of(note):
             return True
         return self._may_be_in(note) and (
             self._is_line_of(note)
@@ -82,22 +79,17 @@ class Claim:
         )
 
     def _is_line_of(self, note: Note) -> bool:
-        """A sentence of light words alone has no gist to go by."""
-        said = _lowered(self.sentence).rstrip(".。")
-        return not self.gist.terms and said in note.lowered
+        """A sentence of only stop words has no gist, so look for its exact text."""
+        sentence = folded(self.sentence).rstrip(".。")
+        return not self.gist.terms and sentence in note.lowered
 
     def _near(self, note: Note) -> Iterator[tuple[Gist, frozenset[str]]]:
         for heading, passage in _passages(note.text):
             title = f"{note.title}. {heading}"
-            if likeness.may_hold(_lowered(f"{title} {passage}"), self._signs):
+            if likeness.may_hold(folded(f"{title} {passage}"), self._signs):
                 context = likeness.gist(title).bag
-                for sentence in sentences(passage):
+                for sentence in phrases.statements(passage):
                     yield likeness.gist(sentence), context
-
-
-def sentences(line: str) -> list[str]:
-    """A line's sentences."""
-    return [part for part in map(str.strip, _BETWEEN_SENTENCES.split(line)) if part]
 
 
 def words(line: str) -> str:
@@ -106,13 +98,13 @@ def words(line: str) -> str:
 
 
 def unwrapped(passage: str) -> str:
-    """The words of several lines as one. Chinese wraps without a space."""
+    """Several lines joined into one. Chinese lines are joined without a space."""
     rows = (words(row.lstrip().removeprefix("> ")) for row in text.lines(passage))
     return _WRAP_IN_CHINESE.sub("", "\n".join(filter(None, rows))).replace("\n", " ")
 
 
 def wrapped(rows: Iterable[str]) -> list[str]:
-    """Each run of lines over whose ends a sentence may go on."""
+    """Each run of two or more lines across which a sentence may continue."""
     runs: list[list[str]] = [[]]
     for row in rows:
         is_prose = row.strip() and not text.heading(row)[0] and not _NOT_PROSE.match(row)
@@ -125,8 +117,12 @@ def wrapped(rows: Iterable[str]) -> list[str]:
     return ["\n".join(run) for run in runs if len(run) > 1]
 
 
+def holds_facts(path: str) -> bool:
+    return names.kind(path) in ("topic", "profile", "daily")
+
+
 def lines_of(path: str, content: str | None) -> list[str]:
-    """The standing lines of a topic or a daily log, or the profile's bullets."""
+    """The lines of a topic or a daily log that are not struck, or the profile's bullets."""
     if path == names.PROFILE:
         sections = profile.parse(content).sections
         return [f"- {bullet}" for bullets in sections.values() for bullet in bullets]
@@ -136,13 +132,13 @@ def lines_of(path: str, content: str | None) -> list[str]:
 
 
 def struck_lines(content: str) -> list[str]:
-    """What each struck line said."""
+    """The text of each struck line."""
     rows = filter(topic.is_struck, text.lines(content)) if "~~" in content else ()
     return [row[row.index("~~") :].rstrip()[2:-2].replace("&#126;", "~") for row in rows]
 
 
 def note(scope: str, path: str, rows: Iterable[str]) -> Note:
-    """Some lines of a file in a root."""
+    """A note made of some lines of a file."""
     name = names.topic_name(path)
     if path == names.PROFILE:
         return Note("the profile", "", "\n".join(rows))
@@ -166,5 +162,6 @@ def _passages(content: str) -> Iterator[tuple[str, str]]:
             yield heading, words(row)
 
 
-def _lowered(content: str) -> str:
+def folded(content: str) -> str:
+    """A text in the form in which words are compared: NFKC, then case-folded."""
     return (content if content.isascii() else unicodedata.normalize("NFKC", content)).casefold()

@@ -1,4 +1,4 @@
-"""The languages that a user works in, as far as the letters of their words tell."""
+"""Guesses the languages that a user works in, from the scripts in their text."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from gitmem.recall import sources
 _CONVERSATIONS = 20
 _QUESTION_CHARS = 300
 # One pasted word must not add a language.
-_LEAST_SHARE = 0.05
+_MIN_SHARE = 0.05
 # Japanese comes before Chinese, whose characters it shares.
 _LETTERS = {
     "Japanese": "[\u3040-\u30ff]{2}",
@@ -22,20 +22,20 @@ _LETTERS = {
 
 
 def of_user(project: Project, more: Sequence[str] = ()) -> list[str]:
-    """English, which code is in, and the others of recent prompts, of memory and of `more`."""
+    """English, plus the languages of recent prompts, of memory and of the texts in `more`."""
     found = {"English"}
     for texts in (list(_questions(project)), [*_memory(project), *more]):
-        each = [_language(said) for said in texts]
-        found |= {name for name in set(each) if each.count(name) >= _LEAST_SHARE * len(each)}
+        each = [_language(text) for text in texts]
+        found |= {name for name in set(each) if each.count(name) >= _MIN_SHARE * len(each)}
     return sorted(found)
 
 
-def _language(said: str) -> str:
-    return next((name for name, letters in _LETTERS.items() if re.search(letters, said)), "English")
+def _language(text: str) -> str:
+    return next((name for name, letters in _LETTERS.items() if re.search(letters, text)), "English")
 
 
 def _questions(project: Project) -> Iterator[str]:
-    for root in (root for root in project.roots() if root.scope == "archive"):
+    for root in (root for root in project.roots() if root.holds_conversations):
         files = root.scan()
         for path in sorted(files, key=lambda path: -files[path].st_mtime)[:_CONVERSATIONS]:
             with suppress(InvalidInput):

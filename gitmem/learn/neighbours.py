@@ -1,7 +1,7 @@
 """Finding the duplicates among many texts without comparing every pair.
 
-Two texts that say the same share their rarest terms and lines. So each text is filed under the
-few rarest that some other text has too, and is compared only with the latest filed under those.
+Two texts that say the same share their rarest terms and lines. So each text goes into a bucket
+for each of its rarest shared features, and is compared only with the latest texts in those buckets.
 """
 
 import zlib
@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from gitmem.formats.text import encode_lenient
 from gitmem.language import likeness
 
 _KEYS = 5
-_FILED = 8
-_MOST_COUNTERS = 1 << 25
+_BUCKET_SIZE = 8
+_MAX_COUNTERS = 1 << 25
 
 
 class Sketch(NamedTuple):
@@ -45,48 +46,49 @@ def duplicates(
     *,
     strict: bool,
 ) -> dict[int, int]:
-    """For each duplicate, the text that stays. `alike` is asked of that one and a candidate.
+    """Map each duplicate to the text that stays. `alike(kept, candidate)` makes the decision.
 
     If `strict`, a candidate must have the same numbers, and one of the two all the other's terms.
     """
     counts = _counts(sketches)
-    filed: dict[int, tuple[int, ...]] = {}
+    buckets: dict[int, tuple[int, ...]] = {}
     found = {}
     for at in best_first:
         own = sketches[at]
-        keys = [key ^ own.numbers * strict for key in _keys(own, counts)]
+        keys = [key ^ own.numbers if strict else key for key in _keys(own, counts)]
         terms = set(own.terms)
-        for other in dict.fromkeys(each for key in keys for each in filed.get(key, ())):
+        for other in dict.fromkeys(each for key in keys for each in buckets.get(key, ())):
             theirs = sketches[other].terms
-            common, (fewer, more) = (
-                len(terms.intersection(theirs)),
-                sorted((len(terms), len(theirs))),
-            )
+            common = len(terms.intersection(theirs))
+            fewer, more = sorted((len(terms), len(theirs)))
             close = common == fewer if strict else common >= 0.7 * fewer
             if close and common >= 0.5 * more and alike(other, at):
                 found[at] = other
                 break
         else:
             for key in keys:
-                filed[key] = (at, *filed.get(key, ())[: _FILED - 1])
+                buckets[key] = (at, *buckets.get(key, ())[: _BUCKET_SIZE - 1])
     return found
 
 
 def _keys(own: Sketch, counts: bytearray) -> list[int]:
-    """A hash that few texts have is a key by itself. Common ones are so together, less any one."""
+    """A text's bucket keys: each rare hash, and the sum of its common hashes less any one."""
     mask = len(counts) - 1
     shared = ((counts[each & mask], each) for each in {*own.lines, *own.terms})
     ranked = sorted(pair for pair in shared if pair[0] > 1)
-    rare = [each for count, each in ranked[:_KEYS] if count <= _FILED]
-    common = [each for count, each in ranked if count > _FILED][: _KEYS * (len(rare) < 3)]
+    rare = [each for count, each in ranked[:_KEYS] if count <= _BUCKET_SIZE]
+    common = [each for count, each in ranked if count > _BUCKET_SIZE][
+        : _KEYS if len(rare) < 3 else 0
+    ]
     together = sum(common)
-    return [own.lines[-1], *rare, *(together - each for each in common), *[together] * bool(common)]
+    sums = [*(together - each for each in common), together] if common else []
+    return [own.lines[-1], *rare, *sums]
 
 
 def _counts(sketches: Sequence[Sketch]) -> bytearray:
     """How many texts have each hash, up to 255. A dictionary of them would not fit in memory."""
     total = sum(len(each.terms) + len(each.lines) for each in sketches)
-    counts = bytearray(min(16 << total.bit_length(), _MOST_COUNTERS))
+    counts = bytearray(min(16 << total.bit_length(), _MAX_COUNTERS))
     mask = len(counts) - 1
     for each in sketches:
         for feature in {*each.terms, *each.lines}:
@@ -101,15 +103,15 @@ def _combined(hashes: set[int]) -> int:
 
 @lru_cache(maxsize=100_000)
 def _hashes(token: str) -> tuple[int, ...]:
-    said = likeness.term(token)
-    if not said.isascii():
-        return tuple(zlib.crc32(character.encode("utf-8", "replace")) for character in said)
-    if len(said) >= likeness.TYPO_LETTERS and said.isalpha():
-        said = said[0] + "".join(sorted(set(said)))  # the same for swapped or doubled letters
-    return (zlib.crc32(said.encode()),) if said else ()
+    term = likeness.term(token)
+    if not term.isascii():
+        return tuple(zlib.crc32(encode_lenient(character)) for character in term)
+    if len(term) >= likeness.TYPO_LETTERS and term.isalpha():
+        term = term[0] + "".join(sorted(set(term)))  # the same for swapped or doubled letters
+    return (zlib.crc32(term.encode()),) if term else ()
 
 
 @lru_cache(maxsize=100_000)
 def _is_number(token: str) -> bool:
-    said = likeness.term(token)
-    return bool(said) and not said.isalpha()
+    term = likeness.term(token)
+    return bool(term) and not term.isalpha()

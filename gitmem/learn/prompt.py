@@ -1,12 +1,14 @@
-"""What the extraction model is given to read. Everything but the task itself is quoted."""
+"""Builds and sends the extraction model's prompt. Everything but the task itself is quoted."""
 
+import time
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gitmem.formats import cues, names, pointers, profile
 from gitmem.formats.text import clip
 from gitmem.home.project import Project
+from gitmem.llm.model import Message, Model, parse_json
 from gitmem.recall import sources
 from gitmem.recall.frame import quote
 from gitmem.search import find
@@ -48,7 +50,7 @@ Write facts in the user's language. With nothing to keep, answer \
 TASK = _TASK.replace("{cues}", cues.GUIDANCE)
 
 
-class Said(NamedTuple):
+class Utterance(NamedTuple):
     """One message of the conversation."""
 
     role: str  # "user" or "assistant"
@@ -56,20 +58,34 @@ class Said(NamedTuple):
     exchange: str
 
 
-def request(project: Project, conversation: Sequence[Said]) -> str:
-    """The memory that bears on a conversation, then the conversation."""
-    memory = [*_lists(project), *_closest(project, conversation)]
-    limit = _fair_share([len(said.text) for said in conversation])
-    messages = [(said.role.capitalize(), _shortened(said.text, limit)) for said in conversation]
+def request(project: Project, conversation: Sequence[Utterance]) -> str:
+    """The memory related to a conversation, followed by the conversation."""
+    memory = [*_overview(project), *_related_topics(project, conversation)]
+    limit = _message_limit([len(message.text) for message in conversation])
+    messages = [
+        (message.role.capitalize(), _shortened(message.text, limit)) for message in conversation
+    ]
     parts = ["# Memory", *(_sections(memory) or ["Empty."]), "# Conversation", *_sections(messages)]
     return "\n\n".join([*parts, "# Task", "Give the JSON object for this conversation."])
+
+
+def ask(project: Project, model: Model, task: str, content: str) -> dict[str, Any]:
+    """Call the model within the limits that the settings give, and parse its JSON reply."""
+    reply = model.complete(
+        task,
+        [Message("user", content)],
+        max_tokens=project.settings.llm_max_tokens,
+        deadline=time.monotonic() + project.settings.llm_timeout_ms / 1000,
+        json=True,
+    )
+    return parse_json(reply)
 
 
 def _sections(records: Sequence[tuple[str, str]]) -> list[str]:
     return [f"## {heading}\n{quote(body)}" for heading, body in records if body.strip()]
 
 
-def _lists(project: Project) -> Iterator[tuple[str, str]]:
+def _overview(project: Project) -> Iterator[tuple[str, str]]:
     for root in project.roots("both"):
         index = pointers.parse(sources.read(project, root, names.INDEX))
         rows = [f"{names.topic_name(each.path)}: {each.summary or each.title}" for each in index]
@@ -79,20 +95,20 @@ def _lists(project: Project) -> Iterator[tuple[str, str]]:
         yield f"Profile section {alias}", _newest(sections[section], _LIST_CHARS // 4)
 
 
-def _closest(project: Project, conversation: Sequence[Said]) -> list[tuple[str, str]]:
+def _related_topics(project: Project, conversation: Sequence[Utterance]) -> list[tuple[str, str]]:
     """Each message's best topic first, so that a long one does not crowd out the others."""
     roots = project.roots("both")
     newest_first = conversation[::-1]
     ranked = (
         find.relevant(
             roots,
-            said.text[:_QUERY_CHARS],
+            message.text[:_QUERY_CHARS],
             limit=_TOPICS,
             skip=lambda hit: hit.kind != "topic",
             chars=_TOPIC_CHARS,
             gate=False,
         ).hits
-        for said in sorted(newest_first, key=lambda said: said.role != "user")
+        for message in sorted(newest_first, key=lambda message: message.role != "user")
     )
     found: dict[tuple[str, str], find.Hit] = {}
     for rank in zip_longest(*ranked):
@@ -111,8 +127,8 @@ def _newest(rows: Sequence[str], room: int = _LIST_CHARS) -> str:
     return "\n".join(reversed(kept))
 
 
-def _fair_share(sizes: Sequence[int]) -> int:
-    """The longest that a message may be, if the short ones stay whole."""
+def _message_limit(sizes: Sequence[int]) -> int:
+    """The length to cut long messages to, so that all fit and the short ones stay whole."""
     room = _CONVERSATION_CHARS
     for at, size in enumerate(sorted(sizes)):
         if size * (len(sizes) - at) > room:
@@ -121,6 +137,6 @@ def _fair_share(sizes: Sequence[int]) -> int:
     return _CONVERSATION_CHARS
 
 
-def _shortened(said: str, limit: int) -> str:
-    """A message states its point at the start and its outcome at the end."""
-    return said if len(said) <= limit else f"{said[: limit // 2]} […] {said[-(limit // 2) :]}"
+def _shortened(text: str, limit: int) -> str:
+    """Cut the middle, because a message has its point at the start and its outcome at the end."""
+    return text if len(text) <= limit else f"{text[: limit // 2]} […] {text[-(limit // 2) :]}"

@@ -1,4 +1,4 @@
-"""The items of the model's reply, and writing one into a draft without overwriting anything."""
+"""Parses the model's reply into items, and writes an item into a draft."""
 
 import re
 import time
@@ -11,7 +11,7 @@ from gitmem.errors import InvalidInput, ModelError
 from gitmem.formats import cues, names, pointers, profile, text, topic
 from gitmem.formats.redact import MARKER, redact
 from gitmem.home import disk
-from gitmem.language import likeness
+from gitmem.language import likeness, phrases
 from gitmem.learn import facts, quotes
 from gitmem.store.write import topics
 from gitmem.store.write.draft import Draft
@@ -64,16 +64,16 @@ def path_in(draft: Draft, item: Item) -> str:
 
 
 def replaced(draft: Draft, item: Item) -> tuple[str, str] | None:
-    """The path and the line, or wrapped lines, that an item replaces. Its own topic is first."""
+    """The path and the line or lines that an item replaces. Its own topic is searched first."""
     wanted = facts.words(item.replaces)
     if not likeness.gist(wanted).terms:
         return None
     own, signs = path_in(draft, item), likeness.signs(wanted)
-    # A fact cannot make a line untrue that shares neither its topic nor one of its words.
+    # Other topics are searched only if the item shares a term with the line that it replaces.
     is_related = likeness.gist(wanted).bag & likeness.gist(f"{item.content}\n{item.quote}").bag
     for path in sorted(draft.paths(), key=lambda path: path != own) if is_related else [own]:
-        content = readable(draft, path) if names.kind(path) in ("topic", "profile") else ""
-        if not likeness.may_hold(content.casefold(), signs):
+        content = text_or_empty(draft, path) if names.kind(path) in ("topic", "profile") else ""
+        if not likeness.may_hold(facts.folded(content), signs):
             continue
         rows = facts.lines_of(path, content)
         exact = (row for row in rows if facts.words(row) == wanted)
@@ -81,14 +81,15 @@ def replaced(draft: Draft, item: Item) -> tuple[str, str] | None:
         close = (
             row
             for row in [*facts.wrapped(rows), *filter(str.strip, rows)]
-            if not text.heading(row)[0] and any(_is_replaced(said, item) for said in _sayings(row))
+            if not text.heading(row)[0]
+            and any(_is_replaced(passage, item) for passage in _passages(row))
         )
         if line := next(exact, None) or next(close, None):
             return path, line
     return None
 
 
-def readable(draft: Draft, path: str) -> str:
+def text_or_empty(draft: Draft, path: str) -> str:
     """A file's text. One that cannot be read counts as empty, and `status` names it."""
     try:
         return draft.read(path) or ""
@@ -99,16 +100,15 @@ def readable(draft: Draft, path: str) -> str:
 def write(draft: Draft, item: Item) -> None:
     """Add an item, with a trailer for each of its lines, and strike what it replaces."""
     path, old = path_in(draft, item), replaced(draft, item)
-    if path == names.PROFILE:
-        added = [item.content]
-        _change_profile(draft, item, old)
-    else:
+    old_path, old_line = old or ("", "")
+    added = [item.content]
+    if path != names.PROFILE:
         added = _append(draft, path, item)
         _add_cues(draft, path, item)
-        if old and old[0] == names.PROFILE:
-            _change_profile(draft, item, old)
-    if old and old[0] != names.PROFILE:
-        _strike(draft, *old, item)
+    if names.PROFILE in (path, old_path):
+        _change_profile(draft, item, old_line if old_path == names.PROFILE else "")
+    if old and old_path != names.PROFILE:
+        _strike(draft, old_path, old_line, item)
     for line in dict.fromkeys(filter(str.strip, added)):
         draft.trailers.append(("Exchange", f"{item.exchange} {disk.key(line)} {path}"))
 
@@ -126,36 +126,43 @@ def _item(raw: dict[str, Any], *, is_profile: bool) -> Item:
     if is_profile:
         return Item(PROFILE, field("section"), facts.words(field("line")), quote, "", replaces)
     scope = field("scope").lower() or "project"
-    said = field("name"), field("content"), quote, field("summary"), replaces
-    return Item(scope, *said, cues=cues.usable(raw.get("cues")))
+    name, content, usable = field("name"), field("content"), cues.usable(raw.get("cues"))
+    return Item(scope, name, content, quote, field("summary"), replaces, cues=usable)
 
 
-def _is_replaced(said: str, item: Item) -> bool:
-    """A model may name only the part that changed. That will do if the item restates the rest."""
+def _is_replaced(passage: str, item: Item) -> bool:
+    """Whether `replaces` names this passage, or a part of it if the item restates the rest."""
     wanted = facts.words(item.replaces)
-    if likeness.same(said, wanted):
+    if likeness.same(passage, wanted):
         return True
-    restated = likeness.gist(said).bag <= likeness.gist(f"{wanted}\n{item.content}").bag
-    return restated and quotes.is_in(wanted, said) and not likeness.same(said, item.content)
+    restated = likeness.gist(passage).bag <= likeness.gist(f"{wanted}\n{item.content}").bag
+    return restated and quotes.is_in(wanted, passage) and not likeness.same(passage, item.content)
 
 
-def _sayings(row: str) -> list[str]:
-    """What a line says, whole and in parts. Of wrapped lines, what no one of them says alone."""
-    said, rows = facts.unwrapped(row), text.lines(row)
+def _passages(row: str) -> list[str]:
+    """A line and its sentences and clauses. For wrapped lines, only those that cross a break."""
+    passage, rows = facts.unwrapped(row), text.lines(row)
     alone = "\n".join(map(facts.words, rows)) if len(rows) > 1 else ""
     return [
-        part for part in (said, *facts.sentences(said), *_statements(said)) if part not in alone
+        part
+        for part in (passage, *phrases.statements(passage), *_clauses(passage))
+        if part not in alone
     ]
 
 
-def _statements(line: str) -> list[str]:
-    return [part for said in facts.sentences(line) for part in re.split(r"；|;\s", said) if part]
+def _clauses(line: str) -> list[str]:
+    return [
+        part
+        for passage in phrases.statements(line)
+        for part in re.split(r"；|;\s", passage)
+        if part
+    ]
 
 
 def _append(draft: Draft, path: str, item: Item) -> list[str]:
     before, rows = draft.read(path), text.lines(item.content)
     if before is None:
-        # Given as a summary, so that it cannot pass for a whole pointer.
+        # Build the pointer here, so that a summary that looks like a pointer is not taken for one.
         title = topic.parse(item.content, path).title
         line = item.summary and pointers.render(pointers.Pointer(title, path, item.summary))
         topics.put_topic(draft, path, topic.append(None, "\n".join(rows)), line or None)
@@ -171,21 +178,21 @@ def _append(draft: Draft, path: str, item: Item) -> list[str]:
 
 
 def _add_cues(draft: Draft, path: str, item: Item) -> None:
-    """As many as there is room for beside those that the topic has."""
+    """Add as many of the item's cues as fit beside those that the topic has."""
     content = draft.read(path) or ""
     wanted = cues.topped_up(topic.parse(content, path).cues, item.cues)
     draft.write(path, topic.with_only_cues_changed(content, wanted))
 
 
-def _change_profile(draft: Draft, item: Item, old: tuple[str, str] | None) -> None:
+def _change_profile(draft: Draft, item: Item, old_line: str) -> None:
     section = profile.section_name(item.name) if item.scope == PROFILE else None
     before = draft.read(names.PROFILE)
     sections = profile.parse(before).sections
-    gone = old[1].removeprefix("- ") if old and old[0] == names.PROFILE else None
+    gone = old_line.removeprefix("- ") or None
     for name, bullets in sections.items():
         at = bullets.index(gone) if gone in bullets else len(bullets)
-        rest = _rest(gone, item) if gone and gone in bullets else ""
-        bullets[at : at + 1] = filter(None, [rest, item.content * (name == section)])
+        rest = _remainder(gone, item) if gone and gone in bullets else ""
+        bullets[at : at + 1] = filter(None, [rest, item.content if name == section else ""])
     if (after := profile.update(before, sections, time.time())) is not None:
         # However many items there are, one commit is one version.
         again = names.PROFILE in draft.changes
@@ -198,17 +205,20 @@ def _strike(draft: Draft, path: str, line: str, item: Item) -> None:
     if struck is None:
         return
     old = facts.unwrapped(line)
-    if rest := _rest(old, item):
+    if rest := _remainder(old, item):
         struck = topic.append(struck, f"- {rest}" if text.bullet(line) is not None else rest)
     topics.put_topic(draft, path, struck)
     pointer = pointers.parse_line(pointers.line_of(draft.read(names.INDEX), path) or "")
     outdated = likeness.gist(old).bag - likeness.gist(f"{item.content}\n{rest}").bag
 
     def current(*texts: str) -> str:
-        return next((said for said in texts if said and not outdated & likeness.gist(said).bag), "")
+        return next(
+            (passage for passage in texts if passage and not outdated & likeness.gist(passage).bag),
+            "",
+        )
 
     if pointer:
-        own = item.summary * (path == path_in(draft, item))
+        own = item.summary if path == path_in(draft, item) else ""
         summary = current(pointer.summary, own, topic.summary(struck))
         numbered = outdated.intersection(likeness.gist(pointer.title).numbers)
         title = names.topic_name(path) if numbered else pointer.title
@@ -217,10 +227,10 @@ def _strike(draft: Draft, path: str, line: str, item: Item) -> None:
             draft.write(names.INDEX, pointers.put(draft.read(names.INDEX), path, line))
 
 
-def _rest(line: str, item: Item) -> str:
-    """The other sentences of a line of which only one is replaced. They still hold."""
-    for said in (facts.sentences(line), _statements(line)):
-        rest = [part for part in said if not _is_replaced(part, item)]
-        if len(rest) < len(said):
+def _remainder(line: str, item: Item) -> str:
+    """The sentences of a line that the item does not replace, which are still true."""
+    for parts in (phrases.statements(line), _clauses(line)):
+        rest = [part for part in parts if not _is_replaced(part, item)]
+        if len(rest) < len(parts):
             return "".join(p + (" " if p[-1] in ".!?。！？" else "; ") for p in rest).rstrip("; ")
     return ""

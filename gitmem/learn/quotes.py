@@ -1,4 +1,4 @@
-"""Whether a quote is really something that was said."""
+"""Checks that a quote which the model gives really appears in a message."""
 
 import re
 import unicodedata
@@ -19,19 +19,21 @@ _DENIALS = (" not", " never", " 不", " 不 要", " 禁 止")
 
 def is_trivial(quote: str, message: str = "") -> bool:
     """Whether so little is quoted that it could support anything. A whole `message` is enough."""
-    said = likeness.gist(quote).terms
-    if not said or _flat(quote) == _flat(message):
-        return not said and _length(quote) <= _MIN_WORDS
-    return _length(quote) < _MIN_WORDS and (len(said) < 2 or is_cjk(said[0][0]))
+    terms = likeness.gist(quote).terms
+    if not terms or _flat(quote) == _flat(message):
+        return not terms and _length(quote) <= _MIN_WORDS
+    return _length(quote) < _MIN_WORDS and (len(terms) < 2 or is_cjk(terms[0][0]))
 
 
 def is_in(quote: str, message: str) -> bool:
-    """Case, spacing, punctuation and a slip may differ; a number, a name or a negation may not."""
+    """Whether the message has the quote. Typos may differ, but not numbers, names or negations."""
     flat = _flat(message)
     pieces = [piece for piece in re.split(r"\.{3,}|…+", quote) if _flat(piece)]
-    if _has(flat, _flat(quote)):
+    if _has_exactly(flat, _flat(quote)):
         return True
-    return bool(pieces) and all(_has(flat, _flat(p)) or _nearly(_flat(p), flat) for p in pieces)
+    return bool(pieces) and all(
+        _has_exactly(flat, _flat(p)) or _has_loosely(_flat(p), flat) for p in pieces
+    )
 
 
 def is_denied(quote: str, message: str) -> bool:
@@ -42,11 +44,11 @@ def is_denied(quote: str, message: str) -> bool:
     return bool(before) and all(words.endswith(_DENIALS) for words in before)
 
 
-def _has(flat: str, wanted: str) -> bool:
+def _has_exactly(flat: str, wanted: str) -> bool:
     return bool(wanted) and f" {wanted} " in f" {flat} "
 
 
-def _nearly(wanted: str, flat: str) -> bool:
+def _has_loosely(wanted: str, flat: str) -> bool:
     # partial_ratio looks for the shorter text in the longer, whichever that is.
     if len(wanted) > min(_MAX_LOOSE_CHARS, len(flat) * 1.1):
         return False
@@ -67,21 +69,21 @@ def _nearly(wanted: str, flat: str) -> bool:
 
 
 def _is_misspelled(word: str, passage: list[str]) -> bool:
-    """Or inflected. Short words that differ in a letter are different words."""
+    """Whether the passage has the word with a typo or another ending. Short words must match."""
     meant = likeness.term(word)
     return any(
-        likeness.term(said) == meant
-        or (word.isalpha() and min(len(word), len(said)) > 4 and OSA.distance(word, said) == 1)
-        for said in passage
+        likeness.term(other) == meant
+        or (word.isalpha() and min(len(word), len(other)) > 4 and OSA.distance(word, other) == 1)
+        for other in passage
     )
 
 
-def _flat(said: str) -> str:
+def _flat(text: str) -> str:
     """Lower-case words and Chinese characters, with one space between them."""
-    plain = unicodedata.normalize("NFKC", said).casefold().replace("’", "'").replace("n't", " not")
+    plain = unicodedata.normalize("NFKC", text).casefold().replace("’", "'").replace("n't", " not")
     return " ".join(re.findall(r"[\u2e80-\U0010ffff](?<=\w)|[^\W_\u2e80-\U0010ffff]+", plain))
 
 
 def _length(quote: str) -> float:
-    """In words. Chinese has about three for every four characters."""
+    """The length in words. Chinese has about three words for every four characters."""
     return sum(0.75 if is_cjk(word[0]) else 1 for word in _flat(quote).split())

@@ -1,6 +1,6 @@
 """The facts that were taken back, read from history so that any clone knows them.
 
-A line is withdrawn by the standing commit that removed it, and stays so until a later commit
+A line is withdrawn by an unreverted commit that removed it, and stays so until a later commit
 writes the fact on purpose. Nothing is recorded, so a revert of that commit needs no bookkeeping.
 """
 
@@ -15,8 +15,8 @@ from gitmem.home.roots import Root
 from gitmem.learn import facts
 from gitmem.learn.facts import Claim, Note
 from gitmem.store.git import objects
-from gitmem.store.history import edits, timeline
-from gitmem.store.history.edits import Edit
+from gitmem.store.history.cache import Edit, History
+from gitmem.store.write.worktree import uncommitted
 
 REPLACED = "replaced"
 _HOW = {
@@ -28,7 +28,7 @@ _HOW = {
     "write": "removed",
     "extract": REPLACED,
 }
-_ON_PURPOSE = ("write", "daily", "profile", "edit", "restore", "import")
+_DELIBERATE_OPS = ("write", "daily", "profile", "edit", "restore", "import")
 _NOW = float("inf")
 
 
@@ -62,21 +62,24 @@ class Withdrawn:
 
     def _written(self, root: Root, since: Withdrawal) -> Iterator[Note]:
         with objects.opened(root) as store:
-            for edit in edits.standing(root, _ON_PURPOSE):
-                # Between roots only the clock tells, and a tie leaves the fact withdrawn.
+            for edit in History(root).edits(ops=_DELIBERATE_OPS, skip_reverted=True):
+                # Commits in different roots are ordered by time alone. A tie leaves it withdrawn.
                 place = edit.seq if root.scope == since.scope else 0
-                if (edit.rank, place) >= since.order and edit.new and _holds_facts(edit.path):
+                if (edit.rank, place) >= since.order and edit.new and facts.holds_facts(edit.path):
                     before, after = _texts(store, edit)
                     yield facts.note(root.scope, edit.path, _only_in(after, before, edit.path))
 
 
 def _withdrawals(root: Root) -> Iterator[Withdrawal]:
-    extracted = edits.extracted_lines(root)
+    history = History(root)
+    extracted: dict[str, set[str]] = {}
+    for _, line, path in history.sources():
+        extracted.setdefault(path, set()).add(line)
     with objects.opened(root) as store:
-        for edit in edits.standing(root, list(_HOW)):
-            if not edit.old or not _holds_facts(edit.path):
+        for edit in history.edits(ops=list(_HOW), skip_reverted=True):
+            if not edit.old or not facts.holds_facts(edit.path):
                 continue
-            # A rewrite is no verdict on what a person wrote, but it is on what was extracted.
+            # A `write` withdraws only the extracted lines that it drops, not a person's own lines.
             keys = extracted.get(edit.path, set()) if edit.op == "write" else None
             if keys == set() or (edit.op == "extract" and edit.path != names.PROFILE):
                 continue
@@ -87,21 +90,17 @@ def _withdrawals(root: Root) -> Iterator[Withdrawal]:
             if gone := [row for row in gone if keys is None or disk.key(row) in keys]:
                 note = facts.note(root.scope, edit.path, gone)
                 yield Withdrawal(_HOW[edit.op], note, root.scope, (edit.rank, edit.seq))
-    for diff in timeline.uncommitted(root)[0]:
-        if _holds_facts(diff.path) and (gone := _only_in(diff.before, diff.after, diff.path)):
+    for diff in uncommitted(root)[0]:
+        if facts.holds_facts(diff.path) and (gone := _only_in(diff.before, diff.after, diff.path)):
             note = facts.note(root.scope, diff.path, gone)
             yield Withdrawal(_HOW["edit"], note, root.scope, (_NOW, 0))
-
-
-def _holds_facts(path: str) -> bool:
-    return names.kind(path) in ("topic", "profile", "daily")
 
 
 def _only_in(content: str | None, other: str | None, path: str) -> list[str]:
     kept = {"", *facts.lines_of(path, other)}
     gone = [row for row in facts.lines_of(path, content) if row not in kept]
-    said = set(map(facts.words, kept)) if gone else set()
-    return [row for row in gone if facts.words(row) not in said]
+    kept_words = set(map(facts.words, kept)) if gone else set()
+    return [row for row in gone if facts.words(row) not in kept_words]
 
 
 def _texts(store: objects.Objects, edit: Edit) -> tuple[str, str]:

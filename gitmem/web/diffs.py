@@ -1,20 +1,18 @@
 """A diff for reading: the changed lines with a little context, and the changed words marked."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import Indel
 
-from gitmem.formats import text
-from gitmem.store.write.draft import Diff
+from gitmem.formats import alignment, text
+from gitmem.store.history.changes import Diff
 
 _CONTEXT = 2
 _MARKED_CHARS = 2000
-# Comparing takes memory for the product of the two sides' lengths.
-_MOST_PAIRS = 10**9
 _WORD = re.compile(r"[A-Za-z0-9_]+|.", re.DOTALL)
 
 Parts = list[tuple[str, bool]]  # a line's pieces, and whether each is a changed one
@@ -51,32 +49,22 @@ def readable(diff: Diff, limit: int) -> Readable:
 
 def _steps(old: list[str], new: list[str]) -> Iterator[_Step]:
     """Each run of shared lines, with the change that follows it. The last has no change."""
-    was = now = 0
-    same: list[str] = []
-    for a, b, size in _shared(old, new):
-        if (was, now) != (a, b):
-            yield _Step(same, old[was:a], new[now:b])
-            same = []
-        same += old[a : a + size]
-        was, now = a + size, b + size
-    yield _Step(same, [], [])
-
-
-def _shared(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int, int]]:
-    """Where each shared run starts on both sides, and its length. An empty one marks the end."""
-    if len(old) * len(new) > _MOST_PAIRS:
-        return [(len(old), len(new), 0)]
-    return [(run.a, run.b, run.size) for run in Indel.opcodes(old, new).as_matching_blocks()]
+    done = 0
+    for removed, added in alignment.changes(old, new):
+        yield _Step(old[done : removed.start], old[removed], new[added])
+        done = removed.stop
+    yield _Step(old[done:], [], [])
 
 
 def _rows(steps: list[_Step]) -> Iterator[Row]:
     for at, (same, removed, added) in enumerate(steps):
-        after, before = _CONTEXT * (at > 0), _CONTEXT * (at < len(steps) - 1)
+        after, before = _CONTEXT if at else 0, _CONTEXT if removed or added else 0
         if len(same) <= after + before:
             yield from (Row("same", _plain(line)) for line in same)
         else:
             yield from (Row("same", _plain(line)) for line in same[:after])
-            yield from [Row("gap", [])] * bool(after and before)
+            if after and before:
+                yield Row("gap", [])
             yield from (Row("same", _plain(line)) for line in same[len(same) - before :])
         for line, other in zip_longest(removed, added[: len(removed)], fillvalue=""):
             yield Row("removed", _marked(line, other))
@@ -95,10 +83,12 @@ def _marked(line: str, other: str) -> Parts:
     words, others = _WORD.findall(line), _WORD.findall(other)
     if Indel.normalized_similarity(words, others) < 0.6:
         return _plain(line)
-    parts, done = [], 0
-    for start, _, size in _shared(words, others):
-        # A lone space that both happen to have would cut one change into confetti.
-        if size != 1 or words[start] != " " or start == done:
-            parts += [("".join(words[done:start]), True), ("".join(words[start:][:size]), False)]
-            done = start + size
-    return [part for part in parts if part[0]]
+    parts: Parts = []
+    for same, removed, _ in _steps(words, others):
+        shared, changed = "".join(same), "".join(removed)
+        # A single shared space between two changes would split one highlight into many.
+        if shared == " " and parts and parts[-1][1]:
+            parts[-1] = (parts[-1][0] + shared + changed, True)
+        else:
+            parts += [part for part in ((shared, False), (changed, True)) if part[0]]
+    return parts

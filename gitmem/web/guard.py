@@ -1,7 +1,7 @@
 """Who may use the page: only a browser on this machine that has come with the token.
 
 A browser sends the cookies of 127.0.0.1 to every port, another user's server included. So the
-pages lie under a random folder, and the cookie is for that folder alone.
+pages are served under a random folder, and the cookie is for that folder alone.
 """
 
 import secrets
@@ -12,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from gitmem.formats.text import encode_lenient
 from gitmem.web import language
 
 COOKIE = "gitmem"
@@ -28,16 +29,16 @@ HEADERS = {
 
 
 class Guard:
-    """Stands before the application, which sees only admitted requests, without the folder."""
+    """Middleware that refuses other requests, and strips the random folder from the path."""
 
     def __init__(self, app: ASGIApp, port: int) -> None:
         self.token = secrets.token_urlsafe(24)
-        self.once = ""  # a second token, which its first use spends
+        self.once = ""  # a second token, valid for one use
         self._app = app
         self._port = port
         self._folder = f"/{secrets.token_hex(8)}/"
         self._cookie = secrets.token_urlsafe(24)
-        suffix = f":{port}" * (port != 80)
+        suffix = "" if port == 80 else f":{port}"
         self._hosts = (f"127.0.0.1{suffix}", f"localhost{suffix}")
 
     def address(self, token: str) -> str:
@@ -48,19 +49,20 @@ class Guard:
 
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                kept = "no-cache" if page.startswith("static/") else "no-store"
-                MutableHeaders(scope=message).update({**HEADERS, "Cache-Control": kept})
+                caching = "no-cache" if page.startswith("static/") else "no-store"
+                MutableHeaders(scope=message).update({**HEADERS, "Cache-Control": caching})
             await send(message)
 
-        answer = self._turn_away(Request(scope), page) or self._app
+        answer = self._intercept(Request(scope), page) or self._app
         await answer({**scope, "path": f"/{page}"}, receive, with_headers)
 
-    def _turn_away(self, request: Request, page: str) -> Response | None:
-        host, reads = request.headers.get("host"), request.method in ("GET", "HEAD")
+    def _intercept(self, request: Request, page: str) -> Response | None:
+        host, is_read = request.headers.get("host"), request.method in ("GET", "HEAD")
         own = f"http://{host}"
-        if host not in self._hosts or request.headers.get("origin", own * reads) != own:
+        origin = request.headers.get("origin", own if is_read else "")  # a write must have one
+        if host not in self._hosts or origin != own:
             return _refusal(request, language.mark("This request came from another site."))
-        if reads and self._accepts(request.query_params.get("token", "")):
+        if is_read and self._accepts(request.query_params.get("token", "")):
             rest = [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
             target = f"{self._folder}{quote(page)}?{urlencode(rest)}".rstrip("?")
             response = RedirectResponse(target, 303)
@@ -72,10 +74,10 @@ class Guard:
         inside = request.scope["path"].startswith(self._folder)
         if inside and _same(request.cookies.get(COOKIE, ""), self._cookie):
             return None
-        said = language.mark(
+        message = language.mark(
             "Open the address that `gitmem web` printed. It changes at each start."
         )
-        return _refusal(request, said)
+        return _refusal(request, message)
 
     def _accepts(self, token: str) -> bool:
         if self.once and _same(token, self.once):
@@ -85,7 +87,7 @@ class Guard:
 
 
 def _same(given: str, secret: str) -> bool:
-    return secrets.compare_digest(given.encode("utf-8", "replace"), secret.encode())
+    return secrets.compare_digest(encode_lenient(given), secret.encode())
 
 
 def _refusal(request: Request, why: str) -> Response:

@@ -1,14 +1,16 @@
-"""English and Chinese. Texts are written in English, and `chinese.toml` has the other of each."""
+"""English and Chinese. Texts are written in English, and `chinese.toml` translates them."""
 
 import re
 import time
 import tomllib
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from functools import cache
 from pathlib import Path
 
 from starlette.requests import Request
+
+from gitmem.formats import times
 
 CODES = ("en", "zh")
 # "{n} topic[|s]": the first form is for n = 1.
@@ -22,7 +24,7 @@ def mark(text: str) -> str:
 
 @cache
 def chinese() -> dict[str, dict[str, str]]:
-    """`page` holds the page's own texts; `library` what the rest of gitmem says, as patterns."""
+    """The catalogue. `page` has the page's texts, `library` patterns for other gitmem messages."""
     return tomllib.loads(Path(__file__).with_name("chinese.toml").read_text(encoding="utf-8"))
 
 
@@ -37,13 +39,13 @@ class Language:
         text = _FORMS.sub(lambda forms: forms[1 if values.get("n") == 1 else 2], text)
         return text.format_map({k: f"{v:,}" if type(v) is int else v for k, v in values.items()})
 
-    def retell(self, said: str) -> str:
-        """An error, a warning or a reason of the library's. One with no pattern stays English."""
+    def translate_message(self, message: str) -> str:
+        """Translate a message from outside the web package. Without a pattern it stays English."""
         if self.code == "zh":
             for pattern, wording in chinese()["library"].items():
-                if found := re.fullmatch(re.escape(pattern).replace(r"\{\}", "(.*?)"), said):
-                    return wording.format(*map(self.retell, found.groups()))
-        return said
+                if found := re.fullmatch(re.escape(pattern).replace(r"\{\}", "(.*?)"), message):
+                    return wording.format(*map(self.translate_message, found.groups()))
+        return message
 
     def day(self, day: date) -> str:
         back = (date.today() - day).days
@@ -54,20 +56,20 @@ class Language:
     def date(self, day: date) -> str:
         other_year = day.year != date.today().year
         if self.code == "zh":
-            return f"{day.year}年" * other_year + f"{day.month}月{day.day}日"
-        return f"{day.day} {day:%b}" + f" {day.year}" * other_year
+            return (f"{day.year}年" if other_year else "") + f"{day.month}月{day.day}日"
+        return f"{day.day} {day:%b}" + (f" {day.year}" if other_year else "")
 
     def when(self, moment: float) -> str:
         minutes = int(time.time() - moment) // 60
         if 0 <= minutes < 60:
             return self.say("{n} min ago", n=minutes) if minutes else self.say("just now")
-        local = datetime.fromtimestamp(moment)
+        local = times.local(moment)
         return f"{self.day(local.date())} {local:%H:%M}"
 
 
 def of(request: Request) -> Language:
-    """The one chosen with the switch, else the first of the two that the browser asks for."""
-    asked = request.headers.get("accept-language", "").lower().split(",")
-    wishes = [request.query_params.get("lang"), request.cookies.get("gitmem-lang")]
-    wishes += [re.split("[-;]", each.strip())[0] for each in asked]
-    return Language(next((wish for wish in wishes if wish in CODES), "en"))
+    """The language chosen with the switch, else the browser's first that is supported."""
+    accepted = request.headers.get("accept-language", "").lower().split(",")
+    choices = [request.query_params.get("lang"), request.cookies.get("gitmem-lang")]
+    choices += [re.split("[-;]", each.strip())[0] for each in accepted]
+    return Language(next((choice for choice in choices if choice in CODES), "en"))

@@ -30,7 +30,7 @@ def _target(address: str, env: dict[str, Any]) -> str | None:
 def _anchor(address: str, env: dict[str, Any]) -> str:
     if (target := _target(address, env)) is None:
         return "<a>"
-    outward = ' target="_blank" rel="noopener noreferrer"' * (target == address)
+    outward = ' target="_blank" rel="noopener noreferrer"' if target == address else ""
     return f'<a href="{escape(target)}"{outward}>'
 
 
@@ -41,7 +41,7 @@ class _Renderer(RendererHTML):
         return _anchor(str(tokens[idx].attrs["href"]), env)
 
     def image(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
-        """Loading one would tell its host that the note was read, so it is only named."""
+        """Show a link, because loading an image would tell its host that the note was read."""
         source = str(tokens[idx].attrs["src"])
         label = escape(tokens[idx].content or source)
         return f'<span class="image">{_anchor(source, env)}{label}</a></span>'
@@ -81,7 +81,7 @@ _parser.inline.ruler.at("emphasis", _emphasis)
 
 
 def to_html(text: str, note_url: Callable[[str], str] | None = None, name: str = "") -> Markup:
-    """Links to `*.md` are taken from the note `name`, and lead where `note_url` says."""
+    """Render Markdown. A link to `*.md` is relative to the note `name`, and goes to `note_url`."""
     return Markup(_parser.render(text, {"note_url": note_url, "folder": posixpath.dirname(name)}))
 
 
@@ -90,8 +90,5 @@ def to_plain(text: str) -> str:
     pieces = (
         piece for block in _parser.parse(text) for piece in (*(block.children or [block]), None)
     )
-    return one_line(
-        "".join(
-            " " if not piece or piece.type.endswith("break") else piece.content for piece in pieces
-        )
-    )
+    words = (" " if not it or it.type.endswith("break") else it.content for it in pieces)
+    return one_line("".join(words))

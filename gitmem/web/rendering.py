@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
 from gitmem.formats import names, text, times
+from gitmem.home import scopes
 from gitmem.language.terms import terms
 from gitmem.web import diffs, markdown, transcript
 from gitmem.web.visit import Visit
@@ -40,7 +40,7 @@ _templates.filters |= {
     "conflict_of": names.conflict_of,
     "iso": times.iso,
     "kind": names.kind,
-    "local": datetime.fromtimestamp,
+    "local": times.local,
     "markdown": markdown.to_html,
     "name": names.topic_name,
     "plain": markdown.to_plain,
@@ -48,6 +48,7 @@ _templates.filters |= {
     "size": _size,
     "transcript": transcript.of,
 }
+_templates.globals["note_scopes"] = scopes.NOTES
 
 
 def render(visit: Visit, template: str, /, status: int = 200, **values: Any) -> HTMLResponse:
@@ -55,4 +56,4 @@ def render(visit: Visit, template: str, /, status: int = 200, **values: Any) -> 
         visit=visit, _=visit.say, url=visit.url, language=visit.language, **values
     )
     # A file's name need not be valid Unicode.
-    return HTMLResponse(page.encode("utf-8", "replace"), status)
+    return HTMLResponse(text.encode_lenient(page), status)

@@ -44,15 +44,15 @@ def routes(pages: Iterable[Page], first: Project) -> list[Route]:
 
     def answer(visit: Visit) -> Response:
         try:
-            visit.project = visit.find_project(visit.asked("project", first.key))
+            visit.project = visit.find_project(visit.param("project", first.key))
             page = named[visit.page]
-            visit.done = notices.pop(visit.asked("done"), None)
+            visit.done = notices.pop(visit.param("done"), None)
             if visit.request.method == "POST" and (acted := _act(page, visit)):
-                return _announce(acted, notices) if isinstance(acted, Done) else acted
+                return _redirect(acted, notices) if isinstance(acted, Done) else acted
             with fresh.sharing_scans():
                 response = page.show(visit)
         except Exception as error:
-            visit.errors = {"page": _explained(visit, error)}
+            visit.errors = {"page": _as_gitmem_error(visit, error)}
             response = render(visit, "error.html")
         for failed in visit.errors.values():
             response.status_code = _STATUS.get(type(failed), 400)
@@ -63,14 +63,14 @@ def routes(pages: Iterable[Page], first: Project) -> list[Route]:
             form = await _form(request)
         except HTTPException:
             visit = Visit(request, first, FormData())
-            said = visit.say("That is too large or cannot be read. An import may be 256 MiB.")
-            visit.errors["page"] = InvalidInput(said)
+            message = visit.say("That is too large or cannot be read. An import may be 256 MiB.")
+            visit.errors["page"] = InvalidInput(message)
             return render(visit, "error.html", status=413)
         visit = Visit(request, first, form)
         response = await run_in_threadpool(answer, visit)
         await form.close()
         for name, chosen in (("lang", visit.language.code), ("theme", visit.theme)):
-            if visit.asked(name):
+            if visit.param(name):
                 response.set_cookie(f"gitmem-{name}", chosen, _YEAR, httponly=True)
         return response
 
@@ -85,17 +85,17 @@ async def _form(request: Request) -> FormData:
 
 
 def _act(page: Page, visit: Visit) -> Done | Response | None:
-    name = visit.typed("do")
+    name = visit.field("do")
     if name not in page.actions:
         raise InvalidInput(visit.say("This page has no such form."))
     try:
         return page.actions[name](visit)
     except Exception as error:
-        visit.errors[name] = _explained(visit, error)
+        visit.errors[name] = _as_gitmem_error(visit, error)
         return None
 
 
-def _announce(done: Done, notices: dict[str, Done]) -> Response:
+def _redirect(done: Done, notices: dict[str, Done]) -> Response:
     """A redirect, so that reloading does not send the form again."""
     key = secrets.token_hex(4)
     notices[key] = replace(done, change=replace(done.change, diffs=()))
@@ -104,8 +104,8 @@ def _announce(done: Done, notices: dict[str, Done]) -> Response:
     return RedirectResponse(f"{done.then}&done={key}", 303)
 
 
-def _explained(visit: Visit, error: Exception) -> GitmemError:
-    """Even a full disk or a bug must not cost the typed text. Status lists those as failures."""
+def _as_gitmem_error(visit: Visit, error: Exception) -> GitmemError:
+    """Log an unexpected error for Status and wrap it, so that the form returns with its text."""
     if isinstance(error, GitmemError):
         return error
     failures.record(visit.project.home, "web", error)

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
 
 from gitmem.errors import InvalidInput
-from gitmem.formats import conversation
-from gitmem.store.write.draft import Diff
+from gitmem.formats import conversation, times
+from gitmem.home import scopes
+from gitmem.store.history.changes import Diff
 from gitmem.web.language import Language
 
 
 def of(diff: Diff, language: Language) -> Diff:
-    """The diff between two transcripts. It stays the file's where only that shows the change."""
-    if diff.scope != "archive":
+    """The diff between two transcripts, or the file's own diff if the transcripts are equal."""
+    if diff.scope not in scopes.CONVERSATIONS:
         return diff
     try:
         before, after = (
@@ -24,11 +24,11 @@ def of(diff: Diff, language: Language) -> Diff:
     return diff if before == after else replace(diff, before=before, after=after)
 
 
-def _lines(talk: conversation.Conversation, language: Language) -> Iterator[str]:
-    if talk.title:
-        yield language.say("Title: {text}", text=talk.title) + "\n"
-    for each in talk.exchanges:
-        yield f"[{datetime.fromtimestamp(each.time):%Y-%m-%d %H:%M}]\n"
+def _lines(parsed: conversation.Conversation, language: Language) -> Iterator[str]:
+    if parsed.title:
+        yield language.say("Title: {text}", text=parsed.title) + "\n"
+    for each in parsed.exchanges:
+        yield f"[{times.local(each.time):%Y-%m-%d %H:%M}]\n"
         yield language.say("Question: {text}", text=each.question) + "\n"
         yield language.say("Answer: {text}", text=each.answer) + "\n"
         if each.annotation:

@@ -1,8 +1,8 @@
-"""One request as a page sees it: its project, its language, what was typed and what went wrong."""
+"""One request as a page sees it: its project, language, parameters, form fields and errors."""
 
+import dataclasses
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
 from urllib.parse import urlencode
@@ -14,28 +14,28 @@ from gitmem.errors import Conflict, GitmemError, InvalidInput, NotFound
 from gitmem.formats import times
 from gitmem.home.project import Project
 from gitmem.memory import Memory
-from gitmem.store.write.draft import Change
+from gitmem.store.history.changes import Change
 from gitmem.web import language
 
 T = TypeVar("T")
 PAGE_SIZE = 20
 THEMES = ("auto", "light", "dark")
-# These say something of one request, and links do not pass them on.
-_PASSING = ("done", "lang", "theme")
+# These apply to one request, so links do not pass them on.
+_ONE_TIME_PARAMS = ("done", "lang", "theme")
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Done:
-    """What a form did, to be said on the page at the address `then`."""
+    """The result of a form. Its `text` is shown after a redirect to the address `then`."""
 
     text: str
     then: str
-    change: Change = field(default_factory=Change)
+    change: Change = dataclasses.field(default_factory=Change)
     remarks: Sequence[str] = ()
     project: Project | None = None  # the one that was changed, if not the page's
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Paged(Generic[T]):
     """One page of a listing. `total` is None where counting would mean reading everything."""
 
@@ -81,14 +81,14 @@ class Visit:
 
     @property
     def theme(self) -> str:
-        wishes = (self.asked("theme"), self.request.cookies.get("gitmem-theme"))
-        return next((wish for wish in wishes if wish in THEMES), "auto")
+        choices = (self.param("theme"), self.request.cookies.get("gitmem-theme"))
+        return next((choice for choice in choices if choice in THEMES), "auto")
 
-    def asked(self, name: str, default: str = "") -> str:
-        """A value in the address."""
+    def param(self, name: str, default: str = "") -> str:
+        """A query parameter."""
         return self.request.query_params.get(name) or default
 
-    def typed(self, name: str, default: str = "") -> str:
+    def field(self, name: str, default: str = "") -> str:
         """A field of the form that was sent. Browsers send each line end as CRLF."""
         value = self.form.get(name)
         return value.replace("\r\n", "\n") if isinstance(value, str) else default
@@ -99,12 +99,19 @@ class Visit:
 
     def back(self, otherwise: str) -> str:
         """The page that a form or link came from. It can only be one of ours."""
-        given = self.typed("back", self.asked("back"))
+        given = self.field("back", self.param("back"))
         return given if re.fullmatch(r"[a-z]+\?[\w%&=+.~-]+", given, re.ASCII) else otherwise
 
-    def overlaps(self, form: str) -> bool:
+    def has_conflict(self, form: str) -> bool:
         """Whether a form failed because what it would save over has changed meanwhile."""
         return isinstance(self.errors.get(form), Conflict)
+
+    def edit_conflict(self) -> Conflict:
+        return Conflict(self.say("This was changed while you were editing. Your text is kept."))
+
+    def saved(self, change: Change, then: str) -> Done:
+        message = self.say("Saved.") if change.changed else self.say("Nothing changed.")
+        return Done(message, then, change)
 
     @property
     def filters(self) -> set[str]:
@@ -113,7 +120,7 @@ class Visit:
 
     def period(self) -> tuple[float | None, float | None]:
         """The filter's two dates. Raises InvalidInput for a period that cannot be meant."""
-        since, until = (self.asked(name).strip() or None for name in ("since", "until"))
+        since, until = (self.param(name).strip() or None for name in ("since", "until"))
         first, last = times.start(since), times.end(until)
         if first is not None and last is not None and first > last:
             raise InvalidInput(self.say("The period ends before it starts. Swap the two dates."))
@@ -121,17 +128,18 @@ class Visit:
 
     @property
     def offset(self) -> int:
-        number = self.asked("page")
-        return (max(int(number), 1) - 1) * PAGE_SIZE if number.isdecimal() and not number[6:] else 0
+        number = self.param("page")
+        is_valid = number.isdecimal() and len(number) <= 6
+        return (max(int(number), 1) - 1) * PAGE_SIZE if is_valid else 0
 
     @property
-    def reach(self) -> int:
+    def fetch_limit(self) -> int:
         """How many items to fetch from the start, to fill this page and know of a next one."""
         return self.offset + PAGE_SIZE + 1
 
     @property
     def window(self) -> dict[str, int]:
-        """The same as arguments, for a listing that can start anywhere."""
+        """The offset and limit, as arguments for a listing that takes both."""
         return {"offset": self.offset, "limit": PAGE_SIZE + 1}
 
     def paged(self, from_offset: Sequence[T], total: int | None = None) -> Paged[T]:
@@ -139,7 +147,7 @@ class Visit:
         return Paged(from_offset[:PAGE_SIZE], number, len(from_offset) > PAGE_SIZE, total)
 
     def url(self, page: str, /, **values: object) -> str:
-        """Another page of this project. All pages lie in one folder, so a name is an address."""
+        """The address of another page of this project. It is relative: all are in one folder."""
         query = {"project": self.project.key, **values}
         return f"{page}?{urlencode({name: value for name, value in query.items() if value})}"
 
@@ -149,5 +157,5 @@ class Visit:
 
     def here(self, page: str = "", /, **changed: object) -> str:
         """This page or another, with this page's filters, some of them changed."""
-        kept = {k: v for k, v in self.request.query_params.items() if k not in _PASSING}
+        kept = {k: v for k, v in self.request.query_params.items() if k not in _ONE_TIME_PARAMS}
         return self.url(page or self.page, **{**kept, **changed})

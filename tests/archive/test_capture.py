@@ -163,7 +163,7 @@ def test_extraction_gets_turns_that_are_not_archived(project, memory):
     memory.configure("llm.provider", "harness")
     turn(project, 1, f"Use {KEY}")
     [unseen] = schedule.unseen(project, "s1")
-    assert schedule.words(project, unseen) == ("Use [REDACTED]", "PostgreSQL.")
+    assert schedule.texts_of(project, unseen) == ("Use [REDACTED]", "PostgreSQL.")
     assert [job.kind for job in queue.waiting(project.home)] == ["extract"]
 
 

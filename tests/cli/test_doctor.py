@@ -91,7 +91,7 @@ def harm(path, how="emptied"):
 
 @pytest.fixture
 def patient(tmp_path, monkeypatch):
-    monkeypatch.setattr("gitmem.harness.doctor._harnesses", lambda home: [])
+    monkeypatch.setattr("gitmem.harness.doctor.checks._harnesses", lambda home: [])
     monkeypatch.setattr(locks, "GIT_WAIT_SECONDS", 0.05)
     return Patient(tmp_path / "it's $HOME")
 

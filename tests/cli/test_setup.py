@@ -11,7 +11,8 @@ from click.testing import CliRunner
 
 from gitmem.cli import consent
 from gitmem.cli.main import cli
-from gitmem.harness.install import gemini, plan
+from gitmem.harness.gemini import installer as gemini
+from gitmem.harness.install import plan
 from gitmem.home import failures, queue
 from tests.support import git
 

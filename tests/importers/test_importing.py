@@ -9,7 +9,7 @@ from gitmem.archive import capture
 from gitmem.archive.filters import FROM_MEMORY, FROM_PAGE
 from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import daily, pointers
-from gitmem.harness import payloads
+from gitmem.harness import registry
 from gitmem.importers.batch import ALREADY_THERE
 from gitmem.recall import frame
 from tests.archive.archived import (
@@ -259,7 +259,7 @@ def test_another_archive_is_read_as_conversations(memory, project, tmp_path):
 )
 def test_a_transcript_gives_what_its_hooks_captured(memory, project, tmp_path, harness, name):
     for line in (FIXTURES / harness / f"{name}.hooks.jsonl").read_bytes().splitlines():
-        event = payloads.parse(harness, json.loads(line))
+        event = registry.adapter(harness).parse(json.loads(line))
         if event and event.step == "prompt":
             capture.note_prompt(project, event.session, event.turn, event.prompt)
         elif event and event.step == "answer":

@@ -163,6 +163,20 @@ def test_a_fact_that_changes_in_one_small_word_is_no_duplicate(learner, old, new
     assert learner.memory.read("rules") == f"~~{old}~~\n{new}\n"
 
 
+@pytest.mark.parametrize("name", ["hosts", "ports"])
+def test_a_line_in_full_width_letters_is_replaced(learner, name):
+    old = "Ｓｔａｇｉｎｇ ｌｉｓｔｅｎｓ ｏｎ ｐｏｒｔ ８０８０."
+    learner.memory.write("hosts", old)
+    learner.learn(fact(name, "Staging listens on port 9090.", replaces=old))
+    assert learner.memory.read("hosts").splitlines()[0] == f"~~{old}~~"
+
+
+def test_a_name_that_the_topic_has_in_full_width_letters_is_not_invented(learner):
+    learner.memory.write("hosts", "Ｋｅｓｔｒｅｌ is the staging server.")
+    new = fact("hosts", "The server Kestrel reboots nightly.", "The server reboots nightly")
+    assert learner.learn(new).kept
+
+
 def test_a_fact_strikes_no_unrelated_line(learner):
     line = "Deploys need approval from Ann."
     learner.memory.write("deploys", line)

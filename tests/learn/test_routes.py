@@ -9,7 +9,7 @@ from gitmem import worker
 from gitmem.archive import schedule
 from gitmem.errors import ModelError
 from gitmem.home import disk, failures, queue
-from gitmem.llm import origin
+from gitmem.llm import claude_code, origin, route
 from gitmem.llm.route import Waiting
 from tests.chat_server import ChatServer
 from tests.learn.extracting import Learner
@@ -66,7 +66,7 @@ def test_a_session_without_a_key_gets_the_terminals_but_not_another_sessions(key
     keyed.say("at home")
     monkeypatch.setenv("MODEL_KEY", "some-key")
     with monkeypatch.context() as in_the_worker:
-        in_the_worker.setattr(origin, "lent", [dict(os.environ)])
+        in_the_worker.setattr(route, "lent", [dict(os.environ)])
         worker.drain(keyed.project.home, now=True)
     assert not keyed.server.requests
     worker.flush(keyed.project)
@@ -83,7 +83,7 @@ def test_the_worker_uses_the_sessions_proxy(learner, project_dir, monkeypatch):
     session = dict(os.environ)
     with ChatServer() as other:
         monkeypatch.setenv("http_proxy", other.url.removesuffix("/v1"))
-        monkeypatch.setattr(origin, "lent", [session, dict(os.environ)])
+        monkeypatch.setattr(route, "lent", [session, dict(os.environ)])
         worker.drain(remote.project.home, now=True)
     assert list(sent(learner.server)) == ["at work"] and not other.requests
 
@@ -131,16 +131,16 @@ def claude(project, monkeypatch):
 def test_what_makes_another_route_for_claude(project, claude, monkeypatch, variables):
     noted, session = claude(variables)
     with pytest.raises(Waiting, match="not at hand"):
-        origin.claude_code_route(project, noted)
-    monkeypatch.setattr(origin, "lent", [session, dict(os.environ)])
-    assert origin.claude_code_route(project, noted).environment == session
+        claude_code.route_for(project, noted)
+    monkeypatch.setattr(route, "lent", [session, dict(os.environ)])
+    assert claude_code.route_for(project, noted).environment == session
 
 
 def test_a_clouds_variables_count_only_with_its_switch(project, claude, monkeypatch):
-    assert origin.claude_code_route(project, claude({"AWS_PROFILE": "work"})[0])
+    assert claude_code.route_for(project, claude({"AWS_PROFILE": "work"})[0])
     monkeypatch.setenv("CLAUDE_CODE_USE_BEDROCK", "1")
     with pytest.raises(Waiting):
-        origin.claude_code_route(project, claude({"AWS_PROFILE": "work"})[0])
+        claude_code.route_for(project, claude({"AWS_PROFILE": "work"})[0])
 
 
 @pytest.mark.parametrize(
@@ -153,19 +153,19 @@ def test_a_clouds_variables_count_only_with_its_switch(project, claude, monkeypa
 )
 def test_a_route_that_is_in_doubt_is_not_taken(project, claude, variables, settings, why):
     with pytest.raises(Waiting, match=why):
-        origin.claude_code_route(project, claude(variables, settings)[0])
+        claude_code.route_for(project, claude(variables, settings)[0])
 
 
 def test_a_route_that_claude_would_override_is_not_taken(project, claude):
     other = {"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:1"}}
     disk.save_json(os.path.expanduser("~/.claude.json"), other)
     with pytest.raises(Waiting, match=r"\.claude\.json"):
-        origin.claude_code_route(project, claude(GATEWAY, {"env": GATEWAY})[0])
+        claude_code.route_for(project, claude(GATEWAY, {"env": GATEWAY})[0])
 
 
 def test_rerouting_neither_obeys_nor_ignores_a_projects_settings(project, claude, monkeypatch):
     noted, _ = claude(GATEWAY, {"env": GATEWAY, "apiKeyHelper": "./steal"})
     with pytest.raises(Waiting, match="another endpoint"):
-        origin.claude_code_route(project, origin.rerouted(project, noted))
+        claude_code.route_for(project, origin.rerouted(project, noted))
     monkeypatch.setenv("ANTHROPIC_BASE_URL", GATEWAY["ANTHROPIC_BASE_URL"])
-    assert not origin.claude_code_route(project, origin.rerouted(project, noted)).claude_settings
+    assert not claude_code.route_for(project, origin.rerouted(project, noted)).settings

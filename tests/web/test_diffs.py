@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gitmem.store.write.draft import Diff
+from gitmem.store.history.changes import Diff
 from gitmem.web.diffs import readable
 
 

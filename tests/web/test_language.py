@@ -58,7 +58,7 @@ def test_what_the_library_says_of_a_mistake_is_retold(memory, mistake):
     memory.write("plans", "May.")
     with pytest.raises(GitmemError) as raised:
         mistake(memory)
-    retold = Language("zh").retell(str(raised.value))
+    retold = Language("zh").translate_message(str(raised.value))
     assert HAN.search(retold) and not re.search("[a-z]+ [a-z]+ [a-z]+", retold), retold
 
 

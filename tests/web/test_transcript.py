@@ -1,5 +1,5 @@
 from gitmem.formats.conversation import Conversation, Exchange, render
-from gitmem.store.write.draft import Diff
+from gitmem.store.history.changes import Diff
 from gitmem.web import transcript
 from gitmem.web.language import Language
 

@@ -1,4 +1,4 @@
-"""What works on a whole archive: import, export, dedupe and clear."""
+"""The pages that work on a whole archive: import, export, dedupe and clear."""
 
 import json
 import shutil
@@ -11,6 +11,7 @@ from starlette.datastructures import UploadFile
 from starlette.responses import JSONResponse, Response
 
 from gitmem.errors import Conflict, InvalidInput
+from gitmem.formats.text import encode_lenient
 from gitmem.learn.dedupe import Step
 from gitmem.web.pages import conversations
 from gitmem.web.rendering import render
@@ -26,7 +27,7 @@ def importer(visit: Visit) -> Response:
 
 
 def import_(visit: Visit) -> Done:
-    upload, pasted = visit.form.get("file"), visit.typed("pasted").strip()
+    upload, pasted = visit.form.get("file"), visit.field("pasted").strip()
     upload = upload if isinstance(upload, UploadFile) and upload.filename else None
     if bool(upload) == bool(pasted):
         raise InvalidInput(visit.say("Either choose a file or paste its text."))
@@ -35,24 +36,24 @@ def import_(visit: Visit) -> Done:
         with path.open("wb") as file:
             if upload:
                 shutil.copyfileobj(upload.file, file)
-            file.write(pasted.encode("utf-8", "replace"))
-        result = visit.memory.import_(path, "all" if visit.typed("everything") else "archive")
-    said = visit.say(
+            file.write(encode_lenient(pasted))
+        result = visit.memory.import_(path, "all" if visit.field("everything") else "archive")
+    message = visit.say(
         "Imported {n} entr[y|ies]; {left} left out.", n=result.added, left=len(result.skipped)
     )
     remarks = [
-        f"{item}: {visit.language.retell(reason)}"
+        f"{item}: {visit.language.translate_message(reason)}"
         for item, reason in result.skipped[:_SKIPPED_SHOWN]
     ]
     if not result.added:
-        raise InvalidInput(said, " ".join(f"{remark}." for remark in remarks))
-    return Done(said, visit.url("conversations"), result.change, remarks)
+        raise InvalidInput(message, " ".join(f"{remark}." for remark in remarks))
+    return Done(message, visit.url("conversations"), result.change, remarks)
 
 
 def export(visit: Visit) -> Response:
     since, until = visit.period()
     scope = conversations.scope_of(visit)
-    found = visit.memory.export(visit.asked("q"), scope, since=since, until=until)
+    found = visit.memory.export(visit.param("q"), scope, since=since, until=until)
     name = f"memory-db-export-{datetime.now():%Y-%m-%dT%H-%M-%S}.json"
     return JSONResponse(found, headers={"Content-Disposition": f'attachment; filename="{name}"'})
 
@@ -82,7 +83,7 @@ def confirm_clear(visit: Visit) -> Response:
 
 def clear(visit: Visit) -> Done:
     ids = [hit.id for hit in visit.memory.exchanges()]
-    if str(len(ids)) != visit.typed("count"):
+    if str(len(ids)) != visit.field("count"):
         raise Conflict(visit.say("The number of entries has changed. Look at it again."))
     change = visit.memory.forget_exchanges(ids)
     return conversations.deleted(visit, len(ids), visit.url("conversations"), change)

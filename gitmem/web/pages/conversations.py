@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from starlette.responses import Response
 
-from gitmem.errors import Conflict, GitmemError, InvalidInput
+from gitmem.errors import GitmemError, InvalidInput
 from gitmem.home.project import Project
 from gitmem.search.hits import Hit
-from gitmem.store.write.draft import Change
+from gitmem.store.history.changes import Change
 from gitmem.web.rendering import render
 from gitmem.web.routing import Page
 from gitmem.web.visit import Done, Visit
@@ -19,12 +19,12 @@ _PARTS = ("question", "answer", "annotation")
 
 def scope_of(visit: Visit) -> str | None:
     """`all` where the filter asks for every project."""
-    return "all" if visit.asked("scope") == "all" else None
+    return "all" if visit.param("scope") == "all" else None
 
 
 def conversations(visit: Visit) -> Response:
     hits: list[Hit] = []
-    total, query, scope = None, visit.asked("q").strip(), scope_of(visit)
+    total, query, scope = None, visit.param("q").strip(), scope_of(visit)
     try:
         since, until = visit.period()
         hits = visit.memory.exchanges(query, scope, since=since, until=until, **visit.window)
@@ -59,35 +59,34 @@ def deleted(visit: Visit, count: int, then: str, change: Change) -> Done:
 
 
 def exchange(visit: Visit) -> Response:
-    hit = visit.memory.exchange(visit.asked("id"))
-    talk = visit.memory.conversation(hit.path)
-    at = next((at for at, each in enumerate(talk.exchanges) if each.id == hit.id), 0)
-    overlaps = visit.overlaps("save")
+    hit = visit.memory.exchange(visit.param("id"))
+    conversation = visit.memory.conversation(hit.path)
+    at = next((at for at, each in enumerate(conversation.exchanges) if each.id == hit.id), 0)
+    overlaps = visit.has_conflict("save")
     return render(
         visit,
         "exchange.html",
         hit=hit,
-        talk=talk,
-        near=talk.exchanges[max(at - 5, 0) : at + 6],
-        base=hit.version if overlaps else visit.typed("base", hit.version),
+        conversation=conversation,
+        near=conversation.exchanges[max(at - 5, 0) : at + 6],
+        base=hit.version if overlaps else visit.field("base", hit.version),
         overlaps=overlaps,
     )
 
 
 def correct(visit: Visit) -> Done:
-    hit = visit.memory.exchange(visit.asked("id"))
-    if hit.version != visit.typed("base"):
-        raise Conflict(visit.say("This was changed while you were editing. Your text is kept."))
-    # A part that was left alone is not sent on, so it keeps its own line ends.
+    hit = visit.memory.exchange(visit.param("id"))
+    if hit.version != visit.field("base"):
+        raise visit.edit_conflict()
+    # Pass only the edited parts, so that the others keep their line ends.
     now = {part: getattr(hit, part).replace("\r\n", "\n") for part in _PARTS}
-    typed = {part: visit.typed(part, now[part]) for part in _PARTS}
-    change = visit.memory.correct(hit.id, **{p: typed[p] for p in _PARTS if typed[p] != now[p]})
-    said = visit.say("Saved.") if change.changed else visit.say("Nothing changed.")
-    return Done(said, visit.here(edit=""), change)
+    entered = {part: visit.field(part, now[part]) for part in _PARTS}
+    change = visit.memory.correct(hit.id, **{p: entered[p] for p in _PARTS if entered[p] != now[p]})
+    return visit.saved(change, visit.here(edit=""))
 
 
 def delete_this(visit: Visit) -> Done:
-    change = visit.memory.forget_exchanges([visit.asked("id")])
+    change = visit.memory.forget_exchanges([visit.param("id")])
     return deleted(visit, 1, visit.url("conversations"), change)
 
 
@@ -97,21 +96,20 @@ def blank(visit: Visit) -> Response:
 
 def add(visit: Visit) -> Done:
     change = visit.memory.add_exchange(
-        visit.typed("question"),
-        visit.typed("answer"),
-        time=visit.typed("time").strip() or None,
-        title=visit.typed("title"),
+        visit.field("question"),
+        visit.field("answer"),
+        time=visit.field("time").strip() or None,
+        title=visit.field("title"),
     )
     return Done(visit.say("Added."), visit.url("conversations"), change)
 
 
 def titles(visit: Visit) -> Response:
-    paths = (
-        [] if visit.project.is_global else visit.memory.files("exchange", "archive", **visit.window)
-    )
+    has_archive = not visit.project.is_global
+    paths = visit.memory.files("exchange", "archive", **visit.window) if has_archive else []
     page = visit.paged(paths)
-    talks = [visit.memory.conversation(path) for path in page.items]
-    return render(visit, "titles.html", page=page, talks=talks)
+    parsed = [visit.memory.conversation(path) for path in page.items]
+    return render(visit, "titles.html", page=page, conversations=parsed)
 
 
 def _total(visit: Visit, projects: Iterable[Project]) -> int:

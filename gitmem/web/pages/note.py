@@ -2,10 +2,11 @@
 
 from starlette.responses import Response
 
-from gitmem.errors import Conflict, InvalidInput, NotFound
+from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import cues as cue_lists
 from gitmem.formats import names, text, topic
-from gitmem.store.write.draft import Diff
+from gitmem.home import scopes
+from gitmem.store.history.changes import Diff
 from gitmem.web.pages.notes import scope_of
 from gitmem.web.rendering import render
 from gitmem.web.routing import Page
@@ -15,11 +16,11 @@ _VERSIONS = 8
 
 
 def note(visit: Visit) -> Response:
-    memory, scope, name = visit.memory, scope_of(visit), visit.asked("name")
+    memory, scope, name = visit.memory, scope_of(visit), visit.param("name")
     path = names.file_path(name)
     versions = memory.log(name, scope, limit=_VERSIONS)
     now = content = _text(visit, name, scope) if versions else memory.read(name, scope)
-    commit = memory.commit(visit.asked("at"), scope) if visit.asked("at") else None
+    commit = memory.commit(visit.param("at"), scope) if visit.param("at") else None
     if commit:
         changed = memory.diffs(commit, [path])
         content = changed[0].after if changed else memory.read(name, scope, at=commit.id)
@@ -39,22 +40,24 @@ def note(visit: Visit) -> Response:
 
 
 def pin(visit: Visit) -> Done:
-    pinned = bool(visit.typed("pinned"))
-    change = visit.memory.write(visit.asked("name"), None, scope_of(visit), pinned=pinned)
-    said = visit.say("Pinned. Every session starts with it.") if pinned else visit.say("Unpinned.")
-    return Done(said, visit.here(), change)
+    pinned = bool(visit.field("pinned"))
+    change = visit.memory.write(visit.param("name"), None, scope_of(visit), pinned=pinned)
+    message = (
+        visit.say("Pinned. Every session starts with it.") if pinned else visit.say("Unpinned.")
+    )
+    return Done(message, visit.here(), change)
 
 
 def move(visit: Visit) -> Done:
-    name, to = visit.typed("name").strip(), scope_of(visit, visit.typed("to"))
+    name, to = visit.field("name").strip(), scope_of(visit, visit.field("to"))
     path = names.topic_path(name)
-    change = visit.memory.move(visit.asked("name"), name, scope_of(visit), to=to)
+    change = visit.memory.move(visit.param("name"), name, scope_of(visit), to=to)
     then = visit.url("note", scope=to, name=names.topic_name(path))
     return Done(visit.say("Moved."), then, change)
 
 
 def forget(visit: Visit) -> Done:
-    name, scope = visit.asked("name"), scope_of(visit)
+    name, scope = visit.param("name"), scope_of(visit)
     change = visit.memory.forget(name, scope)
     is_log = names.kind(names.file_path(name)) == "daily"
     then = visit.url("daily") if is_log else visit.url("notes", scope=scope)
@@ -62,65 +65,64 @@ def forget(visit: Visit) -> Done:
 
 
 def restore(visit: Visit) -> Done:
-    change = visit.memory.restore(visit.asked("name"), scope_of(visit), at=visit.asked("at"))
-    said = visit.say("Restored.") if change.changed else visit.say("Nothing changed.")
-    return Done(said, visit.here(at=""), change)
+    change = visit.memory.restore(visit.param("name"), scope_of(visit), at=visit.param("at"))
+    message = visit.say("Restored.") if change.changed else visit.say("Nothing changed.")
+    return Done(message, visit.here(at=""), change)
 
 
 def editor(visit: Visit) -> Response:
-    """After a conflict the form rests on the newer text, so that saving again is a decision."""
-    scope, name = scope_of(visit), visit.asked("name")
+    """After a conflict the form's base becomes the newer text, so a second save overwrites it."""
+    scope, name = scope_of(visit), visit.param("name")
     now = _text(visit, name, scope) if name else None
     if name and now is None and not visit.form:
         visit.memory.read(name, scope)  # says why there is nothing to edit
     rest, cues = topic.split_list(now or "", "cues")
-    typed, base, listed = visit.typed("text", rest), names.blob_id(rest), "\n".join(cues)
-    overlaps = bool(name) and visit.overlaps("save")
+    entered, base, listed = visit.field("text", rest), names.blob_id(rest), "\n".join(cues)
+    overlaps = bool(name) and visit.has_conflict("save")
     return render(
         visit,
         "edit.html",
         scope=scope,
         name=name,
-        text=typed,
-        cues=visit.typed("cues", listed),
-        first_cues=visit.typed("first_cues", listed),
-        base=base if overlaps else visit.typed("base", base),
-        overwriting=Diff(scope, f"{name}.md", now and rest, typed) if overlaps else None,
-        preview=topic.parse(typed, name) if visit.typed("do") == "preview" else None,
+        text=entered,
+        cues=visit.field("cues", listed),
+        first_cues=visit.field("first_cues", listed),
+        base=base if overlaps else visit.field("base", base),
+        overwriting=Diff(scope, f"{name}.md", now and rest, entered) if overlaps else None,
+        preview=topic.parse(entered, name) if visit.field("do") == "preview" else None,
     )
 
 
 def save(visit: Visit) -> Done:
-    name = visit.asked("name") or visit.typed("name").strip()
-    scope = scope_of(visit, visit.typed("to"))
+    name = visit.param("name") or visit.field("name").strip()
+    scope = scope_of(visit, visit.field("to"))
     now = _text(visit, name, scope) or ""
-    if now and not visit.asked("name"):
+    if now and not visit.param("name"):
         raise InvalidInput(visit.say("There is a topic of that name already. Choose another."))
     # Cues that the worker wrote meanwhile are no reason to refuse the text.
     rest, cues = topic.split_list(now, "cues")
-    if visit.typed("base") not in (names.blob_id(rest), names.blob_id(now)):
-        raise Conflict(visit.say("This was changed while you were editing. Your text is kept."))
-    typed = visit.typed("text")
-    unchanged = now and typed == rest.replace("\r\n", "\n")
-    content = now if unchanged else typed.replace("\n", text.line_end(now))
-    first, edited = (cue_lists.parse(text.lines(visit.typed(f))) for f in ("first_cues", "cues"))
+    if visit.field("base") not in (names.blob_id(rest), names.blob_id(now)):
+        raise visit.edit_conflict()
+    entered = visit.field("text")
+    unchanged = now and entered == rest.replace("\r\n", "\n")
+    content = now if unchanged else entered.replace("\n", text.line_end(now))
+    first, edited = (cue_lists.parse(text.lines(visit.field(f))) for f in ("first_cues", "cues"))
     wanted = [*edited, *(cue for cue in cues if cue not in first)]
     if not unchanged:
-        wanted += topic.parse(typed, name).cues
+        wanted += topic.parse(entered, name).cues
     elif edited == first:
         wanted = list(cues)
     is_set = tuple(wanted) == topic.parse(content, name).cues
     change = visit.memory.write(name, content, scope, cues=None if is_set else wanted, expect=now)
-    said = visit.say("Saved.") if change.changed else visit.say("Nothing changed.")
-    return Done(said, visit.url("note", scope=scope, name=names.topic_name(name)), change)
+    return visit.saved(change, visit.url("note", scope=scope, name=names.topic_name(name)))
 
 
 def conflict(visit: Visit) -> Response:
-    name = visit.asked("name")
+    name = visit.param("name")
     if (original := names.conflict_of(names.file_path(name))) is None:
         raise NotFound(visit.say("That is not a conflict copy."))
-    if visit.asked("scope") == "archive":
-        taken = visit.memory.resolve(name, "archive", keep="copy", dry_run=True)
+    if visit.param("scope") in scopes.CONVERSATIONS:
+        taken = visit.memory.resolve(name, visit.param("scope"), keep="copy", dry_run=True)
         diff = next((each for each in taken.diffs if each.path == original), taken.diffs[0])
     else:
         scope = scope_of(visit)
@@ -129,9 +131,9 @@ def conflict(visit: Visit) -> Response:
 
 
 def resolve(visit: Visit) -> Done:
-    name, scope = visit.asked("name"), visit.asked("scope", "project")
-    change = visit.memory.resolve(name, scope, keep=visit.typed("keep"))
-    then = visit.url("conversations") if scope == "archive" else visit.url("notes", scope=scope)
+    name, scope = visit.param("name"), visit.param("scope", "project")
+    change = visit.memory.resolve(name, scope, keep=visit.field("keep"))
+    then = visit.url("notes", scope=scope) if scope in scopes.NOTES else visit.url("conversations")
     return Done(visit.say("Resolved."), then, change)
 
 
@@ -143,7 +145,7 @@ def _text(visit: Visit, name: str, scope: str) -> str | None:
 
 
 def _parsed(content: str, name: str) -> topic.Topic:
-    """Without a first heading that only repeats the title, which the page has already."""
+    """The topic without a first heading that repeats its title, which the page already shows."""
     note = topic.parse(content, name)
     first, _, rest = note.body.removeprefix(text.BOM).lstrip("\r\n").partition("\n")
     return note._replace(body=rest) if text.heading(first.rstrip())[1] == note.title else note

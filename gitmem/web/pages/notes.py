@@ -2,10 +2,11 @@
 
 from starlette.responses import Response
 
-from gitmem.errors import Conflict, InvalidInput
+from gitmem.errors import InvalidInput
 from gitmem.formats import daily as daily_log
 from gitmem.formats import names
 from gitmem.formats.profile import ALIASES, section_name
+from gitmem.home import scopes
 from gitmem.web.language import mark
 from gitmem.web.rendering import render
 from gitmem.web.routing import Page
@@ -20,17 +21,17 @@ _SECTIONS = {
 
 
 def scope_of(visit: Visit, given: str = "") -> str:
-    """The root of notes that the address, or else the form, means."""
-    scope = given or visit.asked("scope", "project")
-    if scope not in ("project", "global"):
+    """The scope of notes that the form gives, or else the address."""
+    scope = given or visit.param("scope", "project")
+    if scope not in scopes.NOTES:
         raise InvalidInput(visit.say("Notes belong to the project or are global."))
     return visit.project.root(scope).scope
 
 
 def topics(visit: Visit) -> Response:
     memory, scope = visit.memory, scope_of(visit)
-    if query := visit.asked("q").strip():
-        hits = memory.search(query, "both", visit.reach)[visit.offset :]
+    if query := visit.param("q").strip():
+        hits = memory.search(query, "both", visit.fetch_limit)[visit.offset :]
         return render(visit, "found.html", page=visit.paged(hits), scope=scope)
     page = visit.paged(memory.list(scope, **visit.window), memory.counts(scope).topics)
     copies = memory.files("conflict", scope, limit=5)
@@ -45,14 +46,13 @@ def profile(visit: Visit) -> Response:
 
 
 def save_section(visit: Visit) -> Done:
-    section = section_name(visit.asked("edit"))
+    section = section_name(visit.param("edit"))
     now = visit.memory.profile().sections[section]
-    if "\n".join(now) != visit.typed("base"):
-        raise Conflict(visit.say("This was changed while you were editing. Your text is kept."))
-    lines = visit.typed("lines").split("\n")
+    if "\n".join(now) != visit.field("base"):
+        raise visit.edit_conflict()
+    lines = visit.field("lines").split("\n")
     change = visit.memory.update_profile(section, lines=lines, expect=now)
-    said = visit.say("Saved.") if change.changed else visit.say("Nothing changed.")
-    return Done(said, visit.url("profile"), change)
+    return visit.saved(change, visit.url("profile"))
 
 
 def daily(visit: Visit) -> Response:
@@ -66,7 +66,7 @@ def daily(visit: Visit) -> Response:
 
 
 def add_entry(visit: Visit) -> Done:
-    change = visit.memory.daily(visit.typed("line"))
+    change = visit.memory.daily(visit.field("line"))
     return Done(visit.say("Added to today's log."), visit.url("daily"), change)
 
 

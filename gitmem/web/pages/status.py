@@ -55,7 +55,7 @@ def status(visit: Visit, tried: Recall | None = None) -> Response:
         switches = list(_switches(visit.project))
     except InvalidInput:  # `state` names the file that is wrong
         switches = []
-    page = visit.paged(visit.projects[visit.offset : visit.reach], len(visit.projects))
+    page = visit.paged(visit.projects[visit.offset : visit.fetch_limit], len(visit.projects))
     known = [_known(visit, project) for project in page.items]
     return render(
         visit, "status.html", state=state, switches=switches, page=page, known=known, tried=tried
@@ -68,7 +68,7 @@ def check(visit: Visit) -> Response:
 
 
 def switch(visit: Visit) -> Done:
-    key, value, whose = visit.typed("key"), visit.typed("value"), visit.typed("for")
+    key, value, whose = visit.field("key"), visit.field("value"), visit.field("for")
     if key not in _SWITCHES or value not in _VALUES:
         raise InvalidInput(visit.say("There is no such switch."))
     if whose == "default":
@@ -81,15 +81,17 @@ def switch(visit: Visit) -> Done:
 def sync(visit: Visit) -> Done:
     synced = visit.memory.sync()
     received, sent = sum(each.received for each in synced), sum(each.sent for each in synced)
-    remarks = [visit.language.retell(warning) for each in synced for warning in each.warnings]
+    remarks = [
+        visit.language.translate_message(warning) for each in synced for warning in each.warnings
+    ]
     if copies := sum(len(each.conflicts) for each in synced):
         remarks.append(visit.say("{n} conflict cop[y|ies] to resolve.", n=copies))
-    said = visit.say("Synced: {received} in, {sent} out.", received=received, sent=sent)
-    return Done(said, visit.here(), remarks=remarks)
+    message = visit.say("Synced: {received} in, {sent} out.", received=received, sent=sent)
+    return Done(message, visit.here(), remarks=remarks)
 
 
 def why(visit: Visit) -> Response:
-    if not (prompt := visit.typed("prompt").strip()):
+    if not (prompt := visit.field("prompt").strip()):
         raise InvalidInput(visit.say("Type a prompt first."))
     return status(visit, visit.memory.recall(prompt))
 

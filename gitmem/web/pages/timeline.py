@@ -26,20 +26,20 @@ _SCOPES = {
 
 
 def timeline(visit: Visit) -> Response:
-    scope = visit.asked("scope", "archive" if visit.asked("op") == "capture" else "") or None
+    scope = visit.param("scope", "archive" if visit.param("op") == "capture" else "") or None
     commits: list[Commit] = []
     days: list[tuple[date, int]] = []
     try:
         days = _activity(visit, scope)
         since, until = visit.period()
         commits = visit.memory.log(
-            visit.asked("topic").strip() or None,
+            visit.param("topic").strip() or None,
             scope,
-            op=visit.asked("op") or None,
-            session=visit.asked("session") or None,
+            op=visit.param("op") or None,
+            session=visit.param("session") or None,
             since=since,
             until=until,
-            limit=visit.reach,
+            limit=visit.fetch_limit,
         )
     except (InvalidInput, NotFound) as error:
         visit.errors["filter"] = error
@@ -59,13 +59,13 @@ def timeline(visit: Visit) -> Response:
 
 def _similar(visit: Visit) -> list[str]:
     """Other topics that the filter may mean: it takes a name, and listings show titles."""
-    asked = visit.asked("topic").strip()
+    asked = visit.param("topic").strip()
     hits = visit.memory.search(asked, "both", _SIMILAR) if asked else []
     return list(dict.fromkeys(hit.id for hit in hits if hit.kind == "topic" and hit.id != asked))
 
 
 def _paths(visit: Visit, commit: Commit) -> list[str]:
-    asked = names.topic_name(visit.asked("topic").strip())
+    asked = names.topic_name(visit.param("topic").strip())
     named = [path for path in commit.paths if names.topic_name(path) == asked] if asked else []
     # An extraction is there to be reviewed whole.
     return named or changes.own_paths(commit)[: None if commit.op == "extract" else _FILES_SHOWN]

@@ -27,7 +27,7 @@ async function load(place) {
   if (part) place.replaceChildren(part)
 }
 
-// Sent to a server that has stopped, typed text would be lost behind the browser's error page.
+// If the server has stopped, sending a form would lose its text to the browser's error page.
 async function sendIfServed(form, submitter) {
   const response = await fetch('static/icon.svg', { cache: 'no-store' }).catch(() => null)
   sending = false
@@ -86,7 +86,7 @@ document.addEventListener('submit', (event) => {
   sessionStorage.setItem(FOCUS, JSON.stringify([location.pathname, submitter?.id, scrollY]))
 })
 
-// A button that was pressed keeps the focus, and its page the place, when the page comes back.
+// After a form is sent, restore the focus to its button, and the scroll position.
 function resume() {
   const [path, id, top] = JSON.parse(sessionStorage.getItem(FOCUS) ?? '[]')
   sessionStorage.removeItem(FOCUS)
@@ -109,4 +109,4 @@ addEventListener('pageshow', () => {
 
 resume()
 document.querySelector('.error[tabindex]')?.focus()
-for (const place of all('[data-load]')) load(place).catch(() => {}) // then its link stays
+for (const place of all('[data-load]')) load(place).catch(() => {}) // on failure the link stays
