@@ -1,1 +1,1 @@
-"""Each kind of file: parse, render, merge. Text in, values out, no I/O."""
+"""Parsing, rendering and merging each kind of file; dates and redaction. No I/O."""

@@ -10,11 +10,11 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from gitmem.errors import InvalidInput
-from gitmem.formats import header, names
+from gitmem.formats import front_matter, names
 from gitmem.formats.text import BOM, clip, one_line
 
 _KEYS = ("session", "harness", "titles")
-_PARTS = ("question", "answer", "annotation")
+PARTS = ("question", "answer", "annotation")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAME_CHARS = "abcdefghijklmnopqrstuvwxyz0123456789-_"
 # What a text file cannot hold safely is written as a character reference: NUL, CR, a lone
@@ -60,7 +60,7 @@ class Conversation(NamedTuple):
 def parse(text: str, *, last: int | None = None) -> Conversation:
     """Read a conversation, or only its `last` exchanges.
 
-    Text that `render` would not give back is refused, with its line.
+    Text that a rewrite would lose is refused, with its line number.
     """
     text = text.removeprefix(BOM).replace("\r\n", "\n")
     if text.startswith("---\r"):
@@ -68,7 +68,7 @@ def parse(text: str, *, last: int | None = None) -> Conversation:
     top, *blocks = text.split("\n## ")
     exchanges: list[Exchange] = []
     try:
-        conversation = _described(top.split("\n"))
+        conversation = _read_front_matter(top.split("\n"))
     except ValueError as error:
         raise _refusal(str(error)) from None
     for at in range(len(blocks))[-last if last else 0 :]:
@@ -82,16 +82,16 @@ def parse(text: str, *, last: int | None = None) -> Conversation:
 
 def render(conversation: Conversation) -> str:
     """The file's text."""
-    rows = ["---", f"session: {header.dump(conversation.session)}"]
-    rows.append(f"harness: {header.dump(conversation.harness)}")
+    rows = ["---", f"session: {front_matter.dump(conversation.session)}"]
+    rows.append(f"harness: {front_matter.dump(conversation.harness)}")
     if conversation.titles:
         rows.append("titles:")
     for title, at in conversation.titles:
-        rows.append(f"  - {header.dump({'at': _timestamp(at), 'title': title})}")
+        rows.append(f"  - {front_matter.dump({'at': _timestamp(at), 'title': title})}")
     rows.append("---")
     for exchange in conversation.exchanges:
         plain = exchange.id and not exchange.id.lower().strip(_NAME_CHARS)
-        name = exchange.id if plain else header.dump(exchange.id)
+        name = exchange.id if plain else front_matter.dump(exchange.id)
         rows += ["", f"## {_timestamp(exchange.time)} {name}"]
         rows += ["", "### Question", "", _quoted(exchange.question)]
         rows += ["", "### Answer", "", _quoted(exchange.answer)]
@@ -115,12 +115,12 @@ def file_name(session: str) -> str:
 
 
 def path(session: str, time: float) -> str:
-    """Where a conversation that began at this time goes. Months are UTC, so machines agree."""
+    """The path of a conversation that began at `time`. Months are UTC, so machines agree."""
     return f"{_timestamp(time)[:7]}/{file_name(session)}"
 
 
-def _described(rows: Sequence[str]) -> Conversation:
-    start, end = header.find(rows, _KEYS) or (0, None)
+def _read_front_matter(rows: Sequence[str]) -> Conversation:
+    start, end = front_matter.find(rows, _KEYS) or (0, None)
     if end is None:
         raise ValueError("it does not start with front matter between two --- lines")
     for at, row in enumerate(rows):
@@ -128,17 +128,17 @@ def _described(rows: Sequence[str]) -> Conversation:
             raise ValueError(f"line {at + 1} is outside any exchange")
     inside = rows[start + 1 : end]
     try:
-        keys = _as_written(inside)
+        keys = _parse_as_json(inside)
     except (ValueError, RecursionError):
-        keys = _as_edited(inside, start + 2)
+        keys = _parse_as_yaml(inside, start + 2)
     session, harness, titles = keys.get("session"), keys.get("harness", ""), keys.get("titles")
     if not isinstance(session, str) or not isinstance(harness, str):
         raise ValueError("its front matter must give `session` and `harness` as text")
     return Conversation(session, harness, tuple(map(_title, titles or ())))
 
 
-def _as_written(rows: Sequence[str]) -> dict[str, Any]:
-    """The header as `render` writes it, read without the cost of importing YAML."""
+def _parse_as_json(rows: Sequence[str]) -> dict[str, Any]:
+    """The front matter as `render` writes it, read without the cost of importing YAML."""
     session, harness, *titles = rows
     if titles[:1] not in ([], ["titles:"]):
         raise ValueError
@@ -149,14 +149,14 @@ def _as_written(rows: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _as_edited(rows: Sequence[str], first_line: int) -> dict[str, Any]:
-    if header.too_large(rows):
-        raise ValueError(header.TOO_LARGE)
-    keys = header.load(rows, first_line)
-    said = json.dumps(keys)
+def _parse_as_yaml(rows: Sequence[str], first_line: int) -> dict[str, Any]:
+    if front_matter.too_large(rows):
+        raise ValueError(front_matter.TOO_LARGE)
+    keys = front_matter.load(rows, first_line)
+    loaded = json.dumps(keys)
     for line, row in enumerate(rows, first_line):
         comment = re.search(r"(^|\s)#", row)
-        if comment and not (comment[1] and " #" in said):
+        if comment and not (comment[1] and " #" in loaded):
             raise ValueError(f"line {line} has a comment, which would be lost")
     if unknown := [key for key in keys if key not in _KEYS]:
         raise ValueError(f"its front matter has the unknown key {clip(unknown[0], 40)!r}")
@@ -166,7 +166,7 @@ def _as_edited(rows: Sequence[str], first_line: int) -> dict[str, Any]:
 def _title(item: object) -> Title:
     match item:
         case {"at": str(at), "title": str(title), **others} if not others:
-            return Title(title, _seconds(at, "a title "))
+            return Title(title, parse_time(at, "a title "))
     raise ValueError("each of its `titles` must have `at` and `title`, and nothing else")
 
 
@@ -177,7 +177,7 @@ def _exchange(block: str) -> Exchange:
     if name[:2].isdigit() and name[2:3] == ":":
         clock, _, name = name.partition(" ")
         when = f"{when}T{clock}"
-    time, name = _seconds(when), name.strip()
+    time, name = parse_time(when), name.strip()
     if name.startswith('"'):
         try:
             name = json.loads(name)
@@ -187,20 +187,20 @@ def _exchange(block: str) -> Exchange:
         raise ValueError("needs a heading of a time and an id")
     if stray.strip():
         raise ValueError(f"has text above its question: {clip(one_line(stray), 40)!r}")
-    said: dict[str, str] = {}
+    texts: dict[str, str] = {}
     for part in parts:
         label, _, quoted = part.partition("\n")
         label = label.strip().lower()
-        if label not in _PARTS or label in said:
+        if label not in PARTS or label in texts:
             raise ValueError(f"has an extra heading, {clip(label, 40)!r}")
-        said[label] = _unquoted(quoted)
-    annotation, branch = _split_branch(said.get("annotation", ""))
-    question, answer = said.get("question", ""), said.get("answer", "")
+        texts[label] = _unquoted(quoted)
+    annotation, branch = _split_branch(texts.get("annotation", ""))
+    question, answer = texts.get("question", ""), texts.get("answer", "")
     return Exchange(name, time, question, answer, annotation, branch)
 
 
 def _with_branch(annotation: str, branch: str) -> str:
-    # An annotation that itself starts like a branch gets an empty one before it.
+    # An annotation that looks like a branch line gets an empty branch line before it.
     if not branch and not annotation.startswith(_BRANCH_START):
         return annotation
     line = _BRANCH_START + branch.replace("\n", " ") + _BRANCH_END
@@ -228,11 +228,8 @@ def _unquoted(quoted: str) -> str:
     quoted = quoted.lstrip()
     # Blank lines around the quote are layout; spaces at the end of its last line are text.
     last = quoted.find("\n", len(quoted.rstrip()))
-    text = (
-        ("\n" + (quoted if last < 0 else quoted[:last]))
-        .replace("\n>", "\n")
-        .replace("\n ", "\n")[1:]
-    )
+    body = quoted if last < 0 else quoted[:last]
+    text = f"\n{body}".replace("\n>", "\n").replace("\n ", "\n")[1:]
     if "&#" in text:
         text = re.sub(_REFERENCE, lambda found: chr(int(found[2])), text)
     return text
@@ -247,7 +244,8 @@ def _timestamp(seconds: float) -> str:
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def _seconds(timestamp: str, subject: str = "") -> float:
+def parse_time(timestamp: str, subject: str = "") -> float:
+    """Unix seconds for an ISO time, which is UTC if it has no zone. Raises ValueError."""
     try:
         moment = datetime.fromisoformat(timestamp)
     except ValueError:

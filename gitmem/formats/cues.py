@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from gitmem.errors import InvalidInput
 from gitmem.formats.private import without_private
-from gitmem.formats.text import clip, encode, one_line
+from gitmem.formats.text import clip, encode, one_line, well_formed
 
 # Together these keep any list of cues within the front matter's limit.
 MAX_CUES = 40
 MAX_CHARS = 120
 _MAX_FROM_A_MODEL = 16
 
-# What every model that writes cues is told.
+# Part of every prompt that asks a model for cues.
 GUIDANCE = (
     "About eight short phrases that the user might type when this note should come to mind, in "
     "words that it does not use: synonyms, symptoms, tasks that it governs. Cover each language "
@@ -27,7 +27,7 @@ def parse(value: object) -> tuple[str, ...]:
     A list's items stay whole. A single phrase is split at its line ends, else at its commas.
     """
     phrases = list(_phrases(value))
-    # Splitting could part a private span from its closing tag.
+    # Splitting could separate a private span from its closing tag.
     if len(phrases) == 1 and without_private(phrases[0]) == phrases[0]:
         rows = phrases[0].strip().splitlines()
         phrases = rows if len(rows) > 1 else re.split("[,，、;；]", phrases[0])
@@ -35,7 +35,7 @@ def parse(value: object) -> tuple[str, ...]:
 
 
 def unique(cues: Iterable[str]) -> tuple[str, ...]:
-    """Each cue once, whatever its letter case, in its first place and spelling."""
+    """The cues without repeats, ignoring letter case. The first spelling is kept."""
     first: dict[str, str] = {}
     for cue in cues:
         first.setdefault(cue.casefold(), cue)
@@ -48,7 +48,7 @@ def topped_up(kept: Sequence[str], more: Iterable[str]) -> tuple[str, ...]:
 
 
 def checked(given: str | Iterable[str]) -> tuple[str, ...]:
-    """The cues that a caller gave. Refuses those past a limit."""
+    """The cues that a caller gave. Raises InvalidInput if they are over a limit."""
     phrases = [given] if isinstance(given, str) else list(given)
     if not all(isinstance(phrase, str) for phrase in phrases):
         raise InvalidInput("A cue is not text.", "Give a list of short phrases.")
@@ -69,10 +69,9 @@ def usable(value: object) -> tuple[str, ...]:
     """The cues in a model's reply, without those that are too long or hold a secret."""
     from gitmem.formats.redact import MARKER, redact
 
-    typed = (phrase.encode("utf-8", "replace").decode() for phrase in _phrases(value))
     return tuple(
         cue
-        for cue in parse([without_private(phrase) for phrase in typed])
+        for cue in parse([without_private(well_formed(phrase)) for phrase in _phrases(value)])
         if len(cue) <= MAX_CHARS and cue.isprintable() and MARKER not in redact(cue).text
         if any(map(str.isalnum, cue))
     )[:_MAX_FROM_A_MODEL]

@@ -10,7 +10,7 @@ from gitmem.formats.text import bullet, extend, heading, lines
 def entries(text: str | None) -> list[str]:
     """The entries in order. A paragraph that someone typed without a marker is one too."""
     rows = lines(text or "")
-    return [said for span in spans(rows) if (said := entry(rows[span.start : span.stop]))]
+    return [words for span in spans(rows) if (words := entry(rows[span.start : span.stop]))]
 
 
 def append(text: str | None, date: datetime.date | str, line: str) -> str:
@@ -42,7 +42,7 @@ def spans(rows: Sequence[str]) -> list[range]:
 
 
 def entry(rows: Sequence[str]) -> str:
-    """What the entry on these lines says."""
+    """The text of the entry on these lines, without its marker and indentation."""
     first = bullet(rows[0])
     rest = (row.removeprefix("  ") for row in rows[1:])
     return "\n".join([rows[0] if first is None else first, *rest]).strip()

@@ -8,9 +8,9 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def matches(patterns: Iterable[str], path: str, *, anchored: bool = False) -> bool:
-    """Whether the last pattern that fits the file, or a folder above it, is not a `!` one.
+    """Whether the last pattern that matches the file, or a folder above it, is not a `!` one.
 
-    Docker's patterns are `anchored`: one without a slash fits only at the top.
+    Docker's patterns are `anchored`: one without a slash matches only at the top.
     """
     found = False
     for line in map(str.strip, patterns):
@@ -21,12 +21,12 @@ def matches(patterns: Iterable[str], path: str, *, anchored: bool = False) -> bo
             pattern = pattern.removeprefix("./")
         elif "/" not in pattern.rstrip("/"):
             pattern = "**/" + pattern
-        if _fits(pattern.strip("/"), path):
+        if _matches(pattern.strip("/"), path):
             found = not line.startswith("!")
     return found
 
 
-def _fits(pattern: str, path: str) -> bool:
+def _matches(pattern: str, path: str) -> bool:
     # Compiling is the slow part, and most patterns have a word that the path lacks.
     if "[" not in pattern and any(word not in path for word in re.findall(r"[\w.-]+", pattern)):
         return False

@@ -1,4 +1,4 @@
-"""Names of topics, and what a path inside a root stands for. Paths are POSIX and relative."""
+"""Topic names, and the kinds of file in a root. Paths are POSIX and relative."""
 
 import datetime
 import os
@@ -114,12 +114,12 @@ def blob_id(text: str) -> str:
 
 
 def conflict_path(path: str, text: str) -> str:
-    """Where this version of a file is kept when another version takes its place."""
+    """The path of the conflict copy for this version of a file."""
     return f"{topic_name(conflict_of(path) or path)}{_CONFLICT}{blob_id(text)[:8]}.md"
 
 
 def conflict_of(path: str) -> str | None:
-    """The path of the file that this is a conflict copy of, or None if it is no copy."""
+    """The path of the file that this is a conflict copy of, or None if it is not a copy."""
     stem, _, digits = topic_name(path).rpartition(_CONFLICT)
     if stem and len(digits) == 8 and not digits.strip("0123456789abcdef"):
         return f"{stem}.md"

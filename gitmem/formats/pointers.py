@@ -23,7 +23,7 @@ class Pointer(NamedTuple):
 
 
 def parse(text: str | None) -> list[Pointer]:
-    """The pointers in order, one a path. Of doubles the last counts, being the newest."""
+    """The pointers in order, one a path. Of duplicates the last, and so newest, counts."""
     found: dict[str, Pointer] = {}
     for pointer in filter(None, map(parse_line, lines(text or ""))):
         found.pop(names.fold(pointer.path), None)
@@ -36,7 +36,7 @@ def parse_line(line: str) -> Pointer | None:
     item = bullet(line) or ""
     if not item.startswith("["):
         return None
-    # Masking the escapes keeps every position, and leaves only brackets that count.
+    # Mask escaped brackets with text of the same length, so that positions stay valid.
     middle = item.replace("\\\\", "__").replace("\\]", "__").find("](")
     link = _link(item[middle + 2 :]) if middle > 0 else None
     if link is None:
@@ -67,7 +67,7 @@ def render(pointer: Pointer) -> str:
 
 def derive(path: str, topic_text: str, index_line: str | None = None) -> str:
     """The line for a topic. `index_line` is a whole pointer, or only a summary, to use instead."""
-    # A span that is cut to fit would lose its tags.
+    # Remove private spans first, because clipping the line could cut off their tags.
     parsed = topic.parse(without_private(topic_text), path)
     given = one_line(without_private(index_line or ""))
     whole = parse_line(given) or parse_line(f"- {given}")
@@ -98,14 +98,14 @@ def line_of(text: str | None, path: str) -> str | None:
 
 
 def by_path(text: str | None) -> dict[str, str]:
-    """Each pointer's line as it is written, by the path it gives. Of doubles the last counts."""
+    """Each pointer's line as it is written, by the path it gives. Of duplicates the last counts."""
     return {pointer.path: line for line in lines(text or "") if (pointer := parse_line(line))}
 
 
 def assign(text: str | None, wanted: Mapping[str, str | None]) -> str:
     """The index with these topics' pointers set, or for None removed, in one pass.
 
-    Names that differ only by case share one place, which goes to the one that has a pointer.
+    Paths that differ only by case share one line. Setting one wins over removing another.
     """
     text = text or f"{HEADING}\n"
     rows = lines(text)
@@ -119,7 +119,7 @@ def assign(text: str | None, wanted: Mapping[str, str | None]) -> str:
 
 
 def refresh(line: str, old_text: str, new_text: str) -> str:
-    """The pointer with whatever it took from a topic's old text taken from the new one instead."""
+    """Update the parts of a pointer that were derived from the topic's old text."""
     pointer = parse_line(line)
     if pointer is None:
         return line
@@ -132,7 +132,7 @@ def refresh(line: str, old_text: str, new_text: str) -> str:
 
 
 def renamed(line: str, path: str, topic_text: str) -> str:
-    """The pointer of a topic that moved to `path`. A title that was only its name follows."""
+    """The pointer of a topic that moved to `path`. A title taken from its name changes too."""
     pointer = parse_line(line)
     if pointer is None:
         return line
@@ -147,7 +147,7 @@ def _places(text: str, path: str) -> list[int]:
     return [
         at
         for at, line in enumerate(lines(text))
-        # The cheap test spares parsing thousands of lines at each write.
+        # The substring test avoids parsing thousands of lines at each write.
         if ("%" in line or key in names.fold(line))
         and (pointer := parse_line(line))
         and names.fold(pointer.path) == key

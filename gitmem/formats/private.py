@@ -1,4 +1,4 @@
-"""`<private>` spans: never captured; in a note they stay in the file, but reach no model."""
+"""`<private>` spans are never captured. In notes they stay in the file, but no model sees them."""
 
 import re
 

@@ -18,7 +18,7 @@ _UPDATED, _VERSION = "Last updated", "Version"
 
 
 class Profile(NamedTuple):
-    """What the profile says. `sections` always has all four, in order."""
+    """A parsed profile. `sections` always has all four, in order."""
 
     version: int
     updated: str
@@ -26,7 +26,7 @@ class Profile(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Where the profile's own lines are, by index. Every other line is a person's."""
+    """The indexes of the lines that gitmem manages. Edits leave all other lines alone."""
 
     stamps: dict[str, tuple[int, str]]
     headings: dict[str, int]
@@ -49,7 +49,7 @@ def parse(text: str | None) -> Profile:
     return Profile(
         int(digits) if digits.isdecimal() and len(digits) < 19 else 0,
         found.stamps.get(_UPDATED, (0, ""))[1],
-        {section: [said for _, said in found.bullets[section]] for section in SECTIONS},
+        {section: [item for _, item in found.bullets[section]] for section in SECTIONS},
     )
 
 
@@ -61,7 +61,7 @@ def update(text: str | None, changes: Mapping[str, Sequence[str]], now: float) -
         section = section_name(name)
         known = set(before.sections[section])
         # A caller may give a line with its marker; a bullet that is already there stays as it is.
-        wanted = (said if said in known else _unmarked(said) for said in map(one_line, given))
+        wanted = (item if item in known else _without_marker(item) for item in map(one_line, given))
         unique = list(dict.fromkeys(filter(None, wanted)))
         if unique != list(dict.fromkeys(before.sections[section])):
             changed = with_bullets(changed, section, unique)
@@ -96,18 +96,18 @@ def with_bullets(text: str, section: str, wanted: Sequence[str]) -> str:
     if section not in found.headings:
         return extend(text, ["", f"## {section}", *(f"- {b}" for b in wanted)]) if wanted else text
     present, placeholders = found.bullets[section], found.placeholders[section]
-    spans = {said: span for span, said in reversed(present)}
+    spans = {item: span for span, item in reversed(present)}
     dropped = {at for span, _ in present for at in span} | set(placeholders if wanted else ())
     place = min(dropped, default=found.headings[section] + 1)
     insert = {place: [EMPTY] if present and not wanted and not placeholders else []}
-    for said in wanted:
-        if said in spans and spans[said].start >= place:
-            dropped.difference_update(spans[said])
-            place = spans[said].stop
+    for item in wanted:
+        if item in spans and spans[item].start >= place:
+            dropped.difference_update(spans[item])
+            place = spans[item].stop
         else:
-            insert.setdefault(place, []).append(f"- {said}")
+            insert.setdefault(place, []).append(f"- {item}")
     for at, new in insert.items():
-        # Indented prose right below a new bullet would be read as the rest of it.
+        # Indented prose right below a new bullet would be read as its continuation.
         below = next((row for n, row in enumerate(rows[at:], at) if n not in dropped), "")
         if new and len(_wrapped(["", below], 0)) > 1:
             new.append("")
@@ -135,10 +135,10 @@ def layout(rows: Sequence[str]) -> Layout:
                 found.stamps.setdefault(label, (at, value.strip()))
         elif row.strip().lower() == EMPTY:
             found.placeholders[section].append(at)
-        elif not is_rule(row.replace("- ", "+ ", 1)) and (said := one_line(bullet(row) or "")):
+        elif not is_rule(row.replace("- ", "+ ", 1)) and (item := one_line(bullet(row) or "")):
             span = _wrapped(rows, at)
-            said = one_line(" ".join([said, *rows[at + 1 : span.stop]]))
-            found.bullets[section].append((span, said))
+            item = one_line(" ".join([item, *rows[at + 1 : span.stop]]))
+            found.bullets[section].append((span, item))
     return found
 
 
@@ -157,5 +157,5 @@ def _section(name: str) -> str | None:
     return key if key in SECTIONS else ALIASES.get(key)
 
 
-def _unmarked(said: str) -> str:
-    return said[2:] if said.startswith(("- ", "* ", "+ ")) else said
+def _without_marker(item: str) -> str:
+    return item[2:] if item.startswith(("- ", "* ", "+ ")) else item

@@ -8,7 +8,7 @@ from gitmem.formats.secrets.scan import Span, compiled
 
 MARKER = "[REDACTED]"
 # Brackets would start a list in YAML, so front matter gets the bare word.
-_HEADER_MARKER = "REDACTED"
+_FRONT_MATTER_MARKER = "REDACTED"
 
 _BLOCK = 256 * 1024
 _OVERLAP = 8 * 1024
@@ -24,13 +24,13 @@ class Redacted(NamedTuple):
 def redact(text: str) -> Redacted:
     """Replace each secret in `text`. Redacting the result again changes nothing."""
     kinds: dict[str, None] = {}
-    # Taking one secret out can uncover another that was glued to it.
+    # Taking one secret out can uncover another that was joined to it.
     while spans := sorted(_secrets(_with_lf(text)), key=lambda span: (span[0], -span[1])):
-        header_end = _header_end(_with_lf(text))
+        body_start = _front_matter_end(_with_lf(text))
         parts, done = [], 0
         for start, end, kind in spans:
             if start >= done:
-                parts += [text[done:start], _HEADER_MARKER if start < header_end else MARKER]
+                parts += [text[done:start], _FRONT_MATTER_MARKER if start < body_start else MARKER]
                 kinds[kind] = None
             done = max(done, end)
         text = "".join([*parts, text[done:]])
@@ -38,19 +38,19 @@ def redact(text: str) -> Redacted:
 
 
 def _with_lf(text: str) -> str:
-    """The rules know LF and CRLF. A lone CR ends a line too, and an LF takes the same room."""
+    """Replace each lone CR with LF, since the rules know only LF and CRLF. Offsets stay valid."""
     return compiled(r"\r(?!\n)").sub("\n", text) if "\r" in text else text
 
 
-def _header_end(text: str) -> int:
+def _front_matter_end(text: str) -> int:
     opening = compiled(r"\ufeff?\s*(?:# .*\n\s*)?---+[ \t]*\r?\n").match(text)
     return text.find("\n---", opening.end() - 1) if opening else -1
 
 
 def _secrets(text: str) -> Iterator[Span]:
     yield from shapes.private_keys(text)
-    # Lowering a large text at once takes many times its size. Blocks overlap, because a value
-    # may stand some lines from its name.
+    # Lower-casing a large text at once needs many times its size in memory. Blocks overlap,
+    # because a value may be several lines below its name.
     offset = 0
     while offset < len(text):
         following = text.find("\n", offset + _BLOCK) + 1 or len(text)

@@ -1,4 +1,4 @@
-"""Text as every memory file holds it: UTF-8, in lines, with whatever line ends it came with."""
+"""Encoding, lines and Markdown basics. Edits keep a file's line ends and byte-order mark."""
 
 import re
 from collections.abc import Mapping, Sequence

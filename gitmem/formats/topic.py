@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import cues as cue_lists
-from gitmem.formats import header
+from gitmem.formats import front_matter
 from gitmem.formats.names import topic_name
 from gitmem.formats.private import without_private
 from gitmem.formats.text import (
     bullet,
     encode,
+    encode_lenient,
     ended_lines,
     extend,
     heading,
@@ -29,45 +30,52 @@ _NO = ("false", "no", "n", "off", "0", "否", "")
 
 
 class Topic(NamedTuple):
-    """What a topic says. With a `header_error`, the header is plain text and part of the body."""
+    """A parsed topic. With a `front_matter_error`, the front matter is part of the body."""
 
     title: str
     description: str = ""
     tags: tuple[str, ...] = ()
     pinned: bool = False
     body: str = ""
-    header_error: str = ""
+    front_matter_error: str = ""
     cues: tuple[str, ...] = ()
+
+    @property
+    def header_error(self) -> str:
+        return self.front_matter_error
 
 
 def parse(text: str, name: str) -> Topic:
-    """Read a topic. Its title is the header's, else its heading, else the last part of `name`."""
+    """Read a topic. The title comes from the front matter, else the heading, else `name`."""
     rows, ended = lines(text), ended_lines(text)
-    span = header_span(rows)
+    span = front_matter_span(rows)
     try:
-        topic = _described(_keys(rows))
+        topic = _read_keys(rows)
         body = "".join(ended[: span.start] + ended[span.stop :]) if span else "".join(ended)
         topic = topic._replace(body=body.lstrip("\r\n") if span else body)
     except ValueError as error:
-        topic = Topic("", body="".join(ended), header_error=str(error))
+        topic = Topic("", body="".join(ended), front_matter_error=str(error))
     title = topic.title or _heading(rows) or topic_name(name).rpartition("/")[2]
     return topic._replace(title=one_line(title))
 
 
 def check(text: str, name: str) -> None:
     """Refuse a topic that is past a size limit."""
-    if len(text) > MAX_BYTES or len(text.encode("utf-8", "replace")) > MAX_BYTES:
+    if len(text) > MAX_BYTES or len(encode_lenient(text)) > MAX_BYTES:
         raise InvalidInput(f"{name} is larger than 1 MiB.", "Split it into several topics.")
     rows = lines(text)
-    span = header_span(rows)
-    if span and header.too_large(rows[span.start + 1 : span.stop - 1]):
-        raise InvalidInput(f"In {name}, {header.TOO_LARGE}.", "Move the text below it.")
+    span = front_matter_span(rows)
+    if span and front_matter.too_large(rows[span.start + 1 : span.stop - 1]):
+        raise InvalidInput(f"In {name}, {front_matter.TOO_LARGE}.", "Move the text below it.")
 
 
-def header_span(rows: Sequence[str]) -> range:
+def front_matter_span(rows: Sequence[str]) -> range:
     """The indexes of the front matter's lines with both `---`, whether or not it parses."""
-    start, end = header.find(rows, KEYS) or (0, None)
+    start, end = front_matter.find(rows, KEYS) or (0, None)
     return range(0) if end is None else range(start, end + 1)
+
+
+header_span = front_matter_span
 
 
 def with_keys(text: str, *, tags: Iterable[str] | None = None, pinned: bool | None = None) -> str:
@@ -76,9 +84,9 @@ def with_keys(text: str, *, tags: Iterable[str] | None = None, pinned: bool | No
         if tags is not None:
             wanted = _tags(list(tags))
             encode("".join(wanted), "A tag")
-            if wanted != _described(_keys(lines(text))).tags:
+            if wanted != _read_keys(lines(text)).tags:
                 text = with_list(text, "tags", wanted)
-        if pinned is not None and pinned != _described(_keys(lines(text))).pinned:
+        if pinned is not None and pinned != _read_keys(lines(text)).pinned:
             text = _with_key(text, "pinned", "true" if pinned else "")
     except ValueError as error:
         cause = f"Tags and pins cannot be set, because {error}."
@@ -87,9 +95,9 @@ def with_keys(text: str, *, tags: Iterable[str] | None = None, pinned: bool | No
 
 
 def with_cues(text: str, cues: Sequence[str]) -> str:
-    """Set the cues. With none the key goes, and so does front matter that has no other key."""
+    """Set the cues. An empty list removes the key, and the front matter if it has no other key."""
     try:
-        if tuple(cues) == _described(_keys(lines(text))).cues:
+        if tuple(cues) == _read_keys(lines(text)).cues:
             return text
         return with_list(text, "cues", cues)
     except ValueError as error:
@@ -105,7 +113,7 @@ def with_list(text: str, key: str, items: Sequence[str]) -> str:
 def has_key(text: str, key: str) -> bool:
     """Whether the front matter sets this key, even to nothing."""
     rows = lines(text)
-    return any(header.key_of(rows[at]) == key for at in header_span(rows))
+    return any(front_matter.key_of(rows[at]) == key for at in front_matter_span(rows))
 
 
 def split_list(text: str, key: str) -> tuple[str, tuple[str, ...]]:
@@ -113,7 +121,7 @@ def split_list(text: str, key: str) -> tuple[str, tuple[str, ...]]:
     if not has_key(text, key):
         return text, ()
     try:
-        return _with_key(text, key, ""), getattr(_described(_keys(lines(text))), key)
+        return _with_key(text, key, ""), getattr(_read_keys(lines(text)), key)
     except ValueError:
         return text, ()
 
@@ -123,7 +131,7 @@ def without_cues(text: str) -> str:
 
 
 def with_only_cues_changed(text: str, cues: Sequence[str]) -> str:
-    """Like `with_cues`, but the text as it is if they cannot be set without changing it too."""
+    """Like `with_cues`, but returns `text` unchanged if that fails or changes anything else."""
     try:
         changed = with_cues(text, cues)
         check(changed, "")
@@ -143,7 +151,7 @@ def same_facts(one: str | None, other: str | None) -> bool:
     """Whether two versions differ in nothing but their cues, tags and pin."""
     if one is None or other is None:
         return one == other
-    if lines(one.strip())[-1:] != lines(other.strip())[-1:]:  # spares most writes the parsing
+    if lines(one.strip())[-1:] != lines(other.strip())[-1:]:  # avoids parsing for most writes
         return False
     ours, theirs = (
         parse(without_cues(each), "")._replace(tags=(), pinned=False) for each in (one, other)
@@ -157,18 +165,18 @@ def append(text: str | None, addition: str) -> str:
 
 
 def strike(text: str, line: str) -> str | None:
-    """Strike through each standing line, or run of lines, that says `line`.
+    """Strike through each line, or run of lines, that equals `line` and is not struck yet.
 
     List markers and spacing do not count.
     """
-    wanted, rows = [_said(row) for row in lines(line)], lines(text)
-    span = header_span(rows)
+    wanted, rows = [_plain(row) for row in lines(line)], lines(text)
+    span = front_matter_span(rows)
     places = [at for at, row in enumerate(rows) if at not in span and not is_struck(row)]
-    said = [_said(rows[at]) for at in places]
+    plain = [_plain(rows[at]) for at in places]
     struck = {
         at: [_struck(rows[at])]
-        for start, first in enumerate(said)
-        if first and [first] == wanted[:1] and said[start : start + len(wanted)] == wanted
+        for start, first in enumerate(plain)
+        if first and [first] == wanted[:1] and plain[start : start + len(wanted)] == wanted
         for at in places[start : start + len(wanted)]
     }
     return splice(text, struck) if struck else None
@@ -176,7 +184,7 @@ def strike(text: str, line: str) -> str | None:
 
 def is_struck(line: str) -> bool:
     """Whether the whole of this line is struck through."""
-    words = _marked(line)[1]
+    words = _split_marker(line)[1]
     inner = words[2:-2]
     whole = words.startswith("~~") and words.endswith("~~") and inner[:1] not in ("", "~")
     return whole and "~~" not in inner
@@ -190,29 +198,31 @@ def standing(text: str) -> str:
 
 
 def summary(text: str) -> str:
-    """The first standing line of prose, else of code, else a heading below the title."""
+    """The first line of prose that is not struck, else of code, else a heading below the title."""
     fallback = ""
     for at, (row, is_code) in enumerate(_content(lines(without_private(text)))):
         if is_code or heading(row)[0]:
-            fallback = fallback or (_said(row) if at or is_code else "")
-        elif words := _said(row.lstrip("> ")):
+            fallback = fallback or (_plain(row) if at or is_code else "")
+        elif words := _plain(row.lstrip("> ")):
             return words
     return fallback
 
 
 def _keys(rows: Sequence[str]) -> dict[str, Any]:
-    found = header.find(rows, KEYS)
+    found = front_matter.find(rows, KEYS)
     if found is None:
         return {}
     start, end = found
     if end is None:
         raise ValueError("the front matter has no closing --- line")
-    if header.too_large(rows[start + 1 : end]):
-        raise ValueError(header.TOO_LARGE)
-    return header.load(rows[start + 1 : end], start + 2)
+    if front_matter.too_large(rows[start + 1 : end]):
+        raise ValueError(front_matter.TOO_LARGE)
+    return front_matter.load(rows[start + 1 : end], start + 2)
 
 
-def _described(keys: dict[str, Any]) -> Topic:
+def _read_keys(rows: Sequence[str]) -> Topic:
+    """What the front matter sets. Raises ValueError if a value has the wrong type."""
+    keys = _keys(rows)
     title, description, tags, pinned, cues = (
         "" if keys.get(key) in (None, "~", "null") else keys[key] for key in KEYS
     )
@@ -224,12 +234,14 @@ def _described(keys: dict[str, Any]) -> Topic:
         tags = [tags]
     if not isinstance(tags, list) or not all(isinstance(tag, str) for tag in tags):
         raise ValueError("the front matter's `tags` is not a list of words")
-    described = Topic(one_line(title), one_line(description), _tags(tags), pinned.lower() in _YES)
-    return described._replace(cues=cue_lists.parse(cues))
+    title, description = one_line(title), one_line(description)
+    return Topic(
+        title, description, _tags(tags), pinned.lower() in _YES, cues=cue_lists.parse(cues)
+    )
 
 
-def _tags(typed: list[str]) -> tuple[str, ...]:
-    tags = ",".join(typed).replace("，", ",").replace("、", ",").split(",")
+def _tags(given: list[str]) -> tuple[str, ...]:
+    tags = ",".join(given).replace("，", ",").replace("、", ",").split(",")
     return tuple(dict.fromkeys(filter(None, map(one_line, tags))))
 
 
@@ -240,18 +252,18 @@ def _flow_list(items: Sequence[str]) -> str:
 def _scalar(item: str) -> str:
     """Quoted wherever another YAML reader could take it for something other than text."""
     plain = item[0].isalpha() and all(char.isalnum() or char in "-_/. " for char in item)
-    return item if plain and item.lower() not in (*_YES, *_NO, "null") else header.dump(item)
+    return item if plain and item.lower() not in (*_YES, *_NO, "null") else front_matter.dump(item)
 
 
 def _with_key(text: str, key: str, value: str) -> str:
     rows = lines(text)
-    span, new = header_span(rows), [f"{key}: {value}"] if value else []
+    span, new = front_matter_span(rows), [f"{key}: {value}"] if value else []
     if not span:
         return splice(text, insert={0: ["---", *new, "---"]})
     own, within = [], False
     for at in span[1:-1]:
         if rows[at].strip()[:1] not in ("", "#"):
-            within = header.key_of(rows[at]) == key or (within and rows[at][0] in " \t-]")
+            within = front_matter.key_of(rows[at]) == key or (within and rows[at][0] in " \t-]")
             if within:
                 own.append(at)
     dropped = span if not new and len(own) == len(span) - 2 else own
@@ -263,10 +275,12 @@ def _with_key(text: str, key: str, value: str) -> str:
 
 
 def _content(rows: Sequence[str]) -> Iterator[tuple[str, bool]]:
-    """Each standing line that says something, and whether it is code."""
-    start, end = header.find(rows, KEYS) or (0, -1)
+    """Each line of content that is not struck, and whether it is code."""
+    start, end = front_matter.find(rows, KEYS) or (0, -1)
     if end is None:
-        end = next((at for at in range(start + 1, len(rows)) if not header.key_of(rows[at])), None)
+        end = next(
+            (at for at in range(start + 1, len(rows)) if not front_matter.key_of(rows[at])), None
+        )
         end = (end or len(rows)) - 1
     is_code = in_comment = False
     for row in (*rows[:start], *rows[end + 1 :]):
@@ -284,7 +298,7 @@ def _heading(rows: Sequence[str]) -> str:
     return "" if is_code else heading(row)[1]
 
 
-def _marked(line: str) -> tuple[str, str]:
+def _split_marker(line: str) -> tuple[str, str]:
     """A line's indent with its list or heading marker, and its words."""
     line = line.rstrip()
     words = line.lstrip(" #").lstrip() if heading(line)[0] else bullet(line)
@@ -293,12 +307,12 @@ def _marked(line: str) -> tuple[str, str]:
     return line[: len(line) - len(words)], words
 
 
-def _said(line: str) -> str:
-    return one_line(_marked(line)[1])
+def _plain(line: str) -> str:
+    return one_line(_split_marker(line)[1])
 
 
 def _struck(line: str) -> str:
-    marker, words = _marked(line)
+    marker, words = _split_marker(line)
     # A tilde at either end, or a pair inside, would close the strike or open a code block.
     if "~~" in words or "~" in (words[0], words[-1]):
         words = words.replace("~", "&#126;")

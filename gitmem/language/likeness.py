@@ -1,7 +1,7 @@
 """Whether two texts say the same thing, in English or Chinese.
 
 A similarity score cannot tell: "port 8080" and "port 8081" score higher than any rewording. So a
-text is reduced to the terms that carry its meaning, and what is left over on each side decides.
+text is reduced to the terms that carry its meaning, and the terms that only one side has decide.
 """
 
 import re
@@ -47,7 +47,7 @@ class Gist:
     exact: frozenset[str]  # numbers, signs and names: one more or less makes another fact
     negated: frozenset[str]
     negations: int
-    light: frozenset[str]
+    light: frozenset[str]  # its words from `wording.LIGHT`
     order: tuple[str, ...]  # the terms with the pivots between them
 
     @cached_property
@@ -82,7 +82,7 @@ def term(token: str) -> str:
     if not word.isalpha():
         return wording.SYNONYMS.get(word, word)
     if word in wording.LIGHT or _stem(word) in _LIGHT_STEMS:
-        # "US" and "Go" are names; whether a capital only opens a sentence, `gist` knows.
+        # "US" and "Go" are names; `gist` handles a capital that only opens a sentence.
         return word if token.isupper() and 1 < len(token) < 4 and word != "ok" else ""
     return _SYNONYM_STEMS.get(_stem(word), _stem(word))
 
@@ -109,7 +109,7 @@ def _gist(text: str) -> Gist:
         if word in wording.PIVOTS:
             order.append(f"<{word}>")
         opens = previous in _STOPS and previous not in ",;)"
-        said = term(token)
+        meaning = term(token)
         # A capital inside a sentence makes a name even of "Go" or of the "A" in "plan A".
         capital = token[1:] != word[1:] or (token != word and not opens and token != "I")
         if word in _STOPS:
@@ -119,15 +119,15 @@ def _gist(text: str) -> Gist:
         elif word in wording.NEGATIONS:
             negations += 1
             denial = len(terms) if denial is None else denial
-        elif said or (token != word and len(word) < 3 and capital and word not in _TITLE_WORDS):
-            said = said or word
-            parts = list(said) if is_cjk(said[0]) else [said]
+        elif meaning or (token != word and len(word) < 3 and capital and word not in _TITLE_WORDS):
+            meaning = meaning or word
+            parts = list(meaning) if is_cjk(meaning[0]) else [meaning]
             terms += parts
             order += parts
-            if not said.isalpha() or word in wording.QUALIFIERS or word in wording.REVERSALS:
+            if not meaning.isalpha() or word in wording.QUALIFIERS or word in wording.REVERSALS:
                 exact.update(parts)
-            elif capital or (chinese and said.isascii()):
-                names.add(said)
+            elif capital or (chinese and meaning.isascii()):
+                names.add(meaning)
         else:
             light.add(_stem(word) if word.isascii() else word)
         previous = token
@@ -140,13 +140,13 @@ def same(first: str, second: str) -> bool:
     if first.split() == second.split():
         return True
     one, two = sorted((gist(first), gist(second)), key=lambda each: len(each.terms))
-    if not one.terms or one.negations != two.negations or _denies(one, two):
+    if not one.terms or one.negations != two.negations or _negation_differs(one, two):
         return False
     if _contrast(one, two) or not all(map(literals.survive, (first, second), (second, first))):
         return False
     if len(one.terms) > _SHORT_TERMS:
         in_order = LCSseq.similarity(one.terms, two.terms) >= 0.98 * len(one.terms)
-        if not in_order or _marks(one, two) != _marks(two, one):
+        if not in_order or _exact_terms(one, two) != _exact_terms(two, one):
             return False
     elif _swapped(one, two, _pivots(one) | one.bag):
         return False
@@ -162,18 +162,18 @@ def covers(
 ) -> bool:
     """Whether `new` adds nothing to `known`, which stands under a title with the terms `context`.
 
-    With the `quote` that `new` rests on, words that only its writer brought in add nothing.
+    With the `quote` that `new` is based on, words that the model added to the quote are ignored.
     """
     shared = known.bag & new.bag
     if not shared or _conflict(known, new):
         return False
     own = [each for each in dict.fromkeys(new.terms) if each not in shared and each not in context]
-    added, unsaid = _unmatched(own, sorted(known.bag - shared), known, new)
+    added, omitted = _unmatched(own, sorted(known.bag - shared), known, new)
     if new.exact.intersection(added):
         return False
-    if not added and _is_stretch(new, known, shared):
-        return len(shared) >= 3 or len(unsaid) <= len(shared)
-    if known.exact.intersection(unsaid) or len(unsaid) > len(shared):
+    if not added and _is_contiguous(new, known, shared):
+        return len(shared) >= 3 or len(omitted) <= len(shared)
+    if known.exact.intersection(omitted) or len(omitted) > len(shared):
         return False
     if _numbers_in(known, shared) != _numbers_in(new, shared):
         return False
@@ -181,8 +181,12 @@ def covers(
         return True
     if quote and not quote.bag.intersection(added) and known.bag <= quote.bag:
         return len(added) <= len(shared)
-    # One word for a light one, as "exposes" for "listens on", or light words for one.
-    return not unsaid and len(added) <= _allowance(shared) and bool(known.light - new.light - _BARE)
+    # Allow a few new words in place of light ones, such as "exposes" for "listens on".
+    return (
+        not omitted
+        and len(added) <= _max_new_terms(shared)
+        and bool(known.light - new.light - _BARE)
+    )
 
 
 def repeats(new: Gist, old: Gist, context: Collection[str] = (), quote: Gist | None = None) -> bool:
@@ -201,50 +205,50 @@ def repeats(new: Gist, old: Gist, context: Collection[str] = (), quote: Gist | N
 
 
 def new_terms(new: Gist, known: Gist) -> list[str]:
-    """The terms that `known` lacks, slips in typing aside."""
+    """The terms that `known` lacks, ignoring typos."""
     return _unmatched(sorted(new.bag - known.bag), sorted(known.bag - new.bag), new, known)[0]
 
 
 def signs(text: str) -> list[tuple[str, ...]]:
-    """For each term, strings of which a lower-case text that has the term holds at least one."""
+    """For each term, substrings of which any lower-case text with that term contains one."""
     spelled = {term(token): token.casefold() for token in tokens(text)}
     return [
-        (token[:4], said[:3], *_SPELLINGS.get(said, ())) for said, token in spelled.items() if said
+        (token[:4], meaning[:3], *_SPELLINGS.get(meaning, ()))
+        for meaning, token in spelled.items()
+        if meaning
     ]
 
 
 def may_hold(lowered: str, wanted: list[tuple[str, ...]]) -> bool:
-    """A quick test that spares most texts their gist. `wanted` comes from `signs`."""
+    """A quick test that avoids computing most texts' gist. `wanted` comes from `signs`."""
     return 3 * sum(any(sign in lowered for sign in each) for each in wanted) >= len(wanted)
 
 
-def _allowance(shared: Collection[str]) -> int:
-    """A Chinese word is two terms."""
-    return (
-        min(len(shared) // 3, 2) if not any(is_cjk(t[0]) for t in shared) else len(shared) // 6 * 2
-    )
+def _max_new_terms(shared: Collection[str]) -> int:
+    is_chinese = any(is_cjk(each[0]) for each in shared)  # a Chinese word is two terms
+    return len(shared) // 6 * 2 if is_chinese else min(len(shared) // 3, 2)
 
 
 def _conflict(known: Gist, new: Gist) -> bool:
     swapped = _swapped(known, new, _pivots(known))
-    return swapped or _denies(known, new) or literals.differ(known.text, new.text)
+    return swapped or _negation_differs(known, new) or literals.differ(known.text, new.text)
 
 
 def _contrast(one: Gist, two: Gist) -> bool:
-    def has_own(said: Gist, other: Gist, family: list[frozenset[str]]) -> bool:
-        return any(sense & said.light and not sense & other.light for sense in family)
+    def has_own(own: Gist, other: Gist, family: list[frozenset[str]]) -> bool:
+        return any(sense & own.light and not sense & other.light for sense in family)
 
     return any(has_own(one, two, family) and has_own(two, one, family) for family in _CONTRASTS)
 
 
-def _denies(one: Gist, two: Gist) -> bool:
+def _negation_differs(one: Gist, two: Gist) -> bool:
     shared = one.bag & two.bag
     first, second = one.negated & shared, two.negated & shared
     return bool(first) != bool(second) or not (first <= second or second <= first)
 
 
-def _pivots(said: Gist) -> frozenset[str]:
-    return frozenset(each for each in said.order if each[0] == "<" and each[-1] == ">")
+def _pivots(one: Gist) -> frozenset[str]:
+    return frozenset(each for each in one.order if each[0] == "<" and each[-1] == ">")
 
 
 def _swapped(one: Gist, two: Gist, pivots: Collection[str]) -> bool:
@@ -260,35 +264,35 @@ def _swapped(one: Gist, two: Gist, pivots: Collection[str]) -> bool:
     return False
 
 
-def _is_stretch(part: Gist, whole: Gist, shared: Collection[str]) -> bool:
+def _is_contiguous(part: Gist, whole: Gist, shared: Collection[str]) -> bool:
     """Whether the shared terms follow one another in `whole` just as they do in `part`."""
     inner = " ".join(each for each in part.terms if each in shared)
     return f" {inner} " in f" {' '.join(whole.terms)} "
 
 
-def _marks(said: Gist, other: Gist) -> list[str]:
-    return [each for each in said.terms if each in said.exact or each in other.exact]
+def _exact_terms(one: Gist, other: Gist) -> list[str]:
+    return [each for each in one.terms if each in one.exact or each in other.exact]
 
 
-def _numbers_in(said: Gist, shared: Collection[str]) -> list[str]:
-    return list(dict.fromkeys(number for number in said.numbers if number in shared))
+def _numbers_in(one: Gist, shared: Collection[str]) -> list[str]:
+    return list(dict.fromkeys(number for number in one.numbers if number in shared))
 
 
 def _unmatched(left: list[str], right: list[str], *sides: Gist) -> tuple[list[str], list[str]]:
-    """Both lists without the pairs that differ by a slip in typing."""
+    """Both lists without the pairs that differ by a typo."""
     if len(left) * len(right) > 400:
         return left, right
     exact = {each for side in sides for each in side.exact}
     for word in [each for each in left if len(each) >= TYPO_LETTERS and each not in exact]:
-        slips = (other for other in right if other not in exact and _is_slip(word, other))
-        if (meant := next(slips, None)) is not None:
+        typos = (other for other in right if other not in exact and _is_typo(word, other))
+        if (meant := next(typos, None)) is not None:
             left.remove(word)
             right.remove(meant)
     return left, right
 
 
-def _is_slip(word: str, other: str) -> bool:
-    # One letter for another makes too many real words, and so does one more at the start.
+def _is_typo(word: str, other: str) -> bool:
+    # A replaced letter, or an added first letter, too often makes another real word.
     exchanged = len(word) == len(other) and sorted(word) != sorted(other)
     return word[0] == other[0] and not exchanged and OSA.distance(word, other, score_cutoff=1) == 1
 

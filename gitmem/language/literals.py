@@ -1,4 +1,4 @@
-"""Code, paths, flags and addresses in a text. They cannot be reworded: each sign of them counts."""
+"""Code, paths, flags and addresses in a text. They cannot be reworded: every character counts."""
 
 import re
 
@@ -14,7 +14,7 @@ def words(text: str) -> list[str]:
 
 
 def find(text: str) -> list[str]:
-    """Those of its `words` that are marked as code or look like it, in their order."""
+    """The words that are marked as code or look like code, in order."""
     marked = {word for span in _MARKED.findall(text) for word in words(" ".join(span))}
     return [word for word in words(text) if word in marked or _LOOKS_LIKE_CODE.search(word)]
 

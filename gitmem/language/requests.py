@@ -1,7 +1,7 @@
 """What kind of request a prompt is, by rules. Past questions are judged by the same rules.
 
 - A `chore` is a mechanical edit, command or look-up, which needs nothing but the code.
-- A `general` request is about programming at large, or about a piece of code that is at hand.
+- A `general` request is about programming in general, or about code that the prompt points to.
 - A `task` is any other instruction.
 - A `question` asks something.
 - A `fault` reports that something is wrong.
@@ -58,7 +58,7 @@ _COMMANDS = (
     "give|build|generate|regenerate|convert|turn|split|pull|refactor|rewrite|run|install|upgrade|"
     "switch|show|hide|wire|enable|disable|print|log|mark|derive|export|import|send|wrap|tweak|do"
 )
-# An instruction with any other verb is known by the word after it.
+# Any other first word is taken for a verb if one of these follows it.
 _OBJECTS = ("the", "this", "that", "these", "those", "a", "an", "all", "it", "my", "every")
 _NOT_VERBS = "in|on|at|for|after|before|from|with|when|if|only|but|all|half|since|of|no|not|one"
 _COMMANDS_ANYWHERE = (
@@ -94,7 +94,7 @@ _CHORE_OBJECTS = (
 )
 _DOCUMENTS = ("README", "CHANGELOG", "CONTRIBUTING")
 _CHINESE_ONLY = ("commit", "import", "push")
-# And one that changes how something looks.
+# A request to change how something looks is a chore too.
 _LOOKS = (
     "bigger|smaller|larger|wider|narrower|taller|darker|lighter|bold|bolder|rounded|centered|"
     "centred|padding|margin|spacing|font size|full width|red|green|blue|grey|gray|cyan|"
@@ -140,12 +140,12 @@ class Request(NamedTuple):
     kind: Kind = "question"
     is_ours: bool = False  # it speaks of "we" or "our"
     wants_record: bool = False  # it asks when, or whether, something was done
-    asks_if_done: bool = False  # it asks that in so many words: "did we rename it?"
+    asks_if_done: bool = False  # it asks that explicitly: "did we rename it?"
     wants_history: bool = False  # it asks how things were, rather than how they are
 
 
 def read(text: str) -> Request:
-    """What a prompt is after."""
+    """A prompt's kind, and what it asks about."""
     if len(text) > _LONGEST:
         return Request("paste")
     words, its_kind = phrases.spaced(text), kind(text)
@@ -176,7 +176,7 @@ def kind(text: str) -> Kind:
     is_general = is_plain and phrases.has(words, signs) and not phrases.has(words, _OURS)
     if _asks(words):
         return "general" if is_general else "question"
-    is_order = _is_order(words)
+    is_instruction = _is_instruction(words)
     if is_plain:
         # "commit" and "import" are chores among Chinese words, and ordinary verbs in English.
         named = words if not words.isascii() else _without(words, _CHINESE_ONLY)
@@ -186,9 +186,9 @@ def kind(text: str) -> Kind:
             phrases.starts(words, _CHORE_VERBS)
             or words.strip() in ("提交", "推送")
             or (size <= _OBJECT_WORDS and phrases.has(named, _CHORE_OBJECTS))
-            or (is_order and any(path.upper().startswith(_DOCUMENTS) for path in paths))
-            or (phrases.has(words, _LOOKS) and (is_order or size <= _BRIEF_WORDS))
-            or (is_order and quoted and size <= 4)
+            or (is_instruction and any(path.upper().startswith(_DOCUMENTS) for path in paths))
+            or (phrases.has(words, _LOOKS) and (is_instruction or size <= _BRIEF_WORDS))
+            or (is_instruction and quoted and size <= 4)
             or (looking and is_named and size <= phrases.length(looking) + 1)
         ):
             return "chore"
@@ -196,7 +196,7 @@ def kind(text: str) -> Kind:
         return "general"
     if "?" in plain or "？" in plain:
         return "question"
-    return "task" if is_order else "remark"
+    return "task" if is_instruction else "remark"
 
 
 def implied(text: str) -> tuple[str, ...]:
@@ -237,7 +237,7 @@ def _asks(words: str) -> bool:
     )
 
 
-def _is_order(words: str) -> bool:
+def _is_instruction(words: str) -> bool:
     if phrases.starts(words, _COMMANDS) or phrases.has(words, _COMMANDS_ANYWHERE):
         return True
     first_two = words.split()[:2]

@@ -27,11 +27,12 @@ def terms(text: str) -> list[str]:
 
 
 def words_with(wanted: Iterable[str], texts: Iterable[str]) -> list[str]:
-    """The words that have the wanted terms, as the first of `texts` to have each spells it."""
+    """For each wanted term, the first word in `texts` that has it."""
     missing, found = set(wanted), []
     for word in (word for text in texts for word in split(text)):
         if not is_cjk(word[0]):
-            found += [word] if missing.intersection(word_terms(word)) else []
+            if missing.intersection(word_terms(word)):
+                found.append(word)
             missing.difference_update(word_terms(word))
             continue
         pairs = [word[at : at + 2] in missing for at in range(len(word))]
@@ -54,7 +55,7 @@ def split(text: str) -> Iterator[str]:
 
 
 def is_cjk(character: str) -> bool:
-    """Whether a letter is Chinese, Japanese or Korean. The rare later scripts go along."""
+    """Whether a letter is Chinese, Japanese or Korean. Rare scripts above them count too."""
     return character >= "\u2e80"
 
 
@@ -67,7 +68,7 @@ def cjk_terms(run: str) -> list[str]:
 def word_terms(word: str) -> tuple[str, ...]:
     """A word's stem, then those of an identifier's parts. `a_b` and `aB` are the same.
 
-    The parts of a version are the series that it is in: 16.2.1 has 16 and 16.2.
+    A version's parts are its prefixes: 16.2.1 has 16 and 16.2.
     """
     whole = word.replace("_", "").casefold()
     if not whole or whole in STOP:
@@ -90,7 +91,7 @@ def _stem(word: str) -> str:
 
 def stems(words: list[str]) -> list[str]:
     """The stem of each word, which must be in lower case."""
-    # A stemmer cannot be used by two threads at once, so it is out of the list while it works.
+    # A stemmer cannot be used by two threads at once, so take it from the pool while in use.
     try:
         stemmer = _idle_stemmers.pop()
     except IndexError:

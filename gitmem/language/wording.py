@@ -4,13 +4,10 @@ A word that is in none of these lists may be a name, so replacing it makes anoth
 why no word with an opposite (high, first, add, enable) may be listed as light.
 """
 
+from gitmem.language.words import word_set
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-# They carry a sentence, and tell no fact from another.
-LIGHT = _words("""
+# Light words: a sentence needs them, but they do not distinguish one fact from another.
+LIGHT = word_set("""
 a about actually again all also always am an and any are as at available basically be because been
 being both btw but by call can choose codebase configure consider could currently decide default
 define did do does doing done during each else ensure every execute fact find for from generally get
@@ -25,12 +22,12 @@ with work would written yes you your yours
 according discuss earlier mention recall said say tell told
 """)
 # Other forms of these words are not light: "Go", "make", "write access", "import".
-LIGHT_AS_WRITTEN = _words("goes makes made written important generally")
+LIGHT_AS_WRITTEN = word_set("goes makes made written important generally")
 
-# Each group is one word.
+# The words of a group count as its first.
 SYNONYMS = {
     word: group.partition(":")[0]
-    for group in _words("""
+    for group in word_set("""
         deploy:deployment repo:repository config:configuration database:db app:application
         folder:directory:dir doc:documentation env:environment prod:production dev:development
         auth:authentication minute:mins second:sec:s hour:hr:hrs:h postgres:postgresql:pg
@@ -47,32 +44,32 @@ SYNONYMS = {
     for word in group.split(":")[1:]
 }
 
-NEGATIONS = _words("""
+NEGATIONS = word_set("""
 not no never none nothing nobody neither nor without cannot avoid avoids avoided dislike dislikes
 instead rather except unless forbidden
 不 没 无 非 未 勿 别 禁止 避免 拒绝 讨厌
 """)
 
-# What stands before one of these and what stands after it cannot change places.
-PIVOTS = _words(
+# Swapping the terms on either side of one of these changes the fact.
+PIVOTS = word_set(
     "over than to into from before after then by under not instead rather 比 到 给 向 从 由"
 )
 
-# With one of these a sentence can hold an old fact without stating it.
-CHANGES = _words("""
+# With one of these a sentence may mention an old fact without asserting it.
+CHANGES = word_set("""
 chang switch replac migrat move former previous longer upgrad drop stop 改 换 迁 升 停
 """)
 
 # They may be left out of a sentence, but not be swapped for another: they have opposites.
-QUALIFIERS = _words("only some sometimes rarely seldom maybe or 只 仅 或 偶")
+QUALIFIERS = word_set("only some sometimes rarely seldom maybe or 只 仅 或 偶")
 
-# They turn a fact round without denying it, so one more or less makes another fact.
-REVERSALS = _words("""
+# They reverse a fact without a negation, so one more or less makes another fact.
+REVERSALS = word_set("""
 off disable disables disabled deprecated obsolete banned skip skips skipped ignore ignores ignored
 bypass bypasses lacks optional broken 禁用 停用 弃用 废弃 关闭 跳过 忽略 取消
 """)
 
-# Light words that may be left out, but that make another text if one stands for another.
+# Light words that may be left out, but not replaced by another group in their row.
 CONTRASTS = [
     [frozenset(sense.split()) for sense in family.split("|")]
     for family in (
@@ -83,8 +80,8 @@ CONTRASTS = [
     )
 ]
 
-# Most have a negation or a numeral among their characters, and are neither.
-CHINESE_LIGHT = _words("""
+# Light words. Many contain a negation or numeral character, but have no such meaning.
+CHINESE_LIGHT = word_set("""
 一个 一些 一下 一直 一般 一定 一律 一样 一起 统一 十分 非常 特别 分别 不过 不管 无论 用户 项目 使用
 采用 选用 喜欢 偏好 偏爱 习惯 倾向 希望 需要 必须 应该 应当 可以 目前 现在 当前 总是 始终 通常 默认
 运行 执行 进行 监听 存放 保存 存储 位于 设置 设为 作为 通过 记住 记得 注意 团队 咱们 谢谢 时候 所有

@@ -1,12 +1,12 @@
-"""What is known about English and Chinese words in advance, whatever a store holds."""
+"""Fixed lists of English and Chinese words, for indexing and ranking."""
 
 
-def _split(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
 # Never indexed.
-STOP = _split("""
+STOP = word_set("""
 a about after again all also am an and any are aren as at be because been before being both but by
 can could couldn d did didn do does doesn doing don during each either else for from had hadn has
 hasn have haven having he her here hers herself him himself his how i if in into is isn it its
@@ -24,7 +24,7 @@ STOP_CHARACTERS = frozenset(
 # Forms that the stemmer cannot bring to their base.
 IRREGULAR = {
     form: group.partition(":")[0]
-    for group in _split("""
+    for group in word_set("""
         become:became begin:began:begun break:broke:broken bring:brought build:built buy:bought
         catch:caught child:children choose:chose:chosen come:came draw:drew:drawn drive:drove:driven
         eat:ate:eaten fall:fell:fallen feel:felt fight:fought find:found fly:flew:flown
@@ -41,7 +41,7 @@ IRREGULAR = {
 }
 
 # Words that steer a conversation and name no subject.
-FILLER = _split("""
+FILLER = word_set("""
 actually ah ahead alright already always another anymore anyone anything anyway ask away back
 basically carry cheers come continue cool currently definitely discuss earlier enough etc even ever
 every everything exactly fine get give go going gonna good great happen hello help hey hi hmm
@@ -54,20 +54,20 @@ up us use usually vs wait want way well work wrong yeah yep yes
 cant didnt doesnt dont hows im isnt ive thats theres whats wheres wont
 """)
 
-# What any coding agent is told all day, and amounts. Documentation, and so `frequent`, has few.
-ROUTINE = _split("""
+# Words common in prompts to any coding agent, and amounts. `frequent` lacks most of them.
+ROUTINE = word_set("""
 branch commit debug explain lint merge pull push rebase refactor rename revert review rewrite
 summarize undo
 
 three four five six seven eight nine ten twenty hundred thousand half third fourth minute hour
 """)
 
-# Cues that a prompt asks about the date that it names, looked for as they stand.
-ASKING = _split("""
+# Substrings which show that a prompt asks about the date it names.
+ASKING = word_set("""
 what which anything recap summar remind remember show list 什么 啥 哪 总结 回顾 记得
 """)
 
-CHINESE_FILLER = _split("""
+CHINESE_FILLER = word_set("""
 一下 一些 一个 一点 一直 一样 上次 下去 为什么 为何 之前 也许 了解 以前 以及 以后 任何 但是 关于
 其实 其他 具体 刚才 到底 另外 只是 可以 可能 同意 告诉 咱们 哪里 因为 多少 好像 好的 如何 如果
 对了 就是 已经 希望 帮忙 帮我 应该 当时 当然 怎么样 怎样 想要 感觉 感谢 所以 所有 接下来 接着 提到
@@ -77,7 +77,7 @@ CHINESE_FILLER = _split("""
 """)
 
 # So frequent in everyday speech, or in any programming, that sharing one proves little.
-CHINESE_COMMON = _split("""
+CHINESE_COMMON = word_set("""
 上面 下面 不同 主要 介绍 使用 例子 保存 信息 修改 全部 内容 出现 分析 创建 删掉 删除 判断 办法
 功能 区别 原因 去掉 发现 取消 合并 名字 地方 基本 增加 处理 失败 学习 完成 工作 建议 开始 情况
 意思 成功 打开 执行 找到 推荐 描述 提供 提高 操作 支持 改成 改为 改进 效果 效率 数量 整理
@@ -95,7 +95,7 @@ CHINESE_COMMON = _split("""
 指针 下载 统计 初始化 远程 本地 复杂 逻辑
 """)
 
-# Characters that, outside the words above, mostly hold a sentence together.
+# Characters that, outside the words above, are mostly grammatical.
 CHINESE_GLUE = STOP_CHARACTERS | frozenset(
     "上下中为么从以会做再写几出到加去只可叫后向吗好对将帮当得想才改新时更最来次没点用看种能要让该说请谁跟里行成多大小先嘛啥"
 )

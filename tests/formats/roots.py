@@ -43,7 +43,15 @@ def changed(files, changes):
 
 def merged(base, ours, theirs, scope="project", **options):
     paths = [path for path in base | theirs if base.get(path) != theirs.get(path)]
-    return merge(paths, base.get, ours.get, theirs.get, scope=scope, ours_paths=ours, **options)
+    return merge(
+        paths,
+        base.get,
+        ours.get,
+        theirs.get,
+        conversations=scope == "archive",
+        ours_paths=ours,
+        **options,
+    )
 
 
 def sync(base, ours, theirs, **options):

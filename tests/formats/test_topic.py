@@ -22,7 +22,7 @@ def test_headers_as_typed(save, above, keys):
     parsed = topic.parse(save(f"{above}---\n{keys}\n---\nbody\n"), "x")
     assert parsed[:4] == ("no", "", ("a", "1.10"), True)
     assert parsed.body.split() == [*above.split(), "body"]
-    assert not parsed.header_error
+    assert not parsed.front_matter_error
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_what_only_looks_like_a_header_is_text(text):
 def test_a_broken_header_is_plain_text_with_a_cause(keys, cause):
     text = f"---\n{keys}\nbody\n"
     parsed = topic.parse(text, "notes/x.md")
-    assert cause in parsed.header_error
+    assert cause in parsed.front_matter_error
     assert (parsed.title, parsed.body) == ("x", text)
     with pytest.raises(InvalidInput, match=cause):
         topic.with_keys(text, pinned=True)

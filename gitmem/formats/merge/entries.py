@@ -1,7 +1,6 @@
-"""The merges that go by item: the index, the profile, daily logs and conversations."""
+"""Merges by item: the index, the profile, daily logs and conversations."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from datetime import UTC, datetime
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, daily, names, pointers, profile
@@ -11,13 +10,13 @@ from gitmem.formats.merge.topics import merge_lines
 from gitmem.formats.text import heading, lines, splice
 
 # An item is its key and its lines. Where both sides add at one place the keys set the order, so
-# their first part puts entries before a new heading, which would otherwise seem to own them.
+# their first part sorts entries before a new heading. Otherwise they would land under it.
 Item = tuple[tuple[str, ...], list[str]]
 _ENTRY, _OTHER = "entry", "other"
 
 
 def merge_index(base: str | None, ours: str | None, theirs: str | None, mode: Mode) -> str:
-    """By pointer, each under its heading. The caller makes each follow its topic."""
+    """Merge by pointer, keeping each under its heading. The caller matches them to topics."""
 
     def items(rows: list[str]) -> list[Item]:
         found = {at: pointers.parse_line(row) for at, row in enumerate(rows)}
@@ -25,11 +24,13 @@ def merge_index(base: str | None, ours: str | None, theirs: str | None, mode: Mo
         return _items(rows, spans)
 
     text = _merge_items(base, ours, theirs, items, _title(base), mode)
-    return _refiled(text, *(_filing(lines(side or "")) for side in (base, ours, theirs)))
+    return _under_right_headings(
+        text, *(_pointer_headings(lines(side or "")) for side in (base, ours, theirs))
+    )
 
 
 def merge_daily(base: str | None, ours: str | None, theirs: str | None, mode: Mode) -> str:
-    """By entry."""
+    """Merge by entry."""
 
     def items(rows: list[str]) -> list[Item]:
         spans = daily.spans(rows)
@@ -41,7 +42,7 @@ def merge_daily(base: str | None, ours: str | None, theirs: str | None, mode: Mo
 def merge_profile(
     base: str | None, ours: str | None, theirs: str | None, mode: Mode, now: float | None = None
 ) -> str:
-    """By bullet within each section. A revert that changes anything raises the version."""
+    """Merge by bullet within each section. A revert that changes anything raises the version."""
     old, mine, yours = map(profile.parse, (base, ours, theirs))
     text = _merge_items(base, ours, theirs, _profile_items, profile.BLANK, mode)
     for section in profile.SECTIONS:
@@ -51,13 +52,16 @@ def merge_profile(
             for _, i, j in merge_list(sides[0], sides[1], sides[2], mode)
         ]
         found = profile.layout(lines(text))
-        present = list(dict.fromkeys(said for _, said in found.bullets[section]))
+        present = list(dict.fromkeys(item for _, item in found.bullets[section]))
         if present != wanted or (wanted and found.placeholders[section]):
             text = profile.with_bullets(text, section, wanted)
         elif all(sides[1:]) and not wanted and section in found.headings:
             empty = [] if found.placeholders[section] else [profile.EMPTY]
             text = splice(text, insert={found.headings[section] + 1: empty})
-    version, updated = max(mine.version, yours.version), max(mine.updated, yours.updated, key=_when)
+    version, updated = (
+        max(mine.version, yours.version),
+        max(mine.updated, yours.updated, key=_updated_order),
+    )
     if not mode.reverting:
         is_new = _bullets(profile.parse(text)) not in (_bullets(mine), _bullets(yours))
         return profile.stamped(text, version + is_new, updated)
@@ -68,12 +72,12 @@ def merge_profile(
 
 
 def merge_conversation(base: str | None, ours: str | None, theirs: str | None, mode: Mode) -> str:
-    """By exchange. Raises Overlapping if a text does not parse."""
+    """Merge by exchange. Raises Overlapping if a text does not parse."""
     try:
         parsed = [None if t is None else conversation.parse(t) for t in (base, ours, theirs)]
     except InvalidInput as error:
         raise Overlapping([str(error)]) from None
-    # A missing file has no exchanges, but does not take the titles from those that stay.
+    # A deleted file counts as having no exchanges, but keeps its titles for those that remain.
     missing = parsed[0]._replace(exchanges=()) if parsed[0] else Conversation("", "")
     old, mine, yours = (each or missing for each in parsed)
     titles = [
@@ -120,7 +124,8 @@ def _merge_exchange(
     if ours in (base, theirs) or theirs == base:
         return ours if theirs == base else theirs
     texts = []
-    for sides in zip(base[2:5] if base else ("", "", ""), ours[2:5], theirs[2:5], strict=True):
+    for part in conversation.PARTS:
+        sides = [getattr(side, part) if side else "" for side in (base, ours, theirs)]
         old, mine, yours = (text.split("\n") if text else [] for text in sides)
         try:
             texts.append("\n".join(merge_lines(old, mine, yours, mode)))
@@ -140,7 +145,7 @@ def _merge_items(
     blank: str,
     mode: Mode,
 ) -> str:
-    """A side that lacks the file counts as `blank`, so that what stays keeps its heading."""
+    """A side that lacks the file counts as `blank`, so that remaining items keep a heading."""
     texts = (base or "", *(blank if side is None else side for side in (ours, theirs)))
     old, mine, yours = sides = [items(lines(text)) for text in texts]
     keys: list[list[Hashable]] = [[key for key, _ in side] for side in sides]
@@ -162,14 +167,14 @@ def _items(rows: list[str], entries: Mapping[range, tuple[str, ...]]) -> list[It
     while at < len(rows):
         span = starts.get(at, range(at, at + 1))
         under = rows[at][:200] if heading(rows[at])[0] else under
-        # A blank line belongs to its heading, or two sides' unrelated ones would count as one.
+        # A blank line's key includes its heading, so that unrelated blank lines do not match.
         other = (_OTHER, rows[at].strip(), "" if rows[at].strip() else under)
         items.append(((_ENTRY, *entries[span]) if at in starts else other, rows[at : span.stop]))
         at = span.stop
     return items
 
 
-def _filing(rows: list[str]) -> dict[str, tuple[str, int]]:
+def _pointer_headings(rows: list[str]) -> dict[str, tuple[str, int]]:
     """Each pointer's heading and row, by its folded path."""
     found, under = {}, ""
     for at, row in enumerate(rows):
@@ -180,8 +185,8 @@ def _filing(rows: list[str]) -> dict[str, tuple[str, int]]:
     return found
 
 
-def _refiled(text: str, *sides: dict[str, tuple[str, int]]) -> str:
-    """Move each pointer that its neighbours took along to the heading that its side gave it."""
+def _under_right_headings(text: str, *sides: dict[str, tuple[str, int]]) -> str:
+    """Move each pointer that the merge put under a wrong heading back to its side's heading."""
     rows = lines(text)
     ends: dict[str, int] = {}  # heading: the row after its last line
     under = ""
@@ -191,7 +196,7 @@ def _refiled(text: str, *sides: dict[str, tuple[str, int]]) -> str:
             ends[under] = at + 1
     gone: dict[int, list[str]] = {}
     added: dict[int, list[str]] = {}
-    for path, (under, at) in _filing(rows).items():
+    for path, (under, at) in _pointer_headings(rows).items():
         old, mine, yours = (side[path][0] if path in side else None for side in sides)
         given = [each for each in (mine, yours) if each is not None]
         wanted = {each for each in given if each != old} or set(given)
@@ -216,7 +221,7 @@ def _profile_items(rows: list[str]) -> list[Item]:
     entries |= {range(at, at + 1): (label,) for label, (at, _) in found.stamps.items()}
     entries |= {range(at, at + 1): (section,) for section, at in found.headings.items()}
     for section in profile.SECTIONS:
-        entries |= {span: (section, said) for span, said in found.bullets[section]}
+        entries |= {span: (section, item) for span, item in found.bullets[section]}
         entries |= {range(at, at + 1): (section, "") for at in found.placeholders[section]}
     return _items(rows, entries)
 
@@ -230,12 +235,11 @@ def _title(text: str | None) -> str:
 
 
 def _bullets(parsed: profile.Profile) -> set[tuple[str, str]]:
-    return {(section, said) for section, bullets in parsed.sections.items() for said in bullets}
+    return {(section, item) for section, bullets in parsed.sections.items() for item in bullets}
 
 
-def _when(updated: str) -> tuple[float, str]:
+def _updated_order(updated: str) -> tuple[float, str]:
     try:
-        moment = datetime.fromisoformat(updated)
+        return conversation.parse_time(updated), updated
     except ValueError:
         return float("-inf"), updated
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp(), updated

@@ -42,7 +42,7 @@ def merge_list(
 ) -> list[tuple[int | None, int | None, int | None]]:
     """Merge lists of keys: both sides' additions stay, shared ones once, and a deletion wins.
 
-    Gives each item that is left, in order, as its indexes in base, ours and theirs.
+    Returns each remaining item, in order, as its indexes in base, ours and theirs.
     """
     mine, yours = _identities(base, ours), _identities(base, theirs)
     orders = [[item for item in side if item in mine and item in yours] for side in (mine, yours)]
@@ -63,7 +63,7 @@ def merge_list(
 
 
 def joined(rows: Sequence[str], base: str | None, ours: str | None, theirs: str | None) -> str:
-    """Merged lines as a text, with the byte-order mark and line ends that the sides settle on."""
+    """Merged lines as a text, with the byte-order mark and line ends merged as well."""
 
     def settled(trait: Callable[[str], T], sides: list[str]) -> T:
         return pick(trait(base) if base else None, trait(sides[0]), trait(sides[-1]))
@@ -79,7 +79,10 @@ def joined(rows: Sequence[str], base: str | None, ours: str | None, theirs: str 
 
 
 def _identities(base: Sequence[Hashable], side: Sequence[Hashable]) -> dict[Hashable, int]:
-    """Each item's index, by identity: its index in base, or for a new one its key and a count."""
+    """Map each item's identity to its index in `side`.
+
+    The identity is its index in base, or for a new item its key and occurrence number.
+    """
     matched = {at: origin for origin, at in align(base, side)}
     moved: dict[Hashable, list[int]] = {}
     for origin in sorted(set(range(len(base))) - set(matched.values()), reverse=True):

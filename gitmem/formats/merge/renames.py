@@ -1,4 +1,4 @@
-"""Which of a side's new topics is an old one under another name."""
+"""Detect the topics that one side of a merge renamed."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,13 +9,13 @@ from gitmem.formats.topic import without_cues
 
 
 @dataclass
-class Trail:
+class Renames:
     base: Callable[[str], str | None]
     side: Callable[[str], str | None]
     topics: Sequence[str]
 
-    def place(self, source: str) -> str:
-        """The one new topic that is most like `source`, if that left its name. Else `source`."""
+    def new_path(self, source: str) -> str:
+        """The path that `source` was renamed to, or `source` if there is no single best match."""
         uncued, now = without_cues(self.base(source) or ""), self.side(source)
         old = _statements(uncued)
         if now is not None and (not old or old & _statements(without_cues(now))):

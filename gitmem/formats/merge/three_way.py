@@ -6,10 +6,10 @@ from functools import cache
 from typing import Literal
 
 from gitmem.errors import InvalidInput
-from gitmem.formats import conversation, header, names, pointers, profile
+from gitmem.formats import conversation, front_matter, names, pointers, profile
 from gitmem.formats.merge import entries
 from gitmem.formats.merge.lists import Mode, Overlapping, pick
-from gitmem.formats.merge.renames import Trail
+from gitmem.formats.merge.renames import Renames
 from gitmem.formats.merge.topics import merge_topic, without_removed
 from gitmem.formats.names import INDEX
 from gitmem.formats.text import heading, lines
@@ -20,7 +20,7 @@ Side = Callable[[str], str | None]
 
 @dataclass(frozen=True)
 class Overlap:
-    """The lines of a file, as they are now, that stop a revert."""
+    """The current lines of a file that prevent a revert."""
 
     path: str
     lines: list[str]
@@ -44,20 +44,24 @@ def merge(
     ours: Side,
     theirs: Side,
     *,
-    scope: str,
+    conversations: bool = False,
+    scope: str = "",
     reverting: bool = False,
     prefer: Literal["ours", "theirs"] | None = None,
     ours_paths: Iterable[str] = (),
     moved: bool = False,
     now: float | None = None,
 ) -> Merged:
-    """Bring what changed from `base` to `theirs`, at `paths`, into `ours`.
+    """Apply to `ours` the changes from `base` to `theirs` at `paths`.
 
     To revert a commit, base is the commit and theirs is its parent; `moved` says that it was a
     move, perhaps from another root, and `now` dates the profile. `ours_paths` lists all of ours,
-    to find what it moved and the names that clash with incoming ones.
+    to find what it moved and the names that clash with incoming ones. `conversations` says that
+    the root holds conversations, not notes.
     """
-    merger = _Merger(cache(base), cache(ours), cache(theirs), scope, Mode(reverting, prefer), now)
+    conversations = conversations or scope == "archive"
+    mode = Mode(reverting, prefer)
+    merger = _Merger(cache(base), cache(ours), cache(theirs), conversations, mode, now)
     changed = sorted(set(paths))
     existing = {*ours_paths, *changed}
     if reverting:
@@ -66,23 +70,30 @@ def merge(
         merger.follow_moves(changed, existing)
     for path in changed:
         if path not in merger.files:
-            merger.settle(path, merger.base(path), merger.ours(path), merger.theirs(path))
-    merger.part_clashes(changed, existing)
+            merger.merge_path(path, merger.base(path), merger.ours(path), merger.theirs(path))
+    merger.resolve_clashes(changed, existing)
     if merger.overlaps:
         return Merged(overlaps=merger.overlaps)
-    if scope != "archive":
-        merger.follow_topics(set(changed))
+    if not conversations:
+        merger.merge_pointers(set(changed))
     copies = merger.write_copies()
     files = {path: text for path, text in sorted(merger.files.items()) if text != merger.ours(path)}
     return Merged(files, [], [path for path in copies if path in files])
 
 
 def merge_file(
-    path: str, base: str | None, ours: str | None, theirs: str | None, *, scope: str
+    path: str,
+    base: str | None,
+    ours: str | None,
+    theirs: str | None,
+    *,
+    conversations: bool = False,
+    scope: str = "",
 ) -> str | None:
-    """One file's texts merged by its rule: "" if the file goes, None on an overlap."""
+    """One file's texts merged by its rule: "" if it is deleted, None on an overlap."""
+    conversations = conversations or scope == "archive"
     try:
-        return _merge_texts(_kind(path, scope), base, ours, theirs, Mode(), None) or ""
+        return _merge_texts(_kind(path, conversations), base, ours, theirs, Mode(), None) or ""
     except Overlapping:
         return None
 
@@ -92,21 +103,24 @@ class _Merger:
     base: Side
     ours: Side
     theirs: Side
-    scope: str
+    conversations: bool
     mode: Mode
     now: float | None
     files: dict[str, str | None] = field(default_factory=dict)
     overlaps: list[Overlap] = field(default_factory=list)
-    # Versions that lost their place, each with the path that it will be a copy of.
+    # The path and text of each version that becomes a conflict copy.
     displaced: list[tuple[str, str]] = field(default_factory=list)
     # Topics that the merge itself moved or removed, whose pointers must follow.
     relocated: set[str] = field(default_factory=set)
 
+    def kind(self, path: str) -> str:
+        return _kind(path, self.conversations)
+
     def result(self, path: str) -> str | None:
         return self.files[path] if path in self.files else self.ours(path)
 
-    def settle(self, path: str, base: str | None, ours: str | None, theirs: str | None) -> None:
-        kind = _kind(path, self.scope)
+    def merge_path(self, path: str, base: str | None, ours: str | None, theirs: str | None) -> None:
+        kind = self.kind(path)
         try:
             self.files[path] = _merge_texts(kind, base, ours, theirs, self.mode, self.now)
         except Overlapping as overlap:
@@ -118,9 +132,10 @@ class _Merger:
                 self.files[path] = None
                 self.displaced.append((path, ours or theirs or ""))
             else:
-                # A conversation that can still be read keeps its place, so capture can go on.
+                # The version that still parses keeps the path, so that capture can continue.
                 stays, goes = sorted(
-                    (ours, theirs), key=lambda text: (_is_broken(kind, text), names.blob_id(text))
+                    (ours, theirs),
+                    key=lambda text: (_is_unreadable(kind, text), names.blob_id(text)),
                 )
                 self.files[path] = without_removed(base, stays, goes) if kind == "topic" else stays
                 self.displaced.append((path, goes))
@@ -128,13 +143,13 @@ class _Merger:
     def follow_moves(self, paths: list[str], existing: set[str]) -> None:
         """Merge a topic that both sides touched, and one or both renamed, under its new name."""
         sides = self.ours, self.theirs
-        topics = [path for path in sorted(existing) if _kind(path, self.scope) == "topic"]
-        trails = [Trail(self.base, side, topics) for side in sides]
+        topics = [path for path in sorted(existing) if self.kind(path) == "topic"]
+        renames = [Renames(self.base, side, topics) for side in sides]
         for source in paths:
             then = self.base(source)
-            if not then or _kind(source, self.scope) != "topic" or self.ours(source) == then:
+            if not then or self.kind(source) != "topic" or self.ours(source) == then:
                 continue
-            places = [trail.place(source) for trail in trails]
+            places = [each.new_path(source) for each in renames]
             targets = set(places) - {source}
             if not targets or not targets.isdisjoint(self.files):
                 continue
@@ -143,13 +158,13 @@ class _Merger:
                 continue  # the other side has another topic of that name
             reused = [side(source) if place != source else None for side, place in at]
             self.files |= dict.fromkeys(targets)
-            self.settle(source, None, *reused)
-            self.settle(min(targets), then, *(side(place) for side, place in at))
+            self.merge_path(source, None, *reused)
+            self.merge_path(min(targets), then, *(side(place) for side, place in at))
             self.relocated |= {source, *targets}
 
     def undo_moves(self, paths: list[str], moved: bool) -> None:
-        """Take a moved topic back whole, with its later edits, and never half of it."""
-        topics = [path for path in paths if _kind(path, self.scope) == "topic"]
+        """Move a topic back with its later edits, or report an overlap and change neither path."""
+        topics = [path for path in paths if self.kind(path) == "topic"]
         sources = {self.theirs(path): path for path in topics if self.base(path) is None}
         for target in topics:
             then, text = self.base(target), self.ours(target)
@@ -159,7 +174,8 @@ class _Merger:
             is_free = source is not None and self.ours(source) is None
             if source and is_free and text is not None:
                 self.files |= {source: text, target: None}
-                self.relocated |= {source, target} if text != then else set()
+                if text != then:
+                    self.relocated |= {source, target}
             elif self.mode.prefer:
                 continue
             elif source and not is_free and not same_text(self.ours(source), then):
@@ -169,8 +185,8 @@ class _Merger:
                 self.overlaps.append(Overlap(target, _differing(then, text)))
                 self.files[target] = None
 
-    def part_clashes(self, paths: list[str], existing: set[str]) -> None:
-        """Of two files that cannot be on one disk together, make one a conflict copy."""
+    def resolve_clashes(self, paths: list[str], existing: set[str]) -> None:
+        """Where two paths cannot coexist on some file system, make one a conflict copy."""
         incoming = [p for p in paths if self.result(p) is not None and self.ours(p) is None]
         if not incoming:
             return
@@ -186,9 +202,9 @@ class _Merger:
             for rival in rivals:
                 both = None not in (self.result(path), self.result(rival))
                 if both and self.theirs(rival) is None:
-                    self._part(rival, path)
+                    self._resolve_clash(rival, path)
 
-    def _part(self, mine: str, yours: str) -> None:
+    def _resolve_clash(self, mine: str, yours: str) -> None:
         texts = {path: self.result(path) or "" for path in (mine, yours)}
         if self.mode.reverting and not self.mode.prefer:
             self.overlaps.append(Overlap(mine, [f"(its name clashes with {yours})"]))
@@ -207,8 +223,8 @@ class _Merger:
         self.files[goes] = None
         self.relocated |= {stays, goes}
 
-    def follow_topics(self, paths: set[str]) -> None:
-        """Settle the pointer of each topic that both sides touched, in its file or its pointer."""
+    def merge_pointers(self, paths: set[str]) -> None:
+        """Merge the pointer of each topic whose file or pointer both sides changed."""
         sides = (self.base, self.ours, self.theirs)
         old, mine, yours = listed = [pointers.by_path(side(INDEX)) for side in sides]
         repointed = {
@@ -303,9 +319,9 @@ def _check_forgotten(base: str | None, ours: str | None, theirs: str | None, mod
         raise Overlapping(edited)
 
 
-def _kind(path: str, scope: str) -> str:
+def _kind(path: str, conversations: bool) -> str:
     kind = names.kind(path)
-    return "conversation" if scope == "archive" and kind != "conflict" else kind
+    return "conversation" if conversations and kind != "conflict" else kind
 
 
 def _is_blank(kind: str, text: str) -> bool:
@@ -319,10 +335,12 @@ def _is_blank(kind: str, text: str) -> bool:
         return len(rows) <= 1 and all(heading(row)[0] for row in rows)
     rows = [row for row in lines(without_cues(text)) if row.strip()]
     marks = rows[:1] == rows[-1:] == ["---"]
-    return not rows or (marks and all(header.key_of(r) in ("tags", "pinned") for r in rows[1:-1]))
+    return not rows or (
+        marks and all(front_matter.key_of(r) in ("tags", "pinned") for r in rows[1:-1])
+    )
 
 
-def _is_broken(kind: str, text: str) -> bool:
+def _is_unreadable(kind: str, text: str) -> bool:
     try:
         if kind == "conversation":
             conversation.parse(text)

@@ -1,10 +1,10 @@
-"""The merge of a topic: by line, with its front matter apart."""
+"""The merge of a topic: by line, with the front matter merged separately."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gitmem.formats import cues, header, topic
+from gitmem.formats import cues, front_matter, topic
 from gitmem.formats.alignment import align, changes
 from gitmem.formats.merge.lists import Mode, Overlapping, joined
 from gitmem.formats.text import heading, lines, splice
@@ -22,9 +22,9 @@ class _Hunk:
 
 def merge_topic(base: str | None, ours: str | None, theirs: str | None, mode: Mode) -> str:
     """Merge a topic's texts, a missing one counting as empty. Raises Overlapping."""
-    sides, lists = _lists_apart([base or "", ours or "", theirs or ""])
+    sides, lists = _merge_lists([base or "", ours or "", theirs or ""])
     heads, bodies = zip(*map(_split, sides), strict=True)
-    rows = _merge_head(heads[0], heads[1], heads[2], mode)
+    rows = _merge_front_matter(heads[0], heads[1], heads[2], mode)
     rows += merge_lines(bodies[0], bodies[1], bodies[2], mode)
     text = joined(rows, base, ours, theirs)
     for key, items in lists.items():
@@ -76,9 +76,9 @@ def merge_lines(base: list[str], ours: list[str], theirs: list[str], mode: Mode)
 
 
 def without_removed(base: str | None, stays: str, goes: str) -> str:
-    """The version that wins an overlap, less the lines that it left alone and the other removed.
+    """The winning version of an overlap, without the lines that only the losing side removed.
 
-    Otherwise a reverted line would come back. One that was reworded gets its new words.
+    Otherwise a reverted line would come back. A reworded line gets its new wording.
     """
     old, (head, body), other = _split(base)[1], _split(stays), _split(goes)[1]
     gone, present = _moved_and_deleted(old, body, other), set(body)
@@ -87,10 +87,10 @@ def without_removed(base: str | None, stays: str, goes: str) -> str:
         rows = old[hunk.start : hunk.stop]
         if len(rows) == len(hunk.new):
             instead |= {row: [new] for row, new in zip(rows, hunk.new, strict=True)}
-        elif (said := [row for row in rows if _says([row])]) and gone.issuperset(said):
-            instead[said[0]] = hunk.new
+        elif (worded := [row for row in rows if _has_words([row])]) and gone.issuperset(worded):
+            instead[worded[0]] = hunk.new
     edits = {
-        at: [new for new in instead.pop(row, ()) if new not in present or not _says([new])]
+        at: [new for new in instead.pop(row, ()) if new not in present or not _has_words([new])]
         for at, row in enumerate(body, len(head))
         if row in gone
     }
@@ -99,9 +99,9 @@ def without_removed(base: str | None, stays: str, goes: str) -> str:
     return text if fits else splice(stays, dict.fromkeys(edits, ()))
 
 
-def _lists_apart(sides: list[str]) -> tuple[list[str], dict[str, list[str]]]:
+def _merge_lists(sides: list[str]) -> tuple[list[str], dict[str, list[str]]]:
     """Base, ours and theirs without the lists that differ, and each of those merged as a set."""
-    base, ours, theirs = map(_header_rows, sides)
+    base, ours, theirs = map(_front_matter_rows, sides)
     if ours in (base, theirs) or theirs == base:
         return sides, {}
     merged = {}
@@ -117,34 +117,42 @@ def _lists_apart(sides: list[str]) -> tuple[list[str], dict[str, list[str]]]:
 
 
 def _merge_set(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str]) -> list[str]:
-    """What neither side removed, then what either added, in an order that ignores the side."""
+    """What neither side removed, then what either added, in the same order on both machines."""
     kept = [item for item in base if item in ours and item in theirs]
     added = sorted([item for item in side if item not in base] for side in (ours, theirs))
     return list(dict.fromkeys([*kept, *added[0], *added[1]]))
 
 
-def _header_rows(text: str) -> list[str]:
+def _front_matter_rows(text: str) -> list[str]:
     rows = lines(text)
-    return [rows[at] for at in topic.header_span(rows)]
+    return [rows[at] for at in topic.front_matter_span(rows)]
 
 
 def _split(text: str | None) -> tuple[list[str], list[str]]:
-    """The front matter's lines, and the body's. A header below a title goes with the body."""
+    """The front matter's lines, and the body's. Front matter below a title counts as body."""
     rows = lines(text or "")
-    span = topic.header_span(rows)
+    span = topic.front_matter_span(rows)
     stop = 0 if any(row.strip() for row in rows[: span.start]) else span.stop
     return rows[:stop], rows[stop:]
 
 
-def _merge_head(base: list[str], ours: list[str], theirs: list[str], mode: Mode) -> list[str]:
+def _merge_front_matter(
+    base: list[str], ours: list[str], theirs: list[str], mode: Mode
+) -> list[str]:
     if ours in (base, theirs) or theirs == base:
         return list(ours if theirs == base else theirs)
     if mode.reverting or mode.prefer:
-        inner = [head[topic.header_span(head).start + 1 : -1] for head in (base, ours, theirs)]
+        inner = [
+            head[topic.front_matter_span(head).start + 1 : -1] for head in (base, ours, theirs)
+        ]
         rows = merge_lines(inner[0], inner[1], inner[2], mode)
-        keys = [header.key_of(row) for row in rows if row[:1].isalnum() and header.key_of(row)]
+        keys = [
+            front_matter.key_of(row)
+            for row in rows
+            if row[:1].isalnum() and front_matter.key_of(row)
+        ]
         head = ["---", *rows, "---"] if rows else []
-        if len(keys) == len(set(keys)) and not topic.parse("\n".join(head), "").header_error:
+        if len(keys) == len(set(keys)) and not topic.parse("\n".join(head), "").front_matter_error:
             return head
     if not mode.prefer:
         raise Overlapping([row for row in ours if row not in base] or base)
@@ -157,7 +165,7 @@ def _hunks(base: list[str], side: list[str], is_ours: bool) -> Iterator[_Hunk]:
 
 
 def _clusters(hunks: list[_Hunk]) -> Iterator[list[_Hunk]]:
-    """Hunks that share a line, or add at one place, together. Adjacent ones stay apart."""
+    """Group the hunks that share a line or insert at the same place. Adjacent is not enough."""
     cluster: list[_Hunk] = []
     stop = 0
     for hunk in hunks:
@@ -186,7 +194,7 @@ def _combined(
     if len(cluster) == 1 or ours == theirs:
         return ours if cluster[0].is_ours else theirs
     if all(hunk.start == hunk.stop for hunk in cluster):
-        return _both(ours, theirs, mode)
+        return _both_insertions(ours, theirs, mode)
     if all(hunk.start == hunk.stop or not hunk.new for hunk in cluster):
         return [row for hunk in cluster for row in hunk.new]
     if len({(hunk.start, hunk.stop) for hunk in cluster}) == 1:
@@ -197,16 +205,16 @@ def _combined(
     return None
 
 
-def _both(ours: list[str], theirs: list[str], mode: Mode) -> list[str]:
-    """Two additions at one place, with what they share given once."""
+def _both_insertions(ours: list[str], theirs: list[str], mode: Mode) -> list[str]:
+    """Combine two insertions at the same place. Lines in both appear once."""
     first, second = map(_pieces, (theirs, ours) if mode.reverting else sorted((ours, theirs)))
-    said = [[at for at, (_, rows) in enumerate(s) if _says(rows)] for s in (first, second)]
-    pairs = align([first[at] for at in said[0]], [second[at] for at in said[1]])
-    repeats = Counter(first[at] for at in said[0])
-    repeats.subtract(first[said[0][i]] for i, _ in pairs)
+    worded = [[at for at, (_, rows) in enumerate(s) if _has_words(rows)] for s in (first, second)]
+    pairs = align([first[at] for at in worded[0]], [second[at] for at in worded[1]])
+    repeats = Counter(first[at] for at in worded[0])
+    repeats.subtract(first[worded[0][i]] for i, _ in pairs)
     merged: list[str] = []
     i = j = 0
-    for stop_i, stop_j in [*((said[0][a], said[1][b]) for a, b in pairs), (None, None)]:
+    for stop_i, stop_j in [*((worded[0][a], worded[1][b]) for a, b in pairs), (None, None)]:
         one = [row for _, rows in first[i:stop_i] for row in rows]
         other: list[str] = []
         for piece in second[j:stop_j]:
@@ -223,7 +231,7 @@ def _both(ours: list[str], theirs: list[str], mode: Mode) -> list[str]:
 
 
 def _in_sections(one: list[str], other: list[str]) -> list[str]:
-    """Both, with what each says before its first heading kept clear of the other's headings."""
+    """Join two insertions so that neither's opening lines fall under the other's heading."""
     cuts = []
     for rows in (one, other):
         pieces = [piece for _, piece in _pieces(rows)]
@@ -238,7 +246,7 @@ def _in_sections(one: list[str], other: list[str]) -> list[str]:
 
 
 def _pieces(rows: list[str]) -> list[tuple[str, tuple[str, ...]]]:
-    """Each line or code block, with its heading: under another heading it says something else."""
+    """Each line or code block, with its headings: equal lines in two sections are different."""
     pieces = []
     above: dict[int, str] = {}
     at = 0
@@ -260,11 +268,11 @@ def _moved_and_deleted(base: list[str], mover: list[str], deleter: list[str]) ->
     return {
         row
         for row, count in before.items()
-        if row not in kept and 0 < after[row] <= count and _says([row])
+        if row not in kept and 0 < after[row] <= count and _has_words([row])
     }
 
 
-def _says(rows: Sequence[str]) -> bool:
+def _has_words(rows: Sequence[str]) -> bool:
     return any(char.isalnum() for row in rows for char in row)
 
 

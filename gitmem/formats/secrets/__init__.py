@@ -1,5 +1,5 @@
-"""Find the secrets in a text, for `redact`. Each module knows one way of carrying them.
+"""Find the secrets in a text, for `redact`. Each module covers one way they are written.
 
-A rule is tried only where `str.find` has seen its hint, so clean text compiles almost no pattern.
-A pattern either is bounded or consumes what it scans, which keeps the work linear.
+A rule is tried only where `str.find` finds its hint, a fixed substring. So clean text compiles
+almost no pattern. Each pattern is bounded or consumes what it scans, so the work is linear.
 """

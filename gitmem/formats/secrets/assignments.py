@@ -1,4 +1,4 @@
-"""Values that code, settings and flags give to a secret's name."""
+"""Values that code, settings and flags assign to a secret's name."""
 
 import re
 from collections.abc import Iterator
@@ -59,8 +59,8 @@ def after(text: str, name: Name) -> list[Span]:
         return []
     if first in "\r\n":
         return _after_space(text, name, following) if name.text == "PASSWORD" else []
-    if first != "=" and "=" in following and (typed := compiled(_TYPED).match(text, name.end)):
-        return _assigned(text, name, typed)
+    if first != "=" and "=" in following and (annotated := compiled(_TYPED).match(text, name.end)):
+        return _assigned(text, name, annotated)
     spans: list[Span] = []
     if not first.isalnum():
         found = compiled(_SIGN).match(text, name.end)
@@ -69,7 +69,7 @@ def after(text: str, name: Name) -> list[Span]:
 
 
 def given(text: str, name: Name, at: int, sign: str, place: Place = "likely") -> list[Span]:
-    """The secret at `at`, which `sign` gives to a name."""
+    """The secret at `at`, which the operator `sign` assigns to a name."""
     if sign == ">":
         return _in_element(text, name, at)
     rest = scan.line_after(text, at).rstrip()
@@ -96,7 +96,7 @@ def given(text: str, name: Name, at: int, sign: str, place: Place = "likely") ->
 
 
 def on_next_line(text: str, name: Name, at: int) -> list[Span]:
-    """A value that has the line after its name to itself."""
+    """A value that is alone on the line after its name."""
     if not (gap := compiled(_NEXT_LINE).match(text, at)):
         return []
     next_margin = gap[0].rpartition("\n")[2]
@@ -124,18 +124,11 @@ def block(text: str, at: int, name: Name | None) -> Iterator[Span]:
         skipped, depth = scan.margin(line)
         content = line[skipped:].partition(opening if indent < 0 else "\n")[0].rstrip()
         value = Value(start + skipped, content[:200], '"')
-        if (
-            depth <= indent
-            or not content
-            or "REDACTED" in content
-            or (indent < 0 and " " in content)
-        ):
+        is_prose = indent < 0 and " " in content
+        if depth <= indent or not content or "REDACTED" in content or is_prose:
             return
-        if (
-            number == 0
-            and name
-            and not name.holds(value, "likely" if " " in content else "certain")
-        ):
+        place: Place = "likely" if " " in content else "certain"
+        if number == 0 and name and not name.holds(value, place):
             return
         yield value.start, value.start + len(content), name.kind if name else "secret"
         if indent < 0 and opening in line:
@@ -154,9 +147,8 @@ def _assigned(text: str, name: Name, found: re.Match[str]) -> list[Span]:
         default = compiled(r":?[-=]?([^?+}\s$][^}\n]{0,200})\}").match(text, name.end)
         value = Value(default.start(1), default[1], "") if default else Value(at, "", "")
         return [(value.start, value.end, name.kind)] if name.holds(value, "certain") else []
-    if sign == ">" and not compiled(r"<(?:\w+:|\w+ [^<>]*(?i:key|name|type)=[\"'])?$").search(
-        before
-    ):
+    opening_tag = r"<(?:\w+:|\w+ [^<>]*(?i:key|name|type)=[\"'])?$"
+    if sign == ">" and not compiled(opening_tag).search(before):
         return []
     is_literal = found[0] == "=" and (name.text.isupper() or name.text.startswith("-"))
     if is_literal and before[-1:] in ('"', "'") and not before.endswith("-c ", 0, -1):
@@ -194,13 +186,8 @@ def _parts(text: str, value: Value, kind: str, joint: str) -> Iterator[Span]:
         quote, value = value.quote, scan.read(text, gap.end())
         is_key = text.startswith((":", "=", " ="), value.end + len(quote))
         is_closed = text.startswith(quote, value.end) or len(value.text) > 100
-        if (
-            value.quote != quote
-            or is_key
-            or not is_closed
-            or "REDACTED" in value.text
-            or (" " in value.text and not values.has_digit(value.text))
-        ):
+        is_prose = " " in value.text and not values.has_digit(value.text)
+        if value.quote != quote or is_key or not is_closed or is_prose or "REDACTED" in value.text:
             return
 
 
@@ -224,15 +211,10 @@ def _with_spaces(text: str, name: Name, first: Value, place: Place) -> int:
         phrase, place = rest.partition(" #")[0].rstrip(), "likely"
     else:
         return 0
-    if compiled(r"""[^!-~ ]|[=,"'`]| [-(./|&<>+*%\[]|\]\(""").search(
-        phrase
-    ) or values.is_placeholder(first.text):
+    is_code = compiled(r"""[^!-~ ]|[=,"'`]| [-(./|&<>+*%\[]|\]\(""").search(phrase)
+    if is_code or " " not in phrase or values.is_placeholder(first.text):
         return 0
-    return (
-        first.start + len(phrase)
-        if " " in phrase and name.holds(Value(0, phrase, ""), place)
-        else 0
-    )
+    return first.start + len(phrase) if name.holds(Value(0, phrase, ""), place) else 0
 
 
 def _is_plain_setting(text: str, name: Name, value: Value, sign: str, place: Place) -> bool:
@@ -255,12 +237,8 @@ def _is_plain_setting(text: str, name: Name, value: Value, sign: str, place: Pla
     )
     is_setting = sign == ":" or text[name.end] == "=" or bool(is_in_section)
     is_alone = not scan.line_before(text, name.start).strip(" \t>+-") and following in "\r\n"
-    return (
-        is_setting
-        and is_alone
-        and name.text.lower() != "pass"
-        and not name.text.startswith("self.")
-    )
+    is_code = name.text.lower() == "pass" or name.text.startswith("self.")
+    return is_setting and is_alone and not is_code
 
 
 def _in_call(text: str, name: Name) -> list[Span]:
@@ -273,10 +251,8 @@ def _in_call(text: str, name: Name) -> list[Span]:
         if is_reader or not compiled(QUOTE).match(text, name.end + 1):
             return []
         at = name.end + 1
-        is_setter = callee.startswith(("set", "with")) or name.text.endswith(
-            (".password", ".equals")
-        )
-        place = "certain" if is_setter else "likely"
+        is_method = name.text.endswith((".password", ".equals"))
+        place = "certain" if is_method or callee.startswith(("set", "with")) else "likely"
     elif first in "\"'" and (found := compiled(_ARGUMENT).match(text, name.end)):
         before, at = scan.line_before(text, name.start), found.end()
         if not before.rstrip("#:").endswith(first):
@@ -289,15 +265,12 @@ def _in_call(text: str, name: Name) -> list[Span]:
 
 
 def _defaulted(text: str, name: Name, following: str) -> list[Span]:
-    """The string to use where a variable is not set."""
+    """A default for an unset variable, as in `os.getenv("DB_PASSWORD") or "…"`."""
     if not ('"' in following or "'" in following) or name.text.isalpha():
         return []
     found = compiled(_FALLBACK).match(text, name.end)
-    return (
-        _quoted(text, name, found.end(), "certain" if name.text[-1].isupper() else "likely")
-        if found
-        else []
-    )
+    place: Place = "certain" if name.text[-1].isupper() else "likely"
+    return _quoted(text, name, found.end(), place) if found else []
 
 
 def _quoted(text: str, name: Name, at: int, place: Place) -> list[Span]:
@@ -308,7 +281,7 @@ def _quoted(text: str, name: Name, at: int, place: Place) -> list[Span]:
 
 
 def _after_space(text: str, name: Name, following: str) -> list[Span]:
-    """A flag, a directive or an SQL clause, where only a space parts the name from its value."""
+    """A flag, a directive or an SQL clause, with only a space between name and value."""
     rest = following.lstrip(" \t\r\n>" if name.text == "PASSWORD" else " \t")
     if (
         rest in (following, "")
@@ -337,9 +310,5 @@ def _after_space(text: str, name: Name, following: str) -> list[Span]:
     is_clause = (
         name.text.lower() == "password" and rest[0] != '"' and compiled(clause).search(before)
     )
-    return _quoted(
-        text,
-        name,
-        at,
-        "certain" if is_clause or (is_first and not name.text.istitle()) else "likely",
-    )
+    is_certain = is_clause or (is_first and not name.text.istitle())
+    return _quoted(text, name, at, "certain" if is_certain else "likely")

@@ -1,4 +1,4 @@
-"""Secrets that have a fixed place, and no name, in a command, an SQL statement or a call."""
+"""Secrets known by their position in a command, an SQL statement or a call."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,8 @@ _STRING = r"""(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|[\w$.]{1,40}), ?"""
 _IS_STRING = f"(?={QUOTE})"
 
 # A hint that starts a word, a second hint that must follow soon, and a pattern that leads from
-# the first to the password. Both hints are in lower case. `…` stands for any arguments.
+# the first to the password. Both hints are in lower case. `…` stands for any arguments. An
+# empty named group, such as `doubtful`, selects a further check in `_is_password`.
 _PLACES = (
     *((program, "-p", r"\w{0,8} …-p(?! )")
       for program in ("mysql", "mariadb", "7z", "unrar", "rar")),
@@ -94,15 +95,12 @@ def _after(text: str, lower: str, hint: str, second: str, pattern: str) -> Itera
             continue
         if hint == "http" and not text.startswith((" ", "s "), end):
             continue
-        if not (
-            found := compiled("(?m)" + pattern.replace(" …", f"(?= ){_ARGUMENTS}")).match(text, end)
-        ):
+        found = compiled("(?m)" + pattern.replace(" …", f"(?= ){_ARGUMENTS}")).match(text, end)
+        if not found:
             continue
         marks = found.groupdict()
-        quote = marks.get("quote")
-        value = (
-            scan.read_inside(text, found.end(), quote) if quote else scan.read(text, found.end())
-        )
+        quote, start = marks.get("quote"), found.end()
+        value = scan.read_inside(text, start, quote) if quote else scan.read(text, start)
         if "oracle" in marks and "@" in value.text:
             value = value._replace(text=value.text.rpartition("@")[0])
         if _is_password(value, marks, text[max(at - 200, 0) : at]):
@@ -112,15 +110,18 @@ def _after(text: str, lower: str, hint: str, second: str, pattern: str) -> Itera
 
 
 def _is_password(value: Value, marks: dict[str, str | None], earlier: str) -> bool:
-    said = value.text
-    if not said or values.is_placeholder(said) or not (value.quote or said[0].isascii()):
+    password = value.text
+    if (
+        not password
+        or values.is_placeholder(password)
+        or not (value.quote or password[0].isascii())
+    ):
         return False
-    if "sql" in marks and not compiled(
-        r"(?i)\b(?:(?:create|alter) (?:user|role)|grant|connect to) "
-    ).search(earlier):
+    statement = r"(?i)\b(?:(?:create|alter) (?:user|role)|grant|connect to) "
+    if "sql" in marks and not compiled(statement).search(earlier):
         return value.quote == "'" and values.is_secret(value, "password", "likely")
     if "doubtful" in marks:
         return values.is_secret(value, "password", "likely")
     if "netrc" in marks and "machine " not in earlier:
         return False
-    return bool(value.quote) or not compiled(r"--?[A-Za-z-]*$|[|<>&]+$").match(said)
+    return bool(value.quote) or not compiled(r"--?[A-Za-z-]*$|[|<>&]+$").match(password)

@@ -89,7 +89,7 @@ def _is_credential(value: str, kind: str) -> bool:
 
 
 def _in_cookies(text: str, lower: str) -> Iterator[Span]:
-    """The values in a cookie header that would let someone in."""
+    """The values in a cookie header that are credentials."""
     end = 0
     while (at := lower.find("cookie", end)) >= 0:
         end = at + len("cookie")

@@ -27,7 +27,7 @@ _VARIANTS = frozenset(
     """base value prod production dev development test testing staging stage live local qa uat
     equals old new current backup primary secondary admin root default plain raw""".split()  # noqa: SIM905
 )
-# After the hint, these make it the name of something about a secret.
+# After the hint, these name a property of the secret, not the secret itself.
 _PROPERTIES = frozenset(
     """id ids name names file files path dir url uri endpoint address addr host port arn ref
     version type types kind format regex re pattern chars charset alphabet length len size min max
@@ -39,9 +39,9 @@ _PROPERTIES = frozenset(
     commit index selector icon color required enabled changed reset oid usage contract mint
     py js ts go rs rb java md txt json yml yaml toml html c h sh pem com org io""".split()  # noqa: SIM905
 )
-# People choose these, as they do a password.
+# People choose these secrets themselves, so they are judged like passwords.
 _CHOSEN_SECRETS = ("jwt", "client", "app", "api", "session", "webhook", "signing", "cookie", "auth")
-# A password of one of these is a password, whichever words follow.
+# `DB_PASS_…` and the like name a password, whatever words follow.
 _SERVICES = ("db", "database", "sql", "postgres", "redis", "mongo", "smtp", "ldap", "admin", "root")
 _MESSAGES = ("invalid", "wrong", "bad", "err", "error", "msg", "label", "enter", "forgot", "show")
 
@@ -52,7 +52,7 @@ class Name(NamedTuple):
     text: str
     hint: str
     qualifier: str  # what stands before the hint, in lower case
-    exact: bool  # False where more words leave in doubt that it holds the secret itself
+    exact: bool  # False if further words make it doubtful that the value is the secret
 
     @property
     def kind(self) -> str:
@@ -71,15 +71,12 @@ class Name(NamedTuple):
         return self._fits(value.text) and values.is_secret(value, self.kind, place)
 
     def _fits(self, value: str) -> bool:
-        """Names that also mean other things ask more of their value."""
+        """Extra checks on the value, for hints that have other meanings too."""
         if self.hint in ("sk", "auth"):  # a table's sort key or a method is made of short parts
             parts = value.replace("_", "-").split("-")
             is_plain = not value.rstrip("=").strip(_CHARACTERS + "+/")
-            return (
-                is_plain
-                and "." not in value
-                and max(map(len, parts)) > (12 if self.hint == "sk" else 15)
-            )
+            is_long = max(map(len, parts)) > (12 if self.hint == "sk" else 15)
+            return is_plain and is_long and "." not in value
         if self.hint == "pat":  # also short for "pattern"
             return len(value) >= 16 and not value.rstrip("=").strip(_CHARACTERS + "+/")
         if self.hint != "key" or self.qualifier.endswith(_SECRET_KEYS):
@@ -103,7 +100,7 @@ def find(text: str, lower: str) -> list[Name]:
 
 
 def of_label(label: str) -> Name | None:
-    """The name that a whole label is, such as a column's heading."""
+    """The secret's name that a label, such as a column heading, ends with."""
     label = label.replace("（", "(").partition("(")[0].strip(" `*:：\"'\ufeff").replace("İ", "I")
     found = find(label, label.lower()) if len(label) < 100 else []
     return next((name for name in found if name.end == len(label)), None)
@@ -119,21 +116,19 @@ def _with(text: str, lower: str, hint: str) -> Iterator[Name]:
         following = text[end : end + 60]
         suffix = following[: len(following) - len(following.lstrip(_CHARACTERS))].rstrip(".-")
         is_plural = suffix in ("s", "S")
-        if (
-            suffix[:1].isalpha()
-            and not is_plural
-            and not (text[end - 1] + suffix[0]).swapcase().istitle()
-        ):
+        is_camel_case = (text[end - 1] + suffix[:1]).swapcase().istitle()
+        if suffix[:1].isalpha() and not is_plural and not is_camel_case:
             continue
         before = text[max(at - 60, 0) : at]
         prefix = before[len(before.rstrip(_CHARACTERS)) :]
         qualifier = before.lower().rstrip("_-. ")
         if not _is_secret_word(text, at, lower[at:end], qualifier):
             continue
-        if hint == "key" and not prefix and text[end : end + 1] in ("是", "为", "為", "："):
-            qualifier += (
-                "的" if qualifier.isascii() and not qualifier.endswith(_SECRET_KEYS) else ""
-            )
+        in_chinese = (
+            hint == "key" and not prefix and text[end : end + 1] in ("是", "为", "為", "：")
+        )
+        if in_chinese and qualifier.isascii() and not qualifier.endswith(_SECRET_KEYS):
+            qualifier += "的"  # tells `_fits` that the sentence is Chinese
         words = {word.lower() for word in values.words_of(suffix)} if suffix[1:] else set()
         if not words & _PROPERTIES:
             exact = not is_plural and all(word in _VARIANTS or word.isdigit() for word in words)
@@ -144,18 +139,15 @@ def _with(text: str, lower: str, hint: str) -> Iterator[Name]:
 
 
 def _is_secret_word(text: str, at: int, word: str, qualifier: str) -> bool:
-    """Rule out the words that only hold a hint: `bypass`, `task`, `sort_key`, `next_page_token`."""
+    """Rule out the words that merely contain a hint: `bypass`, `task`, `sort_key`, `next_page_token`."""
     is_new_word = text[at].isupper() and text[at - 1 : at].islower()
     if word in ("salt", "pat"):  # a bare `salt` is the public part of a hash
         is_named = text[at - 1 : at] in ("_", "-", ".") or text[at : at + 2].isupper()
         return is_new_word or (is_named and scan.starts_word(text, at))
     if word in ("pass", "pw", "psk", "sk", "auth"):
         joined = ("db", "require", "root", "bind", "store", "key", "ssh", "admin", "user", "master")
-        return (
-            scan.starts_word(text, at)
-            or is_new_word
-            or (word != "sk" and qualifier.endswith(joined))
-        )
+        is_compound = word != "sk" and qualifier.endswith(joined)
+        return scan.starts_word(text, at) or is_new_word or is_compound
     if word == "key":
         return not qualifier.endswith(_OTHER_KEYS)
     return word != "token" or not qualifier.endswith(("page", "next", "continuation"))

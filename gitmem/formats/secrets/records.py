@@ -35,7 +35,7 @@ def paired(text: str, name: Name) -> list[Span]:
         return []
     boundary = compiled("(?i)" + _NEXT_RECORD).search(text, name.end, name.end + 400)
     end = boundary.start() if boundary else name.end + 400
-    # A diff has two of them.
+    # A diff shows both the old and the new value.
     fields = list(compiled("(?i)" + _VALUE_FIELD).finditer(text, name.end, end))
     if not fields:
         start = max(name.start - 300, 0)
@@ -65,17 +65,19 @@ def find(text: str, lower: str, named: list[Name]) -> Iterator[Span]:
 
 
 def _in_cell(name: Name | None, start: int, cell: str) -> Iterator[Span]:
-    """Judged as a sentence, in which a plain word is no password: tables describe fields too."""
-    said = cell.strip().strip('`*"')
-    if not name or len(said) < 6 or " " in said:
+    """A plain word in a cell is not taken for a password, since tables also describe fields."""
+    content = cell.strip().strip('`*"')
+    if not name or len(content) < 6 or " " in content:
         return
-    is_type_or_ticket = compiled(r"[A-Z]+-\d+|(?i:n?(?:var)?char|u?int|bytes)\d+").fullmatch(said)
-    if not is_type_or_ticket and name.holds(Value(0, said[:200], ""), "likely"):
-        yield start + cell.index(said), start + cell.index(said) + len(said), name.kind
+    is_type_or_ticket = compiled(r"[A-Z]+-\d+|(?i:n?(?:var)?char|u?int|bytes)\d+").fullmatch(
+        content
+    )
+    if not is_type_or_ticket and name.holds(Value(0, content[:200], ""), "likely"):
+        yield start + cell.index(content), start + cell.index(content) + len(content), name.kind
 
 
 def _in_markdown_tables(text: str) -> Iterator[Span]:
-    """Cells that the cell to their left, or their column, names a secret."""
+    """Cells whose left neighbour or column heading is the name of a secret."""
     columns: list[Name | None] = []
     for start, line in scan.lines(text):
         if not line.lstrip("\ufeff> \t").startswith("|"):

@@ -13,7 +13,7 @@ MARGIN = r"(?:[> \t+-]|\d{1,6}(?:\t|→|[:|-](?=[ \t]))){0,80}+"
 QUOTE = r"""(?:(?i:[bruefnl@]|br|rb|u8|r\#)(?=["']))?(?:\\?["'`]|[“‘「]|\$\$(?=.{4,99}\$\$))"""
 
 _LOOK_BACK = 200
-_JUDGED = 200
+_SAMPLE_CHARS = 200
 _CLOSERS = {"“": "”", "‘": "’", "「": "」"}
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 _POSSIBLE_END = r"""\\[ nrt"']|\]\(|</[\w:.-]{1,60}>|<br ?/?>|["'`;&,|()\[\]{}]|[^!-~]"""
@@ -21,7 +21,7 @@ _NEXT_FIELD = r"(?:amp;)?([A-Za-z_][\w.-]{0,40}(?: [A-Za-z]{2,20}){0,3})([=:])"
 
 
 class Value(NamedTuple):
-    """A value without its quotes. Of a long one, `text` is only the beginning."""
+    """A value without its quotes. For a long value, `text` is only its beginning."""
 
     start: int
     text: str
@@ -56,7 +56,7 @@ def line_before(text: str, at: int) -> str:
 
 
 def line_after(text: str, at: int) -> str:
-    return text[at : at + _JUDGED].partition("\n")[0].removesuffix("\r")
+    return text[at : at + _SAMPLE_CHARS].partition("\n")[0].removesuffix("\r")
 
 
 def lines(text: str, start: int = 0) -> Iterator[tuple[int, str]]:
@@ -71,17 +71,12 @@ def margin(line: str) -> tuple[int, int]:
     """Where a line's own text starts, and its indentation, which leaves out a line number."""
     found = compiled(MARGIN).match(line)
     before = found[0] if found else ""
-    return len(before), len(
-        before.lstrip("> ").lstrip("0123456789") if _numbered(before) else before
-    )
-
-
-def _numbered(before: str) -> bool:
-    return any(map(str.isdigit, before))
+    is_numbered = any(map(str.isdigit, before))
+    return len(before), len(before.lstrip("> ").lstrip("0123456789") if is_numbered else before)
 
 
 def read(text: str, at: int) -> Value:
-    """The value at `at`. Only its beginning is read, lest a long line be read for each name."""
+    """The value at `at`. Only its beginning is read, so many names on a long line stay cheap."""
     quote = ""
     if opening := compiled(QUOTE).match(text, at):
         quote = opening[0].lstrip("bruefnlBRUEFNL@8#")
@@ -91,24 +86,24 @@ def read(text: str, at: int) -> Value:
         # Two quotes are an empty string, unless they are YAML's way to write one.
         if quote == '""' or (quote == "''" and not text[at : at + 1].isalnum()):
             return Value(at, "", quote)
-    return Value(at, text[at : _end(text, at, quote, at + _JUDGED)], quote)
+    return Value(at, text[at : _end(text, at, quote, at + _SAMPLE_CHARS)], quote)
 
 
 def read_inside(text: str, at: int, quote: str) -> Value:
     """The rest of a string that `quote` opened before `at`."""
-    return Value(at, text[at : _end(text, at, quote, at + _JUDGED)], quote)
+    return Value(at, text[at : _end(text, at, quote, at + _SAMPLE_CHARS)], quote)
 
 
 def whole(text: str, value: Value, kind: str) -> Span:
-    """All of a value that was judged to be a secret."""
-    is_cut = len(value.text) > _JUDGED // 2
+    """The full span of a secret, of which `value` may hold only the beginning."""
+    is_cut = len(value.text) > _SAMPLE_CHARS // 2
     end = _end(text, value.start, value.quote, len(text) + 1) if is_cut else 0
     return value.start, max(end, value.end), kind
 
 
 def _end(text: str, start: int, quote: str, limit: int) -> int:
     if quote == "$$":
-        return max(text.find(quote, start, start + _JUDGED), start)
+        return max(text.find(quote, start, start + _SAMPLE_CHARS), start)
     if quote:
         closer = _CLOSERS.get(quote, quote[-1])
         inside = rf"[^{closer}{quote[-1]}\\\r\n]"
@@ -118,7 +113,7 @@ def _end(text: str, start: int, quote: str, limit: int) -> int:
             inside += rf"|\\[^\r\n]|{closer}(?!{closer * 2})"
         else:
             inside += r"|\\[^\r\n]"
-        if quote in "\"'":  # a quote within, as SQL writes it and as a shell does
+        if quote in "\"'":  # escaped quotes in SQL and in shells
             inside += rf"""|{quote * 2}|'\\''|'"'"'"""
         link = r"(?!\]\()" if "[" in line_before(text, start) else ""
         found = compiled(rf"(?:{link}(?:{inside}))*+").match(text, start, limit)
@@ -129,7 +124,7 @@ def _end(text: str, start: int, quote: str, limit: int) -> int:
 
 
 def _bare_end(text: str, start: int, limit: int) -> int:
-    """Punctuation belongs to a value unless the text around it shows another meaning."""
+    """Punctuation belongs to a value unless the surrounding text shows that it ends it."""
     before = line_before(text, start)
     is_variable = before.endswith("=") and before.isupper() and " " not in before
     end, opened = min(limit, len(text)), dict.fromkeys("([{", 0)
@@ -139,7 +134,7 @@ def _bare_end(text: str, start: int, limit: int) -> int:
             opened[mark] += 1
         elif opened.get(_OPENERS.get(mark, "")):
             opened[_OPENERS[mark]] -= 1
-        elif is_variable and mark.isalpha() and _goes_on(text, found.end()):
+        elif is_variable and mark.isalpha() and _value_continues(text, found.end()):
             continue
         elif _ends_value(mark, following, before) or _starts_field(text, found, before):
             end = found.start()
@@ -153,7 +148,7 @@ def _bare_end(text: str, start: int, limit: int) -> int:
     return start + len(text[start:end].rstrip(trailing))
 
 
-def _goes_on(text: str, at: int) -> bool:
+def _value_continues(text: str, at: int) -> bool:
     """Whether a few Chinese characters stand inside a value, and not after it."""
     return bool(compiled(r"[^\x00-\x7f，。；、（）]{0,5}\w").match(text, at))
 

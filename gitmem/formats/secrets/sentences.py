@@ -1,4 +1,4 @@
-"""Secrets that a sentence gives, in English or Chinese."""
+"""Secrets stated in a sentence, in English or Chinese."""
 
 from gitmem.formats.secrets import assignments, scan, values
 from gitmem.formats.secrets.names import Name
@@ -38,27 +38,23 @@ _ACCOUNTS = ("账号", "帐号", "账户", "用户名", "用户", "user", "usern
 
 
 def around(text: str, name: Name) -> list[Span]:
-    """The secret that the sentence with this name in it gives."""
+    """The secret stated in the sentence that contains this name."""
     following, before = scan.line_after(text, name.end)[:120], scan.line_before(text, name.start)
     is_other_word = name.text.lower().endswith(("auth", "sk", "pass")) and name.text.isalpha()
     if is_other_word and not following.startswith(("是", "为", "為", " is ")):
         return []
     spans: list[Span] = []
-    if following.rstrip(" *").endswith((":", "：", " is", "是", "为")) or _has_candidate(
-        following, name
-    ):
+    is_unfinished = following.rstrip(" *").endswith((":", "：", " is", "是", "为"))
+    if is_unfinished or _has_candidate(following, name):
         spans = _linked(text, name, following, before) or _adjacent(text, name, following)
-    if (
-        not spans
-        and following[:2].strip(" .,)。，") in ("", "f")
-        and _has_candidate(before[-99:], name)
-    ):
+    ends_clause = following[:2].strip(" .,)。，") in ("", "f")  # or "for" follows
+    if not spans and ends_clause and _has_candidate(before[-99:], name):
         spans = _before(text, name, before)
     return spans
 
 
 def _has_candidate(words: str, name: Name) -> bool:
-    """Whether some word could be the secret. Mostly none can, and this needs no pattern."""
+    """Whether some word could be the secret. A quick check that compiles no pattern."""
     if name.kind == "password" and any(quote in words[:12] for quote in '"“‘「'):
         return True
     shortest = 6 if name.kind == "password" else 8

@@ -1,4 +1,4 @@
-"""Secrets that their own shape gives away."""
+"""Secrets known by their format, such as a provider's prefix."""
 
 from collections.abc import Iterator
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from gitmem.formats.secrets.scan import Value
 
-# How sure a place is to hold a secret. The less sure, the more the value must look like one.
+# How likely a place is to hold a secret. The less likely, the more the value must look like one.
 Place = Literal["certain", "likely", "possible"]
 
 _PLACEHOLDER_PARTS = (
@@ -42,27 +42,27 @@ _OTHER_THING = (
 
 def is_secret(value: Value, kind: str, place: Place) -> bool:
     """A password may be short and plain where its place is certain; a token must look random."""
-    said = value.text
-    if said.startswith(("[REDACTED];", "[REDACTED],")) and not value.quote:
+    text = value.text
+    if text.startswith(("[REDACTED];", "[REDACTED],")) and not value.quote:
         # Version 0.1.0 ended a value at these marks, and stored the rest.
-        return is_secret(value._replace(text=said[len("[REDACTED];") :]), "password", "possible")
-    if len(said) < (4 if kind == "password" else 8):
+        return is_secret(value._replace(text=text[len("[REDACTED];") :]), "password", "possible")
+    if len(text) < (4 if kind == "password" else 8):
         return False
-    if not said.isascii() and not re.search(r"(?=[!-~]*\d)[!-~]{3}|[A-Za-z].*[!-@]", said):
+    if not text.isascii() and not re.search(r"(?=[!-~]*\d)[!-~]{3}|[A-Za-z].*[!-@]", text):
         return False
-    if " " in said.replace("\\ ", ""):
-        likely = kind == "password" and _is_passphrase(said, place)
+    if " " in text.replace("\\ ", ""):
+        likely = kind == "password" and _is_passphrase(text, place)
     elif kind != "password":
-        likely = is_random(said) and (place != "possible" or _is_long_token(said))
+        likely = is_random(text) and (place != "possible" or _is_long_token(text))
     elif place == "certain":
-        likely = not (value.quote and is_words(said) and re.search("(?i)pass|pwd", said))
+        likely = not (value.quote and is_words(text) and re.search("(?i)pass|pwd", text))
     else:
-        likely = _is_like_password(said) and (place == "likely" or _stands_out(said))
-    if not likely or is_placeholder(said) or re.search(r"\[.*(?:a-z|A-Z|0-9).*\]", said):
+        likely = _is_like_password(text) and (place == "likely" or _stands_out(text))
+    if not likely or is_placeholder(text) or re.search(r"\[.*(?:a-z|A-Z|0-9).*\]", text):
         return False
-    if _is_scrambled(said):
-        return not re.match(r"(?:~|\.\.?|/[A-Z]?[a-z]+)/|[A-Z]:\\", said)
-    return not re.match(_NOT_A_VALUE, said) and bool(value.quote or not _is_expression(said))
+    if _is_scrambled(text):
+        return not re.match(r"(?:~|\.\.?|/[A-Z]?[a-z]+)/|[A-Z]:\\", text)
+    return not re.match(_NOT_A_VALUE, text) and bool(value.quote or not _is_expression(text))
 
 
 def is_key_body(body: str) -> bool:
@@ -119,7 +119,7 @@ def is_random(value: str) -> bool:
 
 
 def _is_scrambled(value: str) -> bool:
-    """Whether a generator made this, so that its brackets and signs mean nothing."""
+    """Whether this looks randomly generated, so that its brackets and symbols are not syntax."""
     words = words_of(value)
     if len(words) < 6 or value in (value.lower(), value.upper()) or '"' in value or " " in value:
         return False
@@ -139,7 +139,7 @@ def _is_like_password(value: str) -> bool:
 
 
 def _stands_out(value: str) -> bool:
-    """Whether this is no word, number, address or file that a sentence might mention."""
+    """Whether this is unlike any word, number, address or file that a sentence might mention."""
     if value.isdigit() or re.fullmatch(_OTHER_THING, value):
         return False
     is_term = is_words(value) and not any(mark in value for mark in "!@#$%^&")
@@ -160,7 +160,7 @@ def _is_passphrase(value: str, place: Place) -> bool:
 
 
 def _is_expression(value: str) -> bool:
-    """Whether this is a call, an attribute or a variable, and no password that looks like one."""
+    """Whether this is a call, an attribute or a variable, not a password that resembles one."""
     head = re.match(
         r"[&*!@:(]{0,2}([A-Za-z_][\w.:]*)(?:([(\[<]|->|\?\.)|[)\]}!]*(?:[,;]|$))", value
     )
