@@ -20,7 +20,7 @@ class Kind(NamedTuple):
     handler: str  # "module:function", imported when a job needs it
     never_drop: bool = False  # the job holds the only copy of something
     attempts: int = 3
-    # Such a job runs beside the others, outside the lock that a purge waits for. It takes its
+    # Such a job runs on its own thread, outside the lock that a purge waits for. It takes its
     # model from `choose_for`, and calls it through `llm.calls`.
     asks_model: bool = False
     # Such a job locks one root at a time, so a hung server does not delay a purge of another.
@@ -79,7 +79,7 @@ def drain(
 
 
 def flush(project: Project) -> Drained:
-    """Do all waiting work now, with whatever else this project's roots are due."""
+    """Do all queued work now, and finish any write, import or upkeep that the project needs."""
     from gitmem.learn import cue_writer
     from gitmem.store.git import repository
     from gitmem.store.history.message import Actor
@@ -101,6 +101,7 @@ def flush(project: Project) -> Drained:
 
 
 def refresh(project: Project, payload: Any = None, hosted: Model | None = None) -> None:
+    """Bring the history caches and search indexes up to date."""
     from gitmem.search import index
     from gitmem.store.history.cache import History
 

@@ -7,7 +7,7 @@ from gitmem.home.project import Home, Project
 
 
 def note_arrival(home: Home) -> None:
-    """A background sync has brought something in."""
+    """Record that a background sync has pulled new commits."""
     disk.save_json(home.state("remotes", "arrival.json"), {"time": time.time()}, durable=False)
 
 

@@ -48,14 +48,14 @@ def _follow(project: Project) -> None:
             for root in filter(lambda root: root.owner and root.head(), project.roots()):
                 note(project, root.dir)
         elif before := inodes.earlier_path(home.dir, project.dir):
-            # Where a project has roots inside it, their note decides who gets its remotes.
+            # If the project holds roots, only their token can give it the old path's remotes.
             (_copy_switches if has_roots else _inherit)(home, before, project.dir)
         elif not has_roots:
             _follow_clone(home, project.dir)
 
 
 def drop_gone(home: Home) -> None:
-    """Delete the copies of text that a deleted project left. Its switches stay: it may return."""
+    """Delete the caches of deleted projects. Their switches stay, in case they are restored."""
     import shutil
 
     entries = placement.load(home.dir)

@@ -3,7 +3,7 @@
 import os
 import sys
 
-# Anything through FUSE counts too, since most of it is remote and a wrong yes costs little.
+# Anything through FUSE counts too, since most of it is remote and a false match costs little.
 _LINUX_TYPES = (
     *("nfs", "cifs", "smb", "afs", "ceph", "lustre", "gpfs", "beegfs", "gfs2", "ocfs2", "panfs"),
     *("9p", "drvfs", "virtiofs", "vboxsf", "prl_fs", "vmhgfs", "wekafs", "fuse"),

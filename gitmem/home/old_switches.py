@@ -26,7 +26,7 @@ def apply(project: Project) -> str:
         return ""
     chosen = _is_set(project.settings_path)
     try:
-        found = disk.load_json(project.home.state(_COPY)) or _take_over(project)
+        found = disk.load_json(project.home.state(_COPY)) or _read_and_copy(project)
         value = None if chosen else _value_for(project, found)
     except InvalidInput:
         if chosen:
@@ -40,7 +40,7 @@ def apply(project: Project) -> str:
     return "" if chosen or project.settings.enabled else _OFF
 
 
-def _take_over(project: Project) -> dict[str, Any]:
+def _read_and_copy(project: Project) -> dict[str, Any]:
     """The default and each workspace's switch, by path; empty if that plugin was never used."""
     dsh_home = os.path.expanduser(os.environ.get("DSH_HOME") or "~/.dsh")
     defaults: list[bool] = []
@@ -158,6 +158,7 @@ def _unreadable(path: str, why: str) -> InvalidInput:
 
 
 def _both(first: bool | None, second: bool | None) -> bool | None:
+    """Off wins, and None means that the switch is not set."""
     return second if first is None else first if second is None else first and second
 
 

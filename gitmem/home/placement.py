@@ -28,7 +28,7 @@ class Entry(NamedTuple):
     key: str  # names the roots' remotes and caches, wherever the roots lie
     origin: str
     inside: list[str]  # the scopes whose roots lie in the project
-    # By scope, a relocation that may have left a copy in the other place, with its checksum.
+    # By scope: the checksum of a copy that an interrupted relocation may have left behind.
     unfinished: dict[str, str]
 
 
@@ -97,7 +97,7 @@ def entry_for(entries: Entries, project_dir: str, new_in_home: bool) -> Entry:
 
 
 def unused_key(entries: Entries, project_dir: str) -> str:
-    """The key of a project without an entry. One that has left this path keeps its own."""
+    """A key for a project without an entry. A project moved from this path may hold its hash."""
     taken, key = {entry.key for entry in entries.values()}, disk.key(project_dir)
     while key in taken:
         key = disk.key(f"{project_dir}\n{key}")

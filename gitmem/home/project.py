@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
-from gitmem.home import discovery, disk, lock, placement, scopes, settings
+from gitmem.home import discovery, disk, inodes, lock, placement, scopes, settings
 from gitmem.home.roots import Root
 from gitmem.home.settings import Settings
 
@@ -25,7 +25,7 @@ class Home(NamedTuple):
         return cls(os.path.realpath(os.path.expanduser(chosen)))
 
     def state(self, *parts: str) -> str:
-        """A place for what belongs to this machine alone."""
+        """A path in the folder of this machine's own state."""
         return os.path.join(self.dir, "gitmem", *parts)
 
     def prepare(self) -> None:
@@ -42,7 +42,7 @@ class Home(NamedTuple):
         if not disk.load_json(path).get("id"):
             self.prepare()
             with lock.held(self.state("machine.lock")):
-                if not disk.load_json(path).get("id"):
+                if not disk.load_json(path).get("id"):  # another process may have been first
                     disk.save_json(path, {"id": os.urandom(6).hex()})
         return str(disk.load_json(path)["id"])
 
@@ -100,7 +100,7 @@ class Project:
         self.dir = self._find(start)
         self.key = disk.key(self.dir)
         own = os.path.realpath(discovery.root_dir(self.dir, "project"))
-        # Then `project` means `global`, and there is no archive.
+        # If the two roots would be one folder, `project` means `global` and there is no archive.
         self.is_global = self._global_dir in (self.dir, own)
         # A hook sets this, to read the settings only once in its short life.
         self.keeps_settings = False
@@ -176,8 +176,6 @@ class Project:
 
     def note_folder(self) -> None:
         """Record the folder's inode and Git origin, by which it is recognised after a move."""
-        from gitmem.home import inodes
-
         inodes.note(self.home.dir, self.dir)
         if self.dir in placement.load(self.home.dir):
             placement.register(self.home.dir, self.dir, new_in_home=True)

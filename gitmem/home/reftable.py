@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from gitmem.home import disk
 
-# A record of a lower kind holds that many object ids.
+# The record type of a symbolic ref. Types 0 to 2 hold that many object ids.
 _SYMBOLIC = 3
 _FIRST_BLOCK_BYTES = 1 << 16
 

@@ -20,7 +20,7 @@ _MACOS = sys.platform == "darwin"
 
 
 def spelled(listed: str) -> str:
-    """A name from a folder's listing as Git has it. macOS lists either form, and opens both."""
+    """A listed file name as Git stores it. macOS lists NFC or NFD, and opens either."""
     return unicodedata.normalize("NFC", listed) if _MACOS else listed
 
 
@@ -137,7 +137,7 @@ class Root(NamedTuple):
 
 
 def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
-    """Listed through a descriptor where the system can, so that no `stat` walks the path again."""
+    """Scans a descriptor where possible, so that each `stat` need not resolve the path again."""
     if sys.platform == "win32":
         yield from list(os.scandir(folder))
     else:

@@ -16,8 +16,8 @@ def is_carried_over(project: Project) -> bool:
 def carry_over(project: Project) -> str:
     """Call before anything is captured or injected. Returns a notice for the user, often empty.
 
-    Raises InvalidInput while that plugin's switches cannot be read, since the project may be one
-    that was left out.
+    Raises InvalidInput while that plugin's switches cannot be read, since they may switch this
+    project off.
     """
     if is_carried_over(project):
         return ""

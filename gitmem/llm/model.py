@@ -71,7 +71,7 @@ def final_text(reply: str) -> str:
 
 
 def safe_detail(detail: str, *secrets: str) -> str:
-    """Another program's words, fit for an error: one short line with no secret in it."""
+    """Another program's output as one short line without secrets, for an error message."""
     from gitmem.formats.redact import MARKER, redact
 
     for secret in secrets:

@@ -1,3 +1,0 @@
-from gitmem.memory import Topic
-
-__all__ = ["Topic"]
