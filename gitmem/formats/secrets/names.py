@@ -139,7 +139,7 @@ def _with(text: str, lower: str, hint: str) -> Iterator[Name]:
 
 
 def _is_secret_word(text: str, at: int, word: str, qualifier: str) -> bool:
-    """Rule out the words that merely contain a hint: `bypass`, `task`, `sort_key`, `next_page_token`."""
+    """Rule out the words that merely contain a hint: `bypass`, `sort_key`, `next_page_token`."""
     is_new_word = text[at].isupper() and text[at - 1 : at].islower()
     if word in ("salt", "pat"):  # a bare `salt` is the public part of a hash
         is_named = text[at - 1 : at] in ("_", "-", ".") or text[at : at + 2].isupper()
