@@ -1,9 +1,9 @@
-"""Purge: a topic, an exchange or a text leaves every commit, object and cache of this machine.
+"""Remove a topic, an exchange or a text from every commit, object and cache of this machine.
 
-    clean the queue and the sessions → save each commit's twin → note that erasing is due
-    → move the branch (the commit point) → delete the old objects and the caches → clear the note
+    purge the queue and the sessions → rewrite the commits → mark the root as being purged
+    → move the branch (the commit point) → delete the old objects and the caches → clear the mark
 
-The note holds none of the text. Whoever finds it after a kill finishes the erasing.
+The mark holds none of the text. A process that finds it after a kill finishes the purge.
 """
 
 import os
@@ -14,24 +14,21 @@ from dataclasses import dataclass
 
 from gitmem.errors import GitmemError, InvalidInput, NotFound, StoreError
 from gitmem.formats.text import encode
-from gitmem.home import disk
+from gitmem.home import disk, lock, queue, scopes, tidying
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store.git import lineage, objects, packs, refs, repository
-from gitmem.store.history import message
+from gitmem.store.git import locks, objects, packs, refs, repository
+from gitmem.store.history import markers, message
 from gitmem.store.history.message import Actor
-from gitmem.store.purge import erase, pairing, targets, withholding
-from gitmem.store.purge.purger import MARK, MIN_BYTES, Purger, is_erasable
-from gitmem.store.purge.rewrite import Rewriter, Save
+from gitmem.store.purge import finish, home_state, pairing, targets, withholding
+from gitmem.store.purge.purger import MARK, MIN_BYTES, Purger, is_purgeable
+from gitmem.store.purge.rewrite import Rewriter, Save, without_saving
 from gitmem.store.remote import remotes
-from gitmem.store.sync import validation
 from gitmem.store.write import followup, transaction, upkeep
 
 MAX_TEXT_BYTES = 64 << 10
 _EXCHANGE = "archive:"
 _BARE_ID = re.compile(r"[0-9a-f]{16}|m\d+-[0-9a-z-]+")
-# While these are held, no job has the text in its memory and commits it afterwards.
-_JOB_LOCKS = ("worker-jobs.lock", "extract.lock")
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ class Purged:
 
 @dataclass(frozen=True)
 class Purge:
-    """What a purge erased, or would erase, and the files in which it leaves a copy."""
+    """What a purge removed or would remove. `left` lists the files that still hold a copy."""
 
     kind: str  # topic, exchange or text
     roots: tuple[Purged, ...]
@@ -65,17 +62,17 @@ def purge(
     dry_run: bool = False,
     progress: Callable[[str], None] | None = None,
 ) -> Purge:
-    """Raises NotFound if nothing holds it."""
+    """Purge `topic` or `text`. Raises NotFound if nothing holds it."""
     project = actor.project
     with ExitStack() as stack:
         if not dry_run:
             project.home.prepare()
-            for name in _JOB_LOCKS:
-                path = project.home.state(name)
-                stack.enter_context(packs.held(path, "A job is still running.", progress))
-            upkeep.finish_purges(actor)
+            for name in (queue.JOBS_LOCK, queue.MODEL_CALL_LOCK):
+                path, busy = project.home.state(name), "A job is still running."
+                stack.enter_context(lock.held(path, locks.LONG_WAIT_SECONDS, busy, progress))
+            finish.finish_purges(actor)
         target = _target(actor, topic, text, scope)
-        state_files = _clean_state(actor, target, dry_run)
+        state_files = _purge_state(actor, target, dry_run)
         done, errors = [], []
         for root, purger in target.purgers.items():
             try:
@@ -102,7 +99,7 @@ def _target(actor: Actor, topic: str | None, text: str | None, scope: str | None
         text = text.removeprefix("\ufeff").strip()
         if len(encode(text, "The text")) > MAX_TEXT_BYTES:
             raise InvalidInput("The text is over 64 KiB.", "Purge its topic, or it in parts.")
-        if not is_erasable(text):
+        if not is_purgeable(text):
             raise InvalidInput(
                 f"The text is under {MIN_BYTES} bytes, or overlaps {MARK}.",
                 "Give more of it.",
@@ -110,7 +107,7 @@ def _target(actor: Actor, topic: str | None, text: str | None, scope: str | None
         return targets.of_text(project, text, scope)
     if topic is None or text is not None:
         raise InvalidInput("Name either a topic or a text.", "See `gitmem purge --help`.")
-    if not topic.startswith(_EXCHANGE) and scope != "archive":
+    if not topic.startswith(_EXCHANGE) and scope not in scopes.CONVERSATIONS:
         try:
             return _topic(project, topic, scope)
         except NotFound:
@@ -122,7 +119,7 @@ def _target(actor: Actor, topic: str | None, text: str | None, scope: str | None
 
 
 def _topic(project: Project, name: str, scope: str | None) -> targets.Target:
-    """A global topic is never taken for the project's forgotten one of the same name."""
+    """Refuse a name that means both a global topic and a forgotten topic of the project."""
     target = targets.of_topic(project, name, scope)
     if scope is None and project.root("project") not in target.purgers:
         with suppress(NotFound):
@@ -134,18 +131,18 @@ def _topic(project: Project, name: str, scope: str | None) -> targets.Target:
     return target
 
 
-def _clean_state(actor: Actor, target: targets.Target, dry_run: bool) -> int:
+def _purge_state(actor: Actor, target: targets.Target, dry_run: bool) -> int:
     home = actor.project.home
     if target.kind == "exchange":
-        return erase.drop_turns(actor.project, target.signs[0], dry_run=dry_run)
+        return home_state.purge_exchange(actor.project, target.search_strings[0], dry_run=dry_run)
     if target.kind == "topic":
         return 0
-    count = erase.scrub_state(home, Purger(target.signs).text, dry_run=dry_run)
-    caches = erase.caches_holding(home, target.signs[0].encode())
+    count = home_state.purge_text(home, Purger(target.search_strings).text, dry_run=dry_run)
+    caches = home_state.caches_holding(home, target.search_strings[0].encode())
     if not dry_run:
-        erase.forget_sessions(home)
+        home_state.delete_derived(home)
         for cache in caches:
-            erase.drop_cache(cache)
+            tidying.drop_cache(cache)
     return count + len(caches)
 
 
@@ -159,34 +156,34 @@ def _purge_root(
 ) -> Purged | None:
     home = actor.project.home
     actor = actor._replace(project=upkeep.owner(actor.project, root))
-    typed = set(files_holding(root, purger))
-    if not typed and not repository.exists(root):
+    on_disk = set(files_holding(root, purger))
+    if not on_disk and not repository.exists(root):
         return None
-    lineage.check_whole(root)
+    repository.refuse_shallow(root)
     with ExitStack() as stack:
         store = stack.enter_context(objects.opened(root))
         rewriter = Rewriter(store, purger)
         if dry_run:
-            _twins(rewriter, lambda kind, data, _: packs.name_of(kind, data))
+            _rewrite_refs(rewriter, without_saving)
         else:
             stack.enter_context(remotes.locked(home, root, progress))
-            if typed:
-                _commit_typed(actor, root, purger)
-            # The slow part, with writers still let in.
-            with packs.locked(root), packs.writing(store) as writer:
-                _twins(rewriter, writer.add)
+            if on_disk:
+                _commit_edits(actor, root, purger)
+            # Do the slow part before taking the root's lock, so that writers can go on.
+            with packs.locked(root), store.new_pack() as writer:
+                _rewrite_refs(rewriter, writer.add)
                 writer.publish()
-        if not (typed or rewriter.commits or _has_strays(rewriter)):
+        if not (on_disk or rewriter.commits or _is_in_unreachable(rewriter)):
             return None
         if dry_run:
             repository.check_writable(root)
         else:
             _replace_history(actor, rewriter, kind)
-            withholding.release_if_clean(home, store, root.head())
+            withholding.release_if_purged(home, store, root.head())
             store.store.close()
-            upkeep.finish_purge(root, actor)
+            finish.finish_purge(root, actor)
             followup.schedule(root, actor.project, commits=0)
-    paths = tuple(sorted(rewriter.paths | set(map(purger.path, typed))))
+    paths = tuple(sorted(rewriter.paths | set(map(purger.path, on_disk))))
     is_synced = bool(remotes.load(home, root))
     return Purged(root.scope, root.dir, len(rewriter.commits), paths, is_synced)
 
@@ -194,24 +191,24 @@ def _purge_root(
 def files_holding(root: Root, purger: Purger) -> Iterator[str]:
     """The root's Markdown files that the purger would change."""
     for path in [*root.scan(), *[targets.OLD_PROFILE] * (root.head() is None)]:
-        with suppress(InvalidInput):  # it is named as a copy that is left
+        with suppress(InvalidInput):  # an unreadable file is reported in `Purge.left`
             data = (root.read(path) or "").encode()
             if targets.kept(root, purger, path, data) != data or purger.path(path) != path:
                 yield path
 
 
-def _commit_typed(actor: Actor, root: Root, purger: Purger) -> None:
-    """Bring outside edits into history. A typed secret is only in its file, so is cleaned there."""
+def _commit_edits(actor: Actor, root: Root, purger: Purger) -> None:
+    """Commit outside edits. A secret is redacted in the commit, so purge it from its file."""
     with transaction.begin(root, actor) as held:
         for path in held.worktree.secrets:
-            typed, place = root.read(path) or "", root.locate(path)
-            if (clean := purger.text(typed)) != typed:
+            content, place = root.read(path) or "", root.locate(path)
+            if (purged := purger.text(content)) != content:
                 scratch, mode = os.path.dirname(root.pending_path), os.stat(place).st_mode & 0o777
-                disk.replace(place, clean.encode(), via=scratch, mode=mode)
+                disk.replace(place, purged.encode(), via=scratch, mode=mode)
 
 
-def _twins(rewriter: Rewriter, save: Save) -> tuple[str | None, dict[str, str], list[str]]:
-    """Of the branch, of the user's other branches and tags, and of the stashes."""
+def _rewrite_refs(rewriter: Rewriter, save: Save) -> tuple[str | None, dict[str, str], list[str]]:
+    """The new ids of the branch, of the user's other branches and tags, and of the stashes."""
     root, purger = rewriter.objects.root, rewriter.purger
     head = root.head()
     return (
@@ -224,21 +221,21 @@ def _twins(rewriter: Rewriter, save: Save) -> tuple[str | None, dict[str, str], 
     )
 
 
-def _has_strays(rewriter: Rewriter) -> bool:
-    """Whether the text is in an object that no branch needs, as `git reset` leaves them."""
+def _is_in_unreachable(rewriter: Rewriter) -> bool:
+    """Whether the text is in an unreachable object, such as `git reset` leaves."""
     store, purger = rewriter.objects, rewriter.purger
     if not purger.texts:
         return False
     stored = packs.loose(store.root).union(*(pack.ids() for pack in packs.listed(store.root)))
-    unseen = (packs.read(store, name) for name in stored - rewriter.seen)
+    unseen = (store.read(name) for name in stored - rewriter.seen)
     return any(purger.holds_text(data) for _, data in unseen)
 
 
 def _replace_history(actor: Actor, rewriter: Rewriter, kind: str) -> None:
     root = rewriter.objects.root
     with packs.locked(root), transaction.begin(root, actor) as held:
-        with packs.writing(held.objects) as writer:
-            head, others, stashes = _twins(rewriter, writer.add)
+        with held.objects.new_pack() as writer:
+            head, others, stashes = _rewrite_refs(rewriter, writer.add)
             writer.publish()
         if remotes.load(actor.project.home, root) or refs.once_on_remote(root):
             pairing.note_rewritten(held.objects, rewriter.commits)
@@ -246,10 +243,10 @@ def _replace_history(actor: Actor, rewriter: Rewriter, kind: str) -> None:
         refs.keep_only(held.objects, others, stashes)
         if head and head != held.head:
             change = message.new_change_id()
-            purges = sorted({*validation.purges(held.objects, head), change})
+            purges = sorted({*markers.purges(held.objects, head), change})
             marker = held.objects.add_blob(repository.render_marker(root.scope, purges).encode())
             trailers = [("Op", "purge"), ("Change", change), *actor.trailers()]
-            said = message.render(f"purge: one {kind}", trailers)
-            held.advance(held.objects.add_commit([head], {repository.MARKER: marker}, said))
+            text = message.render(f"purge: one {kind}", trailers)
+            held.advance(held.objects.add_commit([head], {repository.MARKER: marker}, text))
     if root.unfinished():
         raise StoreError(held.warnings[-1])

@@ -8,13 +8,12 @@ from typing import NamedTuple
 from gitmem.errors import InvalidInput
 from gitmem.formats import names
 from gitmem.formats.redact import redact
+from gitmem.formats.text import decode_lenient
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.store.git import lineage, objects, refs
-from gitmem.store.history import walk
 from gitmem.store.history.cache import History
-from gitmem.store.purge.resemblance import Moves, Texts, is_topic
-from gitmem.store.sync import validation
+from gitmem.store.purge.resemblance import Moves, Texts, is_topic, own_changes
 
 UNCOMMITTED = ""  # in place of a commit and of a change
 _BY_HAND = "edit"
@@ -41,7 +40,7 @@ class Edit(NamedTuple):
 
 
 class Versions:
-    """The roots' files on every branch, in stashes and as typed. Close it after use."""
+    """The roots' files on every branch, in stashes and on disk. Close it after use."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
@@ -52,7 +51,7 @@ class Versions:
         self._changes: dict[tuple[Root, str], list[Edit]] = {}
         self._current: dict[Root, dict[str, str]] = {}
         self._holders: dict[str, Root] = {}
-        self._typed: dict[str, str] = {}
+        self._uncommitted: dict[str, str] = {}
 
     def close(self) -> None:
         self._stack.close()
@@ -66,7 +65,7 @@ class Versions:
         """Each Markdown file's edits, oldest first."""
         if root not in self._edits:
             found = self._edits.setdefault(root, {})
-            for edit in (*self._on_branch(root), *self._beside_branch(root), *self._as_typed(root)):
+            for edit in (*self._on_branch(root), *self._beside_branch(root), *self._on_disk(root)):
                 found.setdefault(edit.place.path, []).append(edit)
                 self._changes.setdefault((root, edit.change), []).append(edit)
                 self._holders |= dict.fromkeys(filter(None, (edit.old, edit.new)), root)
@@ -90,7 +89,7 @@ class Versions:
         return self._changes.get((root, change), [])
 
     def at(self, place: Place, commit: str) -> str | None:
-        entry = validation.entry_of(self.store(place.root), commit, place.path)
+        entry = self.store(place.root).entry(commit, place.path)
         if entry:
             self._holders[entry[1]] = place.root
         return entry and entry[1]
@@ -101,43 +100,41 @@ class Versions:
         return {Place(root, path): blob for path, blob in files.items() if is_topic(path)}
 
     def _read(self, blob: str) -> str:
-        if blob in self._typed:
-            return self._typed[blob]
-        return self.store(self._holders[blob]).data(blob).decode("utf-8", "replace")
+        if blob in self._uncommitted:
+            return self._uncommitted[blob]
+        return decode_lenient(self.store(self._holders[blob]).data(blob))
 
     def _on_branch(self, root: Root) -> Iterator[Edit]:
-        for path, old, new, commit, change, op, time, parents in History(root).query(
-            "SELECT path, old, new, id, change, op, c.time, parents "
-            "FROM paths JOIN commits c USING (seq) ORDER BY rank, seq"
-        ):
-            yield Edit(Place(root, path), old, new, commit, change, op, time, (*parents.split(),))
+        for e in History(root).edits(oldest_first=True):
+            place = Place(root, e.path)
+            yield Edit(place, e.old, e.new, e.commit, e.change, e.op, e.time, e.parents)
 
     def _beside_branch(self, root: Root) -> Iterator[Edit]:
         if not (tips := [*refs.own(root).values(), *refs.stashes(root)]):
             return
-        store, seen = self.store(root), set(lineage.recorded(root))
+        store, seen = self.store(root), set(History(root).parents())
         for tip in filter(None, (refs.commit_of(store, tip) for tip in tips)):
-            commits = walk.oldest_first(store, tip, seen.__contains__)
+            commits = lineage.oldest_first(store, tip, seen.__contains__)
             seen.update(commits)
             for commit in commits:
                 parents, time = store.parents(commit), store.commit(commit).author_time
                 # A stash's commits are one change.
                 change = tip if tip in refs.stashes(root) else commit
-                for path, blobs in store.changes(next(iter(parents), None), commit).items():
+                for path, blobs in own_changes(store, commit).items():
                     if path.endswith(".md"):
                         place = Place(root, path)
                         yield Edit(place, *blobs, commit, change, _BY_HAND, time, (*parents[:1],))
 
-    def _as_typed(self, root: Root) -> Iterator[Edit]:
+    def _on_disk(self, root: Root) -> Iterator[Edit]:
         committed, present = History(root).blobs(), root.scan()
         self._current[root] = current = {p: committed[p] for p in present if p in committed}
         for path in present:
             with suppress(InvalidInput):  # it stays as it was committed
-                typed = root.read(path) or ""
-                if names.blob_id(typed) != committed.get(path):
-                    typed = redact(typed).text
-                    current[path] = names.blob_id(typed)
-                    self._typed[current[path]] = typed
+                content = root.read(path) or ""
+                if names.blob_id(content) != committed.get(path):
+                    content = redact(content).text
+                    current[path] = names.blob_id(content)
+                    self._uncommitted[current[path]] = content
         head = (*filter(None, [root.head()]),)
         for path in sorted({*committed, *current}):
             if (old := committed.get(path)) != (new := current.get(path)):
@@ -167,7 +164,7 @@ def trace(versions: Versions, start: Place) -> dict[Place, set[str]]:
                     waiting.append((copy, every))
         for other, blob in tracer.neighbours(place, blobs) if is_topic(place.path) else ():
             if blob not in found.get(other, ()):
-                waiting.append((other, tracer.ended_life(other, blob)))
+                waiting.append((other, tracer.former_versions(other, blob)))
     return found
 
 
@@ -195,18 +192,18 @@ class _Tracer:
                     yield from self._other_half(edit)
         yield from self._joined_by_dedupe(place, blobs)
 
-    def ended_life(self, place: Place, blob: str) -> set[str]:
-        """The versions of a file that edits link to this one, or none if it still has that text."""
+    def former_versions(self, place: Place, blob: str) -> set[str]:
+        """The versions that edits link to `blob`, or none if the file still has that text."""
         links: dict[str, list[str]] = {}
         for old, new in self._successions(place):
             links.setdefault(old, []).append(new)
             links.setdefault(new, []).append(old)
-        life = lineage.ancestors(lambda each: links.get(each, []), [blob])
-        if (current := self.versions.current(place)) is None or current not in life:
-            return life
+        linked = lineage.ancestors(lambda each: links.get(each, []), [blob])
+        if (current := self.versions.current(place)) is None or current not in linked:
+            return linked
         if self.texts.resembles(blob, current):
             return set()
-        return {each for each in life if not self.texts.resembles(each, current)}
+        return {each for each in linked if not self.texts.resembles(each, current)}
 
     def _successions(self, place: Place) -> Iterator[tuple[str, str]]:
         for edit in self.versions.of(place):
@@ -233,7 +230,7 @@ class _Tracer:
         return self._moves[key]
 
     def _other_half(self, edit: Edit) -> Iterator[tuple[Place, str]]:
-        """Of a rename by hand whose deletion and addition are in two commits, or two roots."""
+        """Find the other half of a rename by hand that spans two commits, or two roots."""
         # The first commit of a root adopts what was put there by hand.
         if edit.op != _BY_HAND and edit.parents:
             return
@@ -253,7 +250,7 @@ class _Tracer:
                     yield other.place, gone.old if edit.new else added.new
 
     def _joined_by_dedupe(self, place: Place, blobs: set[str]) -> Iterator[tuple[Place, str]]:
-        """Dedupe does not name the topic that it kept, and leaves it unchanged if it has it all."""
+        """A dedupe commit may neither name nor change the topic that it kept, so compare texts."""
         for edit in self.versions.edits(place.root):
             if edit.op != "dedupe" or edit.new or not edit.old or not is_topic(edit.place.path):
                 continue
@@ -273,4 +270,4 @@ class _Tracer:
 
     def _roots(self, scope: str, own: Root) -> Iterable[Root]:
         roots = dict.fromkeys([own, *self.versions.project.roots(scope)])
-        return [root for root in roots if root.scope != "archive"]
+        return [root for root in roots if root.holds_notes]

@@ -1,4 +1,4 @@
-"""What a purge takes out of a file, a name or a message."""
+"""Removing purged texts, topics and exchanges from a file, a path or a commit message."""
 
 import json
 import re
@@ -6,12 +6,14 @@ import unicodedata
 from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from typing import Any
 from urllib.parse import quote
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, names, pointers, topic
 from gitmem.formats.conversation import Conversation, Exchange
 from gitmem.formats.text import bullet, heading, lines, one_line
+from gitmem.home.roots import Root
 from gitmem.store.purge.purged_cues import PurgedCues
 
 # Unlike square brackets, these mean nothing to YAML, to a link or to a file system.
@@ -23,21 +25,21 @@ _GAP = r"(?:\s|(?<=\n)>)+"
 _OWN_TRAILER = re.compile(r"(^Gitmem-(?:(?:Op|Change|Reverts|Origin): .*|\w+: ))", re.MULTILINE)
 
 
-def is_erasable(text: str) -> bool:
-    """Whether it says something, and the mark cannot form it again."""
+def is_purgeable(text: str) -> bool:
+    """Whether the text is long enough, and inserting MARK cannot create it again."""
     overlaps = text in MARK or MARK in text or text.startswith(MARK[-1]) or text.endswith(MARK[0])
     return len(encode(text.strip())) >= MIN_BYTES and not overlaps
 
 
-def telling_lines(text: str, least_bytes: int) -> list[str]:
-    """The longest lines, without their markers: finding one elsewhere is finding a copy."""
+def distinctive_lines(text: str, least_bytes: int) -> list[str]:
+    """The longest lines, without list or heading markers. A file that has one holds a copy."""
     rows = {(bullet(row) or heading(row)[1] or row).strip()[:200] for row in lines(text)}
-    long = [row for row in rows if len(encode(row)) >= least_bytes and is_erasable(row)]
+    long = [row for row in rows if len(encode(row)) >= least_bytes and is_purgeable(row)]
     return sorted(long, key=lambda row: (-len(row), row))[:_MOST_LINES]
 
 
 def decode(data: bytes) -> str:
-    """Plain Git can commit any bytes, and all that is not erased must come back."""
+    """Plain Git can commit any bytes, so `encode` must restore them exactly."""
     return data.decode("utf-8", "surrogateescape")
 
 
@@ -45,19 +47,23 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
+def message_of(commit: bytes) -> str:
+    return decode(commit.partition(b"\n\n")[2])
+
+
 class Purger:
-    """Texts, topics and exchanges that are to go."""
+    """The texts, topics and exchanges to purge, and the ways to remove them."""
 
     def __init__(self, texts: Iterable[str] = (), exchanges: Iterable[str] = ()) -> None:
         self.exchanges = set(exchanges)
-        # Each path, with the blobs that go. None takes all, and its conflict copies too.
+        # The blobs to remove at each path. None means all, and the path's conflict copies too.
         self.topics: dict[str, Collection[str] | None] = {}
         self.spared_pointers: set[str] = set()
         self.texts: list[str] = []
         self._patterns: list[re.Pattern[str]] = []
-        self._signs: set[bytes] = set()
+        self._fragments: set[bytes] = set()
         self._rows: Purger | None = None  # a pointer can repeat one line of a longer text
-        # The topic that each line of an index points to. Its versions share most of their lines.
+        # The topic that each line of the index points to, cached since versions share most lines.
         self._pointed: dict[bytes, str] = {}
         self.cues = PurgedCues()
         for text in texts:
@@ -67,23 +73,25 @@ class Purger:
         self.texts = sorted({*self.texts, text}, key=lambda each: (-len(each), each))
         spellings = [spelling for each in self.texts for spelling in _spellings(each)]
         self._patterns = [re.compile(_GAP.join(map(re.escape, s.split()))) for s in spellings]
-        # What no quoting or escaping changes, so a file without it need not be parsed.
+        # No quoting or escaping changes these, so a file that has none need not be parsed.
         starts = [*spellings, *(_start(each) for each in self.texts)]
-        self._signs = {encode(max(re.findall(r"[^\s\"\\&]*", each), key=len)) for each in starts}
-        rows = [row for each in self.texts if "\n" in each for row in telling_lines(each, 12)]
+        self._fragments = {
+            encode(max(re.findall(r"[^\s\"\\&]*", each), key=len)) for each in starts
+        }
+        rows = [row for each in self.texts if "\n" in each for row in distinctive_lines(each, 12)]
         self._rows = Purger(rows) if rows else None
 
-    def text(self, said: str) -> str:
+    def text(self, content: str) -> str:
         for pattern in self._patterns:
-            said = pattern.sub(MARK, said)
-        for text in self.texts if "…" in said else ():
-            if _start(text) in said:
-                *cut, last = said.split("…")
-                said = "…".join([*(_without_start(piece, text) for piece in cut), last])
-        return said
+            content = pattern.sub(MARK, content)
+        for text in self.texts if "…" in content else ():
+            if _start(text) in content:
+                *cut, last = content.split("…")
+                content = "…".join([*(_without_start(piece, text) for piece in cut), last])
+        return content
 
     def holds_text(self, data: bytes) -> bool:
-        return self._may_hold(data) and self.text(said := decode(data)) != said
+        return self._may_hold(data) and self.text(content := decode(data)) != content
 
     def path(self, path: str) -> str:
         if not self.texts or path.startswith(".git") or path in (names.INDEX, names.PROFILE):
@@ -91,9 +99,9 @@ class Purger:
         stem = names.topic_name(path)
         return "/".join(map(self.text, stem.split("/"))) + path[len(stem) :]
 
-    def message(self, said: str) -> str:
-        """Without touching what identifies a change."""
-        parts = _OWN_TRAILER.split(said)
+    def message(self, content: str) -> str:
+        """Purge a commit message, but not the trailers that identify the change."""
+        parts = _OWN_TRAILER.split(content)
         parts[::2] = map(self.text, parts[::2])
         return "".join(parts)
 
@@ -107,15 +115,15 @@ class Purger:
         is_listing = bool(self.topics) and path == names.INDEX
         return is_listing or (bool(self.texts or self.exchanges) and not path.startswith(".git"))
 
-    def version(self, scope: str, path: str, data: bytes) -> bytes | None:
-        """`content` for a file's versions, oldest first. The cues of an erased text go too."""
-        if self.texts and scope != "archive" and b"cues" in data:
+    def version(self, root: Root, path: str, data: bytes) -> bytes | None:
+        """Like `content`, but removes the text's cues too. Pass a file's versions oldest first."""
+        if self.texts and root.holds_notes and b"cues" in data:
             holds = self.holds_text(encode(topic.without_cues(decode(data))))
-            data = encode(self.cues.without(f"{scope}:{path}", decode(data), holds))
-        return self.content(scope, path, data)
+            data = encode(self.cues.without(f"{root.scope}:{path}", decode(data), holds))
+        return self.content(root, path, data)
 
-    def content(self, scope: str, path: str, data: bytes) -> bytes | None:
-        """None for a conversation that is left with no exchange."""
+    def content(self, root: Root, path: str, data: bytes) -> bytes | None:
+        """The purged file, or None for a conversation that is left with no exchange."""
         if self.topics and path == names.INDEX:
             data = self._without_pointers(data)
         if self._rows and path == names.INDEX:
@@ -124,19 +132,19 @@ class Purger:
         listed = any(encode(name) in data for name in ids)
         if not listed and not self._may_hold(data):
             return data
-        said = decode(data)
-        if scope == "archive":
-            said = self._without_exchanges(said) if listed else said
-            if not said:
+        content = decode(data)
+        if root.holds_conversations:
+            content = self._without_exchanges(content) if listed else content
+            if not content:
                 return None
             with suppress(InvalidInput):
-                talk = conversation.parse(said)
-                clean = _each_text(talk, self.text)
-                return encode(said if clean == talk else conversation.render(clean))
-        return encode(self.text(said))
+                parsed = conversation.parse(content)
+                purged = _map_texts(parsed, self.text)
+                return encode(content if purged == parsed else conversation.render(purged))
+        return encode(self.text(content))
 
     def _may_hold(self, data: bytes) -> bool:
-        return any(sign in data for sign in self._signs)
+        return any(sign in data for sign in self._fragments)
 
     def _without_pointers(self, index: bytes) -> bytes:
         spared = self.spared_pointers and self.spared_pointers.intersection(lines(decode(index)))
@@ -150,12 +158,12 @@ class Purger:
         left = [row for row in rows if self._pointed[row] not in gone]
         return index[: len(index) - len(body)] + b"".join(left)
 
-    def _without_exchanges(self, said: str) -> str:
-        """By its headings, so that a version which does not parse is cleaned too."""
-        top, *blocks = re.split(r"(?m)^(?=## )", said)
+    def _without_exchanges(self, content: str) -> str:
+        """Split at the headings, so that a version which does not parse is purged too."""
+        top, *blocks = re.split(r"(?m)^(?=## )", content)
         kept = [block for block in blocks if exchange_of(block) not in self.exchanges]
         if len(kept) == len(blocks):
-            return said
+            return content
         whole = top + "".join(kept) if kept else ""
         return whole if kept[-1:] == blocks[-1:] else re.sub(r"(?<=\n)\r?\n\Z", "", whole)
 
@@ -169,17 +177,23 @@ def exchange_of(block: str) -> str:
     return name
 
 
-def _each_text(talk: Conversation, clean: Callable[[str], str]) -> Conversation:
-    return Conversation(
-        clean(talk.session),
-        talk.harness,
-        tuple(title._replace(title=clean(title.title)) for title in talk.titles),
-        tuple(Exchange(each.id, each.time, *map(clean, each[2:])) for each in talk.exchanges),
+def texts_of(exchange: Exchange) -> dict[str, str]:
+    return {key: value for key, value in exchange._asdict().items() if key not in ("id", "time")}
+
+
+def _map_texts(parsed: Conversation, purge: Callable[[str], Any]) -> Conversation:
+    return parsed._replace(
+        session=purge(parsed.session),
+        titles=tuple(title._replace(title=purge(title.title)) for title in parsed.titles),
+        exchanges=tuple(
+            each._replace(**{key: purge(value) for key, value in texts_of(each).items()})
+            for each in parsed.exchanges
+        ),
     )
 
 
 def _spellings(text: str) -> list[str]:
-    """As typed, and as front matter, JSON or a pointer would write it."""
+    """The text as given, and as front matter, JSON or a pointer would write it."""
     found = [text, *(unicodedata.normalize(form, text) for form in ("NFC", "NFD"))]
     found += [json.dumps(text, ensure_ascii=only_ascii)[1:-1] for only_ascii in (False, True)]
     found += [re.sub(r"[\\\[\]]", r"\\\g<0>", text), quote(encode(text))]
@@ -187,7 +201,7 @@ def _spellings(text: str) -> list[str]:
 
 
 def _start(text: str) -> str:
-    """As much as shows that a summary was cut within this text."""
+    """The shortest prefix by which to recognise this text in a truncated summary."""
     return one_line(text)[: min(max(len(text) // 2 + 1, MIN_BYTES), 12)]
 
 

@@ -1,4 +1,4 @@
-"""Letting go of all that would keep or bring back what another machine has purged."""
+"""After pulling a purge, replace or delete the refs, jobs and sessions that still hold the text."""
 
 from contextlib import closing
 
@@ -6,43 +6,44 @@ from gitmem.errors import GitmemError
 from gitmem.formats import names
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store.git import lineage, objects, packs, refs
-from gitmem.store.purge import erase, local, targets, withholding
+from gitmem.store.git import lineage, objects, raw, refs, repack
+from gitmem.store.history.cache import History
+from gitmem.store.purge import home_state, local, targets, withholding
 from gitmem.store.purge.origins import Edit, Versions
 from gitmem.store.purge.purger import Purger
 from gitmem.store.purge.replay import Replay
 from gitmem.store.purge.resemblance import Texts, is_topic
-from gitmem.store.purge.rewrite import Rewriter
+from gitmem.store.purge.rewrite import Rewriter, without_saving
 from gitmem.store.remote import remotes
 from gitmem.store.write import followup
 from gitmem.store.write.transaction import Transaction
 
 
 def discard_old_history(project: Project, held: Transaction, new: str, replay: Replay) -> list[str]:
-    """Before the branch moves to `new`. Gives what the user has to be told."""
+    """Call it before the branch moves to `new`. Returns warnings for the user."""
     root, home = held.root, project.home
     purger = Purger(replay.purger.texts)
     if purger.texts:
-        erase.scrub_state(home, purger.text)
-        erase.forget_sessions(home)
+        home_state.purge_text(home, purger.text)
+        home_state.delete_derived(home)
     for exchange in replay.purger.exchanges:
-        erase.drop_turns(project, exchange)
+        home_state.purge_exchange(project, exchange)
     warnings = []
-    # One root's remote may not rewrite another root, so those are only named and withheld.
+    # A remote may rewrite only its own root. Other roots get a warning, and stop pushing.
     for other in [other for other in project.roots("all") if other != root]:
         try:
             warnings += _check_texts(project, other, purger) if purger.texts else []
             warnings += _check_topics(project, other, replay, held.head)
         except GitmemError as error:
             warnings.append(f"{other.dir} could not be searched for what was purged: {error}")
-    withholding.release_if_clean(home, replay.objects, new)
+    withholding.release_if_purged(home, replay.objects, new)
     return [*warnings, *_replace_refs(held, new, replay)]
 
 
 def _replace_refs(held: Transaction, new: str, replay: Replay) -> list[str]:
-    """The user's branches, tags and stashes are work too, so each gets its twin."""
+    """Move the user's other branches, tags and stashes onto the purged history."""
     root, scratch, purger = held.root, replay.objects, replay.purger
-    history, told = replay.graph.ancestors(new), set(replay.notes())
+    history, reported = replay.graph.ancestors(new), set(replay.notes())
     kept = {name: target for name, target in refs.others(root).items() if target in history}
     changed, lost = [], []
     for name, target in sorted(refs.own(root).items()):
@@ -50,19 +51,21 @@ def _replace_refs(held: Transaction, new: str, replay: Replay) -> list[str]:
             lost.append(name)
             continue
         kept.pop(name, None)
-        kept[purger.path(name)] = twin = replay.twin(target)
-        changed += [name] * (twin != target)
-    stashes = [replay.twin(stash) for stash in refs.stashes(root)]
-    changed += [refs.STASH] * (stashes != refs.stashes(root))
-    for twin in {*kept.values(), *stashes} - history:
+        kept[purger.path(name)] = tip = replay.rewritten(target)
+        if tip != target:
+            changed.append(name)
+    stashes = [replay.rewritten(stash) for stash in refs.stashes(root)]
+    if stashes != refs.stashes(root):
+        changed.append(refs.STASH)
+    for tip in {*kept.values(), *stashes} - history:
         tags = []
-        while (found := packs.read(scratch, twin))[0] == packs.TAG:
-            tags.append(twin)
-            [twin] = packs.links(found[1])
-        lineage.copy(scratch, held.objects, [*lineage.lacking(scratch, twin, history), *tags])
+        while (found := scratch.read(tip))[0] == raw.TAG:
+            tags.append(tip)
+            [tip] = raw.links(found[1])
+        repack.copy(scratch, held.objects, [*lineage.missing_objects(scratch, tip, history), *tags])
     followup.note_purge(root)
     refs.keep_only(held.objects, kept, stashes)
-    warnings = [note for note in replay.notes() if note not in told]
+    warnings = [note for note in replay.notes() if note not in reported]
     if changed:
         warnings.append(f"These were moved onto the purged history: {', '.join(changed)}.")
     if lost:
@@ -71,17 +74,17 @@ def _replace_refs(held: Transaction, new: str, replay: Replay) -> list[str]:
 
 
 def _check_texts(project: Project, root: Root, purger: Purger) -> list[str]:
-    """A push sends the whole history, so a text that was forgotten counts too."""
+    """Withhold a root that holds a purged text anywhere in its history, since a push sends that."""
     holders = {names.blob_id(root.read(path) or "") for path in local.files_holding(root, purger)}
     if head := root.head():
         with objects.opened(root) as store:
             rewriter = Rewriter(store, purger)
-            rewriter.history(head, lambda kind, data, _: packs.name_of(kind, data))
-        # If no blob holds it, then a name or a message does.
+            rewriter.history(head, without_saving)
+        # If no blob holds the text, a file name or a commit message may.
         holders = holders | rewriter.blobs if rewriter.blobs else rewriter.commits or holders
     if holders:
         withholding.withhold(project.home, root, holders)
-    if remotes.is_synced(project.home, root) or not (holders or targets.shows(root, purger)):
+    if remotes.is_synced(project.home, root) or not (holders or targets.is_in_files(root, purger)):
         return []
     return [
         f"{root.dir} is not synced, and holds a text that another machine purged. "
@@ -90,13 +93,13 @@ def _check_texts(project: Project, root: Root, purger: Purger) -> list[str]:
 
 
 def _check_topics(project: Project, root: Root, replay: Replay, old: str | None) -> list[str]:
-    """A purged topic that was moved here, or from here, and that this root has not sent yet."""
+    """Withhold a root whose unpushed commits move a purged topic into it or out of it."""
     topics = replay.topics
-    if not topics.blobs or root.scope == "archive" or old is None:
+    if not topics.blobs or root.holds_conversations or old is None:
         return []
     purged = {blob for blobs in topics.blobs.values() for blob in blobs}
     deleted, remote = list(topics.deleted(old)), remotes.load(project.home, root)
-    parents = lineage.recorded(root)
+    parents = History(root).parents()
     shared = [remote.shared] if remote else []
     sent = lineage.ancestors(lambda commit: parents.get(commit, []), shared)
     with closing(Versions(project)) as versions:

@@ -1,35 +1,40 @@
-"""Bringing a history that lacks a purge onto one that has it.
+"""Replaying a history that lacks a purge onto one that has it.
 
-No machine is told what was erased. Each old commit is paired with its twin in the purged history,
-the difference between the two shows what went, and the commits that have no twin lose the same.
+No machine is told what was purged. Each old commit is paired with its rewritten version, and their
+difference shows what was removed. The same is then removed from the commits that have no pair.
 """
 
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import pairwise
 
 from dulwich.objects import ShaFile, Tree
 from rapidfuzz.distance import Prefix
 
 from gitmem.errors import InvalidInput, StoreError
-from gitmem.formats import conversation, names, pointers, topic
-from gitmem.formats.merge.lists import align
+from gitmem.formats import alignment, conversation, names, pointers, topic
 from gitmem.formats.text import lines
-from gitmem.store.git import packs, refs, repository
+from gitmem.store.git import lineage, raw, refs, repository
 from gitmem.store.git.lineage import Graph
 from gitmem.store.git.objects import Objects
-from gitmem.store.history import walk
+from gitmem.store.history import markers
 from gitmem.store.purge import pairing, rewrite
 from gitmem.store.purge.purged_topics import PurgedTopics
-from gitmem.store.purge.purger import MARK, Purger, decode, exchange_of, is_erasable
-from gitmem.store.purge.resemblance import is_topic, words_of
-from gitmem.store.sync import validation
+from gitmem.store.purge.purger import (
+    MARK,
+    Purger,
+    decode,
+    exchange_of,
+    is_purgeable,
+    message_of,
+    texts_of,
+)
+from gitmem.store.purge.resemblance import is_topic, own_changes, words_of
 from gitmem.store.write.transaction import listing
 
 
 def remote_onto_purged(graph: Graph, tip: str, purged: str, shared: str) -> "Replay":
-    """For a remote that lacks this root's purge. `shared` is what it had at the last sync."""
+    """Replay a remote that lacks this root's purge. `shared` is its commit at the last sync."""
     history = graph.ancestors(tip)
     covered = pairing.rewritten_here(graph.objects.root, history)
     if shared in history:
@@ -38,7 +43,7 @@ def remote_onto_purged(graph: Graph, tip: str, purged: str, shared: str) -> "Rep
 
 
 def root_onto_purged(graph: Graph, old: str, purged: str, shared: str) -> "Replay":
-    """For a root that takes a purge. Commits that are off its branch show what went, too."""
+    """Replay a root that receives a purge. Commits off its branch also show what was purged."""
     root = graph.objects.root
     covered = _ancestors(graph, [shared, *refs.once_on_remote(root)], lacking=purged)
     tips = [*refs.own(root).values(), *refs.stashes(root), *refs.once_checked_out(root)]
@@ -46,20 +51,20 @@ def root_onto_purged(graph: Graph, old: str, purged: str, shared: str) -> "Repla
 
 
 def has_old_commits(graph: Graph, head: str, shared: str) -> bool:
-    """Whether the root took a purge with plain Git, which deletes nothing."""
+    """Whether the root pulled a purge with plain Git, which leaves the old commits on disk."""
     history = graph.ancestors(head)
     tips = {shared, *refs.once_checked_out(graph.objects.root)} - history
-    return pairing.has_old_self(graph, _ancestors(graph, tips) - history, history)
+    return pairing.has_pre_purge_commit(graph, _ancestors(graph, tips) - history, history)
 
 
 def _ancestors(graph: Graph, tips: Iterable[str], lacking: str | None = None) -> set[str]:
-    """Of the tips that Git still has; with `lacking`, of those without that history's purges."""
+    """The history of the tips that still exist. `lacking` skips tips that have all its purges."""
     objects, found = graph.objects, set[str]()
-    purges = validation.purges(objects, lacking)
+    purges = markers.purges(objects, lacking)
     for tip in filter(None, dict.fromkeys(tips)):
         with suppress(StoreError):
             commit = None if tip in found else refs.commit_of(objects, tip)
-            if commit and (lacking is None or purges - validation.purges(objects, commit)):
+            if commit and (lacking is None or purges - markers.purges(objects, commit)):
                 found |= graph.ancestors(commit)
     return found
 
@@ -71,46 +76,48 @@ class Replay:
         self, graph: Graph, old: str, purged: str, covered: set[str], others: Iterable[str]
     ) -> None:
         self.graph, self.objects = graph, graph.objects
-        self._clean = graph.ancestors(purged)
+        self._purged = graph.ancestors(purged)
         waiting: list[str] = []
-        seen = set(self._clean)
+        seen = set(self._purged)
         for tip in [old, *sorted(others)]:
-            waiting += (commits := walk.oldest_first(self.objects, tip, seen.__contains__))
+            waiting += (commits := lineage.oldest_first(self.objects, tip, seen.__contains__))
             seen.update(commits)
-        own_purges = validation.purges(self.objects, old) - validation.purges(self.objects, purged)
-        self._twins, self._doubtful = pairing.pair(
-            graph, waiting, self._clean, covered, both_purged=bool(own_purges)
+        own_purges = markers.purges(self.objects, old) - markers.purges(self.objects, purged)
+        self._new_ids, self._doubtful = pairing.pair(
+            graph, waiting, self._purged, covered, both_purged=bool(own_purges)
         )
-        self._purge = _InferredPurge(self.objects)
+        self._purge = InferredPurge(self.objects)
         self.purger, self.topics = self._purge.purger, self._purge.topics
-        for commit in filter(self._twins.__contains__, waiting):
-            self._purge.compare(*(self._read(each) for each in (commit, self._twins[commit])))
+        for commit in filter(self._new_ids.__contains__, waiting):
+            self._purge.compare(commit, self._new_ids[commit])
         self._unsure: set[str] = set()
-        self.head = self.twin(old)
+        self.head = self.rewritten(old)
 
-    def twin(self, tip: str) -> str:
-        """Of a commit, or of a tag."""
-        kind, data = packs.read(self.objects, tip)
-        if kind == packs.TAG:
-            data = rewrite.twin(data, [self.twin(packs.links(data)[0])], self.purger)
+    def rewritten(self, tip: str) -> str:
+        """The id of a commit or a tag on the purged history. Replays it if need be."""
+        kind, data = self.objects.read(tip)
+        if kind == raw.TAG:
+            data = rewrite.relink(data, [self.rewritten(raw.links(data)[0])], self.purger)
             return self.objects.add(ShaFile.from_raw_string(kind, data))
-        commits = walk.oldest_first(
-            self.objects, tip, lambda commit: commit in self._clean or commit in self._twins
+        commits = lineage.oldest_first(
+            self.objects,
+            tip,
+            lambda commit: commit in self._purged or commit in self._new_ids,
         )
         known, notes = -1, self.topics.notes
         # A later commit can show that an earlier one held a purged topic.
         while known != (known := self.topics.count()):
             self.topics.notes = dict(notes)
             for commit in commits:
-                self._twins[commit] = self._replay(commit, tip)
+                self._new_ids[commit] = self._replay(commit, tip)
         for commit in self._doubtful.intersection(commits):
-            if self._twins[commit] not in self._clean:
-                changes = self.objects.changes(self._first_parent(commit), commit)
+            if self._new_ids[commit] not in self._purged:
+                changes = own_changes(self.objects, commit)
                 self._unsure.update(changes or ["a commit's message"])
-        return self._twins.get(tip, tip)
+        return self._new_ids.get(tip, tip)
 
     def notes(self) -> list[str]:
-        """What the user has to be told."""
+        """Warnings for the user."""
         found = [note for _, note in sorted(self.topics.notes.items())]
         if self._unsure:
             which = listing(sorted(map(names.topic_name, self._unsure)), 8)
@@ -121,9 +128,9 @@ class Replay:
         return list(map(self.purger.text, found))
 
     def _replay(self, commit: str, tip: str) -> str:
-        """A commit's own changes, cleaned, on top of its first parent's twin."""
-        objects, topics, data = self.objects, self.topics, self._read(commit)
-        parents = [self._twins.get(parent, parent) for parent in objects.parents(commit)]
+        """Apply a commit's own changes, purged, on top of its rewritten first parent."""
+        objects, topics, data = self.objects, self.topics, self.objects.data(commit)
+        parents = [self._new_ids.get(parent, parent) for parent in objects.parents(commit)]
         changes = topics.changes(commit, tip)
         found = (topics.file(parent, path) for parent in parents for path in changes)
         had = list(filter(None, found)) if topics.lines or topics.cues else []
@@ -133,16 +140,16 @@ class Replay:
                 blob = self._index(blob, made, "".join(parents[:1]))
             made[self.purger.path(path)] = blob and self._purge.blob(path, blob, had)
         if repository.MARKER in made and parents:
-            # A purge of this side's own does not hold for the twin.
-            most = max(parents, key=lambda parent: len(validation.purges(objects, parent)))
+            # The purged history lacks this side's own purges, so the marker must not list them.
+            most = max(parents, key=lambda parent: len(markers.purges(objects, parent)))
             marker = topics.file(most, repository.MARKER)
             made[repository.MARKER] = marker or made[repository.MARKER]
         base = objects.commit(parents[0]).tree.decode() if parents else None
         tree = objects.add_tree(base, made) or objects.add(Tree())
-        if commit in self._doubtful:  # with the other's change id, it would be paired later
+        if commit in self._doubtful:  # drop the change id, or a later sync would pair it
             data = re.sub(rb"(?m)^Gitmem-Change: .*\n?", b"", data)
-        data = rewrite.twin(data, [tree, *parents], self.purger)
-        return objects.add(ShaFile.from_raw_string(packs.COMMIT, data))
+        data = rewrite.relink(data, [tree, *parents], self.purger)
+        return objects.add(ShaFile.from_raw_string(raw.COMMIT, data))
 
     def _index(self, blob: str, made: dict[str, str | None], parent: str) -> str:
         topics = self.topics
@@ -150,62 +157,57 @@ class Replay:
         self.purger.topics = dict.fromkeys(absent)
         return topics.index(blob, parent and topics.file(parent, names.INDEX), made, parent)
 
-    def _first_parent(self, commit: str) -> str | None:
-        return next(iter(self.objects.parents(commit)), None)
 
-    def _read(self, commit: str) -> bytes:
-        return packs.read(self.objects, commit)[1]
-
-
-class _InferredPurge:
-    """What a purge erased, learnt from the commits whose twins are known."""
+class InferredPurge:
+    """What a purge removed, inferred by comparing old commits with their rewritten versions."""
 
     def __init__(self, objects: Objects) -> None:
         self.objects, self.purger, self.topics = objects, Purger(), PurgedTopics(objects)
-        self._blobs: dict[tuple[str, str], str | None] = {}  # an old path and blob: its twin
+        self._blobs: dict[tuple[str, str], str | None] = {}  # new blobs, by path and old blob
         self._seen: dict[str, set[bytes]] = {}  # by folder
 
-    def compare(self, old: bytes, new: bytes) -> None:
-        """Learn from a commit and its twin."""
-        self._trees("", packs.links(old)[0], packs.links(new)[0])
-        self._texts(*(decode(commit.partition(b"\n\n")[2]) for commit in (old, new)))
+    def compare(self, commit: str, rewritten: str) -> None:
+        """Learn from a commit and its rewritten version."""
+        old, new = self._read(commit), self._read(rewritten)
+        self._trees("", raw.links(old)[0], raw.links(new)[0])
+        self._texts(message_of(old), message_of(new))
 
     def blob(self, path: str, blob: str, before: list[str]) -> str | None:
-        """A file's twin. `before` are the clean blobs that its commit changes."""
-        if twin := self._blobs.get((path, blob)):
-            return twin
+        """A file's purged blob. `before` are the purged blobs that its commit replaces."""
+        if new_id := self._blobs.get((path, blob)):
+            return new_id
         blob = self.topics.stripped(path, blob, before)
         if not self.purger.reads(path):
             return blob
         data = self.objects.data(blob)
-        clean = self.purger.version(self.objects.root.scope, path, data)
-        return None if clean is None else blob if clean == data else self.objects.add_blob(clean)
+        purged = self.purger.version(self.objects.root, path, data)
+        return None if purged is None else blob if purged == data else self.objects.add_blob(purged)
 
     def _trees(self, folder: str, old: str, new: str | None) -> None:
-        before = set(packs.entries(packs.read(self.objects, old)[1]))
+        before = set(raw.entries(self.objects.data(old)))
         fresh = before - self._seen.setdefault(folder, set())
         if not fresh:
             return
         self._seen[folder] |= fresh
-        after = before if new == old else set(packs.entries(self._read(new)))
-        added = {name: (mode, blob) for mode, name, blob in map(packs.fields, after - before)}
-        # The index last: it repeats only parts of a text.
-        changed = sorted(map(packs.fields, fresh - after), key=lambda e: (e[1] == names.INDEX, e))
+        after = before if new == old else set(raw.entries(self._read(new)))
+        added = {name: (mode, blob) for mode, name, blob in map(raw.fields, after - before)}
+        # Compare the index last, because it repeats only parts of a text.
+        changed = sorted(map(raw.fields, fresh - after), key=lambda e: (e[1] == names.INDEX, e))
         for mode, name, blob in changed:
             found = added.get(name if name in added else self._renamed(name, added))
-            twin, path = found[1] if found and found[0] == mode else None, folder + name
-            if mode == packs.FOLDER:
-                self._trees(f"{path}/", blob, twin)
-            elif mode != packs.SUBMODULE and path != repository.MARKER:
-                self._blobs[path, blob] = twin
-                # A conversation goes with its last exchange, but its session may have gone on.
-                if twin is None and self.objects.root.scope != "archive":
+            new_id, path = found[1] if found and found[0] == mode else None, folder + name
+            if mode == raw.FOLDER:
+                self._trees(f"{path}/", blob, new_id)
+            elif mode != raw.SUBMODULE and path != repository.MARKER:
+                self._blobs[path, blob] = new_id
+                # A conversation is deleted with its last exchange, but may gain new ones here.
+                if new_id is None and self.objects.root.holds_notes:
                     self.topics.add(path, blob)
                 else:
-                    self._files(path, self._read(blob), self._read(twin))
+                    self._files(path, self._read(blob), self._read(new_id))
 
     def _read(self, name: str | None) -> bytes:
-        return packs.read(self.objects, name)[1] if name else b""
+        return self.objects.data(name) if name else b""
 
     def _renamed(self, name: str, added: dict[str, tuple[bytes, str]]) -> str:
         stem = names.topic_name(name)
@@ -215,14 +217,16 @@ class _InferredPurge:
         return ""
 
     def _files(self, path: str, old: bytes, new: bytes) -> None:
-        scope = self.objects.root.scope
+        root = self.objects.root
         before, after = decode(old), decode(new)
-        if scope != "archive":
-            self.purger.cues.learn(f"{scope}:{path}", before, after)
-        if (self.purger.version(scope, path, old) or b"") == new:
+        if root.holds_notes:
+            self.purger.cues.learn(f"{root.scope}:{path}", before, after)
+        if (self.purger.version(root, path, old) or b"") == new:
             return
-        if scope == "archive":
-            ids = [set(map(exchange_of, _headings(side))) for side in (before, after)]
+        if root.holds_conversations:
+            ids = [
+                set(map(exchange_of, re.findall(r"(?m)^## .*", side))) for side in (before, after)
+            ]
             self.purger.exchanges |= ids[0] - ids[1]
             with suppress(InvalidInput):
                 mine, yours = (_parts(conversation.parse(side)) for side in (before, after))
@@ -237,7 +241,7 @@ class _InferredPurge:
         if not any(MARK in row for row in set(after.split("\n")) - set(before.split("\n"))):
             return
         if path == names.INDEX:
-            # Without the pointers that went whole, which would look like part of a text.
+            # Ignore pointers that were removed whole, or they would look like part of a text.
             listed = [pointers.by_path(side).keys() for side in (before, after)]
             gone = [p for p in listed[0] - listed[1] if self.purger.path(p) not in listed[1]]
             before = pointers.assign(before, dict.fromkeys(gone))
@@ -246,7 +250,7 @@ class _InferredPurge:
     def _topic(self, old: str, new: str) -> None:
         """Besides a text, a topic can lose cues, and the lines of a purged one joined into it."""
         (before, had), (after, has) = (topic.split_list(side, "cues") for side in (old, new))
-        # Cues that went whole would look like part of a text.
+        # Ignore cues that were removed whole, or they would look like part of a text.
         self._texts(*((old, new) if len(had) == len(has) else (before, after)))
         if len(had) > len(has):
             self.topics.cues |= {cue for cue in had if self.purger.text(cue) not in has}
@@ -263,21 +267,18 @@ class _InferredPurge:
         elif self._explains(old, new):
             return
         else:
-            edges = [(-1, -1), *align(before, after), (len(before), len(after))]
-            pairs = [
-                ("\n".join(before[i + 1 : stop_i]), "\n".join(after[j + 1 : stop_j]))
-                for (i, j), (stop_i, stop_j) in pairwise(edges)
-            ]
+            runs = alignment.changes(before, after)
+            pairs = [("\n".join(before[i]), "\n".join(after[j])) for i, j in runs]
         for one, other in pairs:
             if MARK in other and one != other:
                 self._explains(one, other)
 
     def _explains(self, old: str, new: str) -> bool:
-        """Whether erasing known texts, or some that are learnt here, makes `new` of `old`."""
-        if (clean := self.purger.text(old)) == new:
+        """Whether purging texts turns `old` into `new`. Remembers any new text that this needs."""
+        if (purged := self.purger.text(old)) == new:
             return True
-        for guess in [*_guesses(clean, new), *_guesses(old, new)]:
-            is_usable = all(map(is_erasable, guess))
+        for guess in [*_guesses(purged, new), *_guesses(old, new)]:
+            is_usable = all(map(is_purgeable, guess))
             if is_usable and Purger([*self.purger.texts, *guess]).text(old) == new:
                 # A cut summary shows only the start of a text, which may be common words.
                 for text in (text for text in guess if f"{text}…" not in old):
@@ -287,7 +288,7 @@ class _InferredPurge:
 
 
 def _guesses(old: str, new: str) -> Iterator[list[str]]:
-    """One text at every new mark; else at each mark whatever lies before the next known piece."""
+    """Guess that every new mark replaced the same text, then that each replaced its own."""
     if (marks := new.count(MARK) - old.count(MARK)) > 0:
         start = Prefix.similarity(old, new)
         yield [old[start : start + (len(old) - len(new)) // marks + len(MARK)]]
@@ -300,11 +301,7 @@ def _guesses(old: str, new: str) -> Iterator[list[str]]:
     yield [text for text in found if text != MARK]
 
 
-def _headings(said: str) -> list[str]:
-    return [row for row in said.split("\n") if row.startswith("## ")]
-
-
-def _parts(talk: conversation.Conversation) -> dict[object, str]:
-    found: dict[object, str] = {title.at: title.title for title in talk.titles}
-    found |= {(each.id, at): said for each in talk.exchanges for at, said in enumerate(each[2:])}
-    return found | {"session": talk.session}
+def _parts(parsed: conversation.Conversation) -> dict[object, str]:
+    found: dict[object, str] = {title.at: title.title for title in parsed.titles}
+    found |= {(e.id, key): text for e in parsed.exchanges for key, text in texts_of(e).items()}
+    return found | {"session": parsed.session}

@@ -1,4 +1,4 @@
-"""Whether one topic's text is another's, renamed or joined. Git records neither."""
+"""Detecting by their text that topics were renamed or joined, which Git does not record."""
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 from gitmem.formats import names, topic
 from gitmem.formats.text import bullet, heading, lines, one_line
+from gitmem.store.git.objects import Objects
 
 K = TypeVar("K", bound=Hashable)
 Phrases = frozenset[tuple[str, ...]]
@@ -23,25 +24,30 @@ def is_topic(path: str) -> bool:
     return path.endswith(".md") and names.kind(path) in ("topic", "conflict")
 
 
+def own_changes(objects: Objects, commit: str) -> dict[str, tuple[str | None, str | None]]:
+    """What a commit changes from its first parent."""
+    return objects.changes(next(iter(objects.parents(commit)), None), commit)
+
+
 def words_of(line: str) -> str:
     """A line without its marker and spacing, or "" if it has no words."""
     return one_line(bullet(line) or line) if any(map(str.isalnum, line)) else ""
 
 
 def statements(text: str) -> list[str]:
-    """Without front matter and headings, which unrelated topics share, unless there is no more."""
+    """A topic's lines. Front matter and headings count only if it has nothing else."""
     rows = lines(text)
-    header = topic.header_span(rows)
-    body = [row for at, row in enumerate(rows) if at not in header and not heading(row)[0]]
+    front = topic.header_span(rows)
+    body = [row for at, row in enumerate(rows) if at not in front and not heading(row)[0]]
     return list(filter(None, map(words_of, body))) or list(filter(None, map(words_of, rows)))
 
 
 def phrases(rows: Iterable[str]) -> Phrases:
-    """Each two neighbouring words, so that a line which was edited still matches in part."""
+    """Pairs of adjacent words, so that an edited line still matches in part."""
     found: set[tuple[str, ...]] = set()
     for row in rows:
         words = _WORD.findall(row.casefold())
-        found.update(pairwise(words) if len(words) > 1 else [tuple(words)] * len(words))
+        found.update([tuple(words)] if len(words) == 1 else pairwise(words))
     return frozenset(found)
 
 

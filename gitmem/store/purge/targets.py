@@ -1,4 +1,4 @@
-"""What a purge is to erase in each root, and the copies of it that it leaves."""
+"""What a purge must remove from each root, and which copies of it will remain."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -7,27 +7,28 @@ from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, names, pointers
+from gitmem.formats.text import decode_lenient
 from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.store.git import objects, packs
+from gitmem.store.history import reading
 from gitmem.store.history.cache import History
 from gitmem.store.purge import origins
 from gitmem.store.purge.origins import Place, Versions
-from gitmem.store.purge.purged_topics import TELLING_BYTES
-from gitmem.store.purge.purger import Purger, encode, telling_lines
+from gitmem.store.purge.purged_topics import DISTINCTIVE_BYTES
+from gitmem.store.purge.purger import Purger, distinctive_lines, encode
 from gitmem.store.purge.resemblance import Texts, statements
-from gitmem.store.write import topics
 
 OLD_PROFILE = f"{names.PROFILE}.bak"  # a write takes it into history
-_SIGN_BYTES = 24
+_SEARCH_BYTES = 24
 
 
 class Target(NamedTuple):
     kind: str
     purgers: dict[Root, Purger]
-    signs: list[str]  # a file that holds one of these has a copy
-    copies: tuple[str, ...] = ()  # found beforehand, since that takes the erased versions
+    search_strings: list[str]  # a file that holds one of these has a copy
+    copies: tuple[str, ...] = ()  # found before the purge, while the old versions exist
 
 
 def of_text(project: Project, text: str, scope: str | None) -> Target:
@@ -35,56 +36,55 @@ def of_text(project: Project, text: str, scope: str | None) -> Target:
 
 
 def of_exchange(project: Project, exchange: str) -> Target:
-    """With those that dedupe dropped as duplicates of it."""
+    """An exchange, and those that dedupe dropped as its duplicates."""
     root = project.root("archive")
     return Target("exchange", {root: Purger(exchanges=_duplicates(root, exchange))}, [exchange])
 
 
 def of_topic(project: Project, name: str, scope: str | None) -> Target:
-    """With its conflict copies, the other names that it had, and the topics joined into it."""
+    """A topic, its conflict copies, its other names, and the topics joined into it."""
     if names.file_path(name) == names.INDEX:
         raise InvalidInput("The index cannot be purged.", "Purge a topic, or use --text.")
-    roots = [root for root in project.roots(scope or "both")[::-1] if root.scope != "archive"]
+    roots = [root for root in project.roots(scope or "both")[::-1] if root.holds_notes]
     with closing(Versions(project)) as versions:
         now = [(root, set(root.scan())) for root in roots]
         ever = [(root, set(versions.by_path(root))) for root in roots]
         for root, paths in now + ever:
-            if path := topics.existing(name, paths):
+            if path := names.existing(name, paths):
                 return _topic(versions, Place(root, path))
     known = [path for _, paths in ever for path in paths]
-    raise topics.missing(name, " or ".join(root.scope for root in roots), known)
+    raise reading.missing(name, " or ".join(root.scope for root in roots), known)
 
 
 def kept(root: Root, purger: Purger, path: str, data: bytes) -> bytes | None:
     """What a purge leaves of a file."""
-    if purger.topics and purger.drops(path, names.blob_id(data.decode("utf-8", "replace"))):
+    if purger.topics and purger.drops(path, names.blob_id(decode_lenient(data))):
         return None
-    return purger.content(root.scope, path, data) if purger.reads(path) else data
+    return purger.content(root, path, data) if purger.reads(path) else data
 
 
 def left(project: Project, target: Target) -> Iterator[str]:
-    """The files beside and within memory that hold it still, once it is purged."""
-    finder = Purger(target.signs)
-    wide = [sign.encode("utf-16-le") for sign in target.signs]
+    """The files that will still hold a copy after the purge."""
+    finder = Purger(target.search_strings)
+    utf16 = [each.encode("utf-16-le") for each in target.search_strings]
     for root in dict.fromkeys([*target.purgers, *project.roots()]):
         for place, data in _files(root, target.purgers.get(root, Purger())):
-            if finder.holds_text(data) or any(sign in data for sign in wide):
+            if finder.holds_text(data) or any(each in data for each in utf16):
                 yield finder.text(place) if target.kind == "text" else place
         if root in target.purgers:
             yield from _other_repositories(root)
         if target.kind == "exchange":
-            query = "SELECT DISTINCT path FROM sources WHERE exchange = ?"
-            learnt = (
-                os.path.join(root.dir, *row) for row in History(root).query(query, *target.signs)
+            sources = History(root).sources(exchange=target.search_strings[0])
+            yield from filter(
+                os.path.exists, (os.path.join(root.dir, path) for *_, path in sources)
             )
-            yield from filter(os.path.exists, learnt)
     yield from target.copies
     with suppress(OSError), open(project.home.config_path, "rb") as file:
         if target.kind == "text" and finder.holds_text(file.read()):
             yield project.home.config_path
 
 
-def shows(root: Root, purger: Purger) -> bool:
+def is_in_files(root: Root, purger: Purger) -> bool:
     """Whether any of a root's files holds one of the texts now."""
     return any(purger.holds_text(data) for _, data in _files(root, Purger()))
 
@@ -119,45 +119,45 @@ def _topic(versions: Versions, start: Place) -> Target:
     for place, blobs in found.items():
         purger = purgers.setdefault(place.root, Purger())
         purger.topics[place.path] = blobs
-        if place != start and (line := _namesakes_pointer(versions, place, blobs)):
+        if place != start and (line := _pointer_to_keep(versions, place, blobs)):
             purger.spared_pointers.add(line)
     purgers[start.root].topics[start.path] = None
     written = [edit.new for edit in versions.of(start) if edit.new]
     last = versions.current(start) or "".join(written[-1:])
-    signs = telling_lines(versions.texts.read(last), _SIGN_BYTES) if last else []
+    strings = distinctive_lines(versions.texts.read(last), _SEARCH_BYTES) if last else []
     copies = list(_copies(versions, purgers, {blob for each in found.values() for blob in each}))
     try:
         start.root.read(start.path)
     except InvalidInput:  # gitmem never deletes a file that it could not commit
         copies.append(os.path.join(start.root.dir, start.path))
-    return Target("topic", purgers, signs, tuple(copies))
+    return Target("topic", purgers, strings, tuple(copies))
 
 
-def _namesakes_pointer(versions: Versions, place: Place, erased: set[str]) -> str | None:
-    """The pointer of a later topic of the same name, unless it is still the erased one's."""
+def _pointer_to_keep(versions: Versions, place: Place, purged: set[str]) -> str | None:
+    """The pointer of a later topic of the same name, unless it is still the purged one's."""
     current = versions.current(place)
-    if current is None or current in erased:
+    if current is None or current in purged:
         return None
     line = pointers.line_of(place.root.read(names.INDEX), place.path)
     if line == pointers.derive(place.path, versions.texts.read(current)):
         return line
     for edit in versions.of(place):
-        if edit.old in erased and edit.new not in erased:
+        if edit.old in purged and edit.new not in purged:
             index = versions.at(Place(place.root, names.INDEX), edit.parents[0])
             if index and line == pointers.line_of(versions.texts.read(index), place.path):
                 return None
     return line
 
 
-def _copies(versions: Versions, purgers: dict[Root, Purger], erased: set[str]) -> Iterator[str]:
-    """The other notes that have, or once had, a line of any erased version."""
+def _copies(versions: Versions, purgers: dict[Root, Purger], purged: set[str]) -> Iterator[str]:
+    """The other notes that have, or once had, a line of any purged version."""
     read = versions.texts.read
-    rows = {row for blob in erased for row in statements(read(blob))}
-    telling = {row for row in rows if len(encode(row)) >= TELLING_BYTES}
+    rows = {row for blob in purged for row in statements(read(blob))}
+    distinctive = {row for row in rows if len(encode(row)) >= DISTINCTIVE_BYTES}
 
     def is_copy(blob: str) -> bool:
         own = statements(read(blob))
-        return not telling.isdisjoint(own) or (blob in erased and bool(own))
+        return not distinctive.isdisjoint(own) or (blob in purged and bool(own))
 
     for root in dict.fromkeys([*purgers, *versions.project.roots("both")]):
         purger = purgers.get(root, Purger())
@@ -168,16 +168,16 @@ def _copies(versions: Versions, purgers: dict[Root, Purger], erased: set[str]) -
                 yield os.path.join(root.dir, path)
             elif any(map(is_copy, stay)):
                 yield f"{os.path.join(root.dir, path)} (in history)"
-        subjects = History(root).query("SELECT subject FROM commits WHERE change = id")
-        if any(row in subject for (subject,) in subjects for row in telling):
+        subjects = [commit.subject for commit in History(root).log() if commit.change == commit.id]
+        if any(row in subject for subject in subjects for row in distinctive):
             yield f"{root.dir} (in the subject of a plain Git commit)"
 
 
 def _duplicates(root: Root, exchange: str) -> set[str]:
-    """Dedupe does not name the exchange that it kept: that is the one most like the dropped one."""
+    """A dedupe commit does not name the exchange that it kept, so take the most similar one."""
     found, history = {exchange}, History(root)
-    said: dict[str, str] = {}
-    texts = Texts(said.__getitem__)
+    by_id: dict[str, str] = {}
+    texts = Texts(by_id.__getitem__)
     with objects.opened(root) as store:
 
         def exchanges(blobs: Iterable[str | None]) -> set[str]:
@@ -185,7 +185,7 @@ def _duplicates(root: Root, exchange: str) -> set[str]:
             for blob in filter(None, blobs):
                 with suppress(InvalidInput):
                     for each in conversation.parse(store.text(blob, "") or "").exchanges:
-                        said[each.id] = f"{each.question}\n{each.answer}"
+                        by_id[each.id] = f"{each.question}\n{each.answer}"
                         ids.add(each.id)
             return ids
 
@@ -196,7 +196,8 @@ def _duplicates(root: Root, exchange: str) -> set[str]:
             for dropped in sorted(before - after):
                 if any(texts.resembles(dropped, each) for each in found & after):
                     closest = texts.closest(dropped, {each: each for each in after})
-                    found.update([dropped] * (not found.isdisjoint(closest)))
+                    if found.intersection(closest):
+                        found.add(dropped)
         if found != {exchange}:  # a revert may have brought one back
             found -= exchanges(history.blobs().values()) - {exchange}
     return found

@@ -1,12 +1,13 @@
-"""Keeping a root from sending what was purged from another root.
+"""Stop a root from pushing while it holds what was purged from another root.
 
-The note names the objects that hold it, so that a purge of something else does not release it.
-Each has a line: its id, and then its topic's name if it was a topic that was purged.
+The `.withheld` file lists the objects that hold it, so that an unrelated purge does not release
+the root. Each line has an object's id and, if a topic was purged, the topic's name.
 """
 
 import shlex
 from collections.abc import Iterable
 
+from gitmem.formats.text import decode_lenient
 from gitmem.home import disk
 from gitmem.home.project import Home
 from gitmem.home.roots import Root
@@ -19,12 +20,12 @@ def withhold(home: Home, root: Root, holders: Iterable[str], topic: str = "") ->
     _save(home, root, _holders(home, root) | {(holder, topic) for holder in holders})
 
 
-def release_if_clean(home: Home, objects: Objects, head: str | None) -> None:
-    """Call it when a purge takes the root to `head`."""
+def release_if_purged(home: Home, objects: Objects, head: str | None) -> None:
+    """Let the root push again if the history of `head` has none of the listed objects."""
     root = objects.root
     if remotes.is_withheld(home, root):
-        history = set(lineage.lacking(objects, head, ()) if head else [])
-        if left := {each for each in _holders(home, root) if each[0] in history}:
+        history = set(lineage.missing_objects(objects, head, ()) if head else [])
+        if left := {(holder, topic) for holder, topic in _holders(home, root) if holder in history}:
             _save(home, root, left)
         else:
             remotes.release(home, root)
@@ -45,7 +46,7 @@ def notice(home: Home, root: Root) -> str:
 
 
 def _holders(home: Home, root: Root) -> set[tuple[str, str]]:
-    rows = (disk.read(_path(home, root)) or b"").decode("utf-8", "replace").splitlines()
+    rows = decode_lenient(disk.read(_path(home, root))).splitlines()
     return {row.partition(" ")[::2] for row in rows}
 
 

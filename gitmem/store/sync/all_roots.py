@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from gitmem.errors import GitmemError, InvalidInput, SyncError
-from gitmem.home import failures
+from gitmem.home import failures, scopes
 from gitmem.home.project import Project
-from gitmem.home.roots import SCOPES, Root
+from gitmem.home.roots import Root
 from gitmem.store.history.message import Actor
 from gitmem.store.purge import withholding
 from gitmem.store.remote import branches, destinations, remotes, transport
 from gitmem.store.remote.destinations import Destination
-from gitmem.store.remote.git_program import Manner
+from gitmem.store.remote.git_program import TransferOptions
 from gitmem.store.sync import first_push, survey, sync_failures
 from gitmem.store.sync.one_root import RootSync
 from gitmem.store.sync.one_root import Synced as Synced
@@ -36,11 +36,11 @@ def sync(
     if url is not None:
         url = remotes.checked_url(url)
         transport.prepare(url)
-    manner = Manner(actor.project.settings.sync_timeout_ms / 1000, False, progress)
-    request = _Request(actor, manner, pull, push, confirm)
+    options = TransferOptions(actor.project.settings.sync_timeout_ms / 1000, False, progress)
+    request = _Request(actor, options, pull, push, confirm)
     if scope == "all" and url is not None:
         return request.set_up(url)
-    if url is not None or branch is not None or scope in SCOPES:
+    if url is not None or branch is not None or scope in scopes.SYNCED:
         if scope and not pull:
             remotes.release(actor.project.home, actor.project.root(scope))
         return request.one_root(actor.project.root(scope or "global"), url, branch)
@@ -48,11 +48,11 @@ def sync(
 
 
 def run_job(project: Project, payload: Any = None, hosted: object = None) -> None:
-    """The background sync. It asks for nothing, and what a person should know goes to `status`."""
+    """The background sync. It asks no questions, and its warnings go to `status`."""
     if project.settings.sync_auto:
-        manner = Manner(project.settings.sync_timeout_ms / 1000, background=True)
+        options = TransferOptions(project.settings.sync_timeout_ms / 1000, background=True)
         chosen = destinations.remembered(project, None, remotes.default_url(project.home))
-        for synced in _Request(Actor(project), manner).run(destinations.enabled(chosen)):
+        for synced in _Request(Actor(project), options).run(destinations.enabled(chosen)):
             for warning in synced.warnings:
                 failures.record(project.home, "sync warning", warning)
 
@@ -63,19 +63,19 @@ class _Request:
     def __init__(
         self,
         actor: Actor,
-        manner: Manner,
+        options: TransferOptions,
         pull: bool = True,
         push: bool = True,
         confirm: Callable[[], bool] | None = None,
     ) -> None:
-        self.actor, self.manner, self.confirm = actor, manner, confirm
+        self.actor, self.options, self.confirm = actor, options, confirm
         self.pull, self.push = pull, push
         self.project, self.home = actor.project, actor.project.home
 
     def set_up(self, url: str) -> list[Synced]:
         """Make `url` the remote of global memory, and of each project that has none of its own."""
         main = destinations.named(self.project, self.project.root("global"), url, None)
-        with survey.opened(main, self.manner) as remote:
+        with survey.opened(main, self.options) as remote:
             remote.check_new_branch(branches.PREFIX)
             remote.check_new_branch(main.remote.branch)
             cautions = _cautions(remote)
@@ -101,12 +101,12 @@ class _Request:
         chosen = destinations.named(self.project, root, url, branch)
         before, cautions = remotes.load(self.home, root), []
         if not chosen.remote.is_same(before):
-            with survey.opened(chosen, self.manner) as remote:
+            with survey.opened(chosen, self.options) as remote:
                 remote.check_new_branch(chosen.remote.branch)
                 cautions = _cautions(remote)
         self._approve([chosen], cautions)
         (done,) = self.run([chosen], exact=branch is not None)
-        if not self.manner.progress:
+        if not self.options.progress:
             done = replace(done, warnings=(*done.warnings, *cautions))
         done = replace(done, warnings=(*done.warnings, *destinations.left_behind(chosen, before)))
         if url is None or root.owner:
@@ -129,9 +129,9 @@ class _Request:
     def _approve(self, chosen: list[Destination], cautions: list[str]) -> None:
         """Say what will be sent for the first time, and let the user stop it."""
         lines = [*filter(None, map(first_push.describe, chosen))] if self.push else []
-        if self.manner.progress:
+        if self.options.progress:
             for line in [*lines, *cautions]:
-                self.manner.progress(line)
+                self.options.progress(line)
         if (lines or cautions) and self.push and self.confirm and not self.confirm():
             raise SyncError("Nothing was sent, and no remote was changed.")
 
@@ -139,15 +139,15 @@ class _Request:
         self, done: list[Synced], through: Destination, *, thorough: bool
     ) -> list[Synced]:
         """Add what else a remote holds to the result of a root that has just synced with it."""
-        facts: dict[str, Any]
+        fields: dict[str, Any]
         root = through.root
         at = [(each.scope, each.project) for each in done].index((root.scope, root.owner))
         try:
-            with survey.opened(through, self.manner) as remote:
-                facts = {"unclaimed": tuple(remote.unclaimed(self.project, thorough=thorough))}
+            with survey.opened(through, self.options) as remote:
+                fields = {"unclaimed": tuple(remote.unclaimed(self.project, thorough=thorough))}
         except GitmemError as error:
-            facts = {"warnings": (*done[at].warnings, f"Its other branches are unknown: {error}")}
-        return [*done[:at], replace(done[at], **facts), *done[at + 1 :]]
+            fields = {"warnings": (*done[at].warnings, f"Its other branches are unknown: {error}")}
+        return [*done[:at], replace(done[at], **fields), *done[at + 1 :]]
 
     def run(
         self,
@@ -159,7 +159,9 @@ class _Request:
         """One root's failure does not keep the others from syncing."""
         synced = dict(earlier or {})
         failed: dict[Root, GitmemError] = {}
-        syncs = {each.root: RootSync(self.actor, each, self.manner, exact=exact) for each in chosen}
+        syncs = {
+            each.root: RootSync(self.actor, each, self.options, exact=exact) for each in chosen
+        }
 
         def attempt(root: Root, push: bool) -> None:
             try:
@@ -169,7 +171,7 @@ class _Request:
             except GitmemError as error:
                 failed[root] = error
 
-        # Any root may bring a purge of what an earlier one is about to send, so they pull first.
+        # Later roots pull first: one may receive a purge of what an earlier one would push.
         later = list(syncs)[1:] if self.pull and self.push else []
         pulled = [root for root in later if syncs[root].has_synced_before()]
         for root in pulled:
@@ -185,7 +187,7 @@ class _Request:
                 if not any(warning in other.warnings for other in synced.values()):
                     synced[root] = replace(each, warnings=(*each.warnings, warning))
         failure = self._failure(synced, failed) if failed else None
-        if failure and self.manner.background:
+        if failure and self.options.background:
             sync_failures.note(self.home, failed, failure)
         if synced and self.push:
             sync_failures.resolve(self.home, synced)
@@ -204,8 +206,8 @@ class _Request:
         parts += dict.fromkeys(map(str, failed.values()))
         if synced:
             parts.append(f"The rest was synced: {', '.join(map(name, synced))}.")
-        said = " ".join(parts)
-        parts += [line for each in synced.values() for line in each.warnings if line not in said]
+        summary = " ".join(parts)
+        parts += [line for each in synced.values() for line in each.warnings if line not in summary]
         return SyncError(" ".join(parts))
 
 

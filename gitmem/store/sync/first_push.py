@@ -5,7 +5,7 @@ from contextlib import suppress
 from gitmem.errors import GitmemError
 from gitmem.formats import names
 from gitmem.formats.text import counted
-from gitmem.store.git import lineage
+from gitmem.store.history.cache import History
 from gitmem.store.remote import remotes
 from gitmem.store.remote.destinations import Destination
 from gitmem.store.write.transaction import listing
@@ -20,12 +20,12 @@ def describe(destination: Destination) -> str:
     paths, commits = [], 0
     with suppress(GitmemError, OSError):  # the root's own sync reports it
         paths = sorted(root.scan())
-        commits = len(lineage.recorded(root))
+        commits = len(History(root).parents())
     if not paths and not commits:
         return ""
     contents = counted(len(paths), "file")
     if topics := [names.topic_name(path) for path in paths if path != names.INDEX]:
-        contents += f" ({listing(topics, 2 if root.scope == 'archive' else 5)})"
+        contents += f" ({listing(topics, 2 if root.holds_conversations else 5)})"
     if commits:
         contents += f" and the whole history of {counted(commits, 'commit')}"
         contents += ", with all that was ever forgotten"

@@ -1,4 +1,4 @@
-"""Joining two histories with the one merge."""
+"""Merging a root's history with its remote's, using the three-way merge that revert also uses."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from gitmem.formats.merge.three_way import Side, merge
 from gitmem.store.git import repository
 from gitmem.store.git.lineage import Graph
 from gitmem.store.git.objects import Objects
-from gitmem.store.history import message
+from gitmem.store.history import markers, message
 from gitmem.store.purge import pairing, replay
 from gitmem.store.sync import validation
 
@@ -25,10 +25,10 @@ class Plan(NamedTuple):
 
     old: str | None
     new: str
-    theirs: str  # the remote's commit, or its clean twin
-    news: int  # commits that come in
+    theirs: str  # the remote's commit, or its replay onto this root's purge
+    incoming: int  # how many commits come in
     notes: list[str]
-    erased: replay.Replay | None  # of the root's own history, if a purge comes in
+    replayed: replay.Replay | None  # the root's own history, if it receives a purge
     sends_purge: bool
     both_purged: bool
 
@@ -36,29 +36,31 @@ class Plan(NamedTuple):
 def plan(
     graph: Graph, old: str | None, tip: str, trailers: Iterable[message.Trailer], shared: str
 ) -> Plan:
-    """The side that lacks a purge is first carried onto the other's history."""
+    """If one side lacks a purge, it is first replayed onto the other's history."""
     objects = graph.objects
-    mine, yours = validation.purges(objects, old), validation.purges(objects, tip)
-    ours, theirs, erased, notes = old, tip, None, list[str]()
+    mine, yours = markers.purges(objects, old), markers.purges(objects, tip)
+    ours, theirs, replayed, notes = old, tip, None, list[str]()
     if old and (mine or yours):
         here, there = graph.ancestors(old), graph.ancestors(tip)
         if yours - mine or (yours == mine and pairing.purged_commits_remerged(graph, here, there)):
-            erased = replay.root_onto_purged(graph, old, tip, shared)
-            ours, notes = erased.head, erased.notes()
+            replayed = replay.root_onto_purged(graph, old, tip, shared)
+            ours, notes = replayed.head, replayed.notes()
         elif mine - yours or pairing.purged_commits_remerged(graph, there, here):
             remote = replay.remote_onto_purged(graph, tip, old, shared)
             theirs, notes = remote.head, remote.notes()
         elif replay.has_old_commits(graph, old, shared):
-            erased = replay.root_onto_purged(graph, old, old, shared)
+            replayed = replay.root_onto_purged(graph, old, old, shared)
     new = ours or theirs
-    if news := len(graph.ancestors(theirs) - graph.ancestors(ours)):
+    if incoming := len(graph.ancestors(theirs) - graph.ancestors(ours)):
         usable, aside = validation.quarantine(objects, theirs, ours)
         new, renamed = validation.join_folders(
             objects, _join(graph, ours, usable, trailers, shared)
         )
         notes += [*(f"{path!r} was set aside: {why}." for path, why in aside.items()), *renamed]
-    sends = not erased and (theirs != tip or mine > yours)
-    return Plan(old, new, theirs, news, notes, erased, sends, bool(yours - mine and mine - yours))
+    sends = not replayed and (theirs != tip or mine > yours)
+    return Plan(
+        old, new, theirs, incoming, notes, replayed, sends, bool(yours - mine and mine - yours)
+    )
 
 
 def _join(
@@ -68,10 +70,10 @@ def _join(
     trailers: Iterable[message.Trailer],
     shared: str,
 ) -> str:
-    """A commit that has both histories: one of the two if that will do, else a new one.
+    """A commit that contains both histories: a fast-forward if possible, else a new merge.
 
-    `shared` is what the remote had at the last sync. If it was rewritten since, what it lost is
-    no deletion, and what was deleted here since then is no news.
+    `shared` is the remote's commit at the last sync. If a force push has dropped it, it is merged
+    in too. Then lost files do not count as deleted, and files deleted here do not come back.
     """
     mine, yours = graph.ancestors(ours), graph.ancestors(theirs)
     if ours is None or ours in yours:
@@ -80,15 +82,14 @@ def _join(
         return ours
     objects = graph.objects
     start = _State((ours,), objects.files(ours))
-    other = _together(graph, [shared, theirs] if shared in mine - yours else [theirs])
+    other = _merge_all(graph, [shared, theirs] if shared in mine - yours else [theirs])
     files = _merge(graph, start, other).files
     changes = {path: files.get(path) for path in {*files, *start.files}}
     changes = {path: blob for path, blob in changes.items() if blob != start.files.get(path)}
-    trailers = [("Op", "merge"), ("Change", message.new_change_id()), *trailers]
-    return objects.add_commit([ours, theirs], changes, message.render("merge: sync", trailers))
+    return validation.add_merge(objects, [ours, theirs], changes, "sync", trailers)
 
 
-def _together(graph: Graph, commits: list[str]) -> _State:
+def _merge_all(graph: Graph, commits: list[str]) -> _State:
     state = _State((), {})
     for commit in commits:
         other = _State((commit,), graph.objects.files(commit))
@@ -98,8 +99,8 @@ def _together(graph: Graph, commits: list[str]) -> _State:
 
 def _merge(graph: Graph, ours: _State, theirs: _State) -> _State:
     objects = graph.objects
-    # Either of several bases alone would lack a change, whose revert would then go unseen.
-    base = _together(graph, graph.bases(ours.commits, theirs.commits))
+    # Merge all the bases: a single one may lack a change, and its revert would then be missed.
+    base = _merge_all(graph, graph.bases(ours.commits, theirs.commits))
     paths = [p for p in {*base.files, *theirs.files} if base.files.get(p) != theirs.files.get(p)]
     merged = merge(
         [path for path in paths if path.endswith(".md")],
@@ -113,9 +114,7 @@ def _merge(graph: Graph, ours: _State, theirs: _State) -> _State:
     for path in paths:
         if not path.endswith(".md") and ours.files.get(path) == base.files.get(path):
             files[path] = theirs.files.get(path)
-    if validation.purges(objects, theirs.commits[-1]) - validation.purges(
-        objects, ours.commits[-1]
-    ):
+    if markers.purges(objects, theirs.commits[-1]) - markers.purges(objects, ours.commits[-1]):
         files[repository.MARKER] = theirs.files[repository.MARKER]
     kept = {path: blob for path, blob in files.items() if blob}
     return _State(ours.commits + theirs.commits, kept)
@@ -125,7 +124,7 @@ def _side(objects: Objects, state: _State) -> Side:
     def read(path: str) -> str | None:
         try:
             return objects.text(state.files.get(path), path)
-        except InvalidInput:  # committed with plain Git, and set aside since
+        except InvalidInput:  # committed with plain Git, and since quarantined
             return objects.text(validation.last_usable(objects, state.commits[0], path), path)
 
     return read

@@ -1,4 +1,4 @@
-"""One root's sync: commit outside edits, fetch, merge, push, and retry if another was first.
+"""One root's sync: commit outside edits, fetch, merge, push, and retry if the push lost a race.
 
 The root is locked only while its branch moves, never during a transfer.
 """
@@ -13,17 +13,18 @@ from typing import Any, Literal
 from gitmem.errors import GitmemError, SyncError
 from gitmem.formats import names
 from gitmem.home import auto_sync, placement
-from gitmem.store.git import lineage, locks, objects, packs, repository
+from gitmem.store.git import lineage, locks, objects, packs, repack, repository
 from gitmem.store.git.lineage import Graph
+from gitmem.store.history.cache import History
 from gitmem.store.history.message import Actor
-from gitmem.store.purge import pairing, received, withholding
+from gitmem.store.purge import finish, pairing, received, withholding
 from gitmem.store.remote import branches, forwards, remotes, transport
 from gitmem.store.remote.destinations import Destination
-from gitmem.store.remote.git_program import Manner
+from gitmem.store.remote.git_program import TransferOptions
 from gitmem.store.remote.remotes import Remote
 from gitmem.store.repair import mending
 from gitmem.store.sync import merge_commits, survey, validation
-from gitmem.store.write import followup, transaction, upkeep
+from gitmem.store.write import followup, transaction
 from gitmem.store.write.transaction import Transaction
 
 _TRIES = 10
@@ -54,19 +55,22 @@ class Synced:
 
 
 class RootSync:
-    """One root's sync."""
-
     def __init__(
-        self, actor: Actor, destination: Destination, manner: Manner, *, exact: bool = False
+        self,
+        actor: Actor,
+        destination: Destination,
+        options: TransferOptions,
+        *,
+        exact: bool = False,
     ) -> None:
         """With `exact` the user has just named the branch, so no forward is followed."""
         self.exact = exact
         project, root, remote = self.destination = destination
         self.actor, self.root, self.remote = actor._replace(project=project), root, remote
-        self.manner = manner._replace(settings_of=destination.git_dir_for_settings())
+        self.options = options._replace(settings_of=destination.git_dir_for_settings())
         self.home = actor.project.home
         self.done = Synced(root.scope, remotes.shown(remote.url), remote.branch, project=root.owner)
-        self.is_new = True  # and so not remembered until it has worked
+        self.is_new = True  # a new remote is saved only once a sync with it has worked
         self.saved: Remote | None = None
         self.sends_purge = False
 
@@ -76,7 +80,7 @@ class RootSync:
 
     def sync(self, pull: bool, push: bool) -> Synced:
         """It may be called again, and its result then covers both calls."""
-        lineage.check_whole(self.root)
+        repository.refuse_shallow(self.root)
         before = self.done.received
         with remotes.locked(self.home, self.root):
             self.root = placement.current(self.root)  # a relocation may have held that lock
@@ -86,16 +90,16 @@ class RootSync:
             if saved and saved.is_same(chosen):
                 self.is_new = False
                 self.remote = replace(saved, inherited=chosen.inherited)
-            elif self.manner.background:
+            elif self.options.background:
                 self.remote = replace(chosen, unannounced=True)
-            mending.before_sync(self.root, self.remote, self.manner)
-            upkeep.finish_purge(self.root, self.actor)
+            mending.before_sync(self.root, self.remote, self.options)
+            finish.finish_purge(self.root, self.actor)
             self._commit_edits()
             try:
-                self._exchange(pull, push)
+                self._transfer(pull, push)
             finally:
-                upkeep.finish_purge(self.root, self.actor)
-        if (arrived := self.done.received - before) and self.manner.background:
+                finish.finish_purge(self.root, self.actor)
+        if (arrived := self.done.received - before) and self.options.background:
             auto_sync.note_arrival(self.home)
         if arrived and not self.done.purge:
             followup.schedule(self.root, self.actor.project, commits=arrived, sync=False)
@@ -111,27 +115,29 @@ class RootSync:
         has_new_origin = self.destination.remote.origin_branch != self.remote.origin_branch
         return is_ahead or has_new_origin or self.sends_purge or self.remote.only_pulled
 
-    def _exchange(self, pull: bool, push: bool) -> None:
+    def _transfer(self, pull: bool, push: bool) -> None:
         refused: tuple[str | None, GitmemError] | None = None
-        with transport.connect(self.root, self.remote.url, self.manner) as (way, scratch):
-            graph = Graph(scratch)
+        with transport.connect(self.root, self.remote.url, self.options) as (connection, scratch):
+            graph = Graph(scratch, History(self.root).parents())
             for attempt in range(_TRIES):
-                tip = self._fetch(way, graph)
+                tip = self._fetch(connection, graph)
                 if refused and refused[0] == tip and attempt > 1:
                     break  # nobody else is pushing, so the refusal stands
                 try:
-                    head = self._take(graph, tip, pull)
+                    head = self._pull(graph, tip, pull)
                     if push and head and head != tip:
-                        self._push(way, graph, tip, head)
+                        self._push(connection, graph, tip, head)
                 except (transport.Rejected, transaction.BranchMoved) as error:
                     refused = tip, error
                     time.sleep(random.uniform(0, 0.05 * (attempt + 1)))
                 else:
                     only_pulled = not push and (self.is_new or self.remote.only_pulled)
-                    self._note(synced_at=time.time(), only_pulled=only_pulled)
+                    self._update(synced_at=time.time(), only_pulled=only_pulled)
                     if push:
-                        self._forward_origin(way, graph)
-                    return self._remember(is_old_gone=push and self._drop_old_branch(way, graph))
+                        self._forward_origin(connection, graph)
+                    return self._remember(
+                        is_old_gone=push and self._drop_old_branch(connection, graph)
+                    )
         assert refused
         raise refused[1]
 
@@ -146,36 +152,36 @@ class RootSync:
                 held.commit(draft, "import")
             self._warn(held.warnings)
 
-    def _fetch(self, way: transport.Transport, graph: Graph) -> str | None:
-        """The remote's commit, with its history vetted and in the scratch repository."""
-        if tip := way.fetch(self.remote.branch) or self._fetch_forwarded(way):
+    def _fetch(self, connection: transport.Transport, graph: Graph) -> str | None:
+        """The remote's commit, with its history validated and in the scratch repository."""
+        if tip := connection.fetch(self.remote.branch) or self._fetch_forwarded(connection):
             validation.check_memory(graph.objects, tip, self.where)
             validation.check_history(
                 graph.objects, tip, graph.ancestors(self.root.head()), self.where
             )
         return tip
 
-    def _fetch_forwarded(self, way: transport.Transport) -> str | None:
-        """The branch is not there. Change to the one that another machine has forwarded it to."""
+    def _fetch_forwarded(self, connection: transport.Transport) -> str | None:
+        """Follow the forward that another machine left in place of the missing branch."""
         missing = self.remote.branch
         if self.exact or not branches.counterpart(missing, "project"):
             return None
-        branch = forwards.resolve(missing, self.root.scope, way.branches())
+        branch = forwards.resolve(missing, self.root.scope, connection.branches())
         if branch == missing:
             return None
         if not self.is_new:
             self._warn([f"Another machine moved {missing} to {branch}, so this one follows."])
-        self._note(branch=branch)
+        self._update(branch=branch)
         self.done = replace(self.done, branch=branch)
-        return way.fetch(branch)
+        return connection.fetch(branch)
 
-    def _forward_origin(self, way: transport.Transport, graph: Graph) -> None:
+    def _forward_origin(self, connection: transport.Transport, graph: Graph) -> None:
         """Let clones find a project whose branch is not the one that its origin names."""
         named, branch = self.destination.remote.origin_branch, self.remote.branch
         has_changed = named != self.remote.origin_branch
-        if self.root.scope == "project" and named not in ("", branch):
+        if self.root.holds_notes and not self.root.is_global and named not in ("", branch):
             command = f"`gitmem sync --scope project --branch {named}`"
-            if has_changed and named in way.branches():
+            if has_changed and named in connection.branches():
                 warning = (
                     f"The origin of {self.root.owner} has changed, and the new one has notes of "
                     f"its own. To join them, run {command} there."
@@ -183,78 +189,80 @@ class RootSync:
                 self._warn([warning])
             elif has_changed or (self.is_new and self.exact):
                 try:
-                    forwards.leave(way, graph.objects, named, branch)
+                    forwards.leave(connection, graph.objects, named, branch)
                 except SyncError as error:
-                    # Not a failure, since the notes are synced. The origin stays unnoted, to retry.
+                    # Not a failure, since the notes are synced. The next sync tries again.
                     self._warn([f"New clones will not find these notes: {error}"])
                     return
-        self._note(origin_branch=named)
+        self._update(origin_branch=named)
 
-    def _take(self, graph: Graph, tip: str | None, pull: bool) -> str | None:
+    def _pull(self, graph: Graph, tip: str | None, pull: bool) -> str | None:
         """Bring the remote's changes into the root, and return the commit that it is then at."""
         if tip is None:
-            self._note(shared="", shared_count=0, behind=0)
+            self._update(shared="", shared_count=0, behind=0)
             return self.root.head()
         with packs.locked(self.root):
             plan = self._plan(graph, self.root.head(), tip, pull)
             here = graph.ancestors(plan.old)
-            # A long history is copied with writers still let in.
+            # Copy a long history before taking the root's lock, so that writers can go on.
             if plan.old != plan.new and len(graph.ancestors(plan.new) - here) > _MANY_COMMITS:
                 with objects.opened(self.root) as store:
-                    lineage.copy(
-                        graph.objects, store, lineage.lacking(graph.objects, plan.new, here)
+                    repack.copy(
+                        graph.objects, store, lineage.missing_objects(graph.objects, plan.new, here)
                     )
                 here |= graph.ancestors(plan.new)
             with transaction.begin(self.root, self.actor) as held:
                 if held.head != plan.old:
                     plan = self._plan(graph, held.head, tip, pull)
-                if plan.new != plan.old or plan.erased:
-                    self._follow(held, graph, plan, here | graph.ancestors(plan.old))
+                if plan.new != plan.old or plan.replayed:
+                    self._move_branch(held, graph, plan, here | graph.ancestors(plan.old))
                 self._warn([*held.warnings, *plan.notes])
                 self._share(graph, plan.theirs)
         if plan.both_purged:
             self._remember()
             raise SyncError(REPEAT_PURGE, " ".join(self.done.warnings))
-        if self.remote.repeat_purge and not self.manner.background:
+        if self.remote.repeat_purge and not self.options.background:
             self._warn([] if plan.sends_purge else [REPEAT_PURGE])
-            self._note(repeat_purge=False)
+            self._update(repeat_purge=False)
         self.sends_purge = plan.sends_purge
         return held.head
 
     def _plan(self, graph: Graph, old: str | None, tip: str, pull: bool) -> merge_commits.Plan:
         plan = merge_commits.plan(graph, old, tip, self.actor.trailers(), self.remote.shared)
-        if plan.news and not pull:
-            self._note(behind=plan.news)
+        if plan.incoming and not pull:
+            self._update(behind=plan.incoming)
             if self.saved is None:
                 self._remember()
             raise SyncError(
                 f"{self.where} has changes that are not here yet, so nothing was pushed.",
                 "Sync again without --push, to merge them and push.",
             )
-        if plan.both_purged and self.manner.background:
+        if plan.both_purged and self.options.background:
             raise SyncError("This machine and another have both purged.", "Run `gitmem sync`.")
         return plan
 
-    def _follow(
+    def _move_branch(
         self, held: Transaction, graph: Graph, plan: merge_commits.Plan, here: set[str]
     ) -> None:
         scratch = graph.objects
         validation.check_paths_free(scratch, plan.old, plan.new)
         changes, unreadable = scratch.changes(plan.old, plan.new), held.worktree.unreadable
         if stuck := sorted(changes.keys() & unreadable):
-            # Once mended, that file would pass for an edit that deletes what came in.
+            # Once readable, that file would look like an edit that deletes the incoming change.
             raise SyncError(unreadable[stuck[0]], "Then sync again: another machine changed it.")
-        lineage.copy(scratch, held.objects, lineage.lacking(scratch, plan.new, here))
-        if plan.erased:
-            self._note(repeat_purge=plan.both_purged)
+        repack.copy(scratch, held.objects, lineage.missing_objects(scratch, plan.new, here))
+        if plan.replayed:
+            self._update(repeat_purge=plan.both_purged)
             self._warn(
-                received.discard_old_history(self.actor.project, held, plan.new, plan.erased)
+                received.discard_old_history(self.actor.project, held, plan.new, plan.replayed)
             )
             self.done = replace(self.done, purge="received")
         held.advance(plan.new)
-        self._count(plan.news, changes)
+        self._count(plan.incoming, changes)
 
-    def _push(self, way: transport.Transport, graph: Graph, tip: str | None, head: str) -> None:
+    def _push(
+        self, connection: transport.Transport, graph: Graph, tip: str | None, head: str
+    ) -> None:
         if remotes.is_withheld(self.home, self.root):
             raise SyncError(
                 f"Nothing was sent: {withholding.notice(self.home, self.root)}",
@@ -265,7 +273,7 @@ class RootSync:
         sent = len(history) - self.remote.shared_count
         if tip and tip not in history and not self.sends_purge:
             raise transaction.BranchMoved(f"Git keeps changing {self.root.dir}.", "Try again.")
-        way.push(self.remote.branch, tip, head, history & graph.ancestors(tip))
+        connection.push(self.remote.branch, tip, head, history & graph.ancestors(tip))
         pairing.forget_rewritten(self.root)
         purge = "sent" if tip and self.sends_purge else self.done.purge
         self.done = replace(
@@ -275,8 +283,8 @@ class RootSync:
             self._share(graph, head)
 
     def _share(self, graph: Graph, commit: str) -> None:
-        """Record that both sides have this commit. Call it with the root held."""
-        self._note(shared=commit, shared_count=len(graph.ancestors(commit)), behind=0)
+        """Record that both sides have this commit. The caller holds the root's lock."""
+        self._update(shared=commit, shared_count=len(graph.ancestors(commit)), behind=0)
         if not self.is_new:
             remotes.mirror(self.root, self.remote)
 
@@ -293,14 +301,14 @@ class RootSync:
     def _warn(self, warnings: Iterable[str]) -> None:
         self.done = replace(self.done, warnings=(*dict.fromkeys([*self.done.warnings, *warnings]),))
 
-    def _note(self, **facts: Any) -> None:
-        self.remote = replace(self.remote, **facts)
+    def _update(self, **fields: Any) -> None:
+        self.remote = replace(self.remote, **fields)
         if not self.is_new and self.remote != self.saved:
             remotes.save(self.home, self.root, self.remote)
             self.saved = self.remote
 
-    def _drop_old_branch(self, way: transport.Transport, graph: Graph) -> bool:
-        """Delete the branch that the project had for want of an origin, if the new one has it all.
+    def _drop_old_branch(self, connection: transport.Transport, graph: Graph) -> bool:
+        """Delete the branch from before the project had an origin, if the new one contains it.
 
         It would otherwise stay unclaimed for good, where no purge reaches it.
         """
@@ -312,11 +320,11 @@ class RootSync:
             self.root.owner and before.branch == branches.local(self.actor.project, self.root.scope)
         ):
             with suppress(SyncError):  # the user is then told that it stays
-                if not (tip := way.fetch(before.branch)):
+                if not (tip := connection.fetch(before.branch)):
                     return True
                 if tip in graph.ancestors(now.shared or None):
-                    forwards.leave(way, graph.objects, before.branch, now.branch)
-                    if way.delete(before.branch, tip):
+                    forwards.leave(connection, graph.objects, before.branch, now.branch)
+                    if connection.delete(before.branch, tip):
                         warning = (
                             f"Deleted the branch {before.branch}, since {now.branch} holds all of "
                             f"it. Give a machine on gitmem 0.1.0 `--branch {now.branch}`."
@@ -326,13 +334,13 @@ class RootSync:
         return False
 
     def _remember(self, *, is_old_gone: bool = False) -> None:
-        """From now on a new remote is the root's, in place of any that it had."""
+        """Save a new remote as the root's, replacing any earlier one."""
         if not self.is_new:
             return
         before, self.is_new = self.saved, False
         if self.root.owner:
             self.actor.project.remember()
-        self._note()
+        self._update()
         if self.root.head():
             with locks.root_lock(self.root):
                 remotes.mirror(self.root, self.remote)
@@ -342,7 +350,7 @@ class RootSync:
 
 def _replacement(label: str, before: Remote, now: Remote) -> str:
     if before.inherited and now.inherited and before.url != now.url:
-        return ""  # a new default remote, which is said once, for global memory
+        return ""  # a new default remote, which is reported once, for global memory
     notice = f"The remote of {label} is now {now.shown}, and no longer {before.shown}."
     if before.shared:
         notice += " What was sent there stays, and no later purge reaches it."

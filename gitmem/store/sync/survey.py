@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from gitmem.errors import SyncError
 from gitmem.formats import names
 from gitmem.formats.text import one_line
+from gitmem.home import scopes
 from gitmem.home.project import Project
 from gitmem.store.git.objects import Objects
 from gitmem.store.remote import branches, remotes, transport
 from gitmem.store.remote.destinations import Destination
-from gitmem.store.remote.git_program import Manner
+from gitmem.store.remote.git_program import TransferOptions
 from gitmem.store.sync import validation
 
 _MOST_FETCHES = 20  # each is a connection of its own
@@ -30,9 +31,9 @@ class Unclaimed:
 
 
 class Survey:
-    def __init__(self, url: str, way: transport.Transport, scratch: Objects) -> None:
-        self.url, self._transport, self._scratch = url, way, scratch
-        self.branches = way.branches()
+    def __init__(self, url: str, connection: transport.Transport, scratch: Objects) -> None:
+        self.url, self._transport, self._scratch = url, connection, scratch
+        self.branches = connection.branches()
         self._named = sorted(
             (name for name in self.branches if not name.startswith(branches.PREFIX)),
             key=lambda name: (name not in ("main", "master"), name),
@@ -48,7 +49,7 @@ class Survey:
         return branch and f"{url} holds something other than memory, on branch {branch}."
 
     def check_new_branch(self, branch: str) -> None:
-        """Memory joins a repository of something else only on a branch that a person named."""
+        """Refuse a repository that holds something else, unless the user named a new branch."""
         is_automatic = branch.partition("/")[0] in ("main", "gitmem")
         is_in_use = len(self._named) < len(self.branches)
         foreign = self.foreign_branch()
@@ -56,22 +57,22 @@ class Survey:
             raise SyncError(self.foreign_notice(), validation.USE_ANOTHER)
 
     def unclaimed(self, project: Project, *, thorough: bool) -> list[Unclaimed]:
-        """Unless `thorough`, only those with no origin, which takes no further connection."""
+        """Unless `thorough`, list only projects with no origin, which needs no fetch."""
         default = remotes.default_url(project.home)
         claimed = _claimed(project, self.url, default)
-        # A project's notes stand for its conversations too, which follow them.
-        scopes = {branches.counterpart(name, "project"): "project" for name in self.branches}
+        # Claiming a project's notes claims its conversations too, so list only the notes.
+        scope_of = {branches.counterpart(name, "project"): "project" for name in self.branches}
         if thorough and not self.foreign_branch():
             others = [name for name in self._named if name not in claimed][:_MOST_FETCHES]
-            scopes |= {name: self._scope(name) or "" for name in others}
+            scope_of |= {name: self._scope(name) or "" for name in others}
         found = []
-        for name in sorted(scopes.keys() - claimed - {""}):
+        for name in sorted(scope_of.keys() - claimed - {""}):
             needs_claim = branches.is_local(name) or name in self._named
-            if scopes[name] not in ("project", "archive") or not (needs_claim or thorough):
+            if scope_of[name] not in scopes.PROJECT_ROOTS or not (needs_claim or thorough):
                 continue
             url = [] if self.url == default else [remotes.shown(self.url)]
             command = shlex.join(
-                ["gitmem", "sync", *url, "--scope", scopes[name], "--branch", name]
+                ["gitmem", "sync", *url, "--scope", scope_of[name], "--branch", name]
             )
             if needs_claim and thorough and len(self._tips) < _MOST_FETCHES:
                 found.append(Unclaimed(name, command, needs_claim, *self._contents(name)))
@@ -80,7 +81,7 @@ class Survey:
         return found
 
     def _contents(self, branch: str) -> tuple[tuple[str, ...], float]:
-        """What tells two projects of one name apart."""
+        """A branch's topics and last commit time, which tell projects of one name apart."""
         if not self._scope(branch) or not (tip := self._tips[branch]):
             return (), 0.0
         paths = sorted(path for path in self._scratch.files(tip) if path.endswith(".md"))
@@ -89,22 +90,22 @@ class Survey:
 
     def _scope(self, branch: str) -> str | None:
         if branch not in self._tips:
-            self._tips[branch] = self._transport.fetch(branch, glance=True)
+            self._tips[branch] = self._transport.fetch(branch, shallow=True)
         tip = self._tips[branch]
         return validation.scope_of(self._scratch, tip) if tip else ""
 
 
 @contextmanager
-def opened(destination: Destination, manner: Manner) -> Iterator[Survey]:
+def opened(destination: Destination, options: TransferOptions) -> Iterator[Survey]:
     """Borrows a root's scratch repository, so that root cannot sync meanwhile."""
     project, root, remote = destination
-    manner = manner._replace(settings_of=destination.git_dir_for_settings())
+    options = options._replace(settings_of=destination.git_dir_for_settings())
     try:
         with (
             remotes.locked(project.home, root),
-            transport.connect(root, remote.url, manner) as (way, scratch),
+            transport.connect(root, remote.url, options) as (connection, scratch),
         ):
-            yield Survey(remote.url, way, scratch)
+            yield Survey(remote.url, connection, scratch)
     except OSError as error:
         raise transport.disk_error(error, remote.url) from error
 

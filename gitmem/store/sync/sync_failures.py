@@ -11,13 +11,13 @@ _ENDING = ".failed.json"
 
 
 def note(home: Home, roots: Iterable[Root], error: Exception) -> None:
-    """Say which roots an error is about. The worker puts it in the log."""
+    """Record which roots an error is about. The worker logs the error itself."""
     for root in roots:
         disk.save_json(remotes.place(home, root, _ENDING), {"message": failures.describe(error)})
 
 
 def resolve(home: Home, roots: Iterable[Root]) -> None:
-    """These roots have synced."""
+    """Stop showing the failures of these roots, which have now synced."""
     for root in roots:
         disk.remove(remotes.place(home, root, _ENDING))
     noted = [name for name in disk.names(home.state("remotes")) if name.endswith(_ENDING)]

@@ -1,53 +1,40 @@
-"""What a remote sends is not trusted with the disk.
+"""Validating what a remote sends, before any of it reaches the root.
 
-A history that Git itself would call broken or unsafe is refused. A file that is merely not
-memory is set aside: one more commit takes it off the branch, and it stays in history.
+A history that Git itself would call broken or unsafe is refused. A file that is only unusable as
+memory is quarantined: a further commit removes it from the branch, and it stays in history.
 """
 
 import os
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
-from dulwich.errors import NotTreeError, ObjectFormatException
-from dulwich.object_store import tree_lookup_path
+from dulwich.errors import ObjectFormatException
 from dulwich.objects import Blob, Commit
 
 from gitmem.errors import InvalidInput, StoreError, SyncError
 from gitmem.formats import names, pointers, text
 from gitmem.home.roots import MAX_FILE_BYTES
-from gitmem.store.git import lineage, packs, repository
+from gitmem.store.git import lineage, raw, repository
 from gitmem.store.git.objects import Entry, Objects
 from gitmem.store.history import markers, message
 from gitmem.store.write.transaction import listing
 
-_MODES = (b"100644", b"100755", b"120000", packs.FOLDER, packs.SUBMODULE)
+_MODES = (b"100644", b"100755", b"120000", raw.FOLDER, raw.SUBMODULE)
 _LONGEST_NAME = 255 - len(".conflict-12345678")
 _LONGEST_PATH = 800
 _LONGEST_ATTRIBUTE = 2047
-_MEND = "Take that commit off the remote's branch with plain Git, then sync again."
+_NEXT_STEP = "Take that commit off the remote's branch with plain Git, then sync again."
 USE_ANOTHER = (
     "Use an empty, private repository. A new branch named with --branch would do, "
     "but everyone who clones the repository would get this memory."
 )
 
 
-def marker(objects: Objects, commit: str | None) -> bytes | None:
-    """A commit's `.gitmem`, or the last sound one before it, if there is one."""
-    return markers.at(objects, commit) if commit else None
-
-
-def purges(objects: Objects, commit: str | None) -> set[str]:
-    """The ids of the purges that a history has been through."""
-    data = marker(objects, commit)
-    said = repository.parse_marker(data, objects.root.dir).get("purges") if data else None
-    return set(map(str, said)) if isinstance(said, list) else set()
-
-
 def check_memory(objects: Objects, tip: str, where: str) -> None:
     """Refuse a branch that is not this root's kind of memory."""
-    with _received(where):
-        data = marker(objects, tip)
+    with _reporting_damage(where):
+        data = markers.at(objects, tip)
     if data is None:
         raise SyncError(
             f"{where} holds something other than memory: it has no {repository.MARKER} file.",
@@ -66,8 +53,8 @@ def check_memory(objects: Objects, tip: str, where: str) -> None:
 
 def scope_of(objects: Objects, tip: str) -> str | None:
     """The scope that a commit's `.gitmem` names, "" if that is lost; None if it is not memory."""
-    with _received("The remote"):
-        if (data := marker(objects, tip)) is None:
+    with _reporting_damage("The remote"):
+        if (data := markers.at(objects, tip)) is None:
             return "" if markers.was_deleted(objects, tip) else None
     try:
         return str(repository.parse_marker(data, "").get("scope"))
@@ -76,22 +63,22 @@ def scope_of(objects: Objects, tip: str) -> str | None:
 
 
 def check_history(objects: Objects, tip: str, known: Collection[str], where: str) -> None:
-    """Refuse `tip` unless all that it adds to the history `known` passes."""
+    """Refuse `tip` if any object that it adds to the history `known` is unsafe or malformed."""
 
     def refusal(path: str, why: str) -> SyncError:
-        return SyncError(f"{where} was refused for {text.clip(path, 200)!r}: {why}.", _MEND)
+        return SyncError(f"{where} was refused for {text.clip(path, 200)!r}: {why}.", _NEXT_STEP)
 
     names_of: dict[bytes, bytes] = {}
     keys_of: dict[bytes, bytes] = {}  # by which Git sorts an entry
 
     def check(folder: str, tree: str, entries: list[bytes], fresh: set[bytes]) -> None:
         for entry in sorted(fresh):
-            mode, name, found = packs.fields(entry)
+            mode, name, found = raw.fields(entry)
             if why := "a part of it holds a slash" if "/" in name else names.unsafe(name):
                 raise refusal(folder + name, why)
             if mode not in _MODES or not found.strip("0"):
                 raise refusal(folder + name, "Git does not allow that kind of file")
-            if mode not in (packs.FOLDER, packs.SUBMODULE) and (
+            if mode not in (raw.FOLDER, raw.SUBMODULE) and (
                 why := _why_unsafe(objects, name, found)
             ):
                 raise refusal(folder + name, why)
@@ -99,17 +86,17 @@ def check_history(objects: Objects, tip: str, known: Collection[str], where: str
                 raise refusal(folder or "/", "the folder's listing is malformed")
         for entry in set(entries).difference(keys_of):
             names_of[entry] = entry[:-21].partition(b" ")[2]
-            keys_of[entry] = names_of[entry] + b"/" * entry.startswith(packs.FOLDER)
+            keys_of[entry] = names_of[entry] + (b"/" if entry.startswith(raw.FOLDER) else b"")
         keys = list(map(keys_of.__getitem__, entries))
-        is_tidy = keys == sorted(keys) and len(set(map(names_of.get, entries))) == len(entries)
-        # Its id is that of its entries only if it is a tree, undamaged, and holds nothing else.
-        if not is_tidy or packs.name_of(packs.TREE, b"".join(entries)) != tree:
+        is_ordered = keys == sorted(keys) and len(set(map(names_of.get, entries))) == len(entries)
+        # Hashing the entries also proves that the object is a tree with nothing else in it.
+        if not is_ordered or raw.id_of(raw.TREE, b"".join(entries)) != tree:
             raise refusal(folder or "/", "the folder's listing is malformed")
         if len(folder) > 4 * _LONGEST_PATH:
             raise refusal(folder, "it is nested too deeply")
 
-    with _received(where):
-        ids = lineage.lacking(objects, tip, known, check)
+    with _reporting_damage(where):
+        ids = lineage.missing_objects(objects, tip, known, check)
         for each in reversed(ids):  # the commits come last
             if not isinstance(commit := objects[each], Commit):
                 break
@@ -117,7 +104,7 @@ def check_history(objects: Objects, tip: str, known: Collection[str], where: str
 
 
 def quarantine(objects: Objects, tip: str, ours: str | None) -> tuple[str, dict[str, str]]:
-    """`tip`, or a commit after it without the files that cannot be here; and why for each."""
+    """Commit the removal of unusable files. Returns the new tip, and the reason for each file."""
     entries, mine = objects.entries(tip), objects.entries(ours)
     own = repository.own_files(objects.root.scope)
     changes: dict[str, str | None] = {}
@@ -138,16 +125,16 @@ def quarantine(objects: Objects, tip: str, ours: str | None) -> tuple[str, dict[
         reasons[path] = f"its name clashes with {rival}, so it is now a conflict copy"
     if not changes:
         return tip, {}
-    if names.INDEX in files and objects.root.scope != "archive":
+    if names.INDEX in files and objects.root.holds_notes:
         index = objects.text(files[names.INDEX], names.INDEX) or ""
         for path in [path for path in changes if changes[path] is None]:
             index = pointers.remove(index, path)
         changes[names.INDEX] = objects.add_blob(index.encode())
-    return _mend(objects, tip, changes, f"set aside {listing(sorted(reasons))}"), reasons
+    return add_merge(objects, [tip], changes, f"set aside {listing(sorted(reasons))}"), reasons
 
 
 def join_folders(objects: Objects, tip: str) -> tuple[str, list[str]]:
-    """`tip`, or a commit after it in which no two folders differ only by case; and a note each."""
+    """Join folders that differ only by case. Returns the new tip, and a warning for each file."""
     files = objects.files(tip)
     spelt: dict[str, str] = {}
     changes: dict[str, str | None] = {}
@@ -170,12 +157,18 @@ def join_folders(objects: Objects, tip: str) -> tuple[str, list[str]]:
     notes = [
         f"{old!r} is now {new!r}: their folders clashed by case." for old, new in moves.items()
     ]
-    return _mend(objects, tip, changes, f"rename {listing(sorted(moves))}"), notes
+    return add_merge(objects, [tip], changes, f"rename {listing(sorted(moves))}"), notes
 
 
-def _mend(objects: Objects, tip: str, changes: dict[str, str | None], subject: str) -> str:
-    trailers = [("Op", "merge"), ("Change", message.new_change_id())]
-    return objects.add_commit([tip], changes, message.render(f"merge: {subject}", trailers))
+def add_merge(
+    objects: Objects,
+    parents: list[str],
+    changes: dict[str, str | None],
+    subject: str,
+    trailers: Iterable[message.Trailer] = (),
+) -> str:
+    trailers = [("Op", "merge"), ("Change", message.new_change_id()), *trailers]
+    return objects.add_commit(parents, changes, message.render(f"merge: {subject}", trailers))
 
 
 def why_unusable(objects: Objects, path: str, entry: Entry) -> str | None:
@@ -205,14 +198,14 @@ def why_unusable(objects: Objects, path: str, entry: Entry) -> str | None:
 def last_usable(objects: Objects, commit: str, path: str) -> str | None:
     """A file's blob in this commit or, if that cannot be used, in the nearest one before."""
     for each in objects.ancestors(commit):
-        entry = entry_of(objects, each, path)
+        entry = objects.entry(each, path)
         if entry is None or not why_unusable(objects, path, entry):
             return entry and entry[1]
     return None
 
 
 def check_paths_free(objects: Objects, old: str | None, new: str) -> None:
-    """Refuse to move the branch where the files could not follow it."""
+    """Refuse to move the branch if one of its new files could not be written."""
     root, changes = objects.root, objects.changes(old, new)
     for path in [path for path, (before, _) in changes.items() if before is None]:
         if os.name == "nt" and any(char in '<>"|?*\\' for char in path):
@@ -220,8 +213,8 @@ def check_paths_free(objects: Objects, old: str | None, new: str) -> None:
         place = root.dir
         for depth, part in enumerate(parts := path.split("/"), 1):
             place = os.path.join(place, part)
-            goes = "/".join(parts[:depth]) in changes
-            is_file = depth < len(parts) and os.path.isfile(place) and not goes
+            is_deleted = "/".join(parts[:depth]) in changes
+            is_file = depth < len(parts) and os.path.isfile(place) and not is_deleted
             if is_file or os.path.islink(place):
                 raise SyncError(f"{place} is in the way of {path}.", "Move it, then sync again.")
 
@@ -253,24 +246,11 @@ def _why_unsafe(objects: Objects, name: str, blob: str) -> str | None:
     return None
 
 
-def entry_of(objects: Objects, commit: str, path: str) -> Entry | None:
-    """A file of a commit, found without listing the rest."""
-    raw = path.encode("utf-8", "surrogateescape")
-    try:
-        mode, found = tree_lookup_path(
-            lambda each: objects[each.decode()], objects.commit(commit).tree, raw
-        )
-    except (KeyError, NotTreeError):
-        return None
-    return None if stat.S_ISDIR(mode) else (mode, found.decode())
-
-
 @contextmanager
-def _received(where: str) -> Iterator[None]:
+def _reporting_damage(where: str) -> Iterator[None]:
     try:
         yield
-    # An object of the wrong type lacks the attributes of the right one.
-    except (StoreError, ObjectFormatException, AttributeError, LookupError, ValueError) as error:
+    except (StoreError, ObjectFormatException, LookupError, ValueError) as error:
         raise SyncError(
             f"{where} has missing or damaged Git objects.", "Run `git fsck` on the remote."
         ) from error

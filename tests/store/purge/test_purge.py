@@ -9,7 +9,8 @@ from gitmem.archive import capture
 from gitmem.errors import InvalidInput, NotFound, StoreError
 from gitmem.home import failures
 from gitmem.recall import inject
-from gitmem.store.write import followup, upkeep
+from gitmem.store.purge import finish
+from gitmem.store.write import followup
 from tests.store.machines import Machine, holders
 from tests.support import FIXTURES, assert_sound, git
 
@@ -234,7 +235,7 @@ def test_a_root_that_cannot_be_written_does_not_stop_the_others(a):
 def test_later_work_finishes_a_purge_that_stopped_after_its_commit(a, monkeypatch, then):
     a.put("door", f"{SECRET}\n")
     with monkeypatch.context() as patch:
-        patch.setattr(upkeep, "finish_purge", lambda *_: None)
+        patch.setattr(finish, "finish_purge", lambda *_: None)
         patch.setattr(followup, "schedule", lambda *_, **__: None)
         a.purge("door")
     assert holders(a, SECRET)

@@ -10,8 +10,8 @@ from gitmem import worker
 from gitmem.archive import capture
 from gitmem.errors import SyncError
 from gitmem.home import queue
+from gitmem.store.purge import finish
 from gitmem.store.remote import transport
-from gitmem.store.write import upkeep
 from tests.store.machines import Machine, bare, clone, holders, settle, stored
 from tests.support import git
 
@@ -259,7 +259,7 @@ def test_a_sync_that_stopped_before_erasing_is_finished_by_the_next(a, b, remote
     a.purge(text=SECRET)
     a.sync()
     with monkeypatch.context() as patch:
-        patch.setattr(upkeep, "finish_purge", lambda *_: None)
+        patch.setattr(finish, "finish_purge", lambda *_: None)
         b.sync()
     assert holders(b, SECRET)
     erased(remote, a, b)

@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 from gitmem.errors import SyncError
+from gitmem.store.git import lineage
 from tests.store.machines import Machine, bare, clone, push_all, settle
 from tests.support import IDENTITY, assert_sound, git
 
@@ -70,6 +71,25 @@ def test_a_missing_object_is_refused(a, remote):
     with pytest.raises(SyncError, match="missing or damaged"):
         a.sync()
     assert_sound(a.dir())
+
+
+@pytest.mark.parametrize("field", ["tree", "parent"])
+def test_a_commit_that_names_an_object_of_the_wrong_type_is_refused(a, remote, field):
+    ids = {"tree": git(remote, "rev-parse", "main^{tree}").strip(), "parent": a.head()}
+    ids[field] = put(remote, "blob", b"text\n")
+    who = "A <a@example.com> 1 +0000"
+    text = f"tree {ids['tree']}\nparent {ids['parent']}\nauthor {who}\ncommitter {who}\n\nodd\n"
+    (remote / "refs/heads/main").write_text(put(remote, "commit", text.encode()) + "\n")
+    with pytest.raises(SyncError):
+        a.sync()
+    assert a.head() != git(remote, "rev-parse", "main").strip()
+    assert_sound(a.dir())
+
+
+def test_a_bug_in_gitmem_is_not_blamed_on_the_remote(a, monkeypatch):
+    monkeypatch.delattr(lineage, "missing_objects")
+    with pytest.raises(AttributeError):
+        a.sync()
 
 
 @pytest.mark.parametrize("has_news", [False, True])
