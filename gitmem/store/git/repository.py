@@ -12,7 +12,7 @@ from typing import Any
 from dulwich.config import ConfigFile
 
 from gitmem.errors import StoreError
-from gitmem.home import disk
+from gitmem.home import disk, scopes
 from gitmem.home.roots import BRANCH, Root
 from gitmem.store.git import advice
 
@@ -163,6 +163,8 @@ def _head(root: Root) -> str:
 
 def check_writable(root: Root) -> None:
     """Raise StoreError, with the command that fixes it, for a root that must not be written."""
+    if root.scope not in scopes.WRITABLE:
+        raise StoreError(f"gitmem only reads {root.dir}.", "Edit the files there yourself.")
     check_supported(root)
     if is_head_damaged(root):
         raise StoreError(
