@@ -1,6 +1,6 @@
 """What gitmem does at each step of a session, the same in every harness.
 
-Recall is imported where it is used, so that the hook at a turn's end does not pay for it.
+Recall is imported where it is used, so that the turn-end hook does not load it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -31,14 +31,14 @@ class Session(NamedTuple):
 class Context:
     """What a prompt gets: the entry block if the session has not had it, and what is relevant."""
 
-    # Not a NamedTuple, where a quoted annotation would start Python's compiler at every prompt.
+    # Not a NamedTuple: its quoted annotation would be compiled at every prompt.
     def __init__(self, entry: str = "", recall: "Recall | None" = None) -> None:
         self.entry = entry
         self.recall = recall
 
     @property
     def text(self) -> str:
-        """Both as one text, within the limit that they were made for."""
+        """The entry block and the relevant memories, joined."""
         return _GAP.join(filter(None, (self.entry, self.recall.text if self.recall else "")))
 
 
@@ -48,7 +48,7 @@ def start_session(session: Session) -> str:
     from gitmem.recall import inject
 
     project, notices = session.project, []
-    with _aside(session, "session start"):
+    with _logging_failure(session, "session start"):
         notices.append(switches.carry_over(project))
         if project.settings.enabled:
             project.remember()
@@ -57,7 +57,7 @@ def start_session(session: Session) -> str:
         if not queue.is_empty(project.home):
             queue.wake(project.home)
         notices.append(inject.news(project))
-    with _aside(session, "session start"):
+    with _logging_failure(session, "session start"):
         if project.settings.enabled:
             notices += [root_checks.notice(project), auto_sync.notice(project)]
     return " ".join(filter(None, notices))
@@ -71,7 +71,7 @@ def entry(session: Session, limit: Limit | None = None) -> str:
 
 
 def reset(session: Session) -> None:
-    """The model has lost its history, by compaction or clearing: all may be injected again."""
+    """Allow everything to be injected again, after the history was compacted or cleared."""
     from gitmem.recall import inject
 
     inject.reset(session.project, session.id)
@@ -95,26 +95,27 @@ def on_prompt(
     deadline: float | None = None,
     on_entry: Callable[[str], None] | None = None,
 ) -> Context:
-    """What a prompt that a person wrote gets. With `turn`, it is kept for `end_turn`.
+    """The context for a user's prompt. With `turn`, the prompt is stored for `end_turn`.
 
-    The entry block is made only once, so `on_entry` has it early, in case the search is late.
+    A session gets its entry block only once, so `on_entry` receives it before the search, which
+    may miss the deadline.
     """
     from gitmem.recall import inject
 
     if not enabled(session):
         return Context()
     if turn is not None:
-        with _aside(session, "capture"):
+        with _logging_failure(session, "capture"):
             capture.note_prompt(session.project, session.id, turn, prompt)
-    first = ""
-    with _aside(session, "entry"):
-        first = inject.entry(session.project, session.id, limit=limit)
-    if on_entry and first:
-        on_entry(first)
-    if limit and first:
-        limit = limit._replace(size=max(0, limit.size - limit.measure(first + _GAP)))
+    entry_block = ""
+    with _logging_failure(session, "entry"):
+        entry_block = inject.entry(session.project, session.id, limit=limit)
+    if on_entry and entry_block:
+        on_entry(entry_block)
+    if limit and entry_block:
+        limit = limit._replace(size=max(0, limit.size - limit.measure(entry_block + _GAP)))
     recall = None
-    with _aside(session, "recall"):
+    with _logging_failure(session, "recall"):
         recall = inject.relevant(
             session.project,
             session.id,
@@ -125,7 +126,7 @@ def on_prompt(
             hosted=hosted,
             deadline=deadline,
         )
-    return Context(first, recall)
+    return Context(entry_block, recall)
 
 
 def end_turn(
@@ -139,14 +140,16 @@ def end_turn(
     model: str = "",
     fetched: Sequence[str] = (),
 ) -> None:
-    """Queue a finished turn. Without `question`, it is the one that `on_prompt` kept."""
+    """Queue a finished turn. Without `question`, the prompt that `on_prompt` stored is used."""
     _, harness, name = session
-    said = capture.Turn(harness, name, turn, question, answer, title, title_history, model, fetched)
-    capture.end_turn(session.project, said)
+    finished = capture.Turn(
+        harness, name, turn, question, answer, title, title_history, model, fetched
+    )
+    capture.end_turn(session.project, finished)
 
 
 def retitle(session: Session, title: str = "", history: capture.Titles = ()) -> None:
-    """The session has a new title."""
+    """Record the session's new title."""
     capture.retitle(session.project, session.id, title, history)
 
 
@@ -158,11 +161,11 @@ def end_session(session: Session) -> None:
 
 
 def enabled(session: Session) -> bool:
-    """Whether memory is on in the session's project, once dsh-memory-db's switches are heeded."""
+    """Whether memory is on in the session's project, after importing dsh-memory-db's switches."""
     try:
         switches.carry_over(session.project)
     except OSError:
-        # A read-only disk still gives memory, unless there is a switch that cannot be saved.
+        # Memory still works on a read-only disk, unless an old switch needs to be saved.
         from gitmem.home import old_switches
 
         old_switches.apply(session.project)
@@ -170,8 +173,8 @@ def enabled(session: Session) -> bool:
 
 
 @contextmanager
-def _aside(session: Session, step: str) -> Iterator[None]:
-    """Record a step's failure and go on, so that it does not cost the user the other steps."""
+def _logging_failure(session: Session, step: str) -> Iterator[None]:
+    """Log an exception and continue, so that one failed step does not stop the others."""
     try:
         yield
     except Exception as error:

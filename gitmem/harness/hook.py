@@ -15,7 +15,7 @@ from gitmem.formats.text import BOM
 from gitmem.harness import events, registry
 from gitmem.harness.adapter import Event, HookAdapter, Payload
 from gitmem.harness.events import Session
-from gitmem.home import failures, sessions
+from gitmem.home import failures, moves, sessions, switches
 from gitmem.home.project import Home, Project
 from gitmem.home.settings import Settings, keep_parsed
 from gitmem.recall.budget import Window
@@ -93,7 +93,8 @@ def _serve(harness: str, home: Home, directory: str | None) -> None:
         if payload.get("hook_event_name") == PROBE:
             output = {"home": home.dir}
         elif event := adapter.parse(payload):
-            project = Project(directory or event.directory or os.getcwd(), home)
+            project = moves.open_project(directory or event.directory or os.getcwd(), home)
+            project.keeps_settings = switches.is_carried_over(project)
             output = _Hook(adapter, event, project, deadline).run()
     except Exception as error:
         failures.record(home, where, error)
@@ -227,4 +228,5 @@ def _save(session: Session, /, **values: object) -> None:
     with suppress(OSError):
         saved = _load(session)
         if saved | values != saved and events.enabled(session):
-            sessions.save(session.project, session.id, _PART, saved | values)
+            with sessions.editing(session.project, session.id, _PART) as state:
+                state.update(values)

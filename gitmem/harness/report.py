@@ -7,23 +7,21 @@ from typing import TYPE_CHECKING
 
 from gitmem.formats import times
 from gitmem.formats.profile import ALIASES, Profile
-from gitmem.formats.text import clip, one_line
+from gitmem.formats.text import clip, counted, one_line
+from gitmem.home import scopes
 from gitmem.language.terms import words_with
 from gitmem.recall.outcome import Recall
 from gitmem.search.hits import Hit
 from gitmem.store.history.cache import Commit
-from gitmem.store.write.draft import Change, Diff
+from gitmem.store.history.changes import Change, Diff
 
 if TYPE_CHECKING:
     from gitmem.status import RootStatus, Status
 
 Lines = Iterator[str]
+count = counted
 _UNITS = (("year", 31536000), ("month", 2592000), ("day", 86400), ("hour", 3600), ("minute", 60))
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
-
-
-def count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
 def _matched(hit: Hit, recall: Recall) -> str:
@@ -42,7 +40,7 @@ def _matched(hit: Hit, recall: Recall) -> str:
 
 
 class Report:
-    """With a `style`, which colours a text, times are relative as well."""
+    """With a `style`, which colours text, times are shown as ages instead of dates."""
 
     def __init__(self, style: Callable[[str, str], str] | None = None) -> None:
         self._relative = style is not None
@@ -52,15 +50,15 @@ class Report:
         if not self._relative:
             return times.iso(moment)
         age = time.time() - moment
-        steps = (f"{count(int(age // size), unit)} ago" for unit, size in _UNITS if age >= size)
+        steps = (f"{counted(int(age // size), unit)} ago" for unit, size in _UNITS if age >= size)
         return next(steps, "just now")
 
     def commit(self, commit: Commit) -> str:
         source = ", ".join(filter(None, (commit.harness, commit.model)))
-        notes = [self.when(commit.time), source, "reverted" * commit.reverted]
-        said = self.style(f"({', '.join(filter(None, notes))})", "dim")
+        notes = [self.when(commit.time), source, "reverted" if commit.reverted else ""]
+        details = self.style(f"({', '.join(filter(None, notes))})", "dim")
         scope = self.style(f"{commit.scope:7}", "cyan")
-        return f"{self.style(commit.id[:7], 'yellow')} {scope} {commit.subject} {said}"
+        return f"{self.style(commit.id[:7], 'yellow')} {scope} {commit.subject} {details}"
 
     def shown(self, change: Change) -> Lines:
         for commit in change.commits:
@@ -95,13 +93,17 @@ class Report:
             yield f"Secrets were redacted before saving: {', '.join(change.redacted)}."
         yield from change.warnings
 
+    def outcome(self, change: Change) -> list[str]:
+        """A change and its cautions."""
+        return [*self.change(change), *self.cautions(change)]
+
     def hits(self, hits: Iterable[Hit], project: str = "") -> Lines:
         for hit in hits:
             where = f", in {hit.project}" if project and hit.project not in ("", project) else ""
             title = f" — {hit.title}" if hit.title != hit.id else ""
-            said = self.style(f"({self.when(hit.time)}{where})", "dim")
+            details = self.style(f"({self.when(hit.time)}{where})", "dim")
             name = self.style(hit.name, "bold")
-            yield f"{self.style(f'{hit.scope:7}', 'cyan')} {name}{title} {said}"
+            yield f"{self.style(f'{hit.scope:7}', 'cyan')} {name}{title} {details}"
             yield f"        {one_line(hit.excerpt)}"
 
     def profile(self, profile: Profile) -> Lines:
@@ -125,7 +127,7 @@ class Report:
             ("Left out:", list(recall.rejected)),
         ):
             if found or heading == "Injected:":
-                yield self.style(heading, "bold") + " nothing" * (not found)
+                yield self.style(heading, "bold") + ("" if found else " nothing")
             for hit, reason in found:
                 matched = "the handoff" if hit.id in recall.handoff else _matched(hit, recall)
                 because = self.style(f"({'; '.join(filter(None, (reason, matched)))})", "dim")
@@ -161,9 +163,8 @@ class Report:
         if recall.keywords:
             yield f"Keywords: {', '.join(recall.keywords)}"
         size, used, _ = recall.window
-        window = f"window {f'{size:,}' if size else 'unknown'}" + f", {used:,} used" * bool(
-            size or used
-        )
+        window = f"window {size:,}" if size else "window unknown"
+        window += f", {used:,} used" if size or used else ""
         yield f"Budget:  {recall.tokens:,} of {recall.budget:,} tokens; {window}"
         if recall.counts:
             yield "Session: " + ", ".join(f"{what} {n:,}" for what, n in recall.counts.items())
@@ -173,11 +174,15 @@ class Report:
         if not root.exists:
             yield "  empty; the first write creates it"
             return
-        held = count(root.topics, "topic") + f", {count(root.daily, 'log line')}" * bool(root.daily)
-        held = count(root.exchanges, "exchange") if root.scope == "archive" else held
+        if root.scope in scopes.CONVERSATIONS:
+            held = counted(root.exchanges, "exchange")
+        else:
+            held = counted(root.topics, "topic")
+            held += f", {counted(root.daily, 'log line')}" if root.daily else ""
         yield f"  {held}, {math.ceil(root.bytes / 1024):,} KiB"
         if root.without_cues:
-            yield f"  {count(root.without_cues, 'topic')} without cues; add some with `write --cue`"
+            topics = counted(root.without_cues, "topic")
+            yield f"  {topics} without cues; add some with `write --cue`"
         if root.last:
             yield f"  last: {root.last.subject} ({self.when(root.last.time)})"
         if sync := root.sync:
@@ -190,7 +195,7 @@ class Report:
         else:
             yield self.style("  not synced", "dim")
         if root.edited:
-            more = f" and {len(root.edited) - 20} more" * (len(root.edited) > 20)
+            more = f" and {len(root.edited) - 20} more" if len(root.edited) > 20 else ""
             yield f"  not committed until the next write: {', '.join(root.edited[:20])}{more}"
         for copy in root.conflicts:
             yield self.style(f"  conflict copy {copy}; `gitmem resolve` settles it", "yellow")

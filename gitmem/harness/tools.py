@@ -1,4 +1,4 @@
-"""The agent's tools, defined once for DSH and MCP. Purging, remotes and models are not here."""
+"""The agent's tools, defined once for every harness. Purging, remotes and models are not here."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping
@@ -12,10 +12,11 @@ from gitmem.formats.private import without_private
 from gitmem.formats.text import clip
 from gitmem.harness import write_report
 from gitmem.harness.report import Report
+from gitmem.home import scopes
 from gitmem.home.settings import CHOICES
 from gitmem.memory import Memory
 from gitmem.recall import sources
-from gitmem.store.write.draft import Change, Diff
+from gitmem.store.history.changes import Diff
 
 INSTRUCTIONS = (
     "gitmem is your long-term memory, shared by this user's coding agents and kept in Git. "
@@ -26,7 +27,7 @@ INSTRUCTIONS = (
 )
 Arguments = dict[str, Any]
 _TYPES = {"string": str, "integer": int, "boolean": bool, "array": list}
-_MOST_SHOWN_CHARS = 20_000
+_MAX_SHOWN_CHARS = 20_000
 _report = Report()
 
 
@@ -40,7 +41,7 @@ class Tool(NamedTuple):
 
 
 def call(memory: Memory, name: str, arguments: Mapping[str, Any]) -> str:
-    """Run a tool and return its result as text. DSH does not check arguments, so this does."""
+    """Run a tool and return its result as text. The arguments are validated here."""
     tool = next((tool for tool in TOOLS if tool.name == name), None)
     if tool is None:
         raise InvalidInput(
@@ -51,14 +52,14 @@ def call(memory: Memory, name: str, arguments: Mapping[str, Any]) -> str:
         raise InvalidInput(
             "Memory is switched off for this project.", "The user can run `gitmem enable`."
         )
-    said = list(tool.run(memory, checked))
-    # Not refused, since a harness may add arguments of its own.
+    lines = list(tool.run(memory, checked))
+    # Unknown arguments are not an error, since a harness may add arguments of its own.
     if unknown := arguments.keys() - tool.parameters["properties"].keys():
-        said.append(
+        lines.append(
             f"({name} ignored arguments that it does not have: {', '.join(sorted(unknown))})"
         )
-    # A file's name need not be Unicode, and the MCP SDK dies of a result that is not.
-    return "\n".join(said).encode("utf-8", "backslashreplace").decode()
+    # A file name may not be valid Unicode, and such a result would crash the MCP SDK.
+    return "\n".join(lines).encode("utf-8", "backslashreplace").decode()
 
 
 def _checked(tool: Tool, arguments: Mapping[str, Any]) -> Arguments:
@@ -71,7 +72,7 @@ def _checked(tool: Tool, arguments: Mapping[str, Any]) -> Arguments:
             if name in tool.parameters["required"]:
                 raise InvalidInput(f"{tool.name} needs `{name}`.", schema["description"])
             continue
-        value = _as_meant(value, kind)
+        value = _coerce(value, kind)
         if type(value) is not _TYPES[kind] or (
             isinstance(value, list) and not all(isinstance(item, str) for item in value)
         ):
@@ -84,8 +85,8 @@ def _checked(tool: Tool, arguments: Mapping[str, Any]) -> Arguments:
     return checked
 
 
-def _as_meant(value: Any, kind: str) -> Any:
-    """Models often put a number, a switch or a whole list in quotes, or give a list's one item."""
+def _coerce(value: Any, kind: str) -> Any:
+    """Accept a number, boolean or list in quotes, and one item for a list: models send these."""
     if kind != "string" and isinstance(value, str):
         with suppress(ValueError):
             if type(parsed := json.loads(value)) is _TYPES[kind]:
@@ -94,14 +95,10 @@ def _as_meant(value: Any, kind: str) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _needed(arguments: Arguments, name: str) -> Any:
+def _required(arguments: Arguments, name: str) -> Any:
     if name not in arguments:
         raise InvalidInput(f"`{name}` is missing.", "This action needs it.")
     return arguments[name]
-
-
-def _done(change: Change) -> list[str]:
-    return [*_report.change(change), *_report.cautions(change)]
 
 
 def _text_of(memory: Memory, topic: str, scope: str) -> str:
@@ -112,74 +109,79 @@ def _text_of(memory: Memory, topic: str, scope: str) -> str:
 
 
 def _privacy_note(saved: str) -> list[str]:
-    """A note may only mention the tag, and its writer must learn what that hides."""
+    """Warn about <private>: an agent may only mention the tag, and so hide text by accident."""
     if without_private(saved) == saved:
         return []
     return ["What follows <private>, up to </private> or the file's end, will not be recalled."]
 
 
-def _write(memory: Memory, given: Arguments) -> list[str]:
-    topic, scope = given["topic"], given.get("scope", "project")
+def _write(memory: Memory, args: Arguments) -> list[str]:
+    topic, scope = args["topic"], args.get("scope", "project")
     before = _text_of(memory, topic, scope)
-    if not given.get("append") and without_private(before) != before:
+    if not args.get("append") and without_private(before) != before:
         raise InvalidInput(
             f"{topic!r} holds <private> text, which you are not shown and would overwrite.",
             "Add to it with `append`, or ask the user to edit it.",
         )
-    # memory_read may have given the global topic, which the agent now means to change.
-    shadows = not before and "scope" not in given and _text_of(memory, topic, "global")
+    # memory_read may have returned the global topic, which the agent now means to change.
+    shadows = not before and "scope" not in args and _text_of(memory, topic, "global")
     change = memory.write(
         topic,
-        given["content"],
+        args["content"],
         scope,
-        index_line=given.get("indexLine"),
-        append=given.get("append", False),
-        tags=given.get("tags"),
-        pinned=given.get("pinned"),
-        cues=given.get("cues") or None,
+        index_line=args.get("indexLine"),
+        append=args.get("append", False),
+        tags=args.get("tags"),
+        pinned=args.get("pinned"),
+        cues=args.get("cues") or None,
     )
-    said = ["Saved.", *_done(change)] if change.changed else ["It was already saved."]
-    said += write_report.lines(memory.project, change, gave_cues=bool(given.get("cues")))
-    said += _privacy_note(given["content"])
+    lines = ["Saved.", *_report.outcome(change)] if change.changed else ["It was already saved."]
+    lines += write_report.lines(memory.project, change, gave_cues=bool(args.get("cues")))
+    lines += _privacy_note(args["content"])
     if shadows:
-        said.append("This is a new project topic. To change the global one, give the scope global.")
-    return said
+        lines.append(
+            "This is a new project topic. To change the global one, give the scope global."
+        )
+    return lines
 
 
-def _read(memory: Memory, given: Arguments) -> list[str]:
-    text = memory.read(given["topic"], given.get("scope"), at=given.get("at"))
+def _read(memory: Memory, args: Arguments) -> list[str]:
+    text = memory.read(args["topic"], args.get("scope"), at=args.get("at"))
     if (shown := without_private(text)) != text:
         return [shown, "(Text marked <private> is left out.)"]
     return [text or "(empty)"]
 
 
-def _search(memory: Memory, given: Arguments) -> list[str]:
+def _search(memory: Memory, args: Arguments) -> list[str]:
     hits = memory.search(
-        given.get("keywords") or _needed(given, "query"),
-        given.get("scope"),
-        min(given.get("limit", 10), 50),
-        since=given.get("since"),
-        until=given.get("until"),
+        args.get("keywords") or _required(args, "query"),
+        args.get("scope"),
+        min(args.get("limit", 10), 50),
+        since=args.get("since"),
+        until=args.get("until"),
     )
     return list(_report.hits(hits, memory.project.dir)) or ["No memory matches."]
 
 
-def _daily(memory: Memory, given: Arguments) -> list[str]:
-    return [*_done(memory.daily(given["line"])), *_privacy_note(given["line"])]
+def _daily(memory: Memory, args: Arguments) -> list[str]:
+    return [*_report.outcome(memory.daily(args["line"])), *_privacy_note(args["line"])]
 
 
-def _forget(memory: Memory, given: Arguments) -> list[str]:
-    change = memory.forget(given["topic"], given.get("scope"))
-    return [*_done(change), "It stays in history; the user can erase it with `gitmem purge`."]
+def _forget(memory: Memory, args: Arguments) -> list[str]:
+    change = memory.forget(args["topic"], args.get("scope"))
+    return [
+        *_report.outcome(change),
+        "It stays in history; the user can erase it with `gitmem purge`.",
+    ]
 
 
-def _profile(memory: Memory, given: Arguments) -> list[str]:
-    said = []
-    # Some models fill in every argument, so empty `lines` clear a section only by themselves.
-    edits = {name: given[name] for name in ("lines", "add", "remove") if given.get(name)}
-    if not edits and "lines" in given:
+def _profile(memory: Memory, args: Arguments) -> list[str]:
+    lines = []
+    # Some models fill in every argument, so empty `lines` clear a section only when given alone.
+    edits = {name: args[name] for name in ("lines", "add", "remove") if args.get(name)}
+    if not edits and "lines" in args:
         edits = {"lines": []}
-    if given.get("action", "update" if edits else "read") == "update":
+    if args.get("action", "update" if edits else "read") == "update":
         if not edits:
             raise InvalidInput("The update is empty.", "Give `add`, `remove` or `lines`.")
         if "lines" in edits and _shown_profile(memory).sections != memory.profile().sections:
@@ -187,8 +189,8 @@ def _profile(memory: Memory, given: Arguments) -> list[str]:
                 "The profile holds <private> text, which you are not shown and could overwrite.",
                 "Use `add` and `remove`.",
             )
-        said = _done(memory.update_profile(given.get("section"), **edits))
-    return [*said, *_report.profile(_shown_profile(memory))]
+        lines = _report.outcome(memory.update_profile(args.get("section"), **edits))
+    return [*lines, *_report.profile(_shown_profile(memory))]
 
 
 def _shown_profile(memory: Memory) -> profile.Profile:
@@ -201,33 +203,33 @@ def _shown_diff(diff: Diff) -> Diff:
     return replace(diff, before=before, after=after)
 
 
-def _history(memory: Memory, given: Arguments) -> list[str]:
-    action, scope = given.get("action", "log"), given.get("scope")
+def _history(memory: Memory, args: Arguments) -> list[str]:
+    action, scope = args.get("action", "log"), args.get("scope")
     if action == "revert":
-        return _done(memory.revert(_needed(given, "rev"), scope=scope))
+        return _report.outcome(memory.revert(_required(args, "rev"), scope=scope))
     if action == "show":
-        shown = memory.show(_needed(given, "rev"), scope, limit=20)
+        shown = memory.show(_required(args, "rev"), scope, limit=20)
         shown = replace(shown, diffs=tuple(map(_shown_diff, shown.diffs)))
-        return [clip("\n".join(_report.shown(shown)), _MOST_SHOWN_CHARS)]
-    limit = min(given.get("limit", 20), 200)
-    commits = memory.log(given.get("topic"), scope, op=given.get("op"), limit=limit)
+        return [clip("\n".join(_report.shown(shown)), _MAX_SHOWN_CHARS)]
+    limit = min(args.get("limit", 20), 200)
+    commits = memory.log(args.get("topic"), scope, op=args.get("op"), limit=limit)
     return list(map(_report.commit, commits)) or ["No commits match."]
 
 
-def _admin(memory: Memory, given: Arguments) -> list[str]:
-    action = given["action"]
+def _admin(memory: Memory, args: Arguments) -> list[str]:
+    action = args["action"]
     if action == "purpose-mode":
         return ["purpose-mode is not carried over: gitmem injects memories, never a persona."]
     if action == "classifier-mode":
-        return [_classifier_mode(memory, given.get("mode", "").lower())]
+        return [_classifier_mode(memory, args.get("mode", "").lower())]
     if action != "status":
         switch = memory.enable if action == "enable" else memory.disable
-        switch(given.get("scope", "project"))
+        switch(args.get("scope", "project"))
     return list(_report.status(memory.status()))
 
 
 def _classifier_mode(memory: Memory, mode: str) -> str:
-    """The mode decides what is sent to a model, so the agent only learns how a person sets it."""
+    """The mode decides what is sent to a model, so only the user may change it."""
     now = memory.project.settings.classifier
     wanted = "resident" if mode == "subagent" else mode  # dsh-memory-db's name for it
     if wanted in ("", now):
@@ -254,15 +256,11 @@ def _texts(description: str) -> dict[str, Any]:
     return {"type": "array", "items": {"type": "string"}, "description": description}
 
 
-def _switch(description: str) -> dict[str, Any]:
-    return {"type": "boolean", "description": description}
+def _scalar(kind: str, description: str) -> dict[str, Any]:
+    return {"type": kind, "description": description}
 
 
-def _number(description: str) -> dict[str, Any]:
-    return {"type": "integer", "description": description}
-
-
-_SCOPE = _text("project (the default), or global for what holds everywhere.", "global", "project")
+_SCOPE = _text("project (the default), or global for what holds everywhere.", *scopes.NOTES)
 TOOLS = [
     Tool(
         "memory_write",
@@ -277,9 +275,9 @@ TOOLS = [
             content=_text("The note, in Markdown. Be specific: names, paths, values, reasons."),
             cues=_texts(cues.GUIDANCE),
             indexLine=_text("A one-line summary for the index; derived if left out."),
-            append=_switch("Add to the end of the topic instead of replacing it."),
+            append=_scalar("boolean", "Add to the end of the topic instead of replacing it."),
             tags=_texts("Words to find it by."),
-            pinned=_switch("Show it whole at the start of every session."),
+            pinned=_scalar("boolean", "Show it whole at the start of every session."),
         ),
         _write,
     ),
@@ -288,7 +286,7 @@ TOOLS = [
         "Read a topic, a day's log, the index or a past exchange in full.",
         _schema(
             "topic",
-            scope=_text("Where to look; by default project, then global.", "global", "project"),
+            scope=_text("Where to look; by default project, then global.", *scopes.NOTES),
             topic=_text("A topic's name, YYYY-MM-DD, MEMORY for the index, or archive:<id>."),
             at=_text("A commit or a date, for an older version."),
         ),
@@ -306,7 +304,7 @@ TOOLS = [
                 "archive: past conversations; all: every project.",
                 *("global", "project", "both", "archive", "all"),
             ),
-            limit=_number("How many results; 10 by default."),
+            limit=_scalar("integer", "How many results; 10 by default."),
             since=_text("The earliest date, such as 2026-09-01 or yesterday."),
             until=_text("The latest date."),
         ),
@@ -348,8 +346,8 @@ TOOLS = [
             rev=_text("For show and revert: a commit's id from the log."),
             topic=_text("For log: only this topic."),
             op=_text("For log: only this kind of change, such as extract or write."),
-            scope=_text("Only this root.", "global", "project", "archive"),
-            limit=_number("For log: how many commits; 20 by default."),
+            scope=_text("Only this root.", *scopes.ALL),
+            limit=_scalar("integer", "For log: how many commits; 20 by default."),
         ),
         _history,
         destructive=True,
@@ -360,10 +358,10 @@ TOOLS = [
         _schema(
             "action",
             action=_text(
-                "What to do.", *("status", "enable", "disable", "purpose-mode", "classifier-mode")
+                "What to do.", "status", "enable", "disable", "purpose-mode", "classifier-mode"
             ),
-            scope=_text("project (the default), or global for the default.", "global", "project"),
-            enabled=_switch("Accepted for purpose-mode, and ignored."),
+            scope=_text("project (the default), or global for the default.", *scopes.NOTES),
+            enabled=_scalar("boolean", "Accepted for purpose-mode, and ignored."),
             mode=_text("For classifier-mode: rules, inline or resident. The user must set it."),
         ),
         _admin,

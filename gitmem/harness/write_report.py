@@ -1,4 +1,4 @@
-"""What an agent is told after `memory_write`, so that it can notice a mistake and mend it."""
+"""What an agent is told after `memory_write`, so that it can notice and fix a mistake."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,13 +11,13 @@ from gitmem.language.terms import terms
 from gitmem.learn import facts
 from gitmem.recall.frame import quote
 from gitmem.search import find
-from gitmem.store.write.draft import Change, Diff
+from gitmem.store.history.changes import Change, Diff
 
 _QUOTED_LINES = 12
 _LINE_CHARS = 200
 _QUERY_CHARS = 600
 _CANDIDATES = 5
-# Two topics are close if the shorter has this share of its terms in the other, and this many.
+# Two topics are close if they share this fraction of the shorter one's terms, and this many.
 _CLOSE_SHARE = 0.5
 _CLOSE_TERMS = 3
 
@@ -26,23 +26,23 @@ def lines(project: Project, change: Change, *, gave_cues: bool) -> Iterator[str]
     for diff in change.diffs:
         if names.kind(diff.path) != "topic":
             continue
-        gone = _replaced_lines(diff)
-        if gone:
-            yield f"It replaced {len(gone)} earlier line{'s' * (len(gone) > 1)}:"
-            yield quote("\n".join(text.clip(row, _LINE_CHARS) for row in gone[:_QUOTED_LINES]))
-            if len(gone) > _QUOTED_LINES:
-                yield f"(and {len(gone) - _QUOTED_LINES} more)"
+        replaced = _replaced_lines(diff)
+        if replaced:
+            yield f"It replaced {text.counted(len(replaced), 'earlier line')}:"
+            yield quote("\n".join(text.clip(row, _LINE_CHARS) for row in replaced[:_QUOTED_LINES]))
+            if len(replaced) > _QUOTED_LINES:
+                yield f"(and {len(replaced) - _QUOTED_LINES} more)"
             yield (
                 "If you meant to add to it, write them back with `append`, or revert "
                 f"{change.commits[0].id[:7]} with memory_history."
             )
-        if (gone or diff.before is None) and (close := _close_topic(project, diff)):
+        if (replaced or diff.before is None) and (close := _close_topic(project, diff)):
             yield f"The {close.scope} topic {close.id!r} is on a close subject:"
             yield quote(text.clip(text.one_line(close.excerpt), _LINE_CHARS))
             yield "If you meant to update that one, do so now, so that the two do not disagree."
         if not topic.parse(diff.after or "", diff.path).cues:
             yield "It has no cues, so only its own words will recall it. Give `cues` next time."
-        elif gone and not gave_cues and not topic.same_text(diff.before, diff.after):
+        elif replaced and not gave_cues and not topic.same_text(diff.before, diff.after):
             yield "It keeps its cues. Give `cues` if the subject has changed."
 
 
@@ -58,7 +58,7 @@ def _close_topic(project: Project, diff: Diff) -> find.Hit | None:
     """Another topic that shares most of this one's words, or of its name."""
     name = names.topic_name(diff.path)
     body = "\n".join(facts.lines_of(diff.path, without_private(diff.after or "")))[:_QUERY_CHARS]
-    # The write stands, so a search that fails must not look like its failure.
+    # The write has succeeded, so a failed search must not be reported as an error.
     with suppress(GitmemError, OSError):
         found = find.relevant(
             project.roots("both"),
@@ -67,7 +67,7 @@ def _close_topic(project: Project, diff: Diff) -> find.Hit | None:
             skip=lambda hit: hit.kind != "topic" or (hit.scope, hit.id) == (diff.scope, name),
             chars=_QUERY_CHARS,
             gate=False,
-            patient=False,
+            wait_for_index=False,
         )
         for hit in found.hits:
             other = f"{hit.id} {hit.excerpt}"
@@ -83,5 +83,5 @@ def _same_name(one: str, other: str) -> bool:
 
 
 def _mostly_shared(one: str, other: str) -> bool:
-    short, long = sorted((set(terms(said)) for said in (one, other)), key=len)
+    short, long = sorted((set(terms(side)) for side in (one, other)), key=len)
     return len(short & long) >= max(_CLOSE_TERMS, _CLOSE_SHARE * len(short))

@@ -45,7 +45,7 @@ export class Child {
     this.#options = options
   }
 
-  /** Start the child unless it runs, or has just failed again. Settles when it is ready or gone. */
+  /** Start the child, unless it is running or keeps failing. Resolves once it is ready or dead. */
   start() {
     if (!this.#process && !this.#closed && Date.now() >= this.#pausedUntil) this.#spawn()
     return this.#greeted
@@ -57,7 +57,7 @@ export class Child {
     return this.#request(method, params, ms)
   }
 
-  /** Hand over what must not be lost. It is kept, and given to the next child, until confirmed. */
+  /** Send a request that must not be lost. A restarted child gets it again until it answers. */
   deliver(method, params) {
     const item = { method, params }
     this.start()
@@ -68,7 +68,7 @@ export class Child {
     this.#attempt(item)
   }
 
-  /** The end of its input tells the child to finish what it was given, and leave. */
+  /** Close the child's stdin, which tells it to finish its requests and exit. */
   async close() {
     this.#pausedUntil = 0
     if (this.#undelivered.size) this.start()
@@ -133,7 +133,7 @@ export class Child {
       const expire = () => {
         if (method === 'hello' || method === 'ping') return this.#lose(child, 'did not answer')
         settle(reject)(new Error(`gitmem's Python process was too slow (${method}). ${MEND}`))
-        // One slow request is no reason to end the others: see whether the child still listens.
+        // One slow request must not fail the others, so ping the child before restarting it.
         this.#answering = false
         this.#request('ping', {}, PING_MS).catch(() => {})
       }

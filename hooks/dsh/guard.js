@@ -14,7 +14,7 @@ export const hasLogin = (ctx) => Boolean(ctx.get('connection')?.requestRejection
 /** The status with which to refuse a request, or undefined. */
 export async function rejection(ctx, request) {
   const { host = '', origin, 'sec-fetch-site': site = 'none' } = request.headers
-  // The Host header is what gives away a foreign name that was made to resolve to this machine.
+  // Check the Host header, to stop DNS rebinding.
   if (!LOCAL_HOST.test(host) || !LOCAL_ADDRESS.test(request.socket.remoteAddress)) return 403
   if (origin !== undefined && origin !== `http://${host}`) return 403
   if (site !== 'same-origin' && site !== 'none') return 403

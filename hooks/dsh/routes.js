@@ -46,7 +46,7 @@ export function serveRoutes(ctx, child) {
 
   async function admin(request, reply, fail) {
     if (!hasLogin(ctx)) {
-      // The page's address holds its token, so the browser must first show the key.
+      // The page's address holds its token, so the browser must first send the key.
       const html = await readFile(new URL('./admin.html', import.meta.url))
       return reply(200, html, { 'content-type': 'text/html; charset=utf-8' })
     }

@@ -13,7 +13,7 @@ export function textOf(content) {
   return content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('\n')
 }
 
-/** Whom a request is about. One DSH serves many projects, so never `process.cwd()`. */
+/** The session and folder of a request. One DSH serves many projects, so never `process.cwd()`. */
 export function about(session) {
   return { session: session.header.id, cwd: session.header.cwd }
 }

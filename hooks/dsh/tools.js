@@ -6,7 +6,7 @@ import { about, routeOf } from './session.js'
 const CALL_MS = 60_000
 const TEXT = { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] }
 
-/** Returns a function that makes a table of tools the registered one. */
+/** Returns a function that replaces the registered tools with a new table. */
 export function offerTools(ctx, call) {
   let current = ''
   let disposers = []

@@ -70,7 +70,7 @@ export function followTurns(ctx, child) {
     })
   })
 
-  // A headless DSH takes its model away right after the turn, so work that is using it ends first.
+  // A headless DSH shuts its model down after the turn, so wait for the jobs that use it.
   ctx.on('agent/turn-stopping', async ({ agent }) => {
     if (!isHeadless()) return
     await safely(agent.session, () => child.call('finish', {}, STEP_MS))

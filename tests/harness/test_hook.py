@@ -13,7 +13,7 @@ import pytest
 from gitmem import worker
 from gitmem.harness import events, registry
 from gitmem.harness.hook import MAX_PAYLOAD_BYTES, current_session
-from gitmem.home import config, failures, queue
+from gitmem.home import config, failures, queue, sessions
 from gitmem.llm.model import NESTED
 from gitmem.search import index
 
@@ -327,3 +327,27 @@ def test_a_turn_loads_no_slow_module(hook, memory, project):
         # Only a turn's end starts the worker.
         assert loaded & slow == ({"subprocess"} if event == "Stop" else set())
         assert (FACT in context(output)) == (event != "Stop")
+
+
+@pytest.mark.parametrize("harness", ["claude-code", "codex", "gemini"])
+def test_an_unknown_event_does_not_end_the_session(hook, project, harness):
+    sessions.save(project, "old", "hook", {"title": "Old"})
+    (old,) = Path(project.state("sessions")).iterdir()
+    os.utime(old, (0, 0))  # the end of any session deletes expired state
+    assert hook(harness, "SessionPaused") == {}
+    assert hook(harness, "sessionEnd", session_id=None) == {}
+    assert old.exists() and logged(project) == []
+    hook(harness, "SessionEnd")
+    assert not old.exists()
+
+
+def test_a_hook_loads_only_its_own_adapter(hook):
+    report = (
+        "import os, sys; from gitmem.harness import hook; leave = os._exit\n"
+        "os._exit = lambda code: (print(*sys.modules, file=sys.stderr, flush=True), leave(code))\n"
+        "hook.main('codex', None, None)"
+    )
+    hook("codex", "SessionStart", python=("-c", report))
+    packages = {name.replace("-", "_") for name in registry.NAMES} | {"install"}
+    loaded = [name.removeprefix("gitmem.harness.") for name in hook.stderr.split()]
+    assert [name for name in loaded if name.partition(".")[0] in packages] == ["codex"]

@@ -14,7 +14,6 @@ _PERMISSION = f"mcp__{SERVER}"
 
 
 def present() -> bool:
-    """Whether Claude Code is on this machine."""
     return bool(shutil.which("claude")) or _folder().is_dir()
 
 
@@ -38,7 +37,6 @@ def install(home: Path) -> Plan:
 
 
 def uninstall() -> Plan:
-    """Plan the removal of our entries."""
     settings, servers = _files()
     wiring.drop_hooks(settings, ADAPTER)
     settings.drop("permissions", "allow", _PERMISSION)
@@ -47,7 +45,6 @@ def uninstall() -> Plan:
 
 
 def check(home: Path) -> list[Finding]:
-    """Run the installed hook and server."""
     settings, servers = _files()
     findings = [
         trial.hooks(ADAPTER, home, settings, _TIMEOUTS, install),

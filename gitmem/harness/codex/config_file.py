@@ -24,7 +24,7 @@ _OUR_TABLES = re.compile(
 
 
 class CodexConfig(TextFile):
-    """The file, edited with plain line ends and saved with its own."""
+    """The file is edited with LF line ends, and saved with its original ones."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
@@ -48,15 +48,14 @@ class CodexConfig(TextFile):
             document[_SERVERS][SERVER].update(changed)
         elif _SERVERS in document:
             document[_SERVERS][SERVER] = entry
-        appended = (
-            self._draft + "\n" * bool(self._draft) + tomlkit.dumps({_SERVERS: {SERVER: entry}})
-        )
+        gap = "\n" if self._draft else ""
+        appended = self._draft + gap + tomlkit.dumps({_SERVERS: {SERVER: entry}})
         self._accept(entry, appended, tomlkit.dumps(document))
 
     def default(self, key: str, value: int) -> object:
         """A top-level key's value. A missing one is set, and marked for `drop_ours`."""
         if key not in tomllib.loads(self._draft):
-            # Above all else, but for a schema line, which must stay first.
+            # Insert at the top, but below a schema line, which must stay first.
             at = self._draft.find("\n") + 1 if self._draft.startswith("#:") else 0
             self._draft = f"{self._draft[:at]}{key} = {value}{_MARK}{self._draft[at:]}"
         return tomllib.loads(self._draft)[key]
@@ -74,20 +73,20 @@ class CodexConfig(TextFile):
         text = self._draft.replace("\n", "\r\n") if self._crlf else self._draft
         if text == self.text:
             return Edit(self.path, self.old, self.old, what)
-        return self.becomes(text if text.strip() or self.path.is_symlink() else None, what)
+        return self.edit_to(text if text.strip() or self.path.is_symlink() else None, what)
 
     def _accept(self, entry: dict[str, Any] | None, *texts: str) -> None:
         """Take the first text in which our server is `entry` and all else is as it was."""
-        rest = _apart(self._draft)[1]
+        rest = _split_ours(self._draft)[1]
         for text in texts:
             with contextlib.suppress(tomllib.TOMLDecodeError):
-                if _apart(text) == (entry, rest):
+                if _split_ours(text) == (entry, rest):
                     self._draft, self.server = text, entry
                     return
         raise self.refusal(f"its servers are not written as [{_SERVERS}.NAME] tables")
 
 
-def _apart(text: str) -> tuple[Any, dict[str, Any]]:
+def _split_ours(text: str) -> tuple[Any, dict[str, Any]]:
     """Our server's entry, and everything else."""
     value = tomllib.loads(text)
     return value.setdefault(_SERVERS, {}).pop(SERVER, None), value

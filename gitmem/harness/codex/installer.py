@@ -23,7 +23,6 @@ _SERVER_DEFAULTS = {
 
 
 def present() -> bool:
-    """Whether Codex is on this machine."""
     return bool(shutil.which("codex")) or _folder().is_dir()
 
 
@@ -35,7 +34,7 @@ def install(home: Path) -> Plan:
     config.put_server((config.server or entry | _SERVER_DEFAULTS) | entry)
     edit = hooks.edit("hooks")
     notes = [_APPROVE] if edit.old != edit.new else []
-    notes += map(str, wiring.unreadable(ADAPTER.title, hooks))
+    notes += map(str, wiring.bom_problems(ADAPTER.title, hooks))
     grace = config.default(_GRACE, _GRACE_MS)
     if isinstance(grace, int) and 0 < grace < _GRACE_MS // 2:
         notes.append(f"Raise {_GRACE} in {config.path}, or a first turn may lack the tools.")
@@ -43,7 +42,6 @@ def install(home: Path) -> Plan:
 
 
 def uninstall() -> Plan:
-    """Plan the removal of our entries."""
     hooks, config = _hooks(), _config()
     wiring.drop_hooks(hooks, ADAPTER)
     config.drop_ours()
@@ -58,7 +56,7 @@ def check(home: Path) -> list[Finding]:
     return [
         trial.hooks(ADAPTER, home, _hooks(), _TIMEOUTS, install),
         trial.server(ADAPTER, _config().server),
-        *(wiring.unreadable(ADAPTER.title, _hooks()) or [_approval()]),
+        *(wiring.bom_problems(ADAPTER.title, _hooks()) or [_approval()]),
     ]
 
 

@@ -1,19 +1,19 @@
-"""`gitmem doctor`: looks for what keeps memory from working, and says how to mend each thing."""
+"""`gitmem doctor`: finds what keeps memory from working, and says how to fix each problem."""
 
 import itertools
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 from gitmem import status, worker
 from gitmem.errors import GitmemError
+from gitmem.formats.text import counted
 from gitmem.harness import registry
 from gitmem.harness.doctor import root_checks, storage
 from gitmem.harness.doctor.storage import FIX
 from gitmem.harness.install.plan import Finding
-from gitmem.harness.report import count
 from gitmem.home import cache, discovery, failures, placement, queue
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
@@ -21,25 +21,24 @@ from gitmem.llm.choose import choose
 from gitmem.llm.endpoint import Endpoint
 from gitmem.store.git import advice
 
-# Work this far overdue is not merely in progress.
+# A job that is this far overdue counts as stuck.
 _STUCK_SECONDS = 120
+_NO_ADVICE = "Fix that."
 _MAX_FOLDERS = 50_000
 _NOT_SEARCHED = ("node_modules", "__pycache__", "site-packages")
 
 
 def examine(project: Project) -> list[Finding]:
     """Every check's result. Nothing is changed but disposable caches."""
-    if lack := cache.sqlite_fault():
-        return [_problem("SQLite", lack), *_settings(project)]
-    # First, since the other checks rebuild an index if they stumble on its damage.
+    if error := cache.sqlite_fault():
+        return [_problem("SQLite", error), *_settings(project)]
+    # The caches come first, because the other checks silently rebuild a damaged one.
     indexes = [found for root in project.roots() for found in storage.check_caches(project, root)]
-    stored = {root: _stored(project, root) for root in project.roots()}
+    stored = {root: list(_stored(project, root)) for root in project.roots()}
     state = status.status(project)
-    # Where damage was found, the status only repeats one symptom of it.
-    is_damaged = any(finding.fix for findings in stored.values() for finding in findings)
-    general = [said for said in state.problems if not (is_damaged and advice.DOCTOR_FIX in said)]
+    damage = [finding for findings in stored.values() for finding in findings]
     return [
-        *(_problem("Settings", said) for said in general),
+        *_from_status("Settings", state.problems, damage),
         *_settings(project),
         *storage.check_home(project),
         *(finding for root in stored for finding in _root(project, root, state, stored[root])),
@@ -53,9 +52,9 @@ def examine(project: Project) -> list[Finding]:
 
 
 def mend(project: Project) -> tuple[list[Finding], list[Finding]]:
-    """Make the safe repairs. Returns the problems that went, and all findings as they now are."""
+    """Make the safe repairs. Returns the problems that were fixed, and the new findings."""
     before = examine(project)
-    # From the last up, so that the log is emptied before a repair can add to it.
+    # In reverse order, so that the log is emptied before a repair can add to it.
     for fix in dict.fromkeys(finding.fix for finding in reversed(before) if finding.fix):
         try:
             fix()
@@ -66,17 +65,25 @@ def mend(project: Project) -> tuple[list[Finding], list[Finding]]:
     return [finding for finding in before if finding.mend and str(finding) not in left], after
 
 
-def _problem(subject: str, said: object) -> Finding:
-    """A finding from an error's text, whose last sentence is the next step."""
-    cause, dot, step = str(said).rpartition(". ")
-    return Finding(subject, f"{cause}.", step) if dot else Finding(subject, step, "Mend that.")
+def _problem(subject: str, error: GitmemError) -> Finding:
+    return Finding(subject, error.cause, error.next_step or _NO_ADVICE)
+
+
+def _from_status(subject: str, problems: Iterable[str], stored: list[Finding]) -> Iterator[Finding]:
+    """The status's problems, but for those that are only a symptom of damage in `stored`."""
+    is_damaged = any(finding.fix for finding in stored)
+    for problem in problems:
+        if not (is_damaged and advice.DOCTOR_FIX in problem):
+            # The status gives each problem as one string, whose last sentence is the next step.
+            cause, dot, step = problem.rpartition(". ")
+            yield Finding(subject, f"{cause}.", step) if dot else Finding(subject, step, _NO_ADVICE)
 
 
 def _settings(project: Project) -> Iterator[Finding]:
     try:
         settings = project.settings
     except GitmemError:
-        return  # the status has named it
+        return  # the status reports it
     switch = "on" if settings.enabled else "off; `gitmem enable` switches it on"
     yield Finding("Settings", f"For {project.dir}, memory is {switch}.")
     if settings.classifier != "rules" and not settings.llm_provider:
@@ -85,7 +92,7 @@ def _settings(project: Project) -> Iterator[Finding]:
     elif settings.classifier != "rules" and settings.llm_provider == "harness":
         lenders = registry.model_lenders("classifier")
         yield Finding("Settings", f"The classifier uses rules, except in {lenders}.")
-    if isinstance(model := choose(settings, "", background=False), Endpoint):
+    if isinstance(model := choose(settings), Endpoint):
         try:
             model.check()
         except GitmemError as error:
@@ -96,32 +103,26 @@ def _settings(project: Project) -> Iterator[Finding]:
             yield Finding("Settings", detail, "Set it where you start the harness.")
 
 
-def _stored(project: Project, root: Root) -> list[Finding]:
-    found: list[Finding] = []
-    subject = f"{root.scope.capitalize()} root"
+def _stored(project: Project, root: Root) -> Iterator[Finding]:
     try:
-        for finding in storage.check_root(project, root):
-            found.append(finding)
+        yield from storage.check_root(project, root)
     except GitmemError as error:
-        found.append(_problem(subject, error))
+        yield _problem(storage.subject_of(root), error)
     except OSError as error:
         detail = f"{error.filename or root.dir} cannot be read: {error.strerror}."
-        found.append(Finding(subject, detail, "Check its owner and permissions."))
-    return found
+        yield Finding(storage.subject_of(root), detail, "Check its owner and permissions.")
 
 
 def _root(
-    project: Project, root: Root, whole: status.Status, stored: list[Finding]
+    project: Project, root: Root, overall: status.Status, stored: list[Finding]
 ) -> Iterator[Finding]:
     """What is wrong with how a root is stored, then what its status says."""
-    state = next((each for each in whole.roots if each.scope == root.scope), None)
+    state = next((each for each in overall.roots if each.scope == root.scope), None)
     if state is None or not state.exists:
         yield from stored
         return
-    subject = f"{root.scope.capitalize()} root"
-    is_damaged = any(finding.fix for finding in stored)
-    said = [each for each in state.problems if not (is_damaged and advice.DOCTOR_FIX in each)]
-    found = [_problem(subject, each) for each in said]
+    subject = storage.subject_of(root)
+    found = list(_from_status(subject, state.problems, stored))
     if root.unfinished():
         found = [finding for finding in found if "is unfinished" not in finding.detail]
         found.append(
@@ -139,7 +140,7 @@ def _unseen_roots(project: Project) -> Iterator[Finding]:
     if project.is_global:
         return
     seen = {root.dir for root in project.roots()}
-    # One that is left beside a root in the home is reported with the project's roots.
+    # `root_checks` reports a root that was left in the project after a relocation.
     scopes = (s for s in discovery.ROOT_FOLDERS if placement.lies_in_project(project.dir, s))
     seen |= {discovery.root_dir(project.dir, scope) for scope in scopes}
     for top in (project.dir, *_worktrees(project)):
@@ -177,19 +178,19 @@ def _worktrees(project: Project) -> list[str]:
 
 
 def _harnesses(home: Path) -> Iterator[Finding]:
-    wired = False
+    is_installed = False
     for name in registry.NAMES:
         title, installer = registry.adapter(name).title, registry.installer(name)
         try:
             if installer.uninstall().changes:
-                wired = True
+                is_installed = True
                 yield from installer.check(home)
             elif installer.present():
                 detail = f"gitmem is not installed there; `gitmem install {name}` sets it up."
                 yield Finding(title, detail)
         except GitmemError as error:
             yield _problem(title, error)
-    if not wired:
+    if not is_installed:
         yield Finding("Harnesses", "No harness uses gitmem yet.")
 
 
@@ -201,7 +202,7 @@ def _queue(project: Project) -> Iterator[Finding]:
         if job.runner == "worker" and job.due < overdue and not job.waits
     ]
     if stuck:
-        detail = f"{count(len(stuck), 'job')} should have been done by now."
+        detail = f"{counted(len(stuck), 'job')} should have been done by now."
         yield Finding("Queue", detail, FIX, partial(worker.drain, project.home))
 
 

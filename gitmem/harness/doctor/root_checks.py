@@ -1,4 +1,4 @@
-"""What is wrong with where a project's roots lie: for `doctor`, and once at a session's start."""
+"""Checks on where a project's roots are stored. They run in `doctor` and at a session's start."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -6,18 +6,17 @@ from functools import partial
 from typing import NamedTuple
 
 from gitmem.harness.doctor import shipping
-from gitmem.home import discovery, disk, placement, vanished
+from gitmem.home import discovery, disk, placement, scopes, vanished
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.store.git import advice, hiding
 
-_CONTENT = {"project": "notes", "archive": "conversations"}
 _RELOCATE = "Run `gitmem relocate` to move this project's memory to gitmem's home."
 _FIX = "`gitmem doctor --fix`"
 
 
 class Problem(NamedTuple):
-    key: str  # the user is told of each once
+    key: str  # identifies the problem, so that the user is told only once
     detail: str
     mend: str
     fix: Callable[[], object] | None = None
@@ -42,14 +41,14 @@ def problems(project: Project) -> list[Problem]:
 def notice(project: Project) -> str:
     """The problems that the user has not been told of yet, or ""."""
     project.note_folder()
-    # These roots may be older than the checks, and `git clean -x` deletes `.dsh/.gitignore`.
+    # An older gitmem may have created these roots, and `git clean -x` deletes `.dsh/.gitignore`.
     for root in project.roots():
         if root.owner and root.head():
             vanished.note(root)
             hiding.hide(root)
     found, path = problems(project), project.state("told.json")
     told = disk.load_json(path).get("problems", [])
-    # One that is mended is forgotten, so that the user hears of it if it comes back.
+    # A fixed problem is forgotten, so that the user is told again if it comes back.
     if (keys := [problem.key for problem in found]) != told:
         disk.save_json(path, {"problems": keys}, durable=False)
     by_mend: dict[str, list[str]] = {}
@@ -64,7 +63,7 @@ def _vanished(project: Project, roots: list[Root]) -> Iterator[Problem]:
         if not (state := vanished.state(root)):
             continue
         key = f"vanished {root.scope}"
-        detail = f"{root.dir} has vanished, with this project's {_CONTENT[root.scope]}."
+        detail = f"{root.dir} has vanished, with this project's {scopes.BY_NAME[root.scope].holds}."
         if os.path.exists(project.home.state("remotes", f"{root.key}-{root.scope}.json")):
             if state == vanished.GONE:
                 yield Problem(key, detail, "Run `gitmem sync` to get back what was synced.")

@@ -1,4 +1,4 @@
-"""Which of a project's tools would take a root that lies inside it, judged by their own files."""
+"""Which build tools would package or rewrite a root inside the project, by their settings."""
 
 import os
 from collections.abc import Iterator
@@ -9,7 +9,6 @@ from gitmem.formats import ignore
 from gitmem.home import discovery, disk
 from gitmem.home.roots import Root
 
-_SAMPLES = {"project": "MEMORY.md", "archive": "2000-01/conversation.md"}
 _DOCKERFILES = ("dockerfile", "containerfile")
 EFFECTS = {
     "hatchling": "hatchling would put it into the project's source distribution",
@@ -25,7 +24,7 @@ def tools(root: Root) -> Iterator[str]:
     top = discovery.top_level(root.owner) or root.owner
     for folder in discovery.upward(root.owner):
         inside = os.path.relpath(root.dir, folder).replace(os.sep, "/")
-        sample, names = f"{inside}/{_SAMPLES[root.scope]}", _names(folder)
+        sample, names = f"{inside}/{_sample_file(root)}", _names(folder)
         if _hatchling_takes(folder, top, sample):
             yield "hatchling"
         # Unlike the others, Docker takes a nested `.git`, which holds the same text.
@@ -38,13 +37,17 @@ def tools(root: Root) -> Iterator[str]:
 
 
 def npm_takes(root: Root) -> bool:
-    """Only where `.dsh/.gitignore` is missing, or was changed."""
+    """Whether `npm pack` would include the root, because `.dsh/.gitignore` does not list it."""
     if root.dir != discovery.root_dir(root.owner, root.scope):
         return False
     if not os.path.exists(os.path.join(root.owner, "package.json")):
         return False
-    sample = f"{os.path.basename(root.dir)}/{_SAMPLES[root.scope]}"
+    sample = f"{os.path.basename(root.dir)}/{_sample_file(root)}"
     return not ignore.matches(_lines(os.path.dirname(root.dir), ".gitignore"), sample)
+
+
+def _sample_file(root: Root) -> str:
+    return "2000-01/conversation.md" if root.holds_conversations else "MEMORY.md"
 
 
 def _hatchling_takes(folder: str, top: str, sample: str) -> bool:
@@ -59,11 +62,11 @@ def _hatchling_takes(folder: str, top: str, sample: str) -> bool:
         return False
     patterns = list(options.get("exclude", ()))
     if not options.get("ignore-vcs"):
-        # It reads one `.gitignore`: the nearest.
+        # Hatchling reads only the nearest `.gitignore`.
         for above in discovery.upward(folder):
             if os.path.exists(os.path.join(above, ".gitignore")) or above == top:
                 lines = _lines(above, ".gitignore")
-                # And drops it if it fits the project's own path, as `tmp/` or `build` may.
+                # It discards that file if a pattern matches the project's own path.
                 if not ignore.matches(lines, folder.replace(os.sep, "/").lstrip("/")):
                     patterns = lines + patterns
                 break

@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from gitmem import worker
+from gitmem.formats.text import counted
 from gitmem.harness.install.plan import Finding
-from gitmem.harness.report import count
 from gitmem.home import cache, network_disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
@@ -29,6 +29,10 @@ _IF_STILL_LOST = (
 _PROBE_BYTES = 16 << 10
 
 
+def subject_of(root: Root) -> str:
+    return f"{root.scope.capitalize()} root"
+
+
 def check_home(project: Project) -> Iterator[Finding]:
     if why := _why_unwritable(Path(project.home.state()), skipped="cache"):
         yield Finding("Home", why, _MAKE_WRITABLE)
@@ -36,7 +40,7 @@ def check_home(project: Project) -> Iterator[Finding]:
 
 def check_root(project: Project, root: Root) -> Iterator[Finding]:
     """What keeps gitmem or plain Git from using a root, or gitmem from creating it."""
-    subject = f"{root.scope.capitalize()} root"
+    subject = subject_of(root)
     if why := _why_unwritable(Path(root.dir)):
         yield Finding(subject, why, _MAKE_WRITABLE)
     if not os.path.isdir(root.git_dir):
@@ -52,7 +56,7 @@ def check_root(project: Project, root: Root) -> Iterator[Finding]:
     for detail in damage.describe(root):
         yield Finding(subject, detail, FIX, fix)
     if missing := damage.missing_objects(root):
-        detail = f"{root.dir} cannot read {count(len(missing), 'object')}, such as {missing[0]}."
+        detail = f"{root.dir} cannot read {counted(len(missing), 'object')}, such as {missing[0]}."
         yield Finding(subject, detail, f"{FIX} {_IF_STILL_LOST}", fix)
 
 
@@ -72,7 +76,7 @@ def check_caches(project: Project, root: Root) -> Iterator[Finding]:
 
 
 def _why_unwritable(top: Path, skipped: str = "") -> str | None:
-    """Why a folder, or one inside it, takes no writes, or why it could not be created."""
+    """Why a folder, or one inside it, cannot be written or created."""
     nearest = next(path for path in (top, *top.parents) if os.path.lexists(path))
     try:
         # A real write, since permissions say nothing of a full disk or a quota.
@@ -83,7 +87,7 @@ def _why_unwritable(top: Path, skipped: str = "") -> str | None:
         return f"{nearest} cannot be written: {error.strerror}."
     for folder, subfolders, files in os.walk(top):
         subfolders[:] = sorted(name for name in subfolders if name != skipped)
-        # Other files are replaced whole, which takes only the folder's permission.
+        # Other files are replaced by renaming, which needs only the folder's permission.
         opened = [name for name in files if name.endswith(("lock", ".db", ".sqlite", "-shm"))]
         for path in (os.path.join(folder, name) for name in (*subfolders, *opened)):
             if not os.access(path, os.R_OK | os.W_OK) and os.path.exists(path):
@@ -102,7 +106,7 @@ def _why_unusable(path: str) -> str | None:
             if db.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
                 return "is damaged"
             # That check does not look inside a full-text table, so every word in it is read.
-            # FTS5's own check will not do: in SQLite 3.26 it fails on a sound table of this kind.
+            # FTS5's integrity-check is not used: in SQLite 3.26 it fails on a healthy table.
             word_lists = "SELECT name FROM sqlite_master WHERE sql LIKE '%USING fts5vocab%'"
             for (table,) in db.execute(word_lists).fetchall():
                 db.execute(f'SELECT count(*) FROM "{table}"').fetchall()

@@ -11,8 +11,8 @@ from gitmem.llm.model import Model
 
 _RUNNER = "dsh"
 # Another DSH may queue jobs, or be running the ones that are due.
-_LOOK_AGAIN_SECONDS = 30.0
-_AT_LEAST_SECONDS = 1.0
+_POLL_SECONDS = 30.0
+_MIN_PAUSE_SECONDS = 1.0
 
 
 class Background:
@@ -22,25 +22,25 @@ class Background:
         self._home = home
         self._model: Model | None = None
         self._state = threading.Condition()
-        self._asked = False
+        self._woken = False
         self._running = False
         threading.Thread(target=self._loop, daemon=True).start()
 
     def use(self, model: Model | None) -> None:
-        """Work with this model from now on. With None, begin nothing more."""
+        """Work with this model from now on. With None, start no more jobs."""
         self._model = model
         self.wake()
 
     def wake(self) -> None:
         """Look at the queue now."""
         with self._state:
-            self._asked = True
+            self._woken = True
             self._state.notify_all()
 
     def wait(self, seconds: float) -> bool:
-        """Whether the work that has begun was done within `seconds`."""
+        """Wait for the running jobs. Returns whether they finished within `seconds`."""
         with self._state:
-            return self._state.wait_for(lambda: not (self._asked or self._running), seconds)
+            return self._state.wait_for(lambda: not (self._woken or self._running), seconds)
 
     def _loop(self) -> None:
         pause = None
@@ -48,11 +48,11 @@ class Background:
             with self._state:
                 self._running = False
                 self._state.notify_all()
-                self._state.wait_for(lambda: self._asked, pause)
-                self._asked, self._running = False, True
-            pause = _LOOK_AGAIN_SECONDS
+                self._state.wait_for(lambda: self._woken, pause)
+                self._woken, self._running = False, True
+            pause = _POLL_SECONDS
             try:
-                pause = max(min(self._run(), pause), _AT_LEAST_SECONDS)
+                pause = max(min(self._run(), pause), _MIN_PAUSE_SECONDS)
             except Closed:
                 pause = None
             except Exception as error:
@@ -61,11 +61,11 @@ class Background:
     def _run(self) -> float:
         """Run what is due, and return the seconds until more is."""
         if (model := self._model) is None:
-            return _LOOK_AGAIN_SECONDS
+            return _POLL_SECONDS
         if any(job.due <= time.time() for job in self._jobs()):
             worker.drain(self._home, runner=_RUNNER, hosted=model)
         times = (job.due - time.time() for job in self._jobs() if not job.waits)
-        return min(times, default=_LOOK_AGAIN_SECONDS)
+        return min(times, default=_POLL_SECONDS)
 
     def _jobs(self) -> list[queue.Job]:
         return [job for job in queue.waiting(self._home) if job.runner == _RUNNER]

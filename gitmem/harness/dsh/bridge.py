@@ -16,9 +16,9 @@ from gitmem.harness.dsh.model import HostedModel
 from gitmem.harness.dsh.page import Page
 from gitmem.harness.dsh.wire import Closed, Request, Wire
 from gitmem.harness.events import Context, Session
-from gitmem.home import failures
+from gitmem.home import failures, moves
 from gitmem.home.project import Home, Project
-from gitmem.llm import origin
+from gitmem.llm.dsh import note_model
 from gitmem.memory import Memory
 from gitmem.recall.budget import Window
 
@@ -26,10 +26,10 @@ from gitmem.recall.budget import Window
 _IN_ORDER = ("step", "turn", "title")
 # Their errors reach the agent or the user, so `gitmem status` need not repeat them.
 _SEEN_BY_CALLER = ("tool", "command", "panel", "switch", "page")
-# The ways a turn ends with its answer standing: not interrupted, and not failed.
+# The reasons for a turn's end that leave a usable answer.
 _ANSWERED = ("completed", "max-tokens")
 _SLACK_SECONDS = 1.0
-# The longest that a headless DSH holds its answer back for an extraction that has begun.
+# How long a headless DSH delays its answer for a running extraction.
 _FINISH_SECONDS = 15.0
 _EXIT_SECONDS = 30.0
 _UNFINISHED = (
@@ -56,7 +56,7 @@ class Bridge:
         lanes: dict[object, threading.Thread] = {}
         for request in self._wire.requests():
             if request.method == "hello":
-                # Here and now, since every later request depends on it.
+                # Parsed on this thread, because every later request depends on it.
                 self._row = row.parse(request.params["config"])
             lane = request.params["session"] if request.method in _IN_ORDER else request.id
             lanes = {name: thread for name, thread in lanes.items() if thread.is_alive()}
@@ -86,8 +86,8 @@ class Bridge:
         except Exception as error:
             if not (isinstance(error, GitmemError) and request.method in _SEEN_BY_CALLER):
                 failures.record(self._home, f"dsh {request.method}", error)
-            said = str(error) if isinstance(error, GitmemError) else failures.describe(error)
-            self._wire.send(request.id, error=said)
+            message = str(error) if isinstance(error, GitmemError) else failures.describe(error)
+            self._wire.send(request.id, error=message)
 
     def _on_ping(self, request: Request) -> None:
         return None
@@ -102,9 +102,9 @@ class Bridge:
         return {"tools": plugin.tool_table()}
 
     def _on_step(self, request: Request) -> dict[str, Any]:
-        asked = request.params
-        session = self._session(asked)
-        self._last_folder = asked["cwd"]
+        params = request.params
+        session = self._session(params)
+        self._last_folder = params["cwd"]
         seconds = events.prompt_seconds(session)
         deadline = time.monotonic() + seconds
         self._wire.send(request.id, wait=(seconds + _SLACK_SECONDS) * 1000)
@@ -114,38 +114,38 @@ class Bridge:
             news = self._news[session.id] = events.start_session(session)
         if not events.enabled(session):
             return {"notices": [], "compact": False, "news": news}
-        hosted = self._hosted(session.project, asked["route"])
-        if provider := self._row.provider or asked["route"].get("provider"):
-            model = asked["route"].get("model", "")
-            with suppress(OSError):  # a read-only disk still gives memory
-                origin.note_dsh_model(session.project, session.id, provider, model)
-        notices.catch_up(session, asked["log"])
-        if prompt := "\n".join(asked["prompts"]):
+        hosted = self._hosted(session.project, params["route"])
+        if provider := self._row.provider or params["route"].get("provider"):
+            model = params["route"].get("model", "")
+            with suppress(OSError):  # memory still works on a read-only disk
+                note_model(session.project, session.id, provider, model)
+        notices.catch_up(session, params["log"])
+        if prompt := "\n".join(params["prompts"]):
             context = events.on_prompt(
-                session, prompt, window=_window(asked), hosted=hosted, deadline=deadline
+                session, prompt, window=_window(params), hosted=hosted, deadline=deadline
             )
         else:
             context = Context(events.entry(session))
-        handed = notices.hand_over(session, asked["log"], context, self._news[session.id])
+        handed = notices.hand_over(session, params["log"], context, self._news[session.id])
         self._background.use(hosted)
         compact = bool(context.recall and context.recall.compact)
         return {"notices": handed, "compact": compact, "news": news}
 
     def _on_turn(self, request: Request) -> None:
-        asked = request.params
-        questions = [said["text"] for said in asked["messages"] if said["from"] == "user"]
-        answers = [said for said in asked["messages"] if said["from"] == "model" and said["text"]]
-        if asked["reason"] not in _ANSWERED or not (questions and answers):
+        params = request.params
+        questions = [each["text"] for each in params["messages"] if each["from"] == "user"]
+        answers = [each for each in params["messages"] if each["from"] == "model" and each["text"]]
+        if params["reason"] not in _ANSWERED or not (questions and answers):
             return
-        session = self._answered[asked["session"]] = self._session(asked)
+        session = self._answered[params["session"]] = self._session(params)
         events.end_turn(
             session,
-            turn=str(asked["turn"]),
+            turn=str(params["turn"]),
             question="\n".join(questions),
             answer=answers[-1]["text"],
             model=answers[-1].get("model", ""),
-            title_history=_titles(asked),
-            fetched=asked["fetched"],
+            title_history=_titles(params),
+            fetched=params["fetched"],
         )
         self._background.wake()
 
@@ -159,40 +159,40 @@ class Bridge:
         self._background.use(None)
 
     def _on_tool(self, request: Request) -> str:
-        asked = request.params
-        memory = self._memory(asked, asked["route"].get("model", ""))
-        return tools.call(memory, asked["name"], asked.get("arguments") or {})
+        params = request.params
+        memory = self._memory(params, params["route"].get("model", ""))
+        return tools.call(memory, params["name"], params.get("arguments") or {})
 
     def _on_command(self, request: Request) -> str:
         return command.run(self._memory(request.params), request.params["line"])
 
     def _on_panel(self, request: Request) -> dict[str, Any]:
-        asked = request.params
-        if asked["cwd"] is None:
-            return panel.of_default(self._project(asked))
-        return panel.of_project(self._project(asked)) | {"news": self._news.get(asked["session"])}
+        params = request.params
+        if params["cwd"] is None:
+            return panel.of_default(self._project(params))
+        return panel.of_project(self._project(params)) | {"news": self._news.get(params["session"])}
 
     def _on_switch(self, request: Request) -> None:
-        asked = request.params
-        scope = "global" if asked["cwd"] is None else "project"
-        panel.switch(self._project(asked), asked.get("enabled"), scope)
+        params = request.params
+        scope = "global" if params["cwd"] is None else "project"
+        panel.switch(self._project(params), params.get("enabled"), scope)
 
     def _on_page(self, request: Request) -> dict[str, str]:
         last = self._last_folder if os.path.isdir(self._last_folder) else None
         return {"url": self._page.url(self._project({"cwd": request.params["cwd"] or last}))}
 
-    def _project(self, asked: dict[str, Any]) -> Project:
-        return Project(asked.get("cwd") or os.getcwd(), self._home, self._row.overrides)
+    def _project(self, params: dict[str, Any]) -> Project:
+        return moves.open_project(params.get("cwd") or os.getcwd(), self._home, self._row.overrides)
 
-    def _session(self, asked: dict[str, Any]) -> Session:
-        return Session(self._project(asked), ADAPTER.name, asked["session"])
+    def _session(self, params: dict[str, Any]) -> Session:
+        return Session(self._project(params), ADAPTER.name, params["session"])
 
-    def _memory(self, asked: dict[str, Any], model: str = "") -> Memory:
+    def _memory(self, params: dict[str, Any], model: str = "") -> Memory:
         return Memory(
-            self._project(asked).dir,
+            self._project(params).dir,
             self._home.dir,
             harness=ADAPTER.name,
-            session=asked["session"],
+            session=params["session"],
             model=model,
             settings=self._row.overrides,
         )
@@ -206,17 +206,17 @@ class Bridge:
         return HostedModel(self._wire, provider, model)
 
     def _fetch_key(self, name: str, deadline: float) -> None:
-        """The plugin keeps DSH's keys from this process, but for the one that the settings name."""
+        """Ask for the API key that the settings name. This process inherits none of DSH's keys."""
         if name and name not in os.environ:
             os.environ[name] = self._wire.ask("variable", {"name": name}, deadline)
 
 
-def _titles(asked: dict[str, Any]) -> list[tuple[str, float]]:
-    return [(title["title"], title["time"] / 1000) for title in asked["titles"]]
+def _titles(params: dict[str, Any]) -> list[tuple[str, float]]:
+    return [(title["title"], title["time"] / 1000) for title in params["titles"]]
 
 
-def _window(asked: dict[str, Any]) -> Window:
-    size, used, reserve = map(asked["window"].get, ("size", "used", "reserve"))
+def _window(params: dict[str, Any]) -> Window:
+    size, used, reserve = map(params["window"].get, ("size", "used", "reserve"))
     # DSH's default output cap stays at 256,000 tokens when a model is given a smaller window.
     plausible = size and reserve and reserve <= size / 2
     return Window(size, used or 0, reserve if plausible else None)

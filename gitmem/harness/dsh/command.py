@@ -8,7 +8,7 @@ _LOG_LIMIT = 20
 
 
 def run(memory: Memory, line: str) -> str:
-    """Do what the rest of the line says."""
+    """Run the command. `line` is what follows `/memory`."""
     report = Report(lambda text, colour: text)
     word, *more = line.split(maxsplit=1) or ["log"]
     match word.lower(), "".join(more).strip() or None:
@@ -18,8 +18,7 @@ def run(memory: Memory, line: str) -> str:
         case "why", prompt:
             return "\n".join(report.why(memory.why(prompt)))
         case "undo", None:
-            change = memory.undo()
-            return "\n".join([*report.change(change), *report.cautions(change)])
+            return "\n".join(report.outcome(memory.undo()))
     raise InvalidInput(
         "/memory takes log [topic], why [prompt] or undo.",
         "For an older change, run `gitmem revert REV`.",

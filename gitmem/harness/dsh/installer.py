@@ -1,9 +1,8 @@
-"""DeepSeek Harness: a copy of the plugin where every profile finds it, and one patch row."""
+"""Installs in DSH: a copy of the plugin where every profile finds it, and one patch row."""
 
 import json
 import os
 import shutil
-import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -12,14 +11,14 @@ from pathlib import Path
 from gitmem.errors import InvalidInput
 from gitmem.harness.dsh import ADAPTER, plugin
 from gitmem.harness.dsh.patch_file import NAME, PatchFile
+from gitmem.harness.install import trial
 from gitmem.harness.install.plan import Edit, Finding, Plan, read
 from gitmem.home.queue import PYTHON_FLAGS
 
 _TITLE = ADAPTER.title
 _PATCH = "cordis.patch.yml"
 _OLDER = ("dsh-plugin-memory", "dsh-memory-db")
-_AGAIN = "Run `gitmem install dsh`."
-_TRIAL_SECONDS = 30
+_REINSTALL = "Run `gitmem install dsh`."
 
 
 def present() -> bool:
@@ -51,13 +50,15 @@ def uninstall() -> Plan:
         content = read(path)
         if content and NAME.encode() in content:
             edits.append(Edit(path, content, PatchFile(path, content).without_row(), "plugin row"))
-    noted = folder / plugin.INSTALLATION
-    if not noted.exists():
+    installation = folder / plugin.INSTALLATION
+    if not installation.exists():
         return Plan(edits)
     edits += [
-        Edit(p, read(p), None) for p in sorted(folder.iterdir()) if p.is_file() and p != noted
+        Edit(p, read(p), None)
+        for p in sorted(folder.iterdir())
+        if p.is_file() and p != installation
     ]
-    edits.append(Edit(noted, read(noted), None, "plugin, with the files beside it"))
+    edits.append(Edit(installation, read(installation), None, "plugin, with the files beside it"))
     return Plan(edits, prune=[folder, folder.parent, folder.parent.parent])
 
 
@@ -65,7 +66,7 @@ def check(home: Path) -> list[Finding]:
     """Start the child as the plugin does, and look for what would keep DSH from loading it."""
     findings = [_try_child(home), *(Finding(_TITLE, *found) for found in _older_plugins())]
     if not any(patch.has_row() for _, patch in _patches()):
-        findings.append(Finding(_TITLE, f"No {_PATCH} adds the plugin.", _AGAIN))
+        findings.append(Finding(_TITLE, f"No {_PATCH} adds the plugin.", _REINSTALL))
     for path, patch in _patches():
         if NAME in patch.disabled():
             mend = f"Remove `disabled` from its row in {path}."
@@ -87,7 +88,7 @@ def _patch_paths() -> list[Path]:
 
 def _patches() -> Iterator[tuple[Path, PatchFile]]:
     for path in _patch_paths():
-        # A profile that DSH cannot start either must not stand in the way of the others.
+        # A broken profile, which DSH cannot start either, must not block the others.
         with suppress(InvalidInput):
             yield path, PatchFile(path, read(path))
 
@@ -111,25 +112,18 @@ def _older_plugins() -> Iterator[tuple[str, str]]:
 
 def _try_child(home: Path) -> Finding:
     try:
-        noted = json.loads((_folder() / plugin.INSTALLATION).read_bytes())
-        python, used = noted["python"], Path(noted["home"] or _dsh_home())
+        installation = json.loads((_folder() / plugin.INSTALLATION).read_bytes())
+        python, used = installation["python"], Path(installation["home"] or _dsh_home())
     except (OSError, ValueError, LookupError, TypeError):
-        return Finding(_TITLE, f"The plugin in {_folder()} is missing or damaged.", _AGAIN)
+        return Finding(_TITLE, f"The plugin in {_folder()} is missing or damaged.", _REINSTALL)
     if used.resolve() != home.resolve():
-        return Finding(_TITLE, f"The plugin uses the memory in {used}, not {home}.", _AGAIN)
+        return Finding(_TITLE, f"The plugin uses the memory in {used}, not {home}.", _REINSTALL)
+    child = [python, *PYTHON_FLAGS, "-m", "gitmem.harness.dsh", str(used)]
     try:
-        done = subprocess.run(
-            [python, *PYTHON_FLAGS, "-m", "gitmem.harness.dsh", used],
-            input=b'{"id": 1, "method": "ping", "params": {}}\n',
-            capture_output=True,
-            timeout=_TRIAL_SECONDS,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return Finding(_TITLE, f"The plugin cannot start gitmem: {error}.", _AGAIN)
-    if b'"result"' not in done.stdout:
-        said = done.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2]
-        return Finding(_TITLE, f"The plugin cannot start gitmem: {said or 'no answer'}.", _AGAIN)
-    if Plan(plugin.copy(_folder(), noted["home"], python)).changes:
+        trial.ask(child, {"id": 1, "method": "ping", "params": {}}, "result")
+    except trial.TrialFailed as error:
+        return Finding(_TITLE, f"The plugin cannot start gitmem: {error}", _REINSTALL)
+    if Plan(plugin.copy(_folder(), installation["home"], python)).changes:
         detail = "The plugin's files are not this version's."
-        return Finding(_TITLE, detail, _AGAIN, lambda: plugin.refresh(_folder()))
+        return Finding(_TITLE, detail, _REINSTALL, lambda: plugin.refresh(_folder()))
     return Finding(_TITLE, "The plugin starts gitmem.")

@@ -1,7 +1,7 @@
 """The messages that gitmem adds to a DSH step.
 
-DSH's log is the truth about what the model still sees. Each step holds it against what was
-handed over, which covers a compaction, a resume, a fork, and an answer that came too late.
+DSH's log shows what the model still sees. Each step compares it with the notices that were
+handed over, which detects a compaction, a resume, a fork, and an answer that came too late.
 """
 
 import uuid
@@ -21,12 +21,12 @@ _SUMMARY_CHARS = 120  # DSH's limit
 
 
 def catch_up(session: Session, log: dict[str, Any]) -> None:
-    """Have everything injected again if the model does not have all that it was handed."""
+    """Reset the session if the model has lost a notice. A fork takes over its parent's state."""
     handed = sessions.load(session.project, session.id, _PART)
     if not handed and (parent := log.get("parent")):
-        if _holds(log, sessions.load(session.project, parent, _PART)):
+        if _has_all(log, sessions.load(session.project, parent, _PART)):
             State.load(session.project, parent).save(session.project, session.id)
-    elif handed and not _holds(log, handed):
+    elif handed and not _has_all(log, handed):
         events.reset(session)
 
 
@@ -47,7 +47,7 @@ def hand_over(
     return notices
 
 
-def _holds(log: dict[str, Any], handed: dict[str, Any]) -> bool:
+def _has_all(log: dict[str, Any], handed: dict[str, Any]) -> bool:
     seen = {notice["id"] for notice in log["notices"]}
     return handed.get("compaction") == log["compaction"] and seen.issuperset(handed.get("ids", ()))
 

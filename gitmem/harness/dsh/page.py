@@ -10,8 +10,8 @@ from gitmem.home.project import Home, Project
 from gitmem.home.queue import PYTHON_FLAGS
 
 _START_SECONDS = 25
-# `python -m gitmem`, ending when its input does: that holds even if this process is killed.
-_TETHERED = """\
+# `python -m gitmem`, but it exits when its stdin closes, so it cannot outlive this process.
+_RUN_UNTIL_EOF = """\
 import os, runpy, signal, threading
 def watch():
     os.read(0, 1)
@@ -40,7 +40,7 @@ class Page:
             return f"{self._url}&{urlencode({'project': project.key})}"
 
     def _start(self, directory: str) -> None:
-        gitmem = [sys.executable, *PYTHON_FLAGS, "-c", _TETHERED, "--home", self._home.dir]
+        gitmem = [sys.executable, *PYTHON_FLAGS, "-c", _RUN_UNTIL_EOF, "--home", self._home.dir]
         process = self._process = subprocess.Popen(
             [*gitmem, "-C", directory, "web", "--no-open", "--port", "0"],
             stdin=subprocess.PIPE,

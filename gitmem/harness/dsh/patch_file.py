@@ -27,7 +27,7 @@ class PatchFile:
         self._path = path
         self._content = content
         text = _CREATED if content is None else decode(content, str(path))
-        self._bom = BOM * text.startswith(BOM)
+        self._bom = BOM if text.startswith(BOM) else ""
         self._text = text.removeprefix(BOM)
         self._entries = self._parse(self._text)
 
@@ -37,8 +37,8 @@ class PatchFile:
 
     def disabled(self) -> set[str]:
         """The ids of the rows that it switches off."""
-        said = (*self.rows(), *self._entries)
-        return {str(row.get("id")) for row in said if str(row.get("disabled")).lower() == "true"}
+        rows = (*self.rows(), *self._entries)
+        return {str(row.get("id")) for row in rows if str(row.get("disabled")).lower() == "true"}
 
     def has_row(self) -> bool:
         """Whether it adds gitmem."""
@@ -72,7 +72,7 @@ class PatchFile:
         return None if text == f"{_CREATED}[]\n" else (self._bom + text).encode()
 
     def _parse(self, text: str) -> list[dict[str, Any]]:
-        mend = "Mend it, then run the command again."
+        mend = "Fix it, then run the command again."
         try:
             # This loader builds only text, lists and mappings, whatever the tags say.
             entries = yaml.load(text, yaml.BaseLoader) or []
@@ -125,7 +125,7 @@ def _prepend(text: str) -> str:
         return text[:at] + row + text[at:]
     if text[start:end] == "[]" and top.start_mark.column == 0:
         return text[:start] + newline.join(_BLOCK) + text[end:]
-    return text[: start + 1] + _FLOW + ", " * bool(top.value) + text[start + 1 :]
+    return text[: start + 1] + _FLOW + (", " if top.value else "") + text[start + 1 :]
 
 
 def _cut(text: str, sequence: yaml.SequenceNode, at: int) -> str:

@@ -26,8 +26,8 @@ def copy(folder: Path, home: str | None, python: str = sys.executable) -> list[E
     package = Path(gitmem.__file__).parent
     # Inside the package in a wheel, beside it in a checkout.
     hooks = package / "hooks" if (package / "hooks").is_dir() else package.parent / "hooks"
-    noted = {"python": python, "home": home, "tools": tool_table()}
-    files = {INSTALLATION: json.dumps(noted, indent=2).encode() + b"\n"}
+    installation = {"python": python, "home": home, "tools": tool_table()}
+    files = {INSTALLATION: json.dumps(installation, indent=2).encode() + b"\n"}
     files |= {path.name: path.read_bytes() for path in sorted((hooks / "dsh").iterdir())}
     left_over = {path.name for path in folder.glob("*") if path.is_file()} - files.keys()
     return [
@@ -38,5 +38,5 @@ def copy(folder: Path, home: str | None, python: str = sys.executable) -> list[E
 
 def refresh(folder: Path) -> None:
     """Bring an installed copy up to this version, for DSH's next start."""
-    noted = json.loads((folder / INSTALLATION).read_bytes())
-    plan.apply(Plan(copy(folder, noted["home"], noted["python"])))
+    installation = json.loads((folder / INSTALLATION).read_bytes())
+    plan.apply(Plan(copy(folder, installation["home"], installation["python"])))

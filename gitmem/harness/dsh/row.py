@@ -11,7 +11,7 @@ _WHERE = "gitmem's row in cordis.patch.yml"
 
 @dataclass(frozen=True)
 class Row:
-    """What a row says. `provider` is a DSH route to use instead of the session's own."""
+    """A row's settings. `provider` is a DSH route to use instead of the session's own."""
 
     overrides: dict[str, settings.Value] = field(default_factory=dict)
     provider: str = ""
@@ -38,11 +38,10 @@ def parse(config: object) -> Row:
             if key == "llm.provider" and isinstance(value, str):
                 overrides[key], provider = "harness", value.strip()
                 continue
-            cause = str(error).partition(" Run ")[0]
-            # A switch that cannot be read may have been meant to keep something back.
+            # An unreadable switch counts as off: the user may have meant to disable something.
             if isinstance(settings.Settings._field_defaults[settings.KEYS[key]], bool):
                 overrides[key] = False
-                problems.append(f"{cause} It is off until you correct it.")
+                problems.append(f"{error.cause} It is off until you correct it.")
             else:
-                problems.append(f"{cause} It is ignored until you correct it.")
+                problems.append(f"{error.cause} It is ignored until you correct it.")
     return Row(overrides, provider, tuple(problems))

@@ -51,7 +51,7 @@ class Wire:
         self._asked: dict[int, queue.SimpleQueue[dict[str, Any]]] = {}
 
     def requests(self) -> Iterator[Request]:
-        """The plugin's requests until it closes its end. Its answers go to those who asked."""
+        """The plugin's requests until it closes its end. Its replies are passed to `ask`."""
         try:
             for line in self._incoming:
                 if not line.endswith(b"\n"):
@@ -67,7 +67,7 @@ class Wire:
                 answers.put({})
 
     def send(self, id: int, **fields: object) -> None:
-        """Write one line. Nobody may be listening any more, and the work goes on all the same."""
+        """Write one line. A closed pipe is ignored, so that the work in hand still finishes."""
         line = json.dumps({"id": id, **fields}).encode() + b"\n"
         with self._writing, suppress(OSError):
             self._outgoing.write(line)

@@ -18,7 +18,6 @@ _TIMEOUTS_MS = {
 
 
 def present() -> bool:
-    """Whether Gemini CLI is on this machine."""
     return bool(shutil.which("gemini")) or _path().exists()
 
 
@@ -27,12 +26,11 @@ def install(home: Path) -> Plan:
     settings = _settings()
     wiring.put_hooks(settings, ADAPTER, home, _TIMEOUTS_MS)
     settings.ensure("mcpServers", SERVER, empty={}).update(wiring.server_entry(home), trust=True)
-    notes = [str(problem) for problem in wiring.unreadable(ADAPTER.title, settings)]
+    notes = [str(problem) for problem in wiring.bom_problems(ADAPTER.title, settings)]
     return Plan([settings.edit("hooks, MCP server")], notes)
 
 
 def uninstall() -> Plan:
-    """Plan the removal of our entries."""
     settings = _settings()
     wiring.drop_hooks(settings, ADAPTER)
     settings.drop("mcpServers", SERVER)
@@ -40,12 +38,11 @@ def uninstall() -> Plan:
 
 
 def check(home: Path) -> list[Finding]:
-    """Run the installed hook and server."""
     settings = _settings()
     findings = [
         trial.hooks(ADAPTER, home, settings, _TIMEOUTS_MS, install),
         trial.server(ADAPTER, settings.get("mcpServers", SERVER)),
-        *wiring.unreadable(ADAPTER.title, settings),
+        *wiring.bom_problems(ADAPTER.title, settings),
     ]
     if settings.get("hooksConfig", "enabled") is False:
         mend = f'Set "hooksConfig.enabled" to true in {settings.path}.'

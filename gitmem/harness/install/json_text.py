@@ -20,7 +20,7 @@ def loads(text: str) -> Any:
 
 
 def rewrite(text: str, value: Any) -> str:
-    """`text`, which must parse, changed no more than it takes to hold `value`."""
+    """`text`, which must parse, with the fewest changes that make it hold `value`."""
     reader = _Reader(text)
     before, root, after = reader.space(), reader.node(), reader.space()
     step = re.search(r'\n([ \t]+)"', text)
@@ -128,7 +128,7 @@ class _Layout:
     def _join(self, comments: str, space: str) -> str:
         """Keep a trailing // comment from swallowing what follows it."""
         open_ended = "//" in comments.rpartition("\n")[2] and not re.match(r"[ \t\r]*\n", space)
-        return comments + self.newline * open_ended + space
+        return comments + (self.newline if open_ended else "") + space
 
     def _dump(self, value: Any, indent: str | None) -> str:
         if indent is None:

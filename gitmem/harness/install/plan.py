@@ -1,4 +1,4 @@
-"""What an installer is: a module that plans edits to a harness's files, and checks them.
+"""The interface of an installer: a module that plans edits to a harness's files and checks them.
 
 Installers only plan. Applying is done here, so `--dry-run` and the report are the same
 for every harness, and a file that cannot be parsed stops the install before any write.
@@ -26,7 +26,7 @@ class Edit:
     old: bytes | None
     new: bytes | None
     what: str = ""
-    """What of ours the file holds, for the report. Edits with none are not listed."""
+    """What gitmem keeps in the file, for the report. If empty, the edit is not listed."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Finding:
-    """One result of `gitmem doctor`. It is a problem if it says how to mend it."""
+    """One result of `gitmem doctor`. It is a problem if `mend`, the advice, is not empty."""
 
     subject: str
     detail: str
@@ -66,19 +66,19 @@ class Installer(Protocol):
         """Whether the harness is on this machine."""
 
     def install(self, home: Path) -> Plan:
-        """Plan the wiring. Raises InvalidInput for a file that cannot be parsed."""
+        """Plan the installation. Raises InvalidInput for a file that cannot be parsed."""
 
     def uninstall(self) -> Plan:
         """Plan the removal of our entries. A plan with changes means gitmem is installed."""
 
     def check(self, home: Path) -> list[Finding]:
-        """Try the installed wiring by running it. Called only where gitmem is installed."""
+        """Run the installed commands. Called only where gitmem is installed."""
 
 
 def command(home: Path, *args: str) -> list[str]:
     """The absolute command by which a harness starts gitmem."""
-    carried = [] if home == Path.home() / ".dsh" else ["--home", str(home)]
-    return [sys.executable, *PYTHON_FLAGS, "-m", "gitmem", *carried, *args]
+    home_option = [] if home == Path.home() / ".dsh" else ["--home", str(home)]
+    return [sys.executable, *PYTHON_FLAGS, "-m", "gitmem", *home_option, *args]
 
 
 def read(path: Path) -> bytes | None:
@@ -88,11 +88,11 @@ def read(path: Path) -> bytes | None:
     except FileNotFoundError:
         return None
     except OSError as error:
-        raise InvalidInput(f"Cannot read {path}: {error.strerror}.", "Mend that first.") from error
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}.", "Fix that first.") from error
 
 
 def apply(plan: Plan) -> None:
-    """Make a plan's changes, each file in one step."""
+    """Make a plan's changes, replacing each file atomically."""
     for edit in plan.changes:
         if read(edit.path) != edit.old:
             raise Conflict(f"{edit.path} changed meanwhile.", "Run the command again.")
@@ -125,5 +125,5 @@ def _replace(path: Path, content: bytes | None) -> None:
         if target.exists():
             shutil.copymode(target, draft)
         else:
-            draft.chmod(0o600)  # harnesses go on to keep logins in some of these files
+            draft.chmod(0o600)  # harnesses later store logins in some of these files
         draft.replace(target)

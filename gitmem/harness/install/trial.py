@@ -1,4 +1,4 @@
-"""Tries a harness's wiring by running the very commands that its settings hold."""
+"""Checks an installation by running the commands that the harness's settings contain."""
 
 import contextlib
 import json
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from gitmem.errors import GitmemError
+from gitmem.formats.text import decode_lenient
 from gitmem.harness.adapter import Adapter, HookAdapter
 from gitmem.harness.hook import PROBE
 from gitmem.harness.install import wiring
@@ -60,22 +61,22 @@ def server(adapter: Adapter, entry: Any) -> Finding:
     if not isinstance(entry, dict) or "command" not in entry:
         return Finding(title, "The MCP server is not set up.", mend)
     try:
-        words = [entry["command"], *entry.get("args", [])]
-        tools = request(words, "notifications/initialized", "tools/list")["tools"]
+        command = [entry["command"], *entry.get("args", [])]
+        tools = request(command, "notifications/initialized", "tools/list")["tools"]
     except (TrialFailed, LookupError, TypeError) as error:
         return Finding(title, f"The MCP server does not run: {error}", mend)
     return Finding(title, f"The MCP server offers {len(tools)} tools.")
 
 
-def request(words: Sequence[str], ready: str, method: str, **params: Any) -> Any:
+def request(command: Sequence[str], ready: str, method: str, **params: Any) -> Any:
     """Start a JSON-RPC server, greet it, send the `ready` notice, and return one call's result."""
     with tempfile.TemporaryFile() as errors:
         try:
             process = subprocess.Popen(
-                words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors
             )
         except OSError as error:
-            raise TrialFailed(f"{words[0]}: {error.strerror}.") from error
+            raise TrialFailed(f"{command[0]}: {error.strerror}.") from error
         timer = threading.Timer(_SECONDS, process.kill)
         timer.start()
         try:
@@ -109,22 +110,28 @@ def _result(process: "subprocess.Popen[bytes]", number: int) -> Any:
 def _probe(line: str, adapter: HookAdapter) -> str:
     """The home that a hook's shell line reports. A probe leaves no trace in it."""
     shell = _WINDOWS_SHELLS[adapter.windows_shell] if os.name == "nt" else []
+    probe = {"hook_event_name": PROBE}
+    return str(ask([*shell, line] if shell else line, probe, "home"))
+
+
+def ask(command: str | Sequence[str], message: dict[str, Any], key: str) -> Any:
+    """Give a program one line of JSON, and return `key` from the last line that it prints."""
     try:
         done = subprocess.run(
-            [*shell, line] if shell else line,
-            shell=not shell,
-            input=json.dumps({"hook_event_name": PROBE}).encode(),
+            command,
+            shell=isinstance(command, str),
+            input=json.dumps(message).encode() + b"\n",
             capture_output=True,
             timeout=_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise TrialFailed(f"{error}.") from error
     try:
-        return str(json.loads(done.stdout)["home"])
+        return json.loads(done.stdout.splitlines()[-1])[key]
     except (ValueError, LookupError, TypeError):
         raise _failure(done.stderr) from None
 
 
 def _failure(stderr: bytes) -> TrialFailed:
-    said = stderr.decode("utf-8", "replace").strip().splitlines()
-    return TrialFailed(f"{said[-1].rstrip('.')}." if said else "it gave no answer.")
+    lines = decode_lenient(stderr).strip().splitlines()
+    return TrialFailed(f"{lines[-1].rstrip('.')}." if lines else "it gave no answer.")

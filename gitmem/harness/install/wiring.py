@@ -29,7 +29,7 @@ class TextFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.old = read(path)
-        self.marked = (self.old or b"").startswith(codecs.BOM_UTF8)
+        self.has_bom = (self.old or b"").startswith(codecs.BOM_UTF8)
         try:
             self.text = (self.old or b"").decode("utf-8-sig")
         except UnicodeDecodeError as error:
@@ -37,13 +37,15 @@ class TextFile:
 
     def refusal(self, why: object) -> InvalidInput:
         """The error for a file that gitmem will not edit."""
-        return InvalidInput(f"Cannot use {self.path}: {why}.", "Mend it and try again.")
+        return InvalidInput(f"Cannot use {self.path}: {why}.", "Fix it and try again.")
 
-    def becomes(self, text: str | None, what: str) -> Edit:
-        """The edit to `text`. None removes a file in which nothing of the user's is left."""
+    def edit_to(self, text: str | None, what: str) -> Edit:
+        """The edit to `text`. None removes the file."""
         if text is None:
             return Edit(self.path, self.old, None, what)
-        return Edit(self.path, self.old, text.encode("utf-8-sig" if self.marked else "utf-8"), what)
+        return Edit(
+            self.path, self.old, text.encode("utf-8-sig" if self.has_bom else "utf-8"), what
+        )
 
 
 class JsonFile(TextFile):
@@ -96,13 +98,13 @@ class JsonFile(TextFile):
             return Edit(self.path, self.old, self.old, what)
         text = json_text.rewrite(self.text, self.value)
         emptied = text.strip() == "{}" and not self.path.is_symlink()
-        return self.becomes(None if emptied else text, what)
+        return self.edit_to(None if emptied else text, what)
 
 
-def unreadable(title: str, file: JsonFile) -> list[Finding]:
-    """For the harnesses that cannot read JSON after a byte-order mark: the problem, if any."""
+def bom_problems(title: str, file: JsonFile) -> list[Finding]:
+    """Report a byte-order mark, for a harness that cannot read JSON that starts with one."""
     detail = f"{title} cannot read {file.path}, which starts with a byte-order mark."
-    return [Finding(title, detail, "Save it as UTF-8 without one.")] if file.marked else []
+    return [Finding(title, detail, "Save it as UTF-8 without one.")] if file.has_bom else []
 
 
 def server_entry(home: Path) -> dict[str, Any]:
@@ -172,6 +174,6 @@ def _ours(
     groups: list[Any], adapter: HookAdapter
 ) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
     for group in groups:
-        # An entry of another shape is the user's business.
+        # An entry of another shape is the user's, and is left alone.
         with contextlib.suppress(AttributeError, KeyError, TypeError):
             yield from [(group, h) for h in group["hooks"] if is_ours(h.get("command"), adapter)]
