@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from gitmem.status import RootStatus, Status
 
 Lines = Iterator[str]
-count = counted
 _UNITS = (("year", 31536000), ("month", 2592000), ("day", 86400), ("hour", 3600), ("minute", 60))
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
