@@ -4,9 +4,6 @@ import heapq
 import stat
 from dataclasses import dataclass
 
-from dulwich.errors import NotTreeError
-from dulwich.object_store import tree_lookup_path
-from dulwich.objects import SubmoduleEncountered
 from rapidfuzz.distance import Indel
 
 from gitmem.errors import NotFound
@@ -136,12 +133,8 @@ def _before(
 
 
 def _blob(store: objects.Objects, commit: str, path: str) -> str | None:
-    tree = store.commit(commit).tree
-    try:
-        mode, blob = tree_lookup_path(lambda name: store[name.decode()], tree, path.encode())
-    except (KeyError, NotTreeError, SubmoduleEncountered):
-        return None
-    return blob.decode() if stat.S_ISREG(mode) else None
+    entry = store.entry(commit, path)
+    return entry[1] if entry and stat.S_ISREG(entry[0]) else None
 
 
 def _rows(store: objects.Objects, commit: str, path: str) -> list[str]:

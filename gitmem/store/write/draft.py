@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 
 from gitmem.errors import InvalidInput
-from gitmem.formats import header, names, text, topic
+from gitmem.formats import front_matter, names, text, topic
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
 from gitmem.store.history.changes import Change as Change
@@ -149,14 +149,14 @@ def check_growth(root: Root, path: str, content: str, stored: str) -> None:
         )
     if _has_large_front_matter(stored) and not _has_large_front_matter(content):
         raise InvalidInput(
-            f"In {path}, {header.TOO_LARGE} once its secrets are redacted.", "Take them out."
+            f"In {path}, {front_matter.TOO_LARGE} once its secrets are redacted.", "Take them out."
         )
 
 
 def _has_large_front_matter(content: str) -> bool:
-    rows = text.lines(content[: 2 * header.MAX_BYTES])
-    span = topic.header_span(rows)
-    return bool(span) and header.too_large(rows[span.start + 1 : span.stop - 1])
+    rows = text.lines(content[: 2 * front_matter.MAX_BYTES])
+    span = topic.front_matter_span(rows)
+    return bool(span) and front_matter.too_large(rows[span.start + 1 : span.stop - 1])
 
 
 def _with_folders(path: str) -> list[str]:

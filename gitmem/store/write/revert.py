@@ -227,7 +227,7 @@ def _revert_in(
                 _side(store, after),
                 draft.read,
                 _side(store, before),
-                scope=draft.root.scope,
+                conversations=draft.root.holds_conversations,
                 reverting=True,
                 prefer="theirs" if force else None,
                 ours_paths=draft.paths(),

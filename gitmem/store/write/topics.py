@@ -24,8 +24,8 @@ def put_topic(draft: Draft, path: str, content: str, index_line: str | None = No
     topic.check(content, path)
     before = draft.read(path)
     stored = draft.write(path, content)
-    if error := topic.parse(stored, path).header_error:
-        draft.warnings.append(f"The header of {path} is kept as plain text, because {error}.")
+    if error := topic.parse(stored, path).front_matter_error:
+        draft.warnings.append(f"The front matter of {path} is kept as plain text, because {error}.")
     if names.kind(path) != "topic":
         return
     index = draft.read(names.INDEX)
@@ -112,9 +112,9 @@ def write(
         else:
             put_topic(draft, path, after, index_line)
         if replaced and pinned is None and _is_pinned(before) and not _is_pinned(after):
-            draft.warnings.append(f"{path} is no longer pinned: the new text has no such header.")
-        if replaced and _cues_of(before) and topic.parse(after, path).header_error:
-            draft.warnings.append(f"{path} no longer has cues: its new header cannot hold them.")
+            draft.warnings.append(f"{path} is no longer pinned: the new text has no `pinned` key.")
+        if replaced and _cues_of(before) and topic.parse(after, path).front_matter_error:
+            draft.warnings.append(f"{path} no longer has cues: its new front matter is not valid.")
         keep_dates(draft)
         draft.subject = names.topic_name(path)
 

@@ -1,7 +1,7 @@
-"""Keeping a root small, and rid of what a purge has made unreachable.
+"""Repacking a root's objects, to keep it small.
 
-Packing deletes only what it has just copied into a durable pack, reachable or not. That is why
-it needs no word with writers, readers, a fetch or plain Git.
+Repacking can run beside other processes, because it deletes an object only after copying it to a
+synced pack. It keeps unreachable objects too.
 """
 
 import os
@@ -23,10 +23,10 @@ from gitmem.store.purge import erase
 from gitmem.store.remote import remotes
 from gitmem.store.write import followup, transaction
 
-# A pack stays only if it is this many times all smaller ones together. So there are few packs,
-# and an object is copied only a few times in its life.
+# A pack is kept only if it is this many times larger than all smaller ones together. That keeps
+# the number of packs low, and each object is copied only a few times.
 _GROWTH = 2
-_BESIDE_A_PACK = (".pack", ".idx", ".rev", ".bitmap", ".mtimes")
+_PACK_SUFFIXES = (".pack", ".idx", ".rev", ".bitmap", ".mtimes")
 
 
 def run_job(project: Project, payload: Any = None, hosted: object = None) -> None:
@@ -43,7 +43,7 @@ def run_job(project: Project, payload: Any = None, hosted: object = None) -> Non
 
 
 def owner(project: Project, root: Root) -> Project:
-    """The project whose root this is; for the global one, any will do."""
+    """The project that owns a root. For the global root, that is `project` itself."""
     return project if root.owner in ("", project.dir) else Project(root.owner, project.home)
 
 
@@ -121,7 +121,7 @@ def _delete_all(path: str) -> None:
 
 
 def _movable(root: Root) -> list[packs.Pack]:
-    """Git marks a pack that a fetch is still working on, or that a person wants left alone."""
+    """The packs that may be merged: not those marked as kept, by a running fetch or by the user."""
     return [
         pack
         for pack in packs.listed(root)
@@ -130,7 +130,7 @@ def _movable(root: Root) -> list[packs.Pack]:
 
 
 def _small(found: list[packs.Pack]) -> list[packs.Pack]:
-    """By objects, for the work of copying them; by size, since each repeats the newest files."""
+    """The packs to merge: those with little data or few objects next to the smaller ones."""
     found = sorted(found, key=lambda pack: pack.size)
     count = size = taken = 0
     for at, pack in enumerate(found, 1):
@@ -149,12 +149,12 @@ def _merge(root: Root, loose: set[str], old: list[packs.Pack], order: list[str])
     except (StoreError, FileNotFoundError):
         if loose <= packs.loose(root) and set(old) <= set(packs.listed(root)):
             raise
-        return  # `git gc` is at the same work
+        return  # `git gc` has repacked these objects meanwhile
     if old:
         _forget_pack_lists(root)
     # Windows cannot delete what a reader has open. The next upkeep finds it again.
     for path in [
-        *(pack.path + end for pack in old if pack.path != new for end in _BESIDE_A_PACK),
+        *(pack.path + end for pack in old if pack.path != new for end in _PACK_SUFFIXES),
         *(packs.folder(root, name[:2], name[2:]) for name in loose),
     ]:
         with suppress(PermissionError):

@@ -162,7 +162,7 @@ class Worktree:
             return on_disk
         if new is None or not path.endswith(".md"):
             return new if only_secrets else on_disk
-        merged = merge_file(path, old, on_disk, new, scope=self.root.scope)
+        merged = merge_file(path, old, on_disk, new, conversations=self.root.holds_conversations)
         if only_secrets:
             return merged if merged and redact(merged).text == new else new
         # On an overlap the person's file stays, to be committed next; `new` is in history.
