@@ -7,7 +7,6 @@ Two unrelated commits can agree in parents, author, time and message, so a pair 
 import os
 import re
 from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
 
 from gitmem.formats import names
 from gitmem.home import disk
@@ -21,15 +20,13 @@ from gitmem.store.purge.purger import MARK, decode, message_of
 _SHORT_ID = 12
 
 
-class Pairs(NamedTuple):
-    rewritten: dict[str, str]
-    doubtful: set[str]  # each may have been rewritten by the purge, or only look so
-
-
 def pair(
     graph: Graph, old: Sequence[str], purged: set[str], covered: set[str], *, both_purged: bool
-) -> Pairs:
-    """`old` is oldest first. The purge is known to have covered the commits in `covered`."""
+) -> tuple[dict[str, str], set[str]]:
+    """The new id of each old commit that has one, and the commits that only may have one.
+
+    `old` is oldest first. The purge is known to have covered the commits in `covered`.
+    """
     objects = graph.objects
     candidates = _candidates(graph, old, purged)
     taken = {new for commit in covered for new in candidates.get(commit, ())}
@@ -47,12 +44,11 @@ def pair(
             elif found:
                 doubtful.add(commit)
         if commit in rewritten:  # then its parents pair up too
-            for parent, new in zip(
-                graph.parents(commit), graph.parents(rewritten[commit]), strict=True
-            ):
+            new_parents = graph.parents(rewritten[commit])
+            for parent, new in zip(graph.parents(commit), new_parents, strict=True):
                 if parent not in purged:
                     rewritten.setdefault(parent, new)
-    return Pairs(rewritten, doubtful)
+    return rewritten, doubtful
 
 
 def purged_commits_remerged(graph: Graph, side: set[str], other: set[str]) -> bool:
@@ -120,7 +116,7 @@ def _covered(graph: Graph, history: set[str]) -> list[Commit]:
 
 
 def _candidates(graph: Graph, old: Sequence[str], purged: set[str]) -> dict[str, list[str]]:
-    """The commits that new each old one in parents, author, committer and change id."""
+    """The commits that match each old one in parents, author, committer and change id."""
     known: dict[tuple[str, str, int], list[str]] = {}
     for commit in sorted(purged) if old else ():
         parents = graph.parents(commit)

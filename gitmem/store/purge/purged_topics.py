@@ -78,7 +78,7 @@ class PurgedTopics:
         old = text = decode(self.objects.data(blob))
         rows = lines(text)
         if unwanted := self.lines.difference(*map(self._lines_of, before)):
-            front_matter = topic.header_span(rows)
+            front_matter = topic.front_matter_span(rows)
             places = [at for at, row in enumerate(rows) if words_of(row) in unwanted]
             if places := [at for at in places if at not in front_matter]:
                 text = splice(text, dict.fromkeys(places, ()))

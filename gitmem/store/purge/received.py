@@ -93,7 +93,7 @@ def _check_texts(project: Project, root: Root, purger: Purger) -> list[str]:
 
 
 def _check_topics(project: Project, root: Root, replay: Replay, old: str | None) -> list[str]:
-    """Withhold a root whose unpushed commits move a purged topic into it or out of it."""
+    """Withhold a root that has a purged topic in unpushed commits, as after a move."""
     topics = replay.topics
     if not topics.blobs or root.holds_conversations or old is None:
         return []

@@ -100,9 +100,7 @@ class Replay:
             data = rewrite.relink(data, [self.rewritten(raw.links(data)[0])], self.purger)
             return self.objects.add(ShaFile.from_raw_string(kind, data))
         commits = lineage.oldest_first(
-            self.objects,
-            tip,
-            lambda commit: commit in self._purged or commit in self._new_ids,
+            self.objects, tip, lambda commit: commit in self._purged or commit in self._new_ids
         )
         known, notes = -1, self.topics.notes
         # A later commit can show that an earlier one held a purged topic.

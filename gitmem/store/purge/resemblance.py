@@ -37,7 +37,7 @@ def words_of(line: str) -> str:
 def statements(text: str) -> list[str]:
     """A topic's lines. Front matter and headings count only if it has nothing else."""
     rows = lines(text)
-    front = topic.header_span(rows)
+    front = topic.front_matter_span(rows)
     body = [row for at, row in enumerate(rows) if at not in front and not heading(row)[0]]
     return list(filter(None, map(words_of, body))) or list(filter(None, map(words_of, rows)))
 

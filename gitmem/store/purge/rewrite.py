@@ -54,9 +54,7 @@ class Rewriter:
             data = self._read(commit)[1]
             tree, *parents = raw.links(data)
             tree = self._object(True, "", tree, save) or save(raw.TREE, b"", "")
-            new = relink(
-                data, [tree, *(self._rewritten[parent] for parent in parents)], self.purger
-            )
+            new = relink(data, [tree, *(self._rewritten[each] for each in parents)], self.purger)
             self._rewritten[commit] = commit if new == data else save(raw.COMMIT, new, "")
             if new != data:
                 self.commits.add(commit)
@@ -120,7 +118,6 @@ def _in_order(made: list[bytes], entries: list[bytes]) -> list[bytes]:
             stem = names.topic_name(name)
             name = f"{stem}+{name[len(stem) :]}"
         named[name] = mode, object_id
-    order = sorted(
-        named, key=lambda name: encode(f"{name}/" if named[name][0] == raw.FOLDER else name)
-    )
+    folders = {name for name, (mode, _) in named.items() if mode == raw.FOLDER}
+    order = sorted(named, key=lambda name: encode(f"{name}/" if name in folders else name))
     return [_packed(named[name][0], name, named[name][1]) for name in order]

@@ -75,9 +75,8 @@ def left(project: Project, target: Target) -> Iterator[str]:
             yield from _other_repositories(root)
         if target.kind == "exchange":
             sources = History(root).sources(exchange=target.search_strings[0])
-            yield from filter(
-                os.path.exists, (os.path.join(root.dir, path) for *_, path in sources)
-            )
+            extracted = (os.path.join(root.dir, path) for *_, path in sources)
+            yield from filter(os.path.exists, extracted)
     yield from target.copies
     with suppress(OSError), open(project.home.config_path, "rb") as file:
         if target.kind == "text" and finder.holds_text(file.read()):

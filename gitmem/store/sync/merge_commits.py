@@ -105,7 +105,7 @@ def _merge(graph: Graph, ours: _State, theirs: _State) -> _State:
     merged = merge(
         [path for path in paths if path.endswith(".md")],
         *(_side(objects, state) for state in (base, ours, theirs)),
-        scope=objects.root.scope,
+        conversations=objects.root.holds_conversations,
         ours_paths=[path for path in ours.files if path.endswith(".md")],
     )
     files: dict[str, str | None] = dict(ours.files)

@@ -22,6 +22,7 @@ from gitmem.store.remote import branches, forwards, remotes, transport
 from gitmem.store.remote.destinations import Destination
 from gitmem.store.remote.git_program import TransferOptions
 from gitmem.store.remote.remotes import Remote
+from gitmem.store.remote.transport import Transport
 from gitmem.store.repair import mending
 from gitmem.store.sync import merge_commits, survey, validation
 from gitmem.store.write import followup, transaction
@@ -124,7 +125,7 @@ class RootSync:
                 if refused and refused[0] == tip and attempt > 1:
                     break  # nobody else is pushing, so the refusal stands
                 try:
-                    head = self._pull(graph, tip, pull)
+                    head = self._integrate(graph, tip, pull)
                     if push and head and head != tip:
                         self._push(connection, graph, tip, head)
                 except (transport.Rejected, transaction.BranchMoved) as error:
@@ -135,9 +136,8 @@ class RootSync:
                     self._update(synced_at=time.time(), only_pulled=only_pulled)
                     if push:
                         self._forward_origin(connection, graph)
-                    return self._remember(
-                        is_old_gone=push and self._drop_old_branch(connection, graph)
-                    )
+                    is_old_gone = push and self._drop_old_branch(connection, graph)
+                    return self._remember(is_old_gone=is_old_gone)
         assert refused
         raise refused[1]
 
@@ -152,16 +152,15 @@ class RootSync:
                 held.commit(draft, "import")
             self._warn(held.warnings)
 
-    def _fetch(self, connection: transport.Transport, graph: Graph) -> str | None:
+    def _fetch(self, connection: Transport, graph: Graph) -> str | None:
         """The remote's commit, with its history validated and in the scratch repository."""
         if tip := connection.fetch(self.remote.branch) or self._fetch_forwarded(connection):
             validation.check_memory(graph.objects, tip, self.where)
-            validation.check_history(
-                graph.objects, tip, graph.ancestors(self.root.head()), self.where
-            )
+            known = graph.ancestors(self.root.head())
+            validation.check_history(graph.objects, tip, known, self.where)
         return tip
 
-    def _fetch_forwarded(self, connection: transport.Transport) -> str | None:
+    def _fetch_forwarded(self, connection: Transport) -> str | None:
         """Follow the forward that another machine left in place of the missing branch."""
         missing = self.remote.branch
         if self.exact or not branches.counterpart(missing, "project"):
@@ -175,7 +174,7 @@ class RootSync:
         self.done = replace(self.done, branch=branch)
         return connection.fetch(branch)
 
-    def _forward_origin(self, connection: transport.Transport, graph: Graph) -> None:
+    def _forward_origin(self, connection: Transport, graph: Graph) -> None:
         """Let clones find a project whose branch is not the one that its origin names."""
         named, branch = self.destination.remote.origin_branch, self.remote.branch
         has_changed = named != self.remote.origin_branch
@@ -196,7 +195,7 @@ class RootSync:
                     return
         self._update(origin_branch=named)
 
-    def _pull(self, graph: Graph, tip: str | None, pull: bool) -> str | None:
+    def _integrate(self, graph: Graph, tip: str | None, pull: bool) -> str | None:
         """Bring the remote's changes into the root, and return the commit that it is then at."""
         if tip is None:
             self._update(shared="", shared_count=0, behind=0)
@@ -207,9 +206,8 @@ class RootSync:
             # Copy a long history before taking the root's lock, so that writers can go on.
             if plan.old != plan.new and len(graph.ancestors(plan.new) - here) > _MANY_COMMITS:
                 with objects.opened(self.root) as store:
-                    repack.copy(
-                        graph.objects, store, lineage.missing_objects(graph.objects, plan.new, here)
-                    )
+                    missing = lineage.missing_objects(graph.objects, plan.new, here)
+                    repack.copy(graph.objects, store, missing)
                 here |= graph.ancestors(plan.new)
             with transaction.begin(self.root, self.actor) as held:
                 if held.head != plan.old:
@@ -253,16 +251,13 @@ class RootSync:
         repack.copy(scratch, held.objects, lineage.missing_objects(scratch, plan.new, here))
         if plan.replayed:
             self._update(repeat_purge=plan.both_purged)
-            self._warn(
-                received.discard_old_history(self.actor.project, held, plan.new, plan.replayed)
-            )
+            project = self.actor.project
+            self._warn(received.discard_old_history(project, held, plan.new, plan.replayed))
             self.done = replace(self.done, purge="received")
         held.advance(plan.new)
         self._count(plan.incoming, changes)
 
-    def _push(
-        self, connection: transport.Transport, graph: Graph, tip: str | None, head: str
-    ) -> None:
+    def _push(self, connection: Transport, graph: Graph, tip: str | None, head: str) -> None:
         if remotes.is_withheld(self.home, self.root):
             raise SyncError(
                 f"Nothing was sent: {withholding.notice(self.home, self.root)}",
@@ -307,7 +302,7 @@ class RootSync:
             remotes.save(self.home, self.root, self.remote)
             self.saved = self.remote
 
-    def _drop_old_branch(self, connection: transport.Transport, graph: Graph) -> bool:
+    def _drop_old_branch(self, connection: Transport, graph: Graph) -> bool:
         """Delete the branch from before the project had an origin, if the new one contains it.
 
         It would otherwise stay unclaimed for good, where no purge reaches it.
