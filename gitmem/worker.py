@@ -34,7 +34,7 @@ KINDS = {
     "cues": Kind("gitmem.learn.cue_writer:run_job", attempts=1, asks_model=True),
     "index": Kind("gitmem.worker:refresh", attempts=1),
     "sync": Kind("gitmem.store.sync.all_roots:run_job", attempts=1, asks_remote=True),
-    "upkeep": Kind("gitmem.store.write.upkeep:run_job", attempts=1),
+    "upkeep": Kind("gitmem.store.purge.finish:run_job", attempts=1),
 }
 _RETRY_SECONDS = 2.0
 _POLL_SECONDS = 0.1
@@ -205,7 +205,7 @@ def _run_batch(
     home: Home, jobs: list[queue.Job], hosted: Model | None
 ) -> list[tuple[queue.Job, Exception | None]]:
     """Do one job that asks a model, or any number of others."""
-    jobs_lock = home.state("worker-jobs.lock")
+    jobs_lock = home.state(queue.JOBS_LOCK)
 
     def run(chosen: list[queue.Job]) -> list[tuple[queue.Job, Exception | None]]:
         # Read again, since a purge may have changed them, or a newer job replaced one.

@@ -9,7 +9,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 
-from gitmem.home import discovery, disk, inodes, placement, queue, scopes
+from gitmem.home import discovery, disk, inodes, placement, queue, scopes, sessions
 from gitmem.home.project import Home, Path, Project
 
 
@@ -62,7 +62,7 @@ def drop_gone(home: Home) -> None:
     for key in disk.names(home.state("projects")):
         folder = disk.load_json(home.state("projects", key, "project.json")).get("dir")
         if folder and not os.path.isdir(folder):
-            disk.remove(home.state("projects", key, "why.json"))
+            disk.remove(home.state("projects", key, sessions.WHY_FILE))
             entry = placement.entry_for(entries, folder, new_in_home=False)
             for scope in entry.inside:
                 shutil.rmtree(home.state("cache", f"{entry.key}-{scope}"), ignore_errors=True)

@@ -105,10 +105,6 @@ class Project:
         # A hook sets this, to read the settings only once in its short life.
         self.keeps_settings = False
         self._settings: Settings | None = None
-        if not os.path.isdir(self.state()):
-            from gitmem.home import moves
-
-            moves._follow(self)
 
     def _find(self, start: str) -> str:
         home_dir = self.home.dir

@@ -11,7 +11,6 @@ from gitmem.errors import InvalidInput
 from gitmem.formats import names, text, topic
 from gitmem.home import disk, scopes
 
-SCOPES = scopes.ALL
 BRANCH = "refs/heads/main"
 MAX_FILE_BYTES = 64 << 20
 # For indexes and daily logs, which are read a line at a time; topics have a limit of their own.

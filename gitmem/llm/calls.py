@@ -12,11 +12,11 @@ with calls.claimed(project, "cues") as call:
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from gitmem.home import lock, sessions
+from gitmem.home import lock, queue, sessions
 from gitmem.home.project import Project
 
 # A purge holds this lock while it works, and deletes this part of every session that it concerns.
-_LOCK = "extract.lock"
+_LOCK = queue.MODEL_CALL_LOCK
 _PART = sessions.EXTRACTION_PART
 _LOCK_SECONDS = 120
 

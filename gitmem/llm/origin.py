@@ -10,8 +10,7 @@ from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.settings import Settings
 from gitmem.llm import client_of, route
-from gitmem.llm.route import Origin as Origin
-from gitmem.llm.route import Route
+from gitmem.llm.route import Origin, Route
 
 
 def note(project: Project, harness: str, session: str = "") -> Origin:
@@ -39,12 +38,6 @@ def why_no_model(harness: str) -> tuple[str, str]:
         "Set llm.provider to openai, with llm.base_url, then run `gitmem extract`.",
     )
     return getattr(client_of(harness), "WHY_NO_MODEL", usual)
-
-
-def note_dsh_model(project: Project, session: str, provider: str, model: str) -> None:
-    from gitmem.llm import dsh
-
-    dsh.note_model(project, session, provider, model)
 
 
 def rerouted(project: Project, origin: Origin) -> Origin:
