@@ -1,13 +1,11 @@
 """The second copy of a root that a relocation makes, until it is deleted."""
 
 import os
-import shutil
-import stat
 from contextlib import suppress
 
 from gitmem.home import disk, placement
 from gitmem.home.roots import Root
-from gitmem.store.git import hiding
+from gitmem.store.git import hiding, repository
 
 Listing = dict[str, tuple[int, int]]  # by path: size and mtime, or FOLDER
 FOLDER = (-1, -1)
@@ -113,11 +111,7 @@ def _scratch_path(root: Root) -> str:
 
 def delete_scratch(root: Root) -> None:
     """Its `.gitignore` goes last, so that nothing is exposed after a kill."""
-    if not os.path.isdir(folder := _scratch_path(root)):
-        return
-    for name in disk.names(folder):
-        if os.name == "nt":  # which does not delete read-only files, such as Git's objects
-            for path in listing(os.path.join(folder, name)):
-                os.chmod(os.path.join(folder, name, path), stat.S_IWRITE)
-        shutil.rmtree(os.path.join(folder, name))
-    shutil.rmtree(folder)
+    folder = _scratch_path(root)
+    for name in () if os.path.islink(folder) else disk.names(folder):
+        repository.delete(os.path.join(folder, name))
+    repository.delete(folder)

@@ -7,13 +7,14 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import chain
 from typing import cast
 
 from dulwich.config import ConfigFile, StackedConfig, match_glob_pattern
 from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatException, NotTreeError
 from dulwich.file import adjust_shared_perm
 from dulwich.object_store import DiskObjectStore, tree_lookup_path
-from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
+from dulwich.objects import Blob, Commit, ObjectID, ShaFile, SubmoduleEncountered, Tree
 
 from gitmem.errors import InvalidInput, StoreError
 from gitmem.formats import text
@@ -52,15 +53,18 @@ def damaged(root: Root, object_id: str) -> StoreError:
     )
 
 
+def files_on_disk(root: Root) -> Iterator[tuple[str, str]]:
+    """The path and text of each file that a commit would hold, not yet redacted."""
+    for path in (*repository.own_files(root.scope), *root.scan()):
+        with suppress(InvalidInput):
+            if (content := root.read(path)) is not None:
+                yield path, content
+
+
 def blobs_of_files(root: Root) -> Iterator[Blob]:
     """The blobs that a root's files would be committed as: a second copy of its newest objects."""
-    own = repository.own_files(root.scope)
-    yield from (Blob.from_string(content.encode()) for content in own.values())
-    for path in (*own, *root.scan()):
-        with suppress(InvalidInput):
-            if (on_disk := root.read(path)) is not None:
-                for content in {on_disk, redact(on_disk).text}:
-                    yield Blob.from_string(content.encode())
+    for _, content in chain(repository.own_files(root.scope).items(), files_on_disk(root)):
+        yield from (Blob.from_string(each.encode()) for each in {content, redact(content).text})
 
 
 def read_loose(folder: str, object_id: str) -> raw.Content | None:
@@ -170,7 +174,7 @@ class Objects:
         tree = self.commit(commit_id).tree
         try:
             mode, found = tree_lookup_path(lambda each: self[each.decode()], tree, _encode(path))
-        except (KeyError, NotTreeError):
+        except (KeyError, NotTreeError, SubmoduleEncountered):
             return None
         return None if stat.S_ISDIR(mode) else (mode, found.decode())
 

@@ -4,7 +4,6 @@ import hashlib
 import io
 import os
 import re
-import stat
 import struct
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -23,7 +22,7 @@ from dulwich.pack import (
 from gitmem.errors import StoreError
 from gitmem.home import disk, lock
 from gitmem.home.roots import Root
-from gitmem.store.git import advice, locks, raw
+from gitmem.store.git import advice, locks, raw, repository
 from gitmem.store.git.deltas import delta
 
 _OURS = "pack-gitmem-"
@@ -69,14 +68,6 @@ def loose(root: Root) -> set[str]:
     return {name for name in names if re.fullmatch("[0-9a-f]{40}", name)}
 
 
-def delete(path: str) -> None:
-    """Windows refuses to delete a file that is read-only, as objects are."""
-    with suppress(FileNotFoundError):
-        if os.name == "nt":
-            os.chmod(path, stat.S_IWRITE)
-        os.unlink(path)
-
-
 @contextmanager
 def locked(root: Root) -> Iterator[None]:
     """The lock for packing or deleting objects. Take it before the root's lock."""
@@ -87,7 +78,7 @@ def locked(root: Root) -> Iterator[None]:
             stem = os.path.join(packs, os.path.splitext(name)[0])
             whole = os.path.exists(f"{stem}.pack") and os.path.exists(f"{stem}.idx")
             if name.startswith((_TEMPORARY, _OURS)) and not whole:
-                delete(os.path.join(packs, name))
+                repository.delete(os.path.join(packs, name))
         yield
 
 
@@ -173,10 +164,13 @@ def new_pack(root: Root, pack_dir: str, *, via: str | None = None) -> Iterator[W
         with open(path, "x+b") as file:
             yield Writer(root, file, os.path.join(pack_dir, _OURS if is_ours else "pack-"))
     finally:
-        delete(path)
+        repository.delete(path)
 
 
 # OLD NAMES
+delete = repository.delete
+
+
 def held(path: str, busy: str, progress: Callable[[str], None] | None = None) -> Any:
     return lock.held(path, locks.LONG_WAIT_SECONDS, busy, progress)
 

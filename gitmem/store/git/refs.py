@@ -1,7 +1,6 @@
 """Refs, stashes and reflogs. Each can keep a purged history alive."""
 
 import os
-import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -12,7 +11,7 @@ from dulwich.refs import read_packed_refs
 
 from gitmem.home import disk
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store.git import raw
+from gitmem.store.git import raw, repository
 from gitmem.store.git.objects import Objects
 
 STASH = "refs/stash"
@@ -92,8 +91,7 @@ def keep_only(objects: Objects, refs: Mapping[str, str], stashed: Sequence[str])
     for name in ("packed-refs", *(name for name in _loose(root) if not wanted.get(name))):
         disk.remove(os.path.join(root.git_dir, name))
     for name in _TRACES:
-        if os.path.exists(path := os.path.join(root.git_dir, name)):
-            (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
+        repository.delete(os.path.join(root.git_dir, name))
     log, previous = b"", None
     for commit in map(objects.commit, stashed):
         subject, time = commit.message.partition(b"\n")[0], commit.commit_time

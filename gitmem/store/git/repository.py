@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import stat
 import tomllib
 from codecs import BOM_UTF8
 from collections.abc import Callable, Sequence
@@ -247,7 +248,16 @@ def refusal(root: Root, state: str, *git_commands: str) -> StoreError:
 
 def clear_scratch(root: Root) -> None:
     """Delete the temporary files of a writer that was killed. Call it with the lock held."""
-    with os.scandir(os.path.dirname(root.pending_path)) as entries:
-        for entry in entries:
-            if entry.name.startswith(disk.TEMPORARY_PREFIX):
-                (shutil.rmtree if entry.is_dir() else os.unlink)(entry.path)
+    for name in os.listdir(folder := os.path.dirname(root.pending_path)):
+        if name.startswith(disk.TEMPORARY_PREFIX):
+            delete(os.path.join(folder, name))
+
+
+def delete(path: str) -> None:
+    """Delete a file or folder, if it exists. Git's objects are read-only, which stops Windows."""
+    if os.name == "nt":
+        inner = (os.path.join(top, name) for top, _, names in os.walk(path) for name in names)
+        for each in (path, *inner):
+            with suppress(FileNotFoundError):
+                os.chmod(each, stat.S_IWRITE)
+    (shutil.rmtree if os.path.isdir(path) and not os.path.islink(path) else disk.remove)(path)

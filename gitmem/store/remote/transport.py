@@ -6,9 +6,7 @@ So nothing unvetted enters a root, and no setting inside a root affects a transf
 
 import os
 import re
-import shutil
-import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Protocol
 
@@ -21,7 +19,7 @@ from gitmem.errors import SyncError
 from gitmem.formats.text import clip, one_line
 from gitmem.home import disk
 from gitmem.home.roots import Root
-from gitmem.store.git import lineage, repack
+from gitmem.store.git import lineage, repack, repository
 from gitmem.store.git.objects import DELTA_CACHE_BYTES, Objects, Unbuffered
 from gitmem.store.remote import git_program, path_remote, remotes
 from gitmem.store.remote.git_program import TransferOptions
@@ -229,10 +227,5 @@ def _ref(branch: str) -> Ref:
 
 
 def _clear(folder: str) -> None:
-    def retry(remove: Callable[[str], object], path: str, _: object) -> None:
-        with suppress(OSError):  # Windows will not delete a read-only file, as packs are
-            os.chmod(path, stat.S_IRWXU)
-            remove(path)
-
-    if os.path.exists(folder):
-        shutil.rmtree(folder, onerror=retry)
+    with suppress(OSError):  # Windows cannot delete a file that is still open
+        repository.delete(folder)

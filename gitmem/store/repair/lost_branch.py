@@ -1,9 +1,8 @@
 """Finding the commit that a damaged branch was at."""
 
-from contextlib import suppress
 from graphlib import TopologicalSorter
 
-from gitmem.errors import InvalidInput, StoreError
+from gitmem.errors import StoreError
 from gitmem.formats.redact import redact
 from gitmem.home.roots import BRANCH, Root
 from gitmem.store.git import locks, objects, raw, refs, repository
@@ -45,12 +44,8 @@ def restore(root: Root) -> bool:
 
 def add_files(store: Objects) -> dict[str, str]:
     """Add the root's files to `store`, unsaved, and return the blob of each."""
-    root, found = store.root, {}
-    for path in (*repository.own_files(root.scope), *root.scan()):
-        with suppress(InvalidInput):
-            if (on_disk := root.read(path)) is not None:
-                found[path] = store.add_blob(redact(on_disk).text.encode())
-    return found
+    files = objects.files_on_disk(store.root)
+    return {path: store.add_blob(redact(content).text.encode()) for path, content in files}
 
 
 def _newest_commits(store: Objects) -> list[str]:
