@@ -6,7 +6,7 @@ from functools import cached_property
 
 from gitmem.archive.capture import Titles, joined_titles
 from gitmem.errors import InvalidInput
-from gitmem.formats import conversation, header
+from gitmem.formats import conversation, front_matter
 from gitmem.formats.conversation import Conversation, Exchange, Title
 from gitmem.home.roots import Root
 from gitmem.store.git import objects
@@ -87,7 +87,7 @@ class Conversations:
 
 def on_disk(root: Root, ids: Collection[str] = ()) -> Iterator[tuple[str, Conversation]]:
     """Each conversation that can be read; with a few `ids`, only those that mention one."""
-    spellings = [*ids, *map(header.dump, ids)] if len(ids) < 20 else []
+    spellings = [*ids, *map(front_matter.dump, ids)] if len(ids) < 20 else []
     for path in sorted(root.scan()):
         with suppress(InvalidInput):
             text = root.read(path) or ""

@@ -40,7 +40,7 @@ def note_turn(
     # Without a model the turn may never be read, so its text is not stored a second time.
     if settings.llm_provider or not settings.enable_capture or project.is_global:
         texts = {"question": question, "answer": answer}
-        sessions.save(project, session, _part(name), texts, durable=True)
+        sessions.save(project, session, sessions.turn_part(name), texts, durable=True)
     folder = _folder(project, session)
     record = Unseen(name, session, harness, exchange_id, origin.note(project, harness, session))
     disk.save_json(os.path.join(folder, name), record._asdict())
@@ -64,8 +64,8 @@ def unseen(project: Project, session: str) -> list[Unseen]:
 def waiting(project: Project) -> list[list[Unseen]]:
     """The unread turns of each session that has any, the session longest idle first."""
     found = []
-    for name in disk.names(project.state("unseen")):
-        folder = project.state("unseen", name)
+    for name in disk.names(project.state(sessions.UNSEEN_FOLDER)):
+        folder = project.state(sessions.UNSEEN_FOLDER, name)
         if records := _records(folder):
             found.append(records)
             continue
@@ -78,7 +78,7 @@ def waiting(project: Project) -> list[list[Unseen]]:
 
 def texts_of(project: Project, turn: Unseen) -> tuple[str, str] | None:
     """A turn's question and answer, if the session's state has them."""
-    texts = sessions.load(project, turn.session, _part(turn.name))
+    texts = sessions.load(project, turn.session, sessions.turn_part(turn.name))
     return (texts["question"], texts["answer"]) if texts.keys() >= {"question", "answer"} else None
 
 
@@ -86,7 +86,7 @@ def drop(project: Project, session: str, names: list[str]) -> None:
     """Remove these turns from the unread ones."""
     for name in names:
         disk.remove(os.path.join(_folder(project, session), name))
-        sessions.drop(project, session, _part(name))
+        sessions.drop(project, session, sessions.turn_part(name))
     if names and not unseen(project, session):
         _cancel_job(project, session)
 
@@ -128,8 +128,4 @@ def _records(folder: str) -> list[Unseen]:
 
 
 def _folder(project: Project, session: str) -> str:
-    return project.state("unseen", disk.key(session))
-
-
-def _part(name: str) -> str:
-    return f"turn-{name}"
+    return project.state(sessions.UNSEEN_FOLDER, disk.key(session))

@@ -12,6 +12,7 @@ from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
 from gitmem.formats.text import counted
 from gitmem.importers.batch import ALREADY_THERE
+from gitmem.importers.files import HARNESS_TITLES
 from gitmem.importers.importing import Imported
 
 _MAX_KNOWN_LISTED = 20
@@ -22,6 +23,9 @@ _MAX_KNOWN_LISTED = 20
     "import ~/.claude/projects/-home-me-shop",
     "import ~/notes --scope global --dry-run",
     name="import",
+    help="Import notes, transcripts or dsh-memory-db's data.\n\n"
+    f"PATH is a memory.json, an export or an array of entries, a Markdown note, a {HARNESS_TITLES} "
+    "transcript, or a folder of these. What is already there is not added again.",
 )
 @click.argument("path", type=click.Path())
 @options.scope(
@@ -30,11 +34,6 @@ _MAX_KNOWN_LISTED = 20
 )
 @options.dry_run
 def import_(path: str, scope: str | None, dry_run: bool) -> None:
-    """Take in notes, transcripts or dsh-memory-db's data.
-
-    PATH is a memory.json, an export or an array of entries, a Markdown note, a Claude Code or
-    Codex transcript, or a folder of these. What is already there is not added again.
-    """
     quiet = output.wants_json() and not sys.stderr.isatty()
     result = memory().import_(path, scope, dry_run=dry_run, progress=None if quiet else output.note)
     output.show(result, _import_lines(result, dry_run))
@@ -62,14 +61,12 @@ def _import_lines(result: Imported, dry_run: bool) -> Iterator[str]:
 )
 @options.period
 @click.option("--output", "-o", "path", type=click.Path(dir_okay=False), help="Write to this file.")
-def export(
-    query: str | None, scope: str | None, since: str | None, until: str | None, path: str | None
-) -> None:
+def export(query: str | None, path: str | None, **filters: str | None) -> None:
     """Print exchanges in dsh-memory-db's export format.
 
     Newest first; with QUERY, only those that a search finds, best first.
     """
-    exported = memory().export(query, scope, since=since, until=until)
+    exported = memory().export(query, **filters)
     # Piece by piece, since one emoji would make the whole text take four bytes a character.
     pieces = json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(exported)
     data = (piece.encode() for piece in chain(pieces, "\n"))

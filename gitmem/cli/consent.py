@@ -1,4 +1,4 @@
-"""What `install` tells and asks about: where memory lies, what is recorded and what is sent."""
+"""What `install` tells and asks: where memory is kept, what is recorded and what is sent."""
 
 import os
 import sys
@@ -39,54 +39,54 @@ def changes(
     ask: bool,
     project_roots: str | None = None,
 ) -> dict[str, settings.Value]:
-    """The settings that follow from the flags and, at a terminal, from what is still unsettled."""
-    now, made = defaults(project), dict[str, settings.Value]()
-    settled = set(map(settings.known_key, settings.read_file(project.home.config_path)))
+    """The settings to change: those given as flags and, at a terminal, the user's answers."""
+    now, changed = defaults(project), dict[str, settings.Value]()
+    already_set = set(map(settings.known_key, settings.read_file(project.home.config_path)))
     if ask and _at_terminal():
-        if capture is None and "enable_capture" not in settled:
+        if capture is None and "enable_capture" not in already_set:
             capture = _agrees(_CAPTURE, "Record conversations?", default=True)
-        if "llm.provider" not in settled:
+        if "llm.provider" not in already_set:
             uses = {use for name in harnesses for use in registry.adapter(name).model_uses}
             if extraction is None and "extraction" in uses:
-                made["llm.provider"] = ""  # so that a "no" is not asked about again
+                changed["llm.provider"] = ""  # so that a "no" is not asked about again
                 extraction = _agrees(_EXTRACTION, "Use the harness's model for that?") or None
             if classifier is None and "classifier" in uses:
                 lenders = registry.model_lenders("classifier")
                 classifier = _agrees(_CLASSIFIER, f"Use {lenders}'s model for each prompt?") or None
-        if project_roots is None and "project_roots" not in settled:
+        if project_roots is None and "project_roots" not in already_set:
             question = "Keep new projects' memory in the home (recommended)?"
             project_roots = "home" if _agrees(_ROOTS, question, default=True) else "project"
     if project_roots is not None:
-        made["project_roots"] = project_roots
+        changed["project_roots"] = project_roots
     if capture is not None:
-        made["enable_capture"] = capture
+        changed["enable_capture"] = capture
     if extraction is not None:
-        made["enable_extraction"] = extraction
+        changed["enable_extraction"] = extraction
     if classifier is not None and classifier == (now.classifier == "rules"):
-        made["classifier"] = "inline" if classifier else "rules"
+        changed["classifier"] = "inline" if classifier else "rules"
     if (extraction or classifier) and not now.llm_provider:
-        # Setting a model would start both uses, and each needs its own yes.
-        made |= {"llm.provider": "harness", "enable_extraction": bool(extraction)}
+        # Setting a model would start both uses, and each needs its own consent.
+        changed |= {"llm.provider": "harness", "enable_extraction": bool(extraction)}
         if not classifier and now.classifier != "rules":
-            made["classifier"] = "rules"
-    return made
+            changed["classifier"] = "rules"
+    return changed
 
 
-def summary(project: Project, made: dict[str, settings.Value]) -> Iterator[str]:
+def summary(project: Project, changed: dict[str, settings.Value]) -> Iterator[str]:
     """What is recorded and what is sent, with `made` applied."""
-    now = defaults(project, made)
+    now = defaults(project, changed)
     if not now.enabled:
         yield "Memory is off in each project until you run `gitmem enable` there."
     if now.project_roots == "project":
         yield (
-            "Memory lies in each project's .dsh/, and is lost or shipped with that folder. "
+            "Memory is kept in each project's .dsh/, and is lost or shipped with that folder. "
             "`gitmem install --project-roots home` keeps it in the home, which is recommended."
         )
     else:
-        yield f"New projects' memory lies in {placement.projects_dir(project.home.dir)}."
+        yield f"New projects' memory is kept in {placement.projects_dir(project.home.dir)}."
         roots = project.roots("all")
         if any(root.owner and not root.in_home and os.path.isdir(root.dir) for root in roots):
-            yield "`gitmem relocate --all` moves there what already lies in projects."
+            yield "`gitmem relocate --all` moves the memory of existing projects there."
     if now.enable_capture:
         yield f"{_CAPTURE} `gitmem config enable_capture false` stops that."
     else:
@@ -105,9 +105,11 @@ def summary(project: Project, made: dict[str, settings.Value]) -> Iterator[str]:
         )
 
 
-def defaults(project: Project, made: dict[str, settings.Value] | None = None) -> settings.Settings:
+def defaults(
+    project: Project, changed: dict[str, settings.Value] | None = None
+) -> settings.Settings:
     """The settings of a project that has none of its own."""
-    return settings.load(project.home.config_path, made or {}, "")
+    return settings.load(project.home.config_path, changed or {}, "")
 
 
 def _at_terminal() -> bool:

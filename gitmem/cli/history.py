@@ -1,5 +1,7 @@
 """Commands that show history and take changes back."""
 
+from typing import Any
+
 import click
 
 from gitmem.cli import options, output
@@ -24,19 +26,9 @@ _rev_scope = options.scope("Look for revisions only in this root.")
 @click.option("--session", metavar="S", help="Only this session's.")
 @options.period
 @click.option("--limit", "-n", type=click.IntRange(1), help="At most this many.")
-def log(
-    topic: str | None,
-    scope: str | None,
-    op: tuple[str, ...],
-    session: str | None,
-    since: str | None,
-    until: str | None,
-    limit: int | None,
-) -> None:
+def log(**filters: Any) -> None:
     """List the commits, newest first."""
-    commits = memory().log(
-        topic, scope, op=op, session=session, since=since, until=until, limit=limit
-    )
+    commits = memory().log(**filters)
     output.show({"commits": commits}, map(output.report().commit, commits), "No commits match.")
 
 
@@ -80,15 +72,11 @@ def undo(force: bool, dry_run: bool) -> None:
 @_rev_scope
 @_force
 @options.dry_run
-def revert(
-    revs: tuple[str, ...], session: str | None, scope: str | None, force: bool, dry_run: bool
-) -> None:
+def revert(revs: tuple[str, ...], session: str | None, **flags: Any) -> None:
     """Take back any change, and keep what came after it."""
     if bool(revs) == (session is not None):
         raise click.UsageError("Give either REV or --session.")
-    output.changed(
-        memory().revert(*revs, session=session, scope=scope, force=force, dry_run=dry_run)
-    )
+    output.changed(memory().revert(*revs, session=session, **flags))
 
 
 @command("restore caching --at 2026-09-01", "restore --at 3f6c1a5 --dry-run")

@@ -1,6 +1,7 @@
 """Commands that save, read and find notes."""
 
 import sys
+from typing import Any
 
 import click
 
@@ -13,6 +14,7 @@ from gitmem.formats.topic import MAX_BYTES
 from gitmem.home import scopes
 from gitmem.memory import Topic
 
+_SETTABLE_WITHOUT_TEXT = ("tags", "cues", "index_line", "pinned")
 # A note often starts with "- ", which is no option.
 _TEXT_MAY_START_WITH_A_DASH = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
@@ -37,23 +39,15 @@ _TEXT_MAY_START_WITH_A_DASH = {"ignore_unknown_options": True, "help_option_name
     help="What someone might type when it should come to mind; repeat for more.",
 )
 @click.option("--pin/--unpin", "pinned", default=None, help="Show it at each session's start.")
-def write(
-    topic: str,
-    text: str | None,
-    scope: str | None,
-    index_line: str | None,
-    append: bool,
-    tags: tuple[str, ...],
-    cues: tuple[str, ...],
-    pinned: bool | None,
-) -> None:
+def write(topic: str, text: str | None, **given: Any) -> None:
     """Save a topic, from TEXT or standard input.
 
     With no text, --tag, --cue, --pin and --index-line change an existing topic.
     Cues replace those that it has, or with --append add to them. New text alone keeps
     them, and --cue '' removes them.
     """
-    may_omit_text = bool(tags or cues or index_line or pinned is not None)
+    given |= {"tags": given["tags"] or None, "cues": given["cues"] or None}
+    may_omit_text = any(given[key] not in (None, "") for key in _SETTABLE_WITHOUT_TEXT)
     if text in (None, "-") and not (may_omit_text and sys.stdin.isatty()):
         if sys.stdin.isatty():
             output.note("Type the text, then Ctrl-D on a line of its own.")
@@ -61,17 +55,7 @@ def write(
         if len(data) > MAX_BYTES:
             raise InvalidInput("The text is over a topic's limit of 1 MiB.", "Split it.")
         text = None if may_omit_text and not data else formats_text.decode(data, "The input")
-    change = memory().write(
-        topic,
-        text,
-        scope,
-        index_line=index_line,
-        append=append,
-        tags=tags or None,
-        pinned=pinned,
-        cues=cues or None,
-    )
-    output.changed(change)
+    output.changed(memory().write(topic, text, **given))
 
 
 @command("read caching", "read caching --at yesterday", "read MEMORY --scope global")
@@ -176,12 +160,10 @@ def profile(section: str | None, add: tuple[str], remove: tuple[str], at: str | 
 )
 @click.option("--limit", "-n", type=click.IntRange(1), default=10, help="At most this many.")
 @options.period
-def search(
-    query: tuple[str, ...], scope: str | None, limit: int, since: str | None, until: str | None
-) -> None:
+def search(query: tuple[str, ...], **filters: Any) -> None:
     """Search topics, daily logs and past conversations."""
     store = memory()
-    hits = store.search(" ".join(query), scope, limit, since=since, until=until)
+    hits = store.search(" ".join(query), **filters)
     fields = ("scope", "id", "title", "excerpt", "score", "kind", "time", "project")
     results = [{field: getattr(hit, field) for field in fields} for hit in hits]
     output.show(

@@ -62,25 +62,25 @@ def install(
     if not names:
         raise NotFound("No harness was found.", f"Name one: {', '.join(registry.NAMES)}.")
     plans, refused = _plans(names, lambda installer: installer.install(home))
-    # Before any hook is in place, so that none can record what the user has just declined.
+    # Save the settings before installing hooks, so that no hook records what was declined.
     ask = not (dry_run or output.wants_json())
-    made = {}
+    changed = {}
     if plans:
-        made = consent.changes(project, plans, ask=ask, project_roots=project_roots, **flags)
+        changed = consent.changes(project, plans, ask=ask, project_roots=project_roots, **flags)
     notes = []
     if plans and not dry_run:
-        for key, value in made.items():
+        for key, value in changed.items():
             store.configure(key, value)
         try:
-            old_switches.apply(project)  # while dsh-memory-db, which must go, still has them
+            old_switches.apply(project)  # read dsh-memory-db's switches before it is removed
         except GitmemError as error:
             notes.append(str(error))
         _apply(plans, refused)
     if plans:
-        notes += consent.summary(project, made)
+        notes += consent.summary(project, changed)
     if not dry_run and any(each.changes for each in plans.values()):
         notes.append("Restart the harness to begin. `gitmem doctor` checks the set-up.")
-    _finish(plans, refused, dry_run, "already set up", notes, {"settings": made, "notes": notes})
+    _finish(plans, refused, dry_run, "already set up", notes, {"settings": changed, "notes": notes})
 
 
 @command("uninstall", "uninstall codex")
@@ -152,7 +152,7 @@ def _finish(
     closing: list[str],
     more: dict[str, Any],
 ) -> None:
-    lines = [line for name in plans for line in _account(name, plans[name], dry_run, unchanged)]
+    lines = [line for name in plans for line in _plan_lines(name, plans[name], dry_run, unchanged)]
     lines += ["", *closing] if closing else []
     lines += [output.style("Dry run: nothing was changed.", "dim")] if dry_run else []
     done = [
@@ -164,19 +164,19 @@ def _finish(
         raise GitmemError(" ".join(refused.values()))
 
 
-def _account(name: str, made: Plan, dry_run: bool, unchanged: str) -> Iterator[str]:
+def _plan_lines(name: str, planned: Plan, dry_run: bool, unchanged: str) -> Iterator[str]:
     title = output.style(registry.adapter(name).title, "bold")
-    yield title if made.changes else f"{title}: {unchanged}"
-    for edit in (edit for edit in made.changes if edit.what):
+    yield title if planned.changes else f"{title}: {unchanged}"
+    for edit in (edit for edit in planned.changes if edit.what):
         verb = "create" if edit.old is None else "remove" if edit.new is None else "change"
         yield f"  {f'would {verb}' if dry_run else f'{verb}d'} {edit.path} ({edit.what})"
         if dry_run:
             yield from (f"    {line}" for line in _diff(name, edit))
-    yield from (f"  {output.style('Note:', 'yellow')} {note}" for note in made.notes)
+    yield from (f"  {output.style('Note:', 'yellow')} {note}" for note in planned.notes)
 
 
 def _diff(name: str, edit: Edit) -> list[str]:
-    """Without its heading. These files hold keys, and a dry run is often pasted somewhere."""
+    """An edit's diff, redacted because settings hold keys and dry runs get pasted elsewhere."""
     old, new = (
         redact((side or b"").decode("utf-8", "replace")).text for side in (edit.old, edit.new)
     )

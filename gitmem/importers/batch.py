@@ -90,6 +90,11 @@ class Batch:
     def skip(self, item: str, reason: str) -> None:
         self.skipped.append(Skipped(shown(item), shown(reason)))
 
+    def skip_notes(self, reason: str) -> None:
+        for note in self.notes:
+            self.skip(note.path, reason)
+        self.notes.clear()
+
 
 def content_of(exchange: Exchange) -> int:
     """A hash of an exchange's text and time. It is valid only within this process."""

@@ -17,9 +17,9 @@ _MARKDOWN = (".md", ".markdown")
 TRANSCRIPTS: dict[str, type[transcript.Transcript]] = {
     reader.HARNESS: reader for reader in (ClaudeCode, Codex)
 }
-_HARNESSES = " or ".join(reader.TITLE for reader in TRANSCRIPTS.values())
+HARNESS_TITLES = " or ".join(reader.TITLE for reader in TRANSCRIPTS.values())
 _SIDE_FILES = {name for reader in TRANSCRIPTS.values() for name in reader.SIDE_FILES}
-_SOURCES = f"Give a memory.json or its export, Markdown notes, or {_HARNESSES} transcripts."
+_SOURCES = f"Give a memory.json or its export, Markdown notes, or {HARNESS_TITLES} transcripts."
 
 
 def read(batch: Batch, path: str, home: Home) -> None:
@@ -55,6 +55,7 @@ def read(batch: Batch, path: str, home: Home) -> None:
                 raise InvalidInput(f"beside transcripts, only the folder's own {notes} has notes")
             _read_file(batch, place, name.removeprefix(notes))
         except InvalidInput as error:
+            del batch.found[count:]
             batch.skip(name, str(error).replace(f"{name} ", "it ", 1).rstrip("."))
         _drop_repeats(batch, count, earlier)
     return None
@@ -103,7 +104,7 @@ def _check_size(path: str, size: int) -> None:
 
 
 def _read_file(batch: Batch, path: str, name: str) -> None:
-    ending, count = os.path.splitext(name)[1].lower(), len(batch.found)
+    ending = os.path.splitext(name)[1].lower()
     try:
         if ending in _MARKDOWN:
             markdown.read(batch, path, name[: -len(ending)] + ".md")
@@ -112,10 +113,8 @@ def _read_file(batch: Batch, path: str, name: str) -> None:
         else:
             memory_db.read(batch, path, name)
     except OSError as error:
-        del batch.found[count:]
         raise InvalidInput(f"{name} cannot be read: {error.strerror}.") from error
     except InvalidInput as error:
-        del batch.found[count:]
         if ending in (*_MARKDOWN, ".jsonl", ".json"):
             raise
         raise InvalidInput(f"{name} is of no kind that gitmem imports.", _SOURCES) from error
@@ -133,4 +132,4 @@ def _read_transcript(batch: Batch, path: str, name: str) -> None:
             except transcript.ROW_ERRORS:
                 continue
             return reader.read(session, folder)
-    raise InvalidInput(f"{name} is not a {_HARNESSES} transcript in UTF-8.")
+    raise InvalidInput(f"{name} is not a {HARNESS_TITLES} transcript in UTF-8.")

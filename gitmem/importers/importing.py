@@ -3,13 +3,13 @@
 import os
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
 from gitmem.errors import InvalidInput
 from gitmem.formats.text import counted
-from gitmem.home import failures, switches
+from gitmem.home import failures, scopes, switches
 from gitmem.home.project import Project
 from gitmem.importers import files, projects
 from gitmem.importers.batch import ALREADY_THERE, Batch, Skipped, shown
@@ -22,7 +22,7 @@ from gitmem.store.history.message import Actor
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.transaction import listing, transact
 
-_SCOPES = (None, "global", "project", "archive", "all")
+_SCOPES = (None, *scopes.WRITABLE, "all")
 
 
 @dataclass(frozen=True)
@@ -53,22 +53,17 @@ def import_path(
     with tempfile.TemporaryFile() as spool:
         batch = Batch(progress or (lambda line: None), spool)
         files.read(batch, path, actor.project.home)
-        source = shown(os.path.basename(os.path.abspath(path)))
         warning = _filter(actor.project, batch, scope, os.path.isdir(path))
-        return _save(actor, batch, source, warning, scope, dry_run, undoable)
+        source = shown(os.path.basename(os.path.abspath(path)))
+        result = _save(actor, batch, source, scope, dry_run, undoable)
+    first = Change(warnings=(warning,) if warning else ())
+    return replace(result, change=Change.joined([first, result.change]))
 
 
 def _save(
-    actor: Actor,
-    batch: Batch,
-    source: str,
-    warning: str,
-    scope: str | None,
-    dry_run: bool,
-    undoable: bool,
+    actor: Actor, batch: Batch, source: str, scope: str | None, dry_run: bool, undoable: bool
 ) -> Imported:
-    project = actor.project
-    notes, exchanges = 0, 0
+    project, notes, exchanges = actor.project, 0, 0
     left_out: dict[str, list[Skipped]] = {}  # by root, since an edit may be run twice
 
     def add_notes(draft: Draft) -> None:
@@ -88,10 +83,9 @@ def _save(
         root = project.root("global" if scope == "global" else "project")
         steps.append((root, add_notes, counted(len(batch.notes), "note")))
     if batch.found:
-        steps.append(
-            (project.root("archive"), add_exchanges, counted(len(batch.found), "exchange"))
-        )
-    changes, change_id = [Change(warnings=(warning,) if warning else ())], message.new_change_id()
+        root = project.root("archive")
+        steps.append((root, add_exchanges, counted(len(batch.found), "exchange")))
+    changes, change_id = [], message.new_change_id()
     for root, edit, amount in steps:
         batch.progress(f"{'Checking' if dry_run else 'Saving'} {amount}")
         changes.append(transact(root, actor, "import", edit, change_id=change_id, dry_run=dry_run))
@@ -120,10 +114,8 @@ def adopt_memory_json(project: Project, payload: Any = None, hosted: Model | Non
 
 def _filter(project: Project, batch: Batch, scope: str | None, is_folder: bool) -> str:
     """Drop from the batch what belongs to another scope or project. Returns a warning, or ""."""
-    if scope == "archive":
-        for note in batch.notes:
-            batch.skip(note.path, "notes go to scope project or global")
-        batch.notes.clear()
+    if scope in scopes.CONVERSATIONS:
+        batch.skip_notes("notes go to scope project or global")
     if scope == "global" and batch.found:
         if not batch.notes:
             raise InvalidInput("Exchanges go to a project's archive.", "Leave --scope out.")
@@ -138,7 +130,5 @@ def _filter(project: Project, batch: Batch, scope: str | None, is_folder: bool) 
     ]
     batch.found = [each for each in batch.found if each.folder not in others]
     if others and not batch.found:  # the notes beside them are that project's too
-        for note in batch.notes:
-            batch.skip(note.path, reasons[min(others)])
-        batch.notes.clear()
+        batch.skip_notes(reasons[min(others)])
     return warning

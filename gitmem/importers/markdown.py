@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from gitmem.errors import InvalidInput
-from gitmem.formats import conversation, header, text, times, topic
+from gitmem.formats import conversation, front_matter, text, times, topic
 from gitmem.importers.batch import Batch, Note
 
 
@@ -30,9 +30,11 @@ def _add_conversation(batch: Batch, name: str, parsed: conversation.Conversation
 
 def _front_matter_time(content: str) -> float | None:
     """The time in the front matter's `metadata.modified`. Unlike the mtime, it survives a copy."""
-    rows = text.lines(content[: 2 * header.MAX_BYTES])
-    start, end = header.find(rows, ("name", "description", "metadata")) or (0, None)
+    rows = text.lines(content[: 2 * front_matter.MAX_BYTES])
+    start, end = front_matter.find(rows, ("name", "description", "metadata")) or (0, None)
     with suppress(InvalidInput, ValueError, LookupError, TypeError):
         if end is not None:
-            return times.span(str(header.load(rows[start + 1 : end], 1)["metadata"]["modified"]))[0]
+            return times.span(
+                str(front_matter.load(rows[start + 1 : end], 1)["metadata"]["modified"])
+            )[0]
     return None

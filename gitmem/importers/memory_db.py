@@ -109,9 +109,8 @@ def _add_entry(batch: Batch, item: str, entry: Any) -> str:
 
     question, answer = batch.clean(field("question")), batch.clean(field("answer"))
     if not question.strip():
-        raise InvalidInput(
-            "its question is private" if field("question").strip() else "it has no question"
-        )
+        was_given = field("question").strip()
+        raise InvalidInput("its question is private" if was_given else "it has no question")
     time, title = _time(entry.get("time")), filters.clean_title(field("sessionTitle"))
     session, turn, name = filters.storable(field("sessionId")), field("turn"), field("id")
     if _ID.fullmatch(name) and shown(name) == name:

@@ -60,7 +60,7 @@ def _put_topic(draft: Draft, path: str, content: str) -> None:
 
 
 def _put_log(draft: Draft, path: str, content: str) -> None:
-    if draft.root.scope != "project":
+    if draft.root.is_global:
         raise InvalidInput("daily logs belong to a project")
     log = draft.read(path)
     new = Counter(daily.entries(draft.redact(content))) - Counter(daily.entries(log))
@@ -74,7 +74,7 @@ def _put_log(draft: Draft, path: str, content: str) -> None:
 
 
 def _put_profile(draft: Draft, path: str, content: str) -> None:
-    if draft.root.scope != "global":
+    if not draft.root.is_global:
         raise InvalidInput("a profile needs --scope global")
     before, theirs = draft.read(path), profile.parse(draft.redact(content)).sections
     if not any(theirs.values()):

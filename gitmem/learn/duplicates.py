@@ -108,7 +108,7 @@ def _is_specific(row: Row) -> bool:
 
 def _rows(content: str) -> Iterator[Row]:
     rows = text.lines(content)
-    front_matter, section, is_code, is_first = topic.header_span(rows), "", False, True
+    front_matter, section, is_code, is_first = topic.front_matter_span(rows), "", False, True
     for at, row in enumerate(rows):
         if at in front_matter or not row.strip() or topic.is_struck(row):
             continue
@@ -132,12 +132,12 @@ def _same_title(kept: str, other: str) -> bool:
 
 def _join_front_matter(joined: str, other: str) -> str | None:
     """Tags, cues and pins add up. Any other key of `other` must be in `joined` already."""
-    if not topic.header_span(text.lines(other)):
+    if not topic.front_matter_span(text.lines(other)):
         return joined
     ours, theirs = (topic.parse(side, "") for side in (joined, other))
     try:
         bare = text.lines(topic.with_keys(topic.without_cues(other), tags=(), pinned=False))
-        keys = (bare[at] for at in topic.header_span(bare)[1:-1])
+        keys = (bare[at] for at in topic.front_matter_span(bare)[1:-1])
         if any(row not in text.lines(joined) for row in keys if not row.startswith("title:")):
             return None
         joined = topic.with_cues(joined, cues.topped_up(ours.cues, theirs.cues))

@@ -34,7 +34,7 @@ from gitmem.store.history.message import Actor
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.transaction import listing, transact
 
-_REPLY = "extraction"
+_REPLY = sessions.EXTRACTION_PART
 _WHERE = "extract"
 # A model that fails for this many sessions in a row is down.
 _FAILURES_IN_A_ROW = 3

@@ -127,8 +127,8 @@ def lines_of(path: str, content: str | None) -> list[str]:
         sections = profile.parse(content).sections
         return [f"- {bullet}" for bullets in sections.values() for bullet in bullets]
     rows = text.lines(topic.standing(content or ""))
-    header = topic.header_span(rows)
-    return rows[: header.start] + rows[header.stop :]
+    front_matter = topic.front_matter_span(rows)
+    return rows[: front_matter.start] + rows[front_matter.stop :]
 
 
 def struck_lines(content: str) -> list[str]:

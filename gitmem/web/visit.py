@@ -1,8 +1,8 @@
 """One request as a page sees it: its project, language, parameters, form fields and errors."""
 
-import dataclasses
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
 from urllib.parse import urlencode
@@ -24,18 +24,18 @@ THEMES = ("auto", "light", "dark")
 _ONE_TIME_PARAMS = ("done", "lang", "theme")
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclass(frozen=True)
 class Done:
     """The result of a form. Its `text` is shown after a redirect to the address `then`."""
 
     text: str
     then: str
-    change: Change = dataclasses.field(default_factory=Change)
+    change: Change = field(default_factory=Change)
     remarks: Sequence[str] = ()
     project: Project | None = None  # the one that was changed, if not the page's
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclass(frozen=True)
 class Paged(Generic[T]):
     """One page of a listing. `total` is None where counting would mean reading everything."""
 

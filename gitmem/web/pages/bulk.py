@@ -12,6 +12,7 @@ from starlette.responses import JSONResponse, Response
 
 from gitmem.errors import Conflict, InvalidInput
 from gitmem.formats.text import encode_lenient
+from gitmem.importers.files import TRANSCRIPTS
 from gitmem.learn.dedupe import Step
 from gitmem.web.pages import conversations
 from gitmem.web.rendering import render
@@ -23,7 +24,7 @@ _SKIPPED_SHOWN = 10
 
 
 def importer(visit: Visit) -> Response:
-    return render(visit, "import.html")
+    return render(visit, "import.html", harnesses=[each.TITLE for each in TRANSCRIPTS.values()])
 
 
 def import_(visit: Visit) -> Done:
