@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gitmem import status, worker
 from gitmem.errors import GitmemError
+from gitmem.formats import times
 from gitmem.formats.text import counted
 from gitmem.harness import registry
 from gitmem.harness.doctor import root_checks, storage
@@ -207,7 +208,7 @@ def _queue(project: Project) -> Iterator[Finding]:
 
 
 def _failure(project: Project, failure: failures.Failure) -> Finding:
-    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(failure.time))
+    when = times.local(failure.time).strftime("%Y-%m-%d %H:%M")
     step = "Once it is dealt with, `gitmem doctor --fix` takes it off this list."
     detail = f"{when}, {failure.where}: {failure.message}"
     return Finding("Failure", detail, step, partial(failures.clear, project.home))
