@@ -56,7 +56,7 @@ def test_a_bad_address_gets_a_message_and_is_no_failure(client, memory):
     memory.add_exchange("Why?", "Because.")
     for page, said in {
         "timeline?since=soonish": "is not a date",
-        "timeline?op=fly": "is no operation",
+        "timeline?op=fly": "is not an operation",
         "timeline?scope=moon": "is not a scope",
         "timeline?topic=../x": "cannot name a topic",
         "conversations?since=2021-01-01&until=2020-01-01": "ends before it starts",
