@@ -152,7 +152,7 @@ class History:
             }
         )
         order = "ORDER BY c.rank, c.seq" if oldest_first else _NEWEST_FIRST
-        rows = self.query(
+        rows = self._query(
             "SELECT path, old, new, p.time, id, change, op, c.time, rank, seq, parents "
             f"FROM paths p JOIN commits c USING (seq) WHERE {where} {order}, path",
             *values,
@@ -161,12 +161,12 @@ class History:
 
     def parents(self) -> dict[str, list[str]]:
         """The parents of every commit. Each commit comes after its parents."""
-        rows = self.query("SELECT id, parents FROM commits ORDER BY seq")
+        rows = self._query("SELECT id, parents FROM commits ORDER BY seq")
         return {commit: parents.split() for commit, parents in rows}
 
     def sessions(self, prefix: str) -> set[str]:
         """The session ids that start with `prefix`."""
-        rows = self.query(
+        rows = self._query(
             "SELECT DISTINCT session FROM commits WHERE instr(session, ?) = 1", prefix
         )
         return {session for (session,) in rows}
@@ -181,7 +181,7 @@ class History:
 
     def blobs_of(self, commit: str, paths: Sequence[str]) -> "Blobs":
         """The old and new blob of each of these files that the commit changed."""
-        rows = self.query(
+        rows = self._query(
             "SELECT path, old, new FROM commits CROSS JOIN paths USING (seq) "
             f"WHERE id = ? AND path {_IN_LIST}",
             commit,
@@ -191,7 +191,7 @@ class History:
 
     def counts(self, bounds: Sequence[float]) -> list[int]:
         """How many commits lie between each moment and the next."""
-        rows = self.query(
+        rows = self._query(
             "SELECT (SELECT count(*) FROM commits WHERE rank >= json_extract(value, '$[0]') "
             "AND rank < json_extract(value, '$[1]')) FROM json_each(?) ORDER BY key",
             json.dumps(list(pairwise(bounds))),
@@ -210,7 +210,7 @@ class History:
     def reverted(self) -> set[str]:
         """The ids of the reverted changes. A revert that was itself reverted does not count."""
         found: set[str] = set()
-        for change, reverts in self.query(
+        for change, reverts in self._query(
             f"SELECT change, reverts FROM commits c WHERE op = 'revert' {_NEWEST_FIRST}"
         ):
             if change not in found:
@@ -223,13 +223,13 @@ class History:
         """The exchange, the line's key and the path of each line that extraction ever added."""
         by_commit = "seq = (SELECT seq FROM commits WHERE id = ?)"
         where, values = _where({by_commit: commit, "path = ?": path, "exchange = ?": exchange})
-        return self.query(f"SELECT exchange, line, path FROM sources WHERE {where}", *values)
+        return self._query(f"SELECT exchange, line, path FROM sources WHERE {where}", *values)
 
     def withdrawn_exchanges(self) -> set[str]:
         """Exchanges that gave a fact which has since been reverted or forgotten."""
-        if not self.query("SELECT 1 FROM sources LIMIT 1"):
+        if not self._query("SELECT 1 FROM sources LIMIT 1"):
             return set()
-        rows = self.query(
+        rows = self._query(
             """WITH reverted AS (SELECT value FROM json_each(?))
             SELECT exchange, NULL FROM commits CROSS JOIN sources USING (seq)
                 WHERE change IN reverted AND op != 'move'
@@ -255,7 +255,7 @@ class History:
         except Busy:
             return False
 
-    def query(self, sql: str, *values: object) -> list[Any]:
+    def _query(self, sql: str, *values: object) -> list[Any]:
         if self.root.head() is None:
             return []
         return self._current(lambda db: db.execute(sql, values).fetchall())
@@ -279,7 +279,7 @@ class History:
 
     def _commits(self, filters: Mapping[str, object], limit: int | None = None) -> list[Commit]:
         where, values = _where(filters)
-        rows = self.query(
+        rows = self._query(
             "SELECT id, op, time, subject, "
             "(SELECT json_group_array(path) FROM paths WHERE seq = c.seq), "
             "change, author, harness, session, model, origin, reverts, parents "

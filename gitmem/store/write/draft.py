@@ -8,8 +8,7 @@ from gitmem.errors import InvalidInput
 from gitmem.formats import front_matter, names, text, topic
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
-from gitmem.store.history.changes import Change as Change
-from gitmem.store.history.changes import Diff as Diff
+from gitmem.store.history.changes import Change, Diff
 from gitmem.store.history.message import Trailer
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from gitmem.errors import Conflict, InvalidInput, NotFound
 from gitmem.formats import cues as cue_lists
 from gitmem.formats import names, pointers, text, topic
-from gitmem.formats.names import existing as existing
 from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import Root
@@ -14,7 +13,7 @@ from gitmem.store.history import message
 from gitmem.store.history.cache import History
 from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
-from gitmem.store.history.reading import missing as missing
+from gitmem.store.history.reading import missing
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.transaction import preview, transact
 

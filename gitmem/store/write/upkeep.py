@@ -9,19 +9,15 @@ import shutil
 import time
 from collections.abc import Collection
 from contextlib import suppress
-from typing import Any
 
 from gitmem.errors import GitmemError, StoreError
-from gitmem.home import disk, failures, placement
+from gitmem.home import disk, failures, placement, tidying
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store.git import locks, objects, packs, refs, repository
+from gitmem.store.git import locks, objects, packs, repository
 from gitmem.store.git.repack import Copier
 from gitmem.store.history.cache import History
-from gitmem.store.history.message import Actor
-from gitmem.store.purge import erase
-from gitmem.store.remote import remotes
-from gitmem.store.write import followup, transaction
+from gitmem.store.write import followup
 
 # A pack is kept only if it is this many times larger than all smaller ones together. That keeps
 # the number of packs low, and each object is copied only a few times.
@@ -29,9 +25,8 @@ _GROWTH = 2
 _PACK_SUFFIXES = (".pack", ".idx", ".rev", ".bitmap", ".mtimes")
 
 
-def run_job(project: Project, payload: Any = None, hosted: object = None) -> None:
-    """Job `upkeep`. One root's failure does not keep the others from being packed."""
-    finish_purges(Actor(project))
+def run_job(project: Project) -> None:
+    """Pack each root and tidy the home. One root's failure does not stop the others."""
     for root in project.roots():
         try:
             pack(root)
@@ -39,7 +34,7 @@ def run_job(project: Project, payload: Any = None, hosted: object = None) -> Non
             continue  # the next upkeep packs it
         except GitmemError as error:
             failures.record(project.home, "upkeep", error)
-    erase.tidy(project.home)
+    tidying.tidy(project.home)
 
 
 def owner(project: Project, root: Root) -> Project:
@@ -63,42 +58,8 @@ def pack(root: Root) -> None:
         _sweep(root)
 
 
-def finish_purges(actor: Actor) -> None:
-    """Erase what killed purges have left, in every known root."""
-    for root in filter(followup.is_purging, actor.project.roots("all")):
-        with remotes.locked(actor.project.home, root):
-            finish_purge(root, actor._replace(project=owner(actor.project, root)))
-
-
-def finish_purge(root: Root, actor: Actor) -> None:
-    """If a purge was noted, delete what no ref needs, and the caches. Hold `remotes.locked`."""
-    if not followup.is_purging(root):
-        return
-    with packs.locked(root), objects.opened(root) as store:
-        copier = Copier(store)
-        with store.new_pack() as writer:
-            if head := root.head():
-                copier.history(writer, head)
-            kept = [writer.publish()]
-        with transaction.begin(root, actor) as held, store.new_pack() as writer:
-            others, stashes = refs.others(root), refs.stashes(root)
-            for name in [name for name in others if name.startswith(refs.REMOTE)]:
-                if others[name] not in copier.copied:
-                    del others[name]
-            for tip in filter(None, [held.head, *others.values(), *stashes]):
-                copier.history(writer, tip)
-            kept.append(writer.publish())
-            held.worktree.write_index(held.entries)
-            refs.keep_only(store, others, stashes)
-            store.store.close()
-            held.objects.store.close()
-            delete_objects(root, [path for path in kept if path])
-    erase.forget_locally(actor.project, root)
-    followup.restart_count(root)
-    followup.end_purge(root)
-
-
 def delete_objects(root: Root, kept: Collection[str]) -> None:
+    """Delete every loose object and every pack that is not in `kept`, for a purge."""
     for name in os.listdir(packs.folder(root)):
         if name not in ("pack", "info"):
             _delete_all(packs.folder(root, name))
@@ -117,7 +78,7 @@ def _delete_all(path: str) -> None:
             _delete_all(os.path.join(path, name))
         shutil.rmtree(path, ignore_errors=True)
     else:
-        packs.delete(path)
+        repository.delete(path)
 
 
 def _movable(root: Root) -> list[packs.Pack]:
@@ -158,7 +119,7 @@ def _merge(root: Root, loose: set[str], old: list[packs.Pack], order: list[str])
         *(packs.folder(root, name[:2], name[2:]) for name in loose),
     ]:
         with suppress(PermissionError):
-            packs.delete(path)
+            repository.delete(path)
 
 
 def _forget_pack_lists(root: Root) -> None:
@@ -174,9 +135,9 @@ def _sweep(root: Root) -> None:
         for name in files:
             with suppress(OSError):
                 path = os.path.join(folder, name)
-                is_old = os.stat(path).st_mtime < time.time() - erase.STALE_SECONDS
+                is_old = os.stat(path).st_mtime < time.time() - tidying.STALE_SECONDS
                 if is_old and name.startswith(("tmp", ".tmp")):
-                    packs.delete(path)
+                    repository.delete(path)
     with locks.root_lock(root):
         repository.clear_scratch(root)
         for name in disk.names(packs.folder(root)):
