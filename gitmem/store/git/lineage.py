@@ -38,9 +38,9 @@ def oldest_first(
 class Graph:
     """The commits that `objects` holds. Those in `known_parents` need not be read from Git."""
 
-    def __init__(self, objects: Objects, known_parents: dict[str, list[str]] | None = None) -> None:
+    def __init__(self, objects: Objects, known_parents: dict[str, list[str]]) -> None:
         self.objects = objects
-        self._parents = recorded(objects.root) if known_parents is None else known_parents
+        self._parents = known_parents
 
     def parents(self, commit: str) -> list[str]:
         if commit not in self._parents:
@@ -82,25 +82,3 @@ def missing_objects(
     present = {found for commit in boundary for found in contents(commit, False)}
     needed = (it for commit in commits for it in contents(commit, True) if it not in present)
     return [*dict.fromkeys(needed), *commits]
-
-
-# OLD NAMES
-lacking = missing_objects
-
-
-def recorded(root):  # type: ignore[no-untyped-def]
-    from gitmem.store.history.cache import History
-
-    return History(root).parents()
-
-
-def check_whole(root):  # type: ignore[no-untyped-def]
-    from gitmem.store.git import repository
-
-    repository.refuse_shallow(root)
-
-
-def copy(source: Objects, target: Objects, ids: list[str]) -> None:
-    from gitmem.store.git import repack
-
-    repack.copy(source, target, ids)

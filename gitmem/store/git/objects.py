@@ -252,7 +252,7 @@ class Objects:
         commit.author = commit.committer = _identity(self.root)
         commit.author_time = commit.commit_time = int(time.time())
         commit.author_timezone = commit.commit_timezone = time.localtime().tm_gmtoff // 60 * 60
-        commit.message = message.encode("utf-8", "replace")
+        commit.message = text.encode_lenient(message)
         return self.add(commit)
 
     def save(self) -> None:

@@ -6,7 +6,7 @@ import os
 import re
 import struct
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ from dulwich.pack import (
 )
 
 from gitmem.errors import StoreError
-from gitmem.home import disk, lock
+from gitmem.home import disk
 from gitmem.home.roots import Root
 from gitmem.store.git import advice, locks, raw, repository
 from gitmem.store.git.deltas import delta
@@ -167,21 +167,4 @@ def new_pack(root: Root, pack_dir: str, *, via: str | None = None) -> Iterator[W
         repository.delete(path)
 
 
-# OLD NAMES
-delete = repository.delete
-
-
-def held(path: str, busy: str, progress: Callable[[str], None] | None = None) -> Any:
-    return lock.held(path, locks.LONG_WAIT_SECONDS, busy, progress)
-
-
-def writing(objects: Any) -> Any:
-    return objects.new_pack()
-
-
-COMMIT, TREE, BLOB, TAG, FOLDER, SUBMODULE = 1, 2, 3, 4, raw.FOLDER, raw.SUBMODULE
-LINK, entries, fields, links, name_of = raw.LINK, raw.entries, raw.fields, raw.links, raw.id_of
-
-
-def read(objects: Any, name: str) -> raw.Content:
-    return objects.read(name)  # type: ignore[no-any-return]
+delete = repository.delete  # OLD NAMES

@@ -181,7 +181,3 @@ def _process_tree(pid: int) -> list[int]:
     for member in tree:
         tree += [child for child, parent in pairs if parent == member]
     return tree
-
-
-# OLD NAMES
-Manner = TransferOptions

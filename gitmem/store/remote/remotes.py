@@ -14,6 +14,7 @@ from dulwich.refs import Ref, check_ref_format
 
 from gitmem.errors import InvalidInput
 from gitmem.formats.redact import redact
+from gitmem.formats.text import encode_lenient
 from gitmem.home import disk, lock, scopes
 from gitmem.home.project import Home, Project
 from gitmem.home.roots import BRANCH, Root
@@ -190,7 +191,7 @@ def checked_url(given: str) -> str:
 
 def checked_branch(given: str) -> str:
     branch = given.strip().removeprefix("refs/heads/")
-    ref = Ref(f"refs/heads/{branch}".encode("utf-8", "replace"))
+    ref = Ref(encode_lenient(f"refs/heads/{branch}"))
     if branch[:1] in "-" or branch == "HEAD" or "//" in branch or not check_ref_format(ref):
         raise InvalidInput(f"{given!r} cannot name a Git branch.", "Choose another name.")
     return branch

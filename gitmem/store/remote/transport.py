@@ -49,7 +49,7 @@ class Rejected(SyncError):
 class Transport(Protocol):
     def branches(self) -> list[str]: ...
 
-    def fetch(self, branch: str, *, shallow: bool = False, glance: bool = False) -> str | None:
+    def fetch(self, branch: str, *, shallow: bool = False) -> str | None:
         """A branch's commit, if it has one, readable in the scratch repository.
 
         With `shallow`, its history need not be fetched.
@@ -107,7 +107,7 @@ class _Folder:
     def branches(self) -> list[str]:
         return sorted(map(os.fsdecode, self.repo.refs.keys(Ref(_HEADS.encode()))))
 
-    def fetch(self, branch: str, *, shallow: bool = False, glance: bool = False) -> str | None:
+    def fetch(self, branch: str, *, shallow: bool = False) -> str | None:
         return path_remote.read_ref(self.path, _ref(branch))
 
     def push(self, branch: str, old: str | None, new: str, shared: set[str]) -> None:
@@ -154,8 +154,7 @@ class _Git:
         listed = self._check(self._run("ls-remote", "--heads", "gitmem"))
         return re.findall(rf"\t{_HEADS}(.+)", listed)
 
-    def fetch(self, branch: str, *, shallow: bool = False, glance: bool = False) -> str | None:
-        shallow = shallow or glance  # OLD NAMES
+    def fetch(self, branch: str, *, shallow: bool = False) -> str | None:
         local = "refs/shallow" if shallow else "refs/theirs"
         flags = ["--progress", "--no-tags", "--no-recurse-submodules"]
         if shallow:

@@ -270,5 +270,5 @@ def test_all_that_git_said_is_heard_on_a_machine_too_busy_to_run_a_thread(remote
     run = threading.Thread.run
     monkeypatch.setattr(threading.Thread, "run", lambda self: (time.sleep(0.5), run(self)))
     options = git_program.TransferOptions(30)
-    assert git_program.run(str(remote), ["config", "core.bare"], options).out == "true\n"
+    assert git_program.run(str(remote), ["config", "core.bare"], options).stdout == "true\n"
     assert "nowhere" in git_program.run(str(remote), ["ls-remote", "nowhere"], options).stderr[0]
