@@ -165,6 +165,3 @@ def new_pack(root: Root, pack_dir: str, *, via: str | None = None) -> Iterator[W
             yield Writer(root, file, os.path.join(pack_dir, _OURS if is_ours else "pack-"))
     finally:
         repository.delete(path)
-
-
-delete = repository.delete  # OLD NAMES
