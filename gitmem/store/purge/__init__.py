@@ -1,1 +1,1 @@
-"""Erasing from history, and applying another machine's purge."""
+"""Purging from history, and applying another machine's purge."""

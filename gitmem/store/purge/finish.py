@@ -27,7 +27,7 @@ def finish_purges(actor: Actor) -> None:
 
 
 def finish_purge(root: Root, actor: Actor) -> None:
-    """Does nothing unless a purge is under connection. The caller holds `remotes.locked`."""
+    """Does nothing unless a purge is under way. The caller holds `remotes.locked`."""
     if not followup.is_purging(root):
         return
     _delete_unreachable(root, actor)

@@ -145,7 +145,7 @@ class Versions:
 def trace(versions: Versions, start: Place) -> dict[Place, set[str]]:
     """Every version of a topic, under each name that it had and of each topic joined with it.
 
-    A topic that still exists under another name is left alone: nobody asked to erase that one.
+    A topic that still exists under another name is left alone: nobody asked to purge that one.
     """
     tracer = _Tracer(versions)
     found: dict[Place, set[str]] = {}

@@ -7,7 +7,7 @@ import pytest
 from gitmem import Memory, worker
 from gitmem.archive import capture
 from gitmem.errors import InvalidInput, NotFound, StoreError
-from gitmem.home import failures
+from gitmem.home import disk, failures
 from gitmem.recall import inject
 from gitmem.store.purge import finish
 from gitmem.store.write import followup
@@ -154,7 +154,20 @@ def test_an_exchange_goes_from_its_conversation_and_from_the_queue(a):
     }
 
 
-def test_what_plain_git_holds_is_cleaned_and_kept(a):
+def test_state_is_purged_under_the_names_that_earlier_releases_gave_it(a, gitmem):
+    a.put("door", f"The code is {SECRET}.\n")
+    deleted = ["why.json", "sessions/s.recall.json", "sessions/s.extraction.json"]
+    for name in deleted:
+        disk.save_json(a.project.state(name), {"fragment": SECRET[:5]})
+    other = a.project.state("sessions", "s.unknown.json")
+    disk.save_json(other, {"text": f"It is {SECRET}."})
+    # In a new process, which has imported none of the modules that use this state.
+    gitmem("--home", a.project.home.dir, "purge", "--text", "--yes", input=SECRET)
+    assert [name for name in deleted if os.path.exists(a.project.state(name))] == []
+    assert disk.load_json(other) == {"text": "It is «purged»."}
+
+
+def test_what_plain_git_holds_is_purged_and_kept(a):
     a.put("door", f"The code is {SECRET}.\n")
     git(a.dir(), "tag", "-am", f"with {SECRET}", "v1")
     git(a.dir(), "branch", "side")

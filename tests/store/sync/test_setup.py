@@ -334,7 +334,7 @@ def new_machine(b, remote):
 def warnings(done):
     """Each of which the web page can say in Chinese."""
     said = [warning for each in done for warning in each.warnings]
-    assert [warning for warning in said if Language("zh").retell(warning) == warning] == []
+    assert [each for each in said if Language("zh").translate_message(each) == each] == []
     return " ".join(said)
 
 
