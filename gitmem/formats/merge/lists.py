@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-from gitmem.formats.alignment import align as align
+from gitmem.formats.alignment import align
 from gitmem.formats.text import BOM, line_end, lines
 
 T = TypeVar("T")

@@ -44,8 +44,7 @@ def merge(
     ours: Side,
     theirs: Side,
     *,
-    conversations: bool = False,
-    scope: str = "",
+    conversations: bool,
     reverting: bool = False,
     prefer: Literal["ours", "theirs"] | None = None,
     ours_paths: Iterable[str] = (),
@@ -59,7 +58,6 @@ def merge(
     to find what it moved and the names that clash with incoming ones. `conversations` says that
     the root holds conversations, not notes.
     """
-    conversations = conversations or scope == "archive"
     mode = Mode(reverting, prefer)
     merger = _Merger(cache(base), cache(ours), cache(theirs), conversations, mode, now)
     changed = sorted(set(paths))
@@ -82,16 +80,9 @@ def merge(
 
 
 def merge_file(
-    path: str,
-    base: str | None,
-    ours: str | None,
-    theirs: str | None,
-    *,
-    conversations: bool = False,
-    scope: str = "",
+    path: str, base: str | None, ours: str | None, theirs: str | None, *, conversations: bool
 ) -> str | None:
     """One file's texts merged by its rule: "" if it is deleted, None on an overlap."""
-    conversations = conversations or scope == "archive"
     try:
         return _merge_texts(_kind(path, conversations), base, ours, theirs, Mode(), None) or ""
     except Overlapping:

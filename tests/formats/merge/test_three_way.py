@@ -61,7 +61,7 @@ def test_an_overlap_keeps_both_versions(base, ours, theirs):
     copy = names.conflict_path("t.md", goes)
     assert sync(*sides) == write({}, "t.md", stays) | {copy: goes}
     assert merged(*sides).copies == [copy]
-    assert merge_file("t.md", text(base), text(ours), text(theirs)) is None
+    assert merge_file("t.md", text(base), text(ours), text(theirs), conversations=False) is None
 
 
 @pytest.mark.parametrize(

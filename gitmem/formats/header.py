@@ -1,1 +1,0 @@
-from gitmem.formats.front_matter import *  # noqa: F403
