@@ -12,6 +12,7 @@ from gitmem.cli.options import command, memory
 from gitmem.cli.roots import PLACES
 from gitmem.errors import GitmemError, NotFound
 from gitmem.formats.redact import redact
+from gitmem.formats.text import decode_lenient
 from gitmem.harness import registry
 from gitmem.harness.install import plan
 from gitmem.harness.install.plan import Edit, Finding, Plan
@@ -177,9 +178,7 @@ def _plan_lines(name: str, planned: Plan, dry_run: bool, unchanged: str) -> Iter
 
 def _diff(name: str, edit: Edit) -> list[str]:
     """An edit's diff, redacted because settings hold keys and dry runs get pasted elsewhere."""
-    old, new = (
-        redact((side or b"").decode("utf-8", "replace")).text for side in (edit.old, edit.new)
-    )
+    old, new = (redact(decode_lenient(side)).text for side in (edit.old, edit.new))
     return list(output.report().diffs([Diff(name, edit.path.name, old, new)]))[3:]
 
 
