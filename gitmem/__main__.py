@@ -1,4 +1,4 @@
-"""The `gitmem` program. A hook is sent on its way before click is loaded."""
+"""The `gitmem` program. Hooks are dispatched without importing click, which is slow."""
 
 import gc
 import os
@@ -17,7 +17,7 @@ def main() -> None:
     while len(rest) > 1 and rest[0] in ("--home", "-C"):
         options[rest[0]], rest = rest[1], rest[2:]
     if rest[:1] == ["hook"] and not {"--help", "-h"} & set(rest):
-        gc.disable()  # a hook is too brief for collection to pay
+        gc.disable()  # a hook exits too soon to need garbage collection
         from gitmem.harness import hook
 
         harness = next((word for word in rest[1:] if not word.startswith("-")), "")

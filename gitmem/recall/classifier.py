@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from gitmem.errors import ModelError
 from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
-from gitmem.formats.text import clip
+from gitmem.formats.text import clip, well_formed
 from gitmem.home import failures
 from gitmem.home.project import Project
 from gitmem.llm.model import Message, Model, parse_json
@@ -53,12 +53,12 @@ class Classifier:
         self._out_of_time = False
 
     def resident(self, prompt: str, side: list[list[str]]) -> Verdict | None:
-        """Classify within the session's side conversation, whose rounds `side` holds and gains."""
-        if sum(len(asked) + len(said) for asked, said in side) > _MAX_SIDE_CHARS:
+        """Classify within the session's side conversation, and append this round to `side`."""
+        if sum(len(asked) + len(answer) for asked, answer in side) > _MAX_SIDE_CHARS:
             del side[:-_KEPT_ROUNDS]
         messages = []
-        for asked, said in side:
-            messages += [Message("user", asked), Message("assistant", said)]
+        for asked, answer in side:
+            messages += [Message("user", asked), Message("assistant", answer)]
         asked = _json({"prompt": prompt})
         verdict = self._ask("resident", CLASSIFY, [*messages, Message("user", asked)], _verdict)
         if verdict:
@@ -150,8 +150,8 @@ def _unusable(missing: str) -> ModelError:
 
 
 def _shareable(text: str) -> str:
-    # JSON can spell a lone surrogate, which nothing further on could encode.
-    return redact(without_private(text)).text.encode("utf-8", "replace").decode("utf-8")
+    # The model's JSON can contain a lone surrogate.
+    return well_formed(redact(without_private(text)).text)
 
 
 def _json(value: object) -> str:

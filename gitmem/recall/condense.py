@@ -10,7 +10,7 @@ _GAP = " … "
 
 
 class Passage:
-    """A text that can be had at any length. Its sentences are ranked once, and only if needed."""
+    """A text that can be shortened to any length. Its sentences are ranked on first use."""
 
     def __init__(self, text: str, wanted: Iterable[str]) -> None:
         self.text = text.strip()
@@ -46,7 +46,7 @@ class Passage:
         return self._ranked
 
     def _matches(self, text: str) -> int:
-        # Stems are mostly prefixes, which spares most words the stemmer.
+        # A stem is usually a prefix of its word, so most words need no stemming.
         if not (present := list(filter(text.lower().__contains__, self._prefixes))):
             return 0
         pairs = zip(text.split(), text.lower().split(), strict=False)

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import cache
 
 from gitmem.errors import GitmemError
 from gitmem.formats import daily, names, pointers, profile, topic
@@ -11,13 +10,13 @@ from gitmem.formats.redact import redact
 from gitmem.formats.text import clip, heading, lines, one_line
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.language import phrases
-from gitmem.recall import frame, sources, uses
+from gitmem.recall import frame, rules, sources, uses
 from gitmem.recall.budget import Limit
 from gitmem.recall.render import named
 from gitmem.recall.sections import Choice, Piece, Section, choose, render
-from gitmem.recall.state import Receipt, State, fragments, is_struck_in
-from gitmem.search import index
+from gitmem.recall.state import Receipt, State, fragments
+from gitmem.search import overview
+from gitmem.search.overview import Overview
 
 HOW_TO_SAVE = (
     "You have a memory that lasts across sessions. Save a decision, convention or hard-won fix "
@@ -35,17 +34,9 @@ _SAME_WORDING = 0.7
 _LOG_DAYS = 7
 _LOG_FILES = 3
 _LOG_ENTRIES = 40
-# What an index's line weighs. The newest topics match a rule, so that many rules cannot hide them.
-_PINNED, _RULE, _CONVENTION, _NEWEST, _MOST_FOR_USE = 6, 2, 1, 2, 3
+# Added to a pointer's `rules.weight`. A new topic equals a rule, so that rules cannot hide it.
+_PINNED, _NEWEST, _MOST_FOR_USE = 6, rules.RULE, 3
 _NEWEST_TOPICS = 10
-_RULE_WORDS = (
-    "never|always|must|mustn't|don't|do not|forbidden|banned|"
-    "必须|务必|禁止|严禁|不要|不许|不准|不得|别用|一律|永远|始终|绝不|只能|只用"
-)
-_CONVENTION_WORDS = (
-    "prefer|prefers|avoid|only|not|instead of|rule|rules|convention|conventions|policy|required|"
-    "important|约定|规范|规则|统一|优先|避免|不用|不能|而不是|重要"
-)
 
 
 def compose(project: Project, limit: Limit | None, handoff: str = "") -> tuple[str, list[Piece]]:
@@ -88,13 +79,13 @@ def _select(project: Project, limit: Limit | None, bare: str) -> tuple[list[Sect
     room = limit and limit._replace(size=limit.size - limit.measure(bare))
     chosen = choose(parts, room)
     checked: set[Receipt] = set()
-    while _mend_outdated(project, parts, chosen, checked):
+    while _refresh_outdated(project, parts, chosen, checked):
         chosen = choose(parts, room)
     return parts, chosen
 
 
 def _with_lines(piece: Piece) -> Piece:
-    """The piece with its lines in its receipt, which is worth the time only once it is shown."""
+    """Add the piece's lines to its receipt. This is slow, so it is done only for shown pieces."""
     return piece._replace(
         receipt=piece.receipt and piece.receipt._replace(lines=fragments(piece.text))
     )
@@ -117,16 +108,16 @@ def _sections(project: Project) -> list[Section]:
     indexes = []
     for root in reversed(roots):
         files = {path: status.st_mtime for path, status in root.scan().items()}
-        listed = {entry.path: entry for entry in index.topics(root, patient=False)} if files else {}
-        # The index knows Git's times; a file's own serves while the index is behind.
+        listed = overview.read(root)
+        # The search index has Git's times. For a file that it lacks, the file's own time is used.
         times = {
-            path: listed[path].time if path in listed else modified
+            path: listed.times.get(path, modified)
             for path, modified in sorted(files.items())
-            if path in listed or names.kind(path) == "topic"
+            if path in listed.times or names.kind(path) == "topic"
         }
         for path, changed in times.items():
-            if path not in listed or listed[path].pinned:
-                pinned += _pinned(project, root, path, changed, known=path in listed)
+            if path not in listed.about or listed.about[path]["pinned"]:
+                pinned += _pinned(project, root, path, changed, known=path in listed.about)
         pieces = list(_index(project, root, times, listed))
         indexes.append(Section(f"Index of {root.scope} topics", pieces, 0.6))
         log += _log(project, root, sorted(files))
@@ -143,18 +134,18 @@ def _profile(project: Project, root: Root) -> Iterator[Piece]:
     for section, bullets in profile.parse(text).sections.items():
         # Bullets are added at the end, so the distance from it stands for their age.
         for age, bullet in enumerate(bullets, -len(bullets)):
-            said = clip(bullet, _LINE_CHARS)
+            line = clip(bullet, _LINE_CHARS)
             receipt = Receipt(root.scope, "profile", names.PROFILE)
-            yield Piece(age, one_line(section), f"- {said}", receipt)
+            yield Piece(age, one_line(section), f"- {line}", receipt)
 
 
 def _pinned(project: Project, root: Root, path: str, changed: float, *, known: bool) -> list[Piece]:
     text = topic.standing(sources.read(project, root, path) or "")
-    # Parsing loads YAML, so it is left to the index wherever that has seen the file.
+    # Parsing imports YAML, so only files that the search index lacks are parsed here.
     if not known and not ("pinned" in text.lower() and topic.parse(text, path).pinned):
         return []
     rows = lines(text)
-    header = topic.header_span(rows)
+    header = topic.front_matter_span(rows)
     body = "\n".join([*rows[: header.start], *rows[header.stop :]]).strip()
     name = named(names.topic_name(path))
     receipt = Receipt(root.scope, "topic", path)
@@ -163,19 +154,20 @@ def _pinned(project: Project, root: Root, path: str, changed: float, *, known: b
 
 
 def _index(
-    project: Project, root: Root, times: dict[str, float], listed: dict[str, index.Listed]
+    project: Project, root: Root, times: dict[str, float], listed: Overview
 ) -> Iterator[Piece]:
-    """The index as people wrote it, less stale and doubled pointers, plus topics it misses."""
-    rows = lines(topic.standing(sources.read(project, root, names.INDEX) or ""))
+    """MEMORY.md without stale or repeated pointers, plus a pointer for each topic it lacks."""
+    text = listed.index_text or sources.read(project, root, names.INDEX) or ""
+    rows = lines(topic.standing(text))
     targets = _targets(rows, times)
     last = {path: at for at, path in enumerate(targets)}
     newest = set(sorted(times, key=times.__getitem__)[-_NEWEST_TOPICS:])
     used = uses.load(project)
 
     def piece(path: str, line: str, name: str) -> Piece:
-        entry = listed.get(path)
-        weight = _rule_weight(f"{line} {entry.description}" if entry else line)
-        weight += _PINNED * bool(entry and entry.pinned) + _NEWEST * (path in newest)
+        about = listed.about.get(path)
+        weight = rules.weight(f"{line} {about['description']}" if about else line)
+        weight += _PINNED * bool(about and about["pinned"]) + _NEWEST * (path in newest)
         if used:
             weight += min(round(used.get(uses.key(root.scope, path), 0)), _MOST_FOR_USE)
         return Piece(times[path], "", line, Receipt(root.scope, "pointer", path), name, weight)
@@ -185,14 +177,13 @@ def _index(
         if target is None and line and line != pointers.HEADING:
             # Prose has no date, and is kept from the top.
             receipt = None if heading(line)[0] else Receipt(root.scope, "index", names.INDEX)
-            yield Piece(-at, "", line, receipt, weight=_rule_weight(line))
+            yield Piece(-at, "", line, receipt, weight=rules.weight(line))
         elif target and last[target] == at:
             # The pointer was redacted with its file, so a name that it matches holds no secret.
             yield piece(target, line, one_line(names.topic_name(target)))
     for path in times:
-        if path in listed and path not in last:
-            entry = listed[path]
-            line = pointers.render(pointers.Pointer(entry.title, path, entry.description))
+        if path not in last and (about := listed.about.get(path)):
+            line = pointers.render(pointers.Pointer(about["title"], path, about["description"]))
             yield piece(path, redact(line).text, _bare_name(path))
 
 
@@ -213,7 +204,7 @@ def _targets(rows: list[str], topics: Collection[str]) -> list[str | None]:
     return targets
 
 
-def _mend_outdated(
+def _refresh_outdated(
     project: Project, parts: list[Section], chosen: list[Choice], checked: set[Receipt]
 ) -> bool:
     """Replace each chosen pointer that repeats what its topic no longer says. True if any did.
@@ -221,46 +212,30 @@ def _mend_outdated(
     This reads the topics, so it is done only for the pointers that are to be shown.
     """
     roots = {root.scope: root for root in project.roots("both")}
-    mended = False
+    changed = False
     for section, choice in zip(parts, chosen, strict=True):
         for piece in choice.pieces:
             if (receipt := piece.receipt) and receipt.kind == "pointer" and receipt not in checked:
                 checked.add(receipt)
-                if line := _mended(project, roots[receipt.scope], receipt.name, piece.text):
+                if line := _refreshed(project, roots[receipt.scope], receipt.name, piece.text):
                     section.pieces[section.pieces.index(piece)] = piece._replace(text=line)
-                    mended = True
-    return mended
-
-
-def _rule_weight(line: str) -> int:
-    """How plainly a line states a standing rule, which matters however old it is."""
-    line = line.lower().replace("’", "'")
-    for weight, marks in ((_RULE, _RULE_WORDS), (_CONVENTION, _CONVENTION_WORDS)):
-        # Splitting a line into words is slow, and few lines have even the letters of a mark.
-        found = "|".join(filter(line.__contains__, _split(marks, line.isascii())))
-        if found and phrases.has(phrases.spaced(line), found):
-            return weight
-    return 0
-
-
-@cache
-def _split(marks: str, english_only: bool) -> list[str]:
-    return [mark for mark in marks.split("|") if mark.isascii() or not english_only]
+                    changed = True
+    return changed
 
 
 def _bare_name(path: str) -> str:
     return one_line(redact(names.topic_name(path)).text)
 
 
-def _mended(project: Project, root: Root, path: str, line: str) -> str | None:
-    """The line to show instead of a pointer that an edit by hand has left behind."""
+def _refreshed(project: Project, root: Root, path: str, line: str) -> str | None:
+    """An updated pointer if a hand edit has made this one outdated, else None."""
     with suppress(GitmemError):
         text = root.read(path) or ""
-        # Most summaries are a line of their topic, and this test spares parsing them.
+        # Most summaries are a line of their topic, and those need no parsing.
         if "~~" not in text and f"{line.partition(' — ')[2]}\n" in f"{text}\n":
             return None
         if pointer := pointers.parse_line(line):
-            if is_struck_in(pointer.summary, text):
+            if sources.is_struck_in(pointer.summary, text):
                 return pointers.derive(path, sources.read(project, root, path) or "")
             if _is_earlier_wording(pointer.summary, topic.summary(text)):
                 summary = topic.summary(sources.read(project, root, path) or "")
@@ -269,7 +244,7 @@ def _mended(project: Project, root: Root, path: str, line: str) -> str | None:
 
 
 def _is_earlier_wording(summary: str, first_line: str) -> bool:
-    """Whether the two differ in one short stretch, which a summary that someone wrote would not."""
+    """Whether the summary is the first line but for one short edit, so was derived from it."""
     if summary.endswith("…"):
         summary, first_line = summary[:-1], first_line[: len(summary) - 1]
     start = _shared_start(summary, first_line)
@@ -291,7 +266,6 @@ def _log(project: Project, root: Root, paths: list[str]) -> Iterator[Piece]:
         if path[:1].isdigit() and path >= since and names.kind(path) == "daily"
     ]
     for path in days[-_LOG_FILES:]:
-        for said in daily.entries(topic.standing(sources.read(project, root, path) or "")):
-            said = clip(said, _LINE_CHARS)
+        for logged in daily.entries(topic.standing(sources.read(project, root, path) or "")):
             receipt = Receipt(root.scope, "daily", path)
-            yield Piece(0.0, names.topic_name(path), f"- {said}", receipt)
+            yield Piece(0.0, names.topic_name(path), f"- {clip(logged, _LINE_CHARS)}", receipt)

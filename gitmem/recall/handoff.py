@@ -146,7 +146,7 @@ def _means_own(request: resume.Request, own: Session, *, is_last: bool) -> bool:
     if request.subject or not _holds_work(own):
         return False
     reopened = time.time() - own.time > _PAUSE_SECONDS
-    # If the work went on elsewhere since, that is news to this session.
+    # If a later session continued the work, this session needs that handoff.
     return is_last and (not request.earlier or (reopened and not request.date))
 
 
@@ -159,7 +159,7 @@ def _with_real_work(sessions: Iterable[Session]) -> list[Session]:
     main = None
     for session in sessions:
         if _holds_work(session):
-            # A small task is all there is to tell, unless it interrupted something unfinished.
+            # A later small task is the main session, unless it interrupted unfinished work.
             small = [each for each in slight if _tasks(each)]
             main = small[0] if small and not _ends_unfinished(session) else session
             break
@@ -170,8 +170,10 @@ def _with_real_work(sessions: Iterable[Session]) -> list[Session]:
     if main is None:
         return slight[:1]
     later = slight[: slight.index(main)] if main in slight else slight
-    # A "continue" that got somewhere tells how the work stands now.
-    went_on = [each for each in later if not _has_own_question(each.exchanges[0]) and _solid(each)]
+    # A session that began with "continue" and made progress has the latest state of the work.
+    went_on = [
+        each for each in later if not _has_own_question(each.exchanges[0]) and _substantial(each)
+    ]
     return [*(each for each in later if each in (*later[:1], *went_on[:1])), main]
 
 
@@ -188,7 +190,9 @@ def _about(
     from gitmem.search import find
 
     root = project.root("archive")
-    hits = find.relevant([root], subject, limit=_SUBJECT_HITS, gate=False, patient=own is None).hits
+    hits = find.relevant(
+        [root], subject, limit=_SUBJECT_HITS, gate=False, wait_for_index=own is None
+    ).hits
     paths = dict.fromkeys(hit.path for hit in sorted(hits, key=lambda hit: -hit.time))
     known = {session.path for session in recent}
     older = (past_sessions.read(root, path) for path in paths if path not in known)
@@ -219,8 +223,11 @@ def _holds_work(session: Session) -> bool:
             if len(asked) > 1 or budget.tokens(exchange.question) > 2 * _SHORT_ANSWER:
                 return True
     if asked and not _is_question(asked[0]):
-        solid = _solid(session)
-        if len(solid) > 1 or sum(budget.tokens(each.answer) for each in solid) > 3 * _SHORT_ANSWER:
+        substantial = _substantial(session)
+        if (
+            len(substantial) > 1
+            or sum(budget.tokens(each.answer) for each in substantial) > 3 * _SHORT_ANSWER
+        ):
             return True
     return _ends_unfinished(session) and any(map(_has_own_question, session.exchanges))
 
@@ -234,7 +241,7 @@ def _tasks(session: Session) -> list[Exchange]:
     ]
 
 
-def _solid(session: Session) -> list[Exchange]:
+def _substantial(session: Session) -> list[Exchange]:
     """The exchanges whose answers tell how the work stands, newest first."""
     return [
         exchange
@@ -245,7 +252,7 @@ def _solid(session: Session) -> list[Exchange]:
 
 
 def _ends_unfinished(session: Session) -> bool:
-    return any(map(_is_unfinished, _solid(session)[:1]))
+    return any(map(_is_unfinished, _substantial(session)[:1]))
 
 
 def _is_question(exchange: Exchange) -> bool:
@@ -281,13 +288,13 @@ def _is_unfinished(exchange: Exchange) -> bool:
 def _by_importance(session: Session) -> list[Exchange]:
     """Where the work stood, how it began, the very last turn, and then the rest, newest first."""
     newest = session.exchanges[::-1]
-    solid = _solid(session)
+    substantial = _substantial(session)
     tasks = (e for e in session.exchanges if _has_own_question(e) and not _is_routine(e))
-    stood = solid[:1] or [exchange for exchange in newest if not _is_routine(exchange)][:1]
-    # A long answer on something else may have come after the last word on what is left.
-    left = [exchange for exchange in solid[:4] if _is_unfinished(exchange)][:1]
+    stood = substantial[:1] or [exchange for exchange in newest if not _is_routine(exchange)][:1]
+    # The last answer that lists open work may be followed by long answers on other subjects.
+    left = [exchange for exchange in substantial[:4] if _is_unfinished(exchange)][:1]
     opening = next(tasks, newest[0])
-    return list(dict.fromkeys([*stood, *left, opening, newest[0], *solid, *newest]))
+    return list(dict.fromkeys([*stood, *left, opening, newest[0], *substantial, *newest]))
 
 
 def _fitted(
@@ -298,7 +305,7 @@ def _fitted(
         blocks: list[Handoff] = []
         room = chars
         for session in reversed(sessions[:-1]):
-            share = chars * (2 if _solid(session) else 1) // (len(sessions) + 3)
+            share = chars * (2 if _substantial(session) else 1) // (len(sessions) + 3)
             blocks.append(_block(session, state, max(share, 240), "A short session after that"))
             room -= len(blocks[-1].text) + 2
         blocks.insert(0, _block(sessions[-1], state, room, heading))

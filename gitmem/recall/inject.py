@@ -4,10 +4,11 @@ The code for each is imported where it is used, since a hook needs only one of t
 """
 
 import time
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from gitmem.errors import GitmemError
-from gitmem.home import auto_sync, disk, failures, queue
+from gitmem.home import auto_sync, disk, failures, queue, sessions
 from gitmem.home.project import Project
 from gitmem.recall import changes, uses
 from gitmem.recall.budget import Limit, Window
@@ -35,7 +36,7 @@ __all__ = [
 _UNKNOWN_WINDOW = Window()
 # Kept back from the caller's deadline, for the rules to finish in when the model is late.
 _FALLBACK_SECONDS = 0.3
-# After these a session is deep in its own work, and what arrives comes only where it is relevant.
+# After this many prompts, memory that a sync brings is injected only when it is relevant.
 _EARLY_PROMPTS = 5
 
 
@@ -47,18 +48,28 @@ def entry(project: Project, session: str, *, limit: Limit | None = None) -> str:
     settings = project.settings
     if not (settings.enabled and settings.enable_entry_injection):
         return ""
-    state = State.load(project, session)
-    arrival = auto_sync.last_arrival(project)
-    is_early = state.counts.get("prompts", 0) < _EARLY_PROMPTS
-    if state.had_entry and not (is_early and arrival > state.arrival):
-        return ""
+    with sessions.locked(project, session, sessions.RECALL_PART):
+        state = State.load(project, session)
+        arrival = auto_sync.last_arrival(project)
+        is_early = state.counts.get("prompts", 0) < _EARLY_PROMPTS
+        if state.had_entry and not (is_early and arrival > state.arrival):
+            return ""
+        text = _make_entry(project, session, state, arrival, limit)
+        state.save(project, session)
+    return text
+
+
+def _make_entry(
+    project: Project, session: str, state: State, arrival: float, limit: Limit | None
+) -> str:
+    """The entry block, or the part that a sync has added to it. Notes it in `state`."""
     from gitmem.recall import handoff
     from gitmem.recall.entry import compose, compose_rest, has_room_for
 
     _catch_up(project, state)
     handed = handoff.Handoff()
     try:
-        # With what the session has left out, the handoff would only reach further back.
+        # Use an empty state, or the handoff would skip what was shown and give older exchanges.
         reader = State({"withdrawn": state.withdrawn}) if state.had_entry else state
         handed = handoff.at_start(project, session, reader, lambda text: has_room_for(text, limit))
     except (OSError, GitmemError) as error:
@@ -71,8 +82,10 @@ def entry(project: Project, session: str, *, limit: Limit | None = None) -> str:
         text, pieces = compose(project, limit, handed.text)
     if state.withdrawn is not None:  # else the handoff is still to come
         state.arrival = arrival
-    # Now, so that the worker may be done by the first prompt.
-    if state.withdrawn is None or fresh.using(project.roots(), lambda _, old: old, patient=False):
+    # Queue indexing now, so that the worker may finish before the first prompt.
+    if state.withdrawn is None or fresh.using(
+        project.roots(), lambda _, old: old, wait_for_index=False
+    ):
         _queue_index(project)
     state.had_entry |= bool(text)
     handed.note_in(state)
@@ -81,16 +94,18 @@ def entry(project: Project, session: str, *, limit: Limit | None = None) -> str:
             state.receive(piece.receipt)
             if piece.receipt.kind == "topic":
                 state.note_text(piece.text)
-    state.save(project, session)
     return text
 
 
 def reset(project: Project, session: str) -> None:
     """After a compaction or a clear: everything may be injected again."""
     if project.settings.enabled:
-        old = State.load(project, session)
-        kept = {"side": old.side, "recent": old.recent, "counts": old.counts}
-        State({**kept, "opened": old.opened, "compacted_at": time.time()}).save(project, session)
+        with sessions.locked(project, session, sessions.RECALL_PART):
+            old = State.load(project, session)
+            kept = {"side": old.side, "recent": old.recent, "counts": old.counts}
+            State({**kept, "opened": old.opened, "compacted_at": time.time()}).save(
+                project, session
+            )
 
 
 def relevant(
@@ -109,17 +124,20 @@ def relevant(
         return Recall(window=window)
     from gitmem.recall.turn import Turn
 
-    state = State.load(project, session)
-    _catch_up(project, state)
-    turn = Turn(project, session, state, prompt, _classifier(project, harness, hosted, deadline))
-    recall = turn.run(window, limit)
+    classifier = _classifier(project, hosted, deadline)
+    # No lock may be held during a model call.
+    with nullcontext() if classifier else sessions.locked(project, session, sessions.RECALL_PART):
+        state = State.load(project, session)
+        _catch_up(project, state)
+        turn = Turn(project, session, state, prompt, classifier)
+        recall = turn.run(window, limit)
+        state.count(
+            prompts=1, injections=bool(recall.hits), memories=len(recall.hits), tokens=recall.tokens
+        )
+        state.save(project, session)
     if turn.selection.stale or state.withdrawn is None:
         _queue_index(project)
-    state.count(
-        prompts=1, injections=bool(recall.hits), memories=len(recall.hits), tokens=recall.tokens
-    )
     recall = recall._replace(session=session, counts=state.counts)
-    state.save(project, session)
     keep(project, recall)
     uses.record(project, (uses.key(it.scope, it.path) for it in recall.hits if it.kind == "topic"))
     return recall
@@ -131,7 +149,7 @@ def preview(project: Project, prompt: str) -> Recall:
         return Recall()
     from gitmem.recall.turn import Turn
 
-    turn = Turn(project, None, State(), prompt, _classifier(project, "", None, None))
+    turn = Turn(project, None, State(), prompt, _classifier(project, None, None))
     return turn.run(_UNKNOWN_WINDOW, None)
 
 
@@ -139,7 +157,7 @@ def news(project: Project) -> str:
     """A line for the user on what was extracted since this was last asked; "" if nothing."""
     if not project.settings.enabled:
         return ""
-    path = project.state("news.json")
+    path = project.state(sessions.NEWS_FILE)
     heads = {root.scope: root.head() for root in project.roots("both")}
     try:
         before = disk.load_json(path)
@@ -163,7 +181,7 @@ def _catch_up(project: Project, state: State) -> None:
 
 
 def _classifier(
-    project: Project, harness: str, hosted: "Model | None", deadline: float | None
+    project: Project, hosted: "Model | None", deadline: float | None
 ) -> "Classifier | None":
     settings = project.settings
     if settings.classifier == "rules" or not settings.enable_relevance:
@@ -174,7 +192,7 @@ def _classifier(
     until = time.monotonic() + settings.classifier_timeout_ms / 1000
     if deadline is not None:
         until = min(until, deadline - _FALLBACK_SECONDS)
-    model = choose(settings, harness, background=False, hosted=hosted)
+    model = choose(settings, hosted=hosted)
     return Classifier(project, model, until) if model else None
 
 

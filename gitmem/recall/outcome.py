@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from gitmem.formats.text import clip
-from gitmem.home import disk, failures
+from gitmem.home import disk, failures, sessions
 from gitmem.home.project import Project
 from gitmem.recall.budget import Window
 from gitmem.search.hits import Hit
@@ -48,14 +48,14 @@ def keep(project: Project, recall: Recall) -> None:
     stored["rejected"] = [(_brief(hit), reason) for hit, reason in recall.rejected]
     try:
         project.remember()
-        disk.save_json(project.state("why.json"), stored, durable=False)
+        disk.save_json(project.state(sessions.WHY_FILE), stored, durable=False)
     except OSError as error:
         failures.record(project.home, "session state", error)
 
 
 def last(project: Project) -> Recall | None:
     """What the project's last prompt got, with the hits' texts clipped."""
-    stored = disk.load_json(project.state("why.json"))
+    stored = disk.load_json(project.state(sessions.WHY_FILE))
     try:
         stored["hits"] = tuple(Hit(**hit) for hit in stored["hits"])
         stored["rejected"] = tuple(Miss(Hit(**hit), why) for hit, why in stored["rejected"])

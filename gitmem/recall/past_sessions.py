@@ -121,7 +121,7 @@ def _newest_files(root: Root, span: Span, wait: bool) -> list[tuple[float, str]]
             times.setdefault(path, time)
         return times | _unindexed(root, index.behind)
 
-    times = fresh.using([root], from_index, patient=wait)
+    times = fresh.using([root], from_index, wait_for_index=wait)
     found = ((time, path) for path, time in times.items() if time >= span[0])
     return sorted(found, reverse=True)[:_FILES]
 

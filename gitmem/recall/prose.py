@@ -1,4 +1,4 @@
-"""What people wrote in `MEMORY.md` beside its pointers, of which the entry block shows a part."""
+"""Free text in `MEMORY.md`: leave out the lines that the entry block has already shown."""
 
 from gitmem.formats.text import heading, lines
 from gitmem.language.terms import terms

@@ -10,7 +10,7 @@ from gitmem.recall import frame
 from gitmem.recall.condense import Passage
 from gitmem.search.hits import Hit
 
-# With less than this for each, it is better to show fewer.
+# If each item would get fewer characters than this, fewer items are shown.
 _MIN_CHARS = 80
 _TITLE_CHARS = 80
 _EARLIER_TITLES = 3
@@ -77,7 +77,7 @@ def _may_correct(later: Hit, earlier: Hit) -> bool:
 
 
 def share(items: Sequence[Item], fits: Callable[[list[str]], bool]) -> tuple[list[Item], int]:
-    """The items that fit, and the length for each. All get shorter before the last is dropped."""
+    """The items that fit, and the length for each. Items are shortened before any is dropped."""
     kept = list(items)
     while kept and not fits(render(kept, _MIN_CHARS)):
         kept.pop()
@@ -96,7 +96,7 @@ def label(text: str) -> str:
 
 
 def named(name: str) -> str:
-    """A file's name as a label: whole, so that it can be looked up, and not redacted before."""
+    """A file's name in quotes, redacted but not clipped, so that it can be looked up."""
     return '"' + one_line(redact(name).text).replace('"', "'") + '"'
 
 

@@ -220,7 +220,7 @@ def _removed(text: str, rest: str) -> str:
 
 
 def _words(text: str) -> str:
-    """Spaced text in the form of the phrase lists, with slips in the main words put right."""
+    """Spaced text in the form of the phrase lists, with typos in the main words corrected."""
     spaced = phrases.spaced(text if text.isascii() else text.translate(known.TRADITIONAL))
     runs = spaced.replace(" don't ", " dont ").replace(" whats ", " what ").split()
     stems = (run.partition("'")[0] or run.strip("'") for run in runs if run != "is")

@@ -55,7 +55,7 @@ def choose(sections: list[Section], limit: Limit | None) -> list[Choice]:
             return chosen
     chosen = [Choice() for _ in sections]
     room = max(limit.size - limit.measure(render(sections, chosen)), 0)
-    # Each section gets its share, so that none crowds out the rest; then what is left goes round.
+    # Each section first gets its share, so that none is crowded out. A second round uses the rest.
     for first_round in (True, False):
         for at, section in enumerate(sections):
             room += chosen[at].size

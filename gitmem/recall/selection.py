@@ -6,7 +6,7 @@ from functools import cached_property
 from gitmem.home.project import Project
 from gitmem.language.terms import terms
 from gitmem.recall import changes, intent, prose
-from gitmem.recall.state import Receipt, State, fragments, key
+from gitmem.recall.state import Receipt, State, fragments
 from gitmem.search import find
 from gitmem.search.find import Hit
 
@@ -32,7 +32,7 @@ class Selection:
             known=self._received,
             chars=self._project.settings.relevance_budget_chars,
             gate=gate,
-            patient=self._session is None,
+            wait_for_index=self._session is None,
         )
         self.stale |= bool(found.stale)
         hits = [
@@ -47,7 +47,7 @@ class Selection:
 
     def supersedes(self, hit: Hit) -> bool:
         """Whether the session holds an earlier version of `hit`."""
-        before = self._state.receipts.get(key(*receipt(hit, "")[:3]))
+        before = self._state.receipts.get(receipt(hit, "").key)
         by_line = hit.kind in ("daily", "index")
         return before is not None and not by_line and before.version != hit.version
 
@@ -67,7 +67,7 @@ class Selection:
         if hit.kind == "index":
             return prose.unseen(hit, self._state) is None
         now = receipt(hit, hit.excerpt)
-        before = self._state.receipts.get(key(*now[:3]))
+        before = self._state.receipts.get(now.key)
         if before is None:
             return False
         shown = "\n".join(before.lines)
@@ -75,7 +75,7 @@ class Selection:
             return all(line.rstrip("…") in shown for line in now.lines)
         if before.version != hit.version:
             return False
-        # Another part of a long topic is news, if the prompt asks what the shown part lacked.
+        # Another part of a long topic is injected if it has terms that the shown part lacked.
         asked = _words(hit.matched) - set(terms(f"{shown}\n{hit.title}\n{hit.id}"))
         return not shown or asked.isdisjoint(terms(hit.excerpt))
 
@@ -88,5 +88,5 @@ def receipt(hit: Hit, shown: str) -> Receipt:
 
 
 def _words(matched: Sequence[str]) -> set[str]:
-    """The terms that say something: a lone Chinese character says little."""
+    """The matched terms without lone Chinese characters, which are too ambiguous."""
     return {term for term in matched if len(term) > 1}

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from gitmem.formats.text import bullet, heading, lines, one_line
-from gitmem.formats.topic import is_struck
 from gitmem.home import failures, sessions
 from gitmem.home.project import Project
 
-_PART = "recall"
 _MAX_RECEIPTS = 2000
 _MAX_RECEIPT_CHARS = 150_000
 _RECENT_TEXTS = 16
@@ -21,9 +19,13 @@ class Receipt(NamedTuple):
     scope: str
     kind: str  # a file's kind, "pointer", "exchange", or "handoff" for the end of an exchange
     name: str
-    version: str = ""  # the index's; the entry block reads files, and has none
+    version: str = ""  # from the search index; empty for a piece of the entry block
     lines: Sequence[str] = ()
     conversation: str = ""  # an exchange's file
+
+    @property
+    def key(self) -> str:
+        return key(self.scope, self.kind, self.name)
 
 
 def key(scope: str, kind: str, name: str) -> str:
@@ -37,14 +39,14 @@ class State:
     def __init__(self, stored: dict[str, Any] | None = None) -> None:
         stored = stored or {}
         self.had_entry: bool = stored.get("had_entry", False)
-        # The background sync's last arrival when the entry block was made, or last added to.
+        # The time of the last background sync that the entry block includes.
         self.arrival: float = stored.get("arrival", 0.0)
         self.compacted_at: float = stored.get("compacted_at", 0.0)
         receipts = (Receipt(*row) for row in stored.get("receipts", ()))
-        self.receipts = {key(*receipt[:3]): receipt for receipt in receipts}
+        self.receipts = {receipt.key: receipt for receipt in receipts}
         # Each root's head when the receipts were last known to hold.
         self.heads: dict[str, str | None] = stored.get("heads", {})
-        # The exchanges that a fact since taken back came from, as of `heads`. None if not known.
+        # The source exchanges of facts that were taken back, as of `heads`. None if unknown.
         self.withdrawn: list[str] | None = stored.get("withdrawn")
         self.checked_at: float = stored.get("checked_at", 0.0)
         self.retractions: list[str] = stored.get("retractions", [])
@@ -63,7 +65,7 @@ class State:
     def load(cls, project: Project, session: str) -> "State":
         """The session's state; a fresh one if it cannot be read."""
         try:
-            return cls(sessions.load(project, session, _PART))
+            return cls(sessions.load(project, session, sessions.RECALL_PART))
         except (OSError, TypeError) as error:
             failures.record(project.home, "session state", error)
             return cls()
@@ -77,20 +79,21 @@ class State:
             if room < 0:
                 receipts[at] = receipts[at]._replace(lines=())
         try:
-            sessions.save(project, session, _PART, {**vars(self), "receipts": receipts})
+            sessions.save(
+                project, session, sessions.RECALL_PART, {**vars(self), "receipts": receipts}
+            )
         except OSError as error:
             failures.record(project.home, "session state", error)
 
     def receive(self, receipt: Receipt) -> None:
         """Note that the session was shown a memory, or more lines of one."""
-        name = key(*receipt[:3])
-        before = self.receipts.pop(name, receipt)
+        before = self.receipts.pop(receipt.key, receipt)
         lines = tuple(dict.fromkeys([*before.lines, *receipt.lines]))
-        self.receipts[name] = receipt._replace(lines=lines)
+        self.receipts[receipt.key] = receipt._replace(lines=lines)
 
     def has(self, receipt: Receipt) -> bool:
         """Whether the session was shown all these lines of a memory."""
-        held = self.receipts.get(key(*receipt[:3]))
+        held = self.receipts.get(receipt.key)
         return held is not None and set(receipt.lines) <= set(held.lines)
 
     def note_text(self, text: str) -> None:
@@ -102,16 +105,8 @@ class State:
             self.counts[name] = self.counts.get(name, 0) + amount
 
 
-def is_struck_in(fragment: str, text: str) -> bool:
-    """Whether `text` has struck through the line that `fragment` is, or was cut from."""
-    if "~~" not in text:
-        return False
-    struck = one_line(" ".join(filter(is_struck, lines(text))))
-    return (fragment[:-1] if fragment.endswith("…") else f"~~{fragment}~~") in struck
-
-
 def fragments(text: str) -> tuple[str, ...]:
-    """A text's lines without markers or spacing. Each stretch of a cut line ends in "…"."""
+    """A text's lines without markers or spacing. Each part of a clipped line ends in "…"."""
     found = []
     for line in lines(text):
         words = one_line(heading(line)[1] or bullet(line) or line)

@@ -1,4 +1,4 @@
-"""Choosing the few passages of an index that are worth scoring, at a cost that hardly grows."""
+"""Choose the few passages worth scoring fully, at a cost that barely grows with the store."""
 
 import json
 from collections import Counter
@@ -11,7 +11,7 @@ K1 = 1.2
 # An exchange also has its neighbours' terms at these weights, and its conversation's score.
 PREVIOUS, NEXT, CONVERSATION = 0.3, 0.2, 0.4
 
-# A query with fewer rare terms than this is made up to it with common ones.
+# If a query has fewer rare terms than this, common terms are added to reach this number.
 _ENOUGH_TERMS = 4
 _MAX_SHARED = 300
 _MAX_DATED = 2000
@@ -54,7 +54,7 @@ class Candidates:
 
     def dated(self, spans: list[Span]) -> set[int]:
         """The best and the newest items from these spans."""
-        kinds = "'exchange'" if self.index.root.scope == "archive" else "'topic', 'daily'"
+        kinds = "'exchange'" if self.index.root.holds_conversations else "'topic', 'daily'"
         sql = f"SELECT id FROM items WHERE kind IN ({kinds}) AND time >= ? AND time < ?"
         found: list[int] = []
         for span in spans:
@@ -64,7 +64,7 @@ class Candidates:
         return {*found[: self._pool], *self._best(matching, neighbours=False)}
 
     def _best(self, passages: Iterable[int], *, neighbours: bool) -> dict[int, float]:
-        """A pool of passages with their scores in context. Of those that tie for it, the newest."""
+        """The top passages, scored with their neighbours. The newest win a tie for last place."""
         own, pool = self._scores, self._pool
         ranked = sorted(passages, key=own.__getitem__, reverse=True)
         leading = set(ranked[: 3 * pool])

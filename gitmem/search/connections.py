@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from gitmem.home import cache
-from gitmem.search.tables import SCHEMA
 
 T = TypeVar("T")
 WAIT = 600.0
@@ -30,14 +29,14 @@ class _Kept:
 _thread = threading.local()
 
 
-def use(path: str, work: Callable[[sqlite3.Connection], T]) -> T:
-    """Like `cache.use`. From the second time that it finds the same file, it keeps that open."""
+def use(path: str, schema: str, work: Callable[[sqlite3.Connection], T]) -> T:
+    """Like `cache.use`, but keeps the connection open once it finds the file unchanged."""
     kept: dict[str, _Kept] = vars(_thread).setdefault("kept", {})
-    # Out of the table while it is in use, so that an error or a nested call never shares it.
+    # The entry is removed while in use, so a nested call or a later one after an error gets none.
     entry, identity = kept.pop(path, None), _identity(path)
     if identity and entry and entry.identity == identity:
         try:
-            entry.db = entry.db or cache.connect(path, SCHEMA, wait=WAIT)
+            entry.db = entry.db or cache.connect(path, schema, wait=WAIT)
             result = work(entry.db)
             entry.db.rollback()
         except (sqlite3.DatabaseError, PermissionError):
@@ -47,7 +46,7 @@ def use(path: str, work: Callable[[sqlite3.Connection], T]) -> T:
     if not (identity and entry):
         if entry and entry.db:
             entry.db.close()
-        result = cache.use(path, SCHEMA, work, wait=WAIT)
+        result = cache.use(path, schema, work, wait=WAIT)
         entry = _Kept(_identity(path))
     kept[path] = entry
     if len(kept) > _MAX_KEPT:

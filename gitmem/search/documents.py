@@ -1,22 +1,25 @@
-"""What a root's file contributes to the index: its items, redacted, and their passages."""
+"""What a root's file contributes to the search index: its items, redacted, and their passages."""
 
 import json
 import zlib
 from collections.abc import Iterator
 from datetime import date
+from functools import lru_cache
 from typing import NamedTuple
 
 from gitmem.formats import daily, names, pointers, topic
 from gitmem.formats.dates import midnight
 from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
-from gitmem.formats.text import heading, lines
+from gitmem.formats.text import heading, lines, well_formed
+from gitmem.home import scopes
 from gitmem.search import traits
+from gitmem.search.tables import PART_GAP
+from gitmem.search.tables import exchange_parts as exchange_parts
 from gitmem.search.traits import Traits
 
 # A longer text is indexed in parts, so that ranking and excerpts cost the same for any item.
 PASSAGE_CHARS = 3000
-_GAP = "\n\n"
 
 
 class Item(NamedTuple):
@@ -35,8 +38,8 @@ class Item(NamedTuple):
 
     @property
     def version(self) -> str:
-        said = f"{self.label if self.time is None else self.cuts}\0{self.text}".encode()
-        return f"{zlib.crc32(said):08x}{len(said):x}"
+        data = f"{self.label if self.time is None else self.cuts}\0{self.text}".encode()
+        return f"{zlib.crc32(data):08x}{len(data):x}"
 
 
 class Contents(NamedTuple):
@@ -52,12 +55,12 @@ def contents(scope: str, path: str, text: str) -> Contents:
     # Editors and sync tools keep deleted notes and old versions in hidden folders.
     if "/." in f"/{path}":
         return Contents([])
-    return _conversation(text) if scope == "archive" else _note(path, text)
+    return _conversation(text) if scope in scopes.CONVERSATIONS else _note(path, text)
 
 
 def _note(path: str, text: str) -> Contents:
     kind, name = names.kind(path), names.topic_name(path)
-    text = redact(without_private(text)).text
+    text = redacted(without_private(text))
     if kind == "daily":
         entries = [
             Item(kind, name, "", entry, traits=traits.of_note(entry))
@@ -75,7 +78,9 @@ def _note(path: str, text: str) -> Contents:
     standing = "\n".join(lines(topic.standing(note.body))).strip("\n")
     summary = description or topic.summary(text)[:200]
     about = {"title": title, "description": summary, "tags": tags, "pinned": note.pinned}
-    problem = _clean(note.header_error and f"The header of {path} is ignored: {note.header_error}.")
+    problem = _clean(
+        note.front_matter_error and f"The header of {path} is ignored: {note.front_matter_error}."
+    )
     item = Item(kind, name, label, standing or description, struck, title=title)
     cues = tuple(filter(None, map(_clean, note.cues)))
     item = item._replace(cues=cues, traits=traits.of_note(item.text))
@@ -85,36 +90,32 @@ def _note(path: str, text: str) -> Contents:
 def _index_prose(name: str, text: str) -> Contents:
     """What people wrote in `MEMORY.md` beside its pointers, which only repeat their topics."""
     rows = [row for row in lines(topic.standing(text)) if not pointers.parse_line(row)]
+    # Redacting this long file is slow, so the session-start hook takes the result from here.
+    about = json.dumps({"title": name, "redacted": text}, ensure_ascii=False)
     if all(heading(row)[0] or not row.strip() for row in rows):
-        return Contents([])
+        return Contents([], about)
     prose = "\n".join(row for row in rows if row.strip() != pointers.HEADING).strip()
-    return Contents([Item("index", name, "", prose)], json.dumps({"title": name}))
+    return Contents([Item("index", name, "", prose)], about)
 
 
 def _conversation(text: str) -> Contents:
     from gitmem.formats import conversation
 
-    talk = conversation.parse(text)
-    titles = [_clean(title) for title, _ in talk.titles]
+    parsed = conversation.parse(text)
+    titles = [_clean(title) for title, _ in parsed.titles]
     items: list[Item] = []
-    texts = [[*map(_clean, (it.question, it.answer, it.annotation))] for it in talk.exchanges]
+    texts = [[*map(_clean, (it.question, it.answer, it.annotation))] for it in parsed.exchanges]
     for exchange, parts, following in zip(
-        talk.exchanges, texts, [*texts[1:], ["", ""]], strict=False
+        parsed.exchanges, texts, [*texts[1:], ["", ""]], strict=False
     ):
-        # On every exchange a title would make them all match; ranking spreads it from the first.
+        # Only the first exchange gets the titles; otherwise every exchange would match them.
         label = "" if items else " ".join(dict.fromkeys(titles))
-        key, cuts = _storable(exchange.id), (len(parts[0]), len(parts[1]))
-        item = Item("exchange", key, label, _GAP.join(parts), "", exchange.time, cuts)
+        key, cuts = well_formed(exchange.id), (len(parts[0]), len(parts[1]))
+        item = Item("exchange", key, label, PART_GAP.join(parts), "", exchange.time, cuts)
         judged = traits.of_exchange(parts[0], parts[1], parts[2], (following[0], following[1]))
         items.append(item._replace(traits=judged))
-    about = {"titles": titles, "session": talk.session, "harness": talk.harness}
+    about = {"titles": titles, "session": parsed.session, "harness": parsed.harness}
     return Contents(items, json.dumps(about | {"title": titles[-1] if titles else ""}))
-
-
-def exchange_parts(text: str, question: int, answer: int) -> tuple[str, str, str]:
-    """The question, answer and annotation in an exchange's text, given its `cuts`."""
-    rest = text[question + len(_GAP) :]
-    return text[:question], rest[:answer], rest[answer + len(_GAP) :]
 
 
 def passages(text: str) -> Iterator[tuple[int, int]]:
@@ -141,8 +142,10 @@ def note_time(path: str, changed: float) -> float:
 
 
 def _clean(text: str) -> str:
-    return _storable(redact(without_private(text)).text) if text else ""
+    return well_formed(redact(without_private(text)).text) if text else ""
 
 
-def _storable(text: str) -> str:
-    return text if text.isascii() else text.encode("utf-8", "replace").decode("utf-8")
+@lru_cache(maxsize=1)
+def redacted(text: str) -> str:
+    """A file's text without secrets. Cached, since its blob id and its items both need it."""
+    return redact(text).text

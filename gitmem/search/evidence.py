@@ -1,4 +1,4 @@
-"""How much of what a prompt says is in a memory.
+"""Measure how much of a prompt a memory contains.
 
 Each shared word counts by how unlikely it is to be there by chance. The sum is multiplied by the
 share of the prompt that it is, so that one word out of many proves little.
@@ -14,20 +14,20 @@ from gitmem.search.query import COMMON, DISTINCT, FILLER, Query, Word, words_of
 from gitmem.search.rank import Match
 from gitmem.search.statistics import BACKGROUND, Statistics
 
-# Less than this, in words that say much, is no evidence however short the prompt.
+# The least evidence that counts, in informative words, however short the prompt is.
 LEAST = 0.45
 # What is left of a word's worth when every passage has it.
 UBIQUITOUS = 0.6
 # Having all of a cue is worth one more word, and all of a topic's name this much of one.
 NAME = 0.3
-# From here on, the prompt is said to have the cue or the name.
+# With this much evidence, the prompt counts as containing the cue or the name.
 NAMED = 0.18
 # A note that names a file is about it, whereas every exchange that touched the file names it.
 PATH_IN_NOTE = 1.8
 IDENTIFIER_IN_EXCHANGE = 0.3
-# An exchange has no cues, so that more of a prompt's words are missing from the right one.
+# An exchange has no cues, so even the right one lacks more of the prompt's words.
 EXCHANGE_COVERAGE = 0.6
-# So are more of its characters, for want of a list of all the common Chinese words.
+# This is worse in Chinese, because the list of common Chinese words is incomplete.
 EXCHANGE_CHINESE = 1.2
 
 
@@ -47,7 +47,7 @@ class _Part(NamedTuple):
 
 
 class Evidence:
-    """Weighs matches for one prompt. A word is known by its place, which is quick to hash."""
+    """Weighs matches for one prompt. Words are referred to by position, which hashes quickly."""
 
     def __init__(self, query: Query, statistics: Statistics) -> None:
         self._kind, self._asks_if_done = query.request.kind, query.request.asks_if_done
@@ -75,7 +75,9 @@ class Evidence:
         # Routine requests recur in the archive word for word, and their old answers are no help.
         is_asked_for = match.dated or self._asks_if_done
         least = COMMON if match.kind == "exchange" and not is_asked_for else FILLER
-        telling = {at for at in shares if shares[at] > 0.5 and self._words[at].says > least}
+        telling = {
+            at for at in shares if shares[at] > 0.5 and self._words[at].informativeness > least
+        }
         parts = (part for part in self._parts if part.places & telling)
         names = _names(match)
         found = (self._in_part(part, shares, match, names) for part in parts)
@@ -107,7 +109,7 @@ class Evidence:
         return shares
 
     def _factor(self, word: Word, match: Match) -> float:
-        """What it counts that a match has a name from the code, next to an ordinary word."""
+        """The weight of a shared path or identifier, relative to an ordinary word."""
         if word.source == "path" and not self._asks_if_done:
             return 0.0 if match.kind == "exchange" or self._kind == "chore" else PATH_IN_NOTE
         if word.source == "identifier" and match.kind == "exchange" and self._kind == "task":
@@ -130,11 +132,11 @@ class Evidence:
         coverage = min(found / total, 1.0) if total else 1.0
         if match.kind == "exchange":
             coverage **= EXCHANGE_COVERAGE
-            if any(is_cjk(word.forms[0][0][0]) and word.says > FILLER for word in words):
+            if any(is_cjk(word.forms[0][0][0]) and word.informativeness > FILLER for word in words):
                 found *= EXCHANGE_CHINESE
-        is_common = all(word.says <= COMMON for word in words)
+        is_common = all(word.informativeness <= COMMON for word in words)
         telling = [self._words[at] for at in shared if shares[at] > 0.5]
-        telling = [word for word in telling if word.says > FILLER]
+        telling = [word for word in telling if word.informativeness > FILLER]
         only = telling[0].forms[0][0] if 0 < sum(word.size for word in telling) <= 1 else ""
         return Found(found * coverage / part.chances, named >= NAMED, is_common, only)
 
@@ -150,19 +152,19 @@ class Evidence:
 def _weighed(words: list[Word], statistics: Statistics) -> list[float]:
     """What each word is worth: how much it says, less if many passages have it."""
     rarest, idf, worth = math.log(statistics.passages + BACKGROUND), statistics.idf, []
-    for says, size, forms, _ in words:
+    for informativeness, size, forms, _ in words:
         known = [idf[term] for term, share in forms if share == 1 and term in idf]
         rarity = max(known) / rarest if known else 1.0
-        worth.append(says * size * (UBIQUITOUS + (1 - UBIQUITOUS) * rarity))
+        worth.append(informativeness * size * (UBIQUITOUS + (1 - UBIQUITOUS) * rarity))
     return worth
 
 
 def _cued(cue: Iterable[Word], has: set[str]) -> float:
-    """The evidence in saying a cue: up to one word if it is whole, and much less for a part."""
+    """The evidence from a cue: up to one word if the prompt has all of it, far less for part."""
     total = found = 0.0
-    for says, size, forms, _ in cue:
-        total += says * size
-        found += says * size * next((share for term, share in forms if term in has), 0.0)
+    for informativeness, size, forms, _ in cue:
+        total += informativeness * size
+        found += informativeness * size * next((share for term, share in forms if term in has), 0.0)
     return min(found, 1.0) * (found / total) ** 2 if found else 0.0
 
 
@@ -175,7 +177,9 @@ def _names(match: Match) -> list[set[str]]:
 
 
 def _named(name: set[str], words: list[Word]) -> float:
-    """The evidence in saying a name, or a telling part of one."""
-    said = {term: word.says for word in words for term, _ in word.forms if term in name}
-    most, share = max(said.values(), default=0.0), len(said) / len(name)
+    """The evidence from a prompt that has a topic's name, or an informative part of it."""
+    shared = {
+        term: word.informativeness for word in words for term, _ in word.forms if term in name
+    }
+    most, share = max(shared.values(), default=0.0), len(shared) / len(name)
     return NAME * most * share if share == 1 or most > COMMON else 0.0

@@ -78,20 +78,20 @@ def relevant(
     known: Callable[[Hit], bool] = lambda hit: False,
     chars: int = 2000,
     gate: bool = True,
-    patient: bool = True,
+    wait_for_index: bool = True,
 ) -> Relevant:
-    """The hits that a prompt should get, with excerpts of at most `chars`, less those to `skip`.
+    """The hits that a prompt should get, with excerpts of at most `chars`.
 
-    Those that are `known` to the session are left out too, but named on a hit that they overtake.
-    Unless `patient`, only a small change to a root is indexed here. After a large one the root is
-    listed as stale, and its changed files are left out.
+    Hits for which `skip` or `known` is true are left out, but a `known` hit is still named on an
+    older hit that it may contradict. Without `wait_for_index`, only small changes are indexed
+    here: after a large one the root is listed as stale, and its changed files are left out.
     """
     keywords = [*keywords, *requests.implied(prompt)]
-    typed = query.parse(prompt, keywords)
+    parsed = query.parse(prompt, keywords)
 
     def work(indexes: list[Index], stale: list[Root]) -> Relevant:
-        asked, statistics = typed, Statistics(indexes, typed.weights)
-        if (meant := typos.corrected(indexes, prompt, typed, statistics)) != prompt:
+        asked, statistics = parsed, Statistics(indexes, parsed.weights)
+        if (meant := typos.corrected(indexes, prompt, parsed, statistics)) != prompt:
             asked = query.parse(meant, keywords)
             statistics = Statistics(indexes, asked.weights)
         matches = list(filter(_may_inject, rank(indexes, asked, statistics, limit=limit)))
@@ -120,12 +120,12 @@ def relevant(
             found.hits.append(hit._replace(cue=cue, overtakes=overtakes, overtaken_by=later))
         return found
 
-    return fresh.using(roots, work, patient=patient)
+    return fresh.using(roots, work, wait_for_index=wait_for_index)
 
 
 def _may_inject(match: Match) -> bool:
     if match.kind == "conflict":
-        # A copy without its topic is an edit that met a `forget`.
+        # A conflict copy without its topic holds an edit to a topic that was forgotten.
         topic, index = conflict_of(match.path), match.source
         if topic in index.behind or not index.rows("SELECT 1 FROM files WHERE path = ?", topic):
             return False

@@ -1,4 +1,4 @@
-"""Whether a match is good enough to put before a model that did not ask for it.
+"""Whether a match is relevant enough to inject.
 
 Ranking says which memory fits best; something always does. The gate compares the evidence for a
 match with a threshold, which depends on the store's size and on what kind of request was made.
@@ -9,18 +9,18 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gitmem.language.requests import Kind
-from gitmem.search import traits
 from gitmem.search.evidence import Evidence
 from gitmem.search.query import Query
 from gitmem.search.rank import Match
 from gitmem.search.statistics import Statistics
+from gitmem.search.tables import CHORE, LESSON
 
 
 class _Threshold(NamedTuple):
-    """The evidence that a match needs, in words that say much. Chance matches grow with a store."""
+    """The evidence a match needs, in informative words. A larger store needs more."""
 
     start: float
-    rise: float  # each time that the store grows tenfold from `SMALL_STORE` terms
+    rise: float  # added each time the store grows tenfold from `SMALL_STORE` terms
     lowest: float
     highest: float
 
@@ -31,7 +31,7 @@ class _Threshold(NamedTuple):
 NOTE_THRESHOLD = _Threshold(0.33, 0.24, 0.33, 0.8)
 EXCHANGE_THRESHOLD = _Threshold(0.2, 0.43, 0.42, 1.1)
 SMALL_STORE = 400
-# Once a leading match has passed, others of them follow it if they score this much of its score.
+# If one of the top `LEADING` matches passes, others with this share of its score pass too.
 LEADING = 5
 NOTE_FOLLOWS, EXCHANGE_FOLLOWS = 0.6, 0.5
 
@@ -73,13 +73,14 @@ class Gate:
 
     def judge(self, matches: Sequence[Match]) -> Iterator[tuple[Match, str]]:
         """Each match with the reason to leave it out, which is empty if there is none."""
-        barred = [(match, reason) for match in matches if (reason := self._bar(match))]
-        matches = [match for match in matches if not self._bar(match)]
+        reasons = [(match, self._bar(match)) for match in matches]
+        barred = [(match, reason) for match, reason in reasons if reason]
+        matches = [match for match, reason in reasons if not reason]
         self._notes = [match for match in matches if match.kind != "exchange"]
         leading = [self._strength(match) for match in matches[:LEADING]]
         passed = [m.score for m, strength in zip(matches, leading, strict=False) if strength >= 1]
         best, strongest = max(passed, default=math.inf), max(leading, default=0.0)
-        # A question asked before finds its own echo first, far ahead of the note that answers it.
+        # A repeated question matches its old exchange far better than the note that answers it.
         note = next(iter(self._notes), None)
         for at, match in enumerate(matches):
             share = EXCHANGE_FOLLOWS if match.kind == "exchange" else NOTE_FOLLOWS
@@ -106,7 +107,7 @@ class Gate:
             return ""
         if request.kind == "chore":
             return "a chore needs no past exchange"
-        if match.worth == traits.CHORE and not request.wants_record:
+        if match.worth == CHORE and not request.wants_record:
             return "a past chore"
         return "" if self._need(match) else "holds no cause, decision or explanation"
 
@@ -117,7 +118,7 @@ class Gate:
         need = NEEDS[self._query.request.kind]
         if match.kind != "exchange":
             return need.note
-        return need.lesson if match.worth == traits.LESSON else need.work
+        return need.lesson if match.worth == LESSON else need.work
 
     def _strength(self, match: Match) -> float:
         """The evidence for a match as a multiple of the threshold."""

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from gitmem.formats.text import clip
+from gitmem.language import phrases
 from gitmem.language.terms import is_cjk, terms
-from gitmem.search.documents import exchange_parts
-from gitmem.search.tables import SHIFT, Index
+from gitmem.search.tables import SHIFT, Index, exchange_parts
 
 EXCERPT_CHARS = 240
 _SURE_LETTERS = 4
@@ -34,14 +34,12 @@ class Hit(NamedTuple):
     titles: tuple[str, ...] = ()  # the conversation's, oldest first
     matched: tuple[str, ...] = ()  # the query's terms that it has
     cue: str = ""  # the topic's cue that the prompt matched best
-    # Memories on the same subject that may disagree, each as `read` takes it: an earlier hit, and
-    # a later one that the session already has.
-    overtakes: str = ""
-    overtaken_by: str = ""
+    overtakes: str = ""  # the name of an older hit that this one may contradict
+    overtaken_by: str = ""  # the name of a newer memory, already injected, that may contradict it
 
     @property
     def name(self) -> str:
-        """What `read` takes."""
+        """The name by which `read` finds it."""
         return name_of(self.kind, self.id)
 
 
@@ -70,10 +68,17 @@ def load(
     hit = Hit(root.scope, key, about["title"], shown, score, kind, time, root.owner, path, version)
     if kind != "exchange":
         return hit._replace(matched=tuple(weights))
-    parts = exchange_parts(text, question, answer)
-    title = hit.title or clip(" ".join(parts[0][:200].split()), 80)
-    more = about["session"], about["harness"], *parts, tuple(about["titles"]), tuple(weights)
-    return Hit(*hit._replace(title=title)[:10], *more)
+    question, answer, annotation = exchange_parts(text, question, answer)
+    return hit._replace(
+        title=hit.title or clip(" ".join(question[:200].split()), 80),
+        session=about["session"],
+        harness=about["harness"],
+        question=question,
+        answer=answer,
+        annotation=annotation,
+        titles=tuple(about["titles"]),
+        matched=tuple(weights),
+    )
 
 
 def excerpt(text: str, start: int, stop: int, chars: int, weights: Mapping[str, float]) -> str:
@@ -97,16 +102,14 @@ def excerpt(text: str, start: int, stop: int, chars: int, weights: Mapping[str, 
     if high < len(text):
         marks = (text.rfind(mark, max(last - 1, high - room // 4), high) for mark in "\n。 ")
         high = next((at + 1 for at in marks if at >= 0), high)
-    shown = "…" * (low > 0 and text[low - 1] != "\n") + text[low:high].strip()
-    return (shown + "…" * bool(text[high : high + 9].strip()))[:chars]
+    before = "…" if low and text[low - 1] != "\n" else ""
+    after = "…" if text[high : high + 9].strip() else ""
+    return f"{before}{text[low:high].strip()}{after}"[:chars]
 
 
 def _pieces(text: str, start: int, stop: int, longest: int) -> Iterator[tuple[int, str]]:
     """Each sentence with its place. One that would fill the excerpt is cut between words."""
-    part = text[start:stop]
-    for end in ("。", "！", "？", ". ", "! ", "? "):
-        part = part.replace(end, end[:-1] + "\n")
-    for sentence in part.splitlines(keepends=True):
+    for sentence in phrases.sentences(text[start:stop], semicolons=False):
         while sentence:
             fits = len(sentence) <= longest
             cut = len(sentence) if fits else sentence.rfind(" ", 0, longest) + 1 or longest
@@ -118,7 +121,7 @@ def _matching(
     pieces: list[tuple[int, str]], wanted: Iterable[str]
 ) -> list[tuple[int, int, set[str]]]:
     """Where each piece that has some of the terms starts and stops, and which ones it has."""
-    # Stems are mostly prefixes, which spares most sentences the stemmer.
+    # A stem is usually a prefix of its word, so most sentences need no stemming.
     signs = {term: term[: max(len(term) - 1, 2)] for term in wanted}
     unsure = {t for t, sign in signs.items() if len(sign) < _SURE_LETTERS and not is_cjk(t[0])}
     found = []

@@ -1,9 +1,10 @@
-"""What a root's index can tell without a query: listings, counts and files that cannot be read."""
+"""Listings, counts and unreadable files, read from a root's search index without a query."""
 
 import json
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
+from gitmem.formats.text import well_formed
 from gitmem.home.roots import Root
 from gitmem.search import fresh, hits
 from gitmem.search.hits import Hit
@@ -14,7 +15,7 @@ _FOREVER = 1e18
 
 
 class Listed(NamedTuple):
-    """A topic in a listing. The description is its header's, else its first line of prose."""
+    """A topic in a listing. The description is from its front matter, or its first line."""
 
     path: str
     title: str
@@ -38,14 +39,12 @@ class Counts(NamedTuple):
 
 def refresh(root: Root) -> None:
     """Bring the index up to date with every file, however long that takes."""
-    fresh.look_again(root)
+    fresh.force_rescan(root)
     _ask(root, lambda index: None, None)
 
 
-def topics(
-    root: Root, patient: bool = True, *, offset: int = 0, limit: int | None = None
-) -> list[Listed]:
-    """The topics, newest first. Unless `patient`, those that are not indexed yet are left out."""
+def topics(root: Root, *, offset: int = 0, limit: int | None = None) -> list[Listed]:
+    """The topics, newest first."""
 
     def read(index: Index) -> list[Listed]:
         rows = index.rows(
@@ -70,10 +69,9 @@ def topics(
                 tuple(it["cues"]),
             )
             for (path, _, time, size), it in zip(rows, abouts, strict=True)
-            if path not in index.behind
         ]
 
-    return _ask(root, read, [], patient)
+    return _ask(root, read, [])
 
 
 def exchanges(
@@ -108,23 +106,23 @@ def locate(root: Root, exchange_id: str) -> str | None:
             "SELECT min(path) FROM items INDEXED BY item_keys"
             " JOIN files ON files.id = items.id >> ? WHERE key = ? AND kind = 'exchange'",
             SHIFT,
-            exchange_id.encode("utf-8", "replace").decode("utf-8"),
+            well_formed(exchange_id),
         )
         return str(path) if path else None
 
     return _ask(root, read, None)
 
 
-def counts(root: Root, patient: bool = True) -> Counts:
+def counts(root: Root, wait_for_index: bool = True) -> Counts:
     """How much the root holds."""
 
     def read(index: Index) -> Counts:
         state = index.totals
-        files = state.get("files", 0) if root.scope == "archive" else 0
+        files = state.get("files", 0) if root.holds_conversations else 0
         kinds = ("topic", "daily", "conflict", "exchange")
         return Counts._make([*(state.get(kind, 0) for kind in kinds), files])
 
-    return _ask(root, read, Counts(), patient)
+    return _ask(root, read, Counts(), wait_for_index)
 
 
 def count_without_cues(root: Root) -> int:
@@ -156,18 +154,19 @@ def size(root: Root) -> int:
 
 
 def problems(root: Root) -> dict[str, str]:
-    """Why each file that cannot be read, or whose header cannot, is left out in whole or part."""
-    fresh.look_again(root)
+    """For each file that is unreadable or has bad front matter, a message that says why."""
+    fresh.force_rescan(root)
     sql = "SELECT path, problem FROM files WHERE problem != ''"
     found: dict[str, str] = _ask(root, lambda index: dict(index.rows(sql)), {})
     for path in root.scan():
-        if not fresh.storable(path):
-            name = path.encode("utf-8", "replace").decode("utf-8")
+        if (name := well_formed(path)) != path:
             found[name] = f"The name of {name} is not UTF-8. Rename it."
     return dict(sorted(found.items()))
 
 
-def _ask(root: Root, read: Callable[[Index], T], absent: T, patient: bool = True) -> T:
+def _ask(root: Root, read: Callable[[Index], T], absent: T, wait_for_index: bool = True) -> T:
     return fresh.using(
-        [root], lambda opened, _: read(opened[0]) if opened else absent, patient=patient
+        [root],
+        lambda opened, _: read(opened[0]) if opened else absent,
+        wait_for_index=wait_for_index,
     )

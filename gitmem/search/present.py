@@ -1,4 +1,4 @@
-"""Putting the present truth first among the matches that a prompt is to get."""
+"""Order a prompt's matches so that current facts come before outdated ones."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from gitmem.search import rank, retired, successors
 from gitmem.search.rank import Match
 from gitmem.search.tables import SHIFT, Index
 
-# Successors are looked for behind this many leading matches, each of which may bring one.
+# For this many top matches, look for one later memory that may replace each.
 _LEADING = 2
 _CHECKED = 3
 _DAY = 86400
@@ -25,7 +25,7 @@ class Choice(NamedTuple):
 def arrange(
     indexes: Sequence[Index], passed: Sequence[Match], others: Sequence[Match], request: Request
 ) -> Iterator[Choice]:
-    """The `passed` matches, each after what may have overtaken it, which can be among `others`.
+    """The `passed` matches, each preceded by any later memory that may replace it.
 
     A match that is known to be untrue gives way to its correction, unless history is asked for.
     """

@@ -8,10 +8,10 @@ from itertools import chain, pairwise
 from typing import Literal, NamedTuple
 
 from gitmem.formats import dates
-from gitmem.language import frequent, requests, words
+from gitmem.language import frequent, phrases, requests, words
 from gitmem.language.terms import is_cjk, split, word_terms
 
-# How much a word says about what is wanted.
+# Levels of informativeness: how much a word tells about what the user wants.
 DISTINCT, COMMON, FILLER = 1.0, 0.4, 0.05
 _COMMONEST, _DERIVED = 0.3, 0.7
 # In ranking, a word that says nothing still has this weight.
@@ -40,7 +40,7 @@ Source = Literal["prose", "identifier", "path"]
 class Word(NamedTuple):
     """A word of a query. A CJK character is half of one, and is found by a pair that it is in."""
 
-    says: float
+    informativeness: float
     size: float
     forms: tuple[tuple[str, float], ...]  # terms with how much of the word each is, most first
     source: Source = "prose"
@@ -59,8 +59,8 @@ class Query(NamedTuple):
     @property
     def has_subject(self) -> bool:
         """Whether there is more to it than a date and words that any request could have."""
-        said = {word for sentence in self.sentences for word in sentence}
-        return sum(word.says * word.size for word in said if word.says > FILLER) > 0.5
+        telling = {word for word in chain(*self.sentences) if word.informativeness > FILLER}
+        return sum(word.informativeness * word.size for word in telling) > 0.5
 
     def is_common(self, term: str) -> bool:
         """Whether one of its terms says little about what is wanted."""
@@ -82,15 +82,14 @@ def parse(text: str, keywords: Sequence[str] = ()) -> Query:
     else:
         text = _abridged(text)
     lowered = text.lower()
-    for mark in ("。", "？", "！", ". ", "? ", "! "):
-        text = text.replace(mark, "\n")
-    sentences = [said for line in dict.fromkeys(text.split("\n")) if (said := list(words_of(line)))]
-    # Keywords come in two languages, of which a memory has one.
+    lines = dict.fromkeys(map(str.strip, phrases.sentences(text, semicolons=False)))
+    sentences = [found for line in lines if (found := list(words_of(line)))]
+    # Keywords come in English and Chinese. A memory uses one language, so they are grouped.
     chosen = list(words_of(" ".join(word[:100] for word in keywords[:_MAX_KEYWORDS])))
     groups = [[word for word in chosen if word.size == size] for size in (1.0, 0.5)]
-    for says, _, forms, _ in chain(*sentences, *groups):
-        whole = _weight(says)
-        for term, share in forms:
+    for word in chain(*sentences, *groups):
+        whole = _weight(word.informativeness)
+        for term, share in word.forms:
             if (weight := whole * (share if share > 0.5 else 0.5)) > weights.get(term, 0.0):
                 weights[term] = weight
     if len(text) <= _SHORT_CHARS:
@@ -100,8 +99,8 @@ def parse(text: str, keywords: Sequence[str] = ()) -> Query:
     return Query(weights, sentences, [group for group in groups if group], spans, asks, request)
 
 
-def _weight(says: float) -> float:
-    return LEAST + (1 - LEAST) * says
+def _weight(level: float) -> float:
+    return LEAST + (1 - LEAST) * level
 
 
 def _without_frames(text: str) -> str:
@@ -112,7 +111,7 @@ def _without_frames(text: str) -> str:
     for line in text.replace(_TRACEBACK, "").split("\n"):
         bare = line.lstrip()
         is_frame = bare.startswith(("at ", 'File "')) and any(sign in bare for sign in _LIBRARIES)
-        # Under a Python frame stands its line of code.
+        # A Python frame is followed by its line of code.
         if not is_frame and not (quoted and line.startswith("    ")):
             kept.append(line)
         quoted = is_frame and bare.startswith("File")
@@ -151,24 +150,24 @@ def _plain_words(text: str) -> Iterator[Word]:
             yield from _characters(word)
         elif found := word_terms(word):
             whole, *parts = found
-            shares = [(part, _says(part) / len(parts)) for part in parts]
+            shares = [(part, _word_level(part) / len(parts)) for part in parts]
             shares.sort(key=lambda form: -form[1])
             source: Source = "identifier" if parts and requests.is_identifier(word) else "prose"
-            yield Word(_says(whole, word), 1.0, ((whole, 1.0), *shares), source)
+            yield Word(_word_level(whole, word), 1.0, ((whole, 1.0), *shares), source)
 
 
 @lru_cache(maxsize=10_000)
 def informativeness(term: str) -> float:
     """How much an indexed term says, from `FILLER` to `DISTINCT`."""
     if not is_cjk(term[0]):
-        return _says(term)
+        return _word_level(term)
     if len(term) == 1 or term in words.CHINESE_FILLER or not words.CHINESE_GLUE.isdisjoint(term):
         return FILLER
     return COMMON if term in words.CHINESE_COMMON else _PAIR
 
 
-def _says(term: str, word: str = "") -> float:
-    """The lists hold plain words, so a form is looked up by each word that it may come from."""
+def _word_level(term: str, word: str = "") -> float:
+    """A term's informativeness. The word lists are unstemmed, so each likely base is tried."""
     bases = [word.lower(), term, f"{term}e", f"{term[:-1]}y"]
     if word:
         bases += [bases[0].removesuffix(ending) for ending in ("s", "ed", "ing")]
@@ -193,32 +192,32 @@ def _places() -> dict[str, int]:
 
 
 def _characters(run: str) -> Iterator[Word]:
-    says = _each_says(run)
+    levels = _character_levels(run)
     pairs = [(pair, 1.0) for pair in map(str.__add__, run, run[1:])]
-    for at, own in enumerate(says):
-        # A character makes a word with a neighbour that says as much; filler only with filler.
+    for at, own in enumerate(levels):
+        # A character pairs with a neighbour that is as informative; filler pairs only with filler.
         most = DISTINCT if own > FILLER else FILLER
-        first = at - (at > 0 and own <= says[at - 1] <= most)
-        last = at + (at < len(pairs) and own <= says[at + 1] <= most)
+        first = at - (at > 0 and own <= levels[at - 1] <= most)
+        last = at + (at < len(pairs) and own <= levels[at + 1] <= most)
         if first < last or own == FILLER:
             yield Word(own, 0.5, (*pairs[first:last], (run[at], _LONE_CHARACTER)))
         else:
-            # With no neighbour to make a word with, it may be one, or end one that is unknown.
+            # An unpaired character may be a word by itself, or the end of an unlisted word.
             around = pairs[max(at - 1, 0) : at + 1]
             yield Word(own, 0.5, (*around, (run[at], 0.6 if around else 1.0)))
 
 
-def _each_says(run: str) -> list[float]:
-    says: list[float] = []
-    while (at := len(says)) < len(run):
+def _character_levels(run: str) -> list[float]:
+    levels: list[float] = []
+    while (at := len(levels)) < len(run):
         for word in (run[at : at + 3], run[at : at + 2]):
             if word in words.CHINESE_FILLER or word in words.CHINESE_COMMON:
-                says += [FILLER if word in words.CHINESE_FILLER else COMMON] * len(word)
+                levels += [FILLER if word in words.CHINESE_FILLER else COMMON] * len(word)
                 break
         else:
             is_glue = run[at] in words.CHINESE_GLUE or "ぁ" <= run[at] <= "ゖ"
-            says.append(FILLER if is_glue else DISTINCT)
-    return says
+            levels.append(FILLER if is_glue else DISTINCT)
+    return levels
 
 
 def _compounds(text: str) -> Iterator[str]:

@@ -25,8 +25,8 @@ POOL = 24
 MAX_TERMS = 32
 # How many postings are read in full: this many, and more in step with the store.
 POSTINGS, POSTINGS_PER_PASSAGE = 1000, 0.05
-# Among this many leading matches, a newer one passes an older one if it covers this much of what
-# that covers of the query, and they have this share of their terms in common.
+# Among the top `_RIVALS` matches, a newer one moves ahead of an older one if it covers `_AS_MUCH`
+# as much of the query, and the two have the share `_ALIKE` of their terms in common.
 _RIVALS, _AS_MUCH, _ALIKE = 5, 0.8, 0.4
 
 
@@ -48,7 +48,7 @@ class Match(NamedTuple):
     terms: str
     title: str
     cues: str  # one a line
-    told: int  # how many of `terms` are the text's; its cues' come after them
+    text_length: int  # how many of `terms` are the text's; its cues' come after them
     worth: int
     change: int
     changed: str  # the terms of the sentences that state a change
@@ -63,7 +63,7 @@ class Match(NamedTuple):
     @property
     def own_terms(self) -> list[str]:
         """Its terms in their order, without those of its cues."""
-        return self.terms.split()[: self.told]
+        return self.terms.split()[: self.text_length]
 
 
 def load(index: Index, passages: Iterable[int]) -> list[Match]:
@@ -75,8 +75,8 @@ def _rows(index: Index, passages: Iterable[int]) -> list[Any]:
     """Each passage's length, then the fields of its `Match`. Outdated files are left out."""
     rows = index.rows(
         "SELECT length, passages.id, item, kind, items.time, modified, files.path,"
-        " passages.struck, terms, title, cues, told, worth, change, changed, withdrawn, items.key"
-        " FROM json_each(?) CROSS JOIN passages ON passages.id = value"
+        " passages.struck, terms, title, cues, text_length, worth, change, changed, withdrawn,"
+        " items.key FROM json_each(?) CROSS JOIN passages ON passages.id = value"
         " JOIN items ON items.id = item JOIN files ON files.id = item >> ?",
         json.dumps(list(passages)),
         SHIFT,
@@ -142,7 +142,7 @@ def _scored(
         passage, _, kind, time, _, _, _, terms, title, *_ = row
         damping = K1 * (1 - B + B * max(length, SHORT) / average)
         score, covered, matched = 0.0, 0.0, {}
-        for term, weight, has, says in postings:
+        for term, weight, has, informativeness in postings:
             times: float = terms.count(f" {term} ") if has is None else has.get(passage, 0)
             if times:
                 matched[term] = weight
@@ -150,10 +150,10 @@ def _scored(
                 times += PREVIOUS * has.get(passage - 1, 0) + NEXT * has.get(passage + 1, 0)
             if times:
                 score += weight * times * (K1 + 1) / (times + damping)
-                covered += weight * says
+                covered += weight * informativeness
         # A log's entries have nothing to do with each other, unlike a file's other passages.
         whole = score if kind == "daily" else source.files.get(passage >> SHIFT, 0.0)
-        score = (score + CONVERSATION * whole) * bool(matched)
+        score = score + CONVERSATION * whole if matched else 0.0
         if kind == "exchange" and passage % (1 << SHIFT) == 0:
             score *= OPENING
         if named := title.split():

@@ -11,9 +11,9 @@ from gitmem.formats import names
 from gitmem.home.roots import Root
 from gitmem.language import phrases
 from gitmem.language.terms import terms
-from gitmem.search import documents, retired
+from gitmem.search import documents, statements
 from gitmem.search.documents import Item
-from gitmem.search.retired import Statement
+from gitmem.search.statements import Statement
 
 _VERSIONS = 20
 # A longer topic is a document, and comparing its versions would slow the index.
@@ -35,13 +35,13 @@ class _Version(NamedTuple):
 
 
 class Revisions:
-    """Reads the history of these files at once, since that must not hold the index's lock."""
+    """Reads the files' history up front, so that the search index is not locked meanwhile."""
 
     def __init__(self, db: sqlite3.Connection, root: Root, paths: Sequence[str]) -> None:
         self._db, self._root = db, root
         self._committed: dict[str, list[tuple[str, float]]] = {}
-        if root.scope != "archive" and root.head():
-            from gitmem.store.history.edits import recent_versions
+        if root.holds_notes and root.head():
+            from gitmem.store.history.renames import recent_versions
 
             topics = [path for path in paths if names.kind(path) == "topic"]
             self._committed = recent_versions(root, topics, _VERSIONS)
@@ -57,13 +57,13 @@ class Revisions:
         versions.append(_Version(topic.text, time))
         self._date_sentences(file, versions, dates)
         for old, new in pairwise(versions):
-            statements = retired.rewritten(old.text, new.text, topic.title)
-            found |= {json.dumps(statement): new.time for statement in statements}
-        for statement in retired.struck(topic.struck, topic.text) if topic.struck else ():
+            replaced = statements.rewritten(old.text, new.text, topic.title)
+            found |= {json.dumps(statement): new.time for statement in replaced}
+        for statement in statements.struck(topic.struck, topic.text) if topic.struck else ():
             found.setdefault(json.dumps(statement), time)
         latest = list(found)[-_MAX_STATEMENTS:]
         parsed = [Statement(*json.loads(stored)) for stored in latest]
-        standing = retired.still_retired(parsed, topic.text)
+        standing = statements.still_retired(parsed, topic.text)
         for stored, statement, stands in zip(latest, parsed, standing, strict=True):
             rows = [(term, file, found[stored], stored) for term in statement.old if stands]
             self._db.executemany("INSERT INTO retired VALUES (?, ?, ?, ?)", rows)
@@ -92,9 +92,9 @@ class Revisions:
         return dict(self._db.execute(sql, (file,)))
 
     def _unseen(self, path: str, blobs: str) -> list[_Version]:
-        """The committed versions since the indexed one, oldest first, but for the present one.
+        """The committed versions between the indexed one and the current one, oldest first.
 
-        There are seldom any, which spares a prompt the Git library.
+        There are usually none, so a hook rarely has to import the Git library.
         """
         [(present,)] = self._db.execute("SELECT blobs FROM files WHERE path = ?", (path,))
         since = list(takewhile(lambda it: it[0] not in blobs, self._committed.get(path, ())))

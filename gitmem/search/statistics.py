@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from gitmem.home.roots import Root
 from gitmem.search.tables import Index
 
-# Passages without the query's terms, imagined so that in a small store no term counts for nothing.
+# Added to the passage count, so that even in a small store every term has some weight.
 BACKGROUND = 50
 _MAX_RECURRENCE = 4.0
 
@@ -32,7 +32,7 @@ class Statistics:
         self.idf = {term: math.log(every / count) for term, count in self.counts.items()}
 
     def recurrence(self, term: str) -> float:
-        """How often a passage that has the term says it. A subject recurs; a stray word not."""
+        """The term's mean count in the passages that have it. A passage repeats its subject."""
         return min((self._times[term] + 1) / (self.counts[term] + 1), _MAX_RECURRENCE)
 
     def present(self, index: Index, weights: Mapping[str, float]) -> dict[str, float]:

@@ -3,17 +3,18 @@
 "We rejected tenacity" says nothing of retries. It is found through the match that names tenacity.
 """
 
+import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
 from gitmem.language.requests import Kind
-from gitmem.search import rank, traits
+from gitmem.search import rank
 from gitmem.search.query import FILLER, informativeness
 from gitmem.search.rank import Match
 from gitmem.search.statistics import BACKGROUND, Statistics
-from gitmem.search.tables import SHIFT, Index
+from gitmem.search.tables import NO_CHANGE, SHIFT, STATES_CHANGE, Index
 
 # A match's subject is its title and this many terms on each side of those that the prompt has.
 _AROUND = 40
@@ -24,7 +25,7 @@ _CANDIDATES = 16
 # counts once more in a sentence that speaks of a change, and half as much more in the prompt.
 _SHARED, _SHARED_WITHOUT_CHANGE = 1.5, 4.0
 _USUAL_WORDS = 15
-# It must share this many times as much if the match is unlikely to have been overtaken.
+# The threshold is multiplied by this if the match is unlikely to be outdated.
 _UNLIKELY = 2.0
 # Memories from one sitting belong together, unless one of them states a change.
 _SITTING_SECONDS = 6 * 3600
@@ -39,29 +40,30 @@ def find(
     """
     matches = [_as_written(match) for match in matches]
     subjects = [_subject(match) for match in matches]
-    statistics = Statistics(indexes, set[str]().union(*subjects))
-    has = {match.key: set(match.terms.split()) for match in others}
+    wanted = set[str]().union(*subjects)
+    statistics = Statistics(indexes, wanted)
+    has = {match.key: wanted.intersection(match.terms.split()) for match in others}
     worth = _worth(statistics, has.values())
     earliest = min(match.time for match in matches)
     changes = [it for it in _changes(indexes, statistics, worth, earliest) if it.key not in has]
-    has |= {match.key: set(match.terms.split()) for match in changes}
+    has |= {match.key: wanted.intersection(match.terms.split()) for match in changes}
     found: list[list[Match]] = []
     for match, subject in zip(matches, subjects, strict=True):
         # The cause of a fault stays true, and so, for a while, does what was just changed.
         is_likely = not found and kind not in ("fault", "paste")
-        needed = 1.0 if is_likely and match.change != traits.STATES_CHANGE else _UNLIKELY
+        needed = 1.0 if is_likely and match.change != STATES_CHANGE else _UNLIKELY
         scored = []
         for later in (*changes, *others):
             if _may_follow(match, later):
                 shared = {term: worth.get(term, 0.0) for term in subject & has[later.key]}
-                scored.append((_evidence(match, later, shared, has[later.key]), later))
+                scored.append((_evidence(match, later, shared), later))
         scored.sort(key=lambda pair: -pair[0])
         found.append([later for evidence, later in scored if evidence >= needed])
     return found
 
 
 def _as_written(match: Match) -> Match:
-    """A topic with the date of its sentence that matches best, which a later edit leaves alone."""
+    """Date a topic by its best-matching sentence, so that unrelated edits do not make it newer."""
     sql = "SELECT time, terms FROM sentences WHERE file = ? ORDER BY time"
     rows = match.source.rows(sql, match.item >> SHIFT) if match.kind == "topic" else []
     if not rows:
@@ -71,9 +73,9 @@ def _as_written(match: Match) -> Match:
 
 
 def _worth(statistics: Statistics, matches: Iterable[set[str]]) -> dict[str, float]:
-    """What sharing each term proves. It is rare if few passages have it besides the matches."""
+    """The evidence in sharing each term: more if few passages besides the matches have it."""
     every, worth = statistics.passages + BACKGROUND, {}
-    matching = Counter(chain.from_iterable(statistics.counts.keys() & it for it in matches))
+    matching = Counter(chain.from_iterable(matches))
     for term, count in statistics.counts.items():
         if count > 1:
             rarity = math.log(every / max(count - matching[term], 1)) / math.log(every)
@@ -104,10 +106,13 @@ def _changes(
     for index in indexes:
         if present := statistics.present(index, chosen):
             rows = index.rows(
-                "SELECT p.id FROM postings CROSS JOIN passages p ON p.id = postings.rowid"
-                " JOIN items ON items.id = item WHERE postings MATCH ? AND change > 0 AND time >= ?"
-                " ORDER BY change DESC, time DESC LIMIT ?",
-                " OR ".join(f'"{term}"' for term in present),
+                # The small partial index saves reading the many passages that state no change.
+                "SELECT p.id FROM"
+                " (SELECT DISTINCT doc FROM json_each(?) CROSS JOIN occurrences ON term = value)"
+                " CROSS JOIN passages p INDEXED BY changing_passages ON p.id = doc AND has_change"
+                " CROSS JOIN items ON items.id = item WHERE time >= ?"
+                " ORDER BY change DESC, time DESC, p.id LIMIT ?",
+                json.dumps(list(present)),
                 since,
                 _CANDIDATES,
             )
@@ -121,23 +126,26 @@ def _may_follow(match: Match, later: Match) -> bool:
     if (later.time, later.modified) <= (match.time, match.modified) or later.key == match.key:
         return False
     if later.time - match.time >= _SITTING_SECONDS:
-        return later.kind == "topic" or later.change != traits.NO_CHANGE
+        return later.kind == "topic" or later.change != NO_CHANGE
     # An exchange that states the same change as a note is where the note came from.
-    is_source = match.kind != "exchange" and match.change == traits.STATES_CHANGE
-    return later.change == traits.STATES_CHANGE and not is_source
+    is_source = match.kind != "exchange" and match.change == STATES_CHANGE
+    return later.change == STATES_CHANGE and not is_source
 
 
-def _evidence(match: Match, later: Match, shared: dict[str, float], has: set[str]) -> float:
-    """What two memories share, as a multiple of what is needed. The later one `has` these terms."""
+def _evidence(match: Match, later: Match, shared: dict[str, float]) -> float:
+    """What two memories share, as a multiple of what is needed. Any value below 1 becomes 0."""
     changed = later.changed.split()
     amount = math.fsum(
         worth * (1 + (term in changed) + (term in match.matched) / 2)
         for term, worth in shared.items()
     )
+    needed = _SHARED if later.change else _SHARED_WITHOUT_CHANGE
+    if amount < needed:
+        return 0.0
+    has = set(later.terms.split())
     # A Chinese word gives two terms for each of its two characters.
     words = (len(has) + 3 * sum(map(str.isascii, has))) / 4
-    # A long text shares more by chance, the more so with one that was written beside it.
+    # A long text shares more words by chance, especially with one written at about the same time.
     length = max(words / _USUAL_WORDS, 1.0)
     is_beside = later.time - match.time < _SITTING_SECONDS
-    needed = _SHARED if later.change else _SHARED_WITHOUT_CHANGE
     return amount / needed / (length if is_beside else math.sqrt(length))

@@ -1,4 +1,4 @@
-"""The index's SQLite tables, and an open index."""
+"""The search index's SQLite tables, the values stored in them, and an open search index."""
 
 import sqlite3
 from typing import Any, NamedTuple
@@ -11,9 +11,17 @@ FILE_NAME = "search.db"
 # alone tells which are neighbours and which share a file. An item has its first passage's id.
 SHIFT = 24
 
+# The column `worth`: an exchange is a routine chore, a record of other work, or a lesson, which
+# holds a cause, a decision, a correction or an explanation.
+CHORE, WORK, LESSON = range(3)
+# The column `change`: how plainly a text says that something has changed.
+NO_CHANGE, HINTS_CHANGE, STATES_CHANGE = range(3)
+# Separates the question, the answer and the annotation in an exchange's text.
+PART_GAP = "\n\n"
+
 # Any change to this text rebuilds every index: raise the number when terms or items change.
 SCHEMA = """
--- terms 14
+-- terms 16
 CREATE TABLE IF NOT EXISTS state (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS files (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp INTEGER, size INTEGER, modified REAL,
@@ -30,8 +38,9 @@ CREATE INDEX IF NOT EXISTS item_times ON items (kind, time, key);
 CREATE INDEX IF NOT EXISTS item_keys ON items (key);
 CREATE TABLE IF NOT EXISTS passages (
     id INTEGER PRIMARY KEY, item INTEGER, struck INTEGER, start INTEGER, stop INTEGER,
-    length INTEGER, told INTEGER, terms TEXT
+    length INTEGER, text_length INTEGER, has_change INTEGER, terms TEXT
 );
+CREATE INDEX IF NOT EXISTS changing_passages ON passages (id, item, has_change) WHERE has_change;
 CREATE TABLE IF NOT EXISTS terms (
     term TEXT PRIMARY KEY, passages INTEGER, times INTEGER
 ) WITHOUT ROWID;
@@ -44,6 +53,12 @@ CREATE VIRTUAL TABLE IF NOT EXISTS postings
     USING fts5 (terms, content = '', columnsize = 0, tokenize = "ascii tokenchars '.'");
 CREATE VIRTUAL TABLE IF NOT EXISTS occurrences USING fts5vocab (postings, 'instance')
 """
+
+
+def exchange_parts(text: str, question: int, answer: int) -> tuple[str, str, str]:
+    """The question, answer and annotation in an exchange's text, given the first two's lengths."""
+    rest = text[question + len(PART_GAP) :]
+    return text[:question], rest[:answer], rest[answer + len(PART_GAP) :]
 
 
 class Index(NamedTuple):
@@ -62,7 +77,7 @@ class Index(NamedTuple):
 
 
 class Damaged(Exception):
-    """Carries an error past the other open indexes, so that only the one at fault is rebuilt."""
+    """Wraps an SQLite error so that only the search index that raised it is rebuilt."""
 
     def __init__(self, db: sqlite3.Connection, error: sqlite3.DatabaseError) -> None:
         self.db, self.error = db, error

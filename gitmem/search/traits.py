@@ -1,15 +1,10 @@
-"""What a memory holds, judged by rules when it is indexed."""
+"""Classify a memory by rules when it is indexed: its worth, and whether it states a change."""
 
 from typing import NamedTuple
 
 from gitmem.language import phrases, requests
 from gitmem.language.terms import terms
-
-# What an exchange is worth: a routine chore, a record of other work, or a lesson, which holds a
-# cause, a decision, a correction or an explanation.
-CHORE, WORK, LESSON = range(3)
-# How plainly a text says that something has changed.
-NO_CHANGE, HINTS_CHANGE, STATES_CHANGE = range(3)
+from gitmem.search.tables import CHORE, HINTS_CHANGE, LESSON, NO_CHANGE, STATES_CHANGE, WORK
 
 _READ_CHARS = 1500
 _FULL_WORDS = 14
@@ -64,7 +59,7 @@ def of_note(text: str) -> Traits:
 
 def of_exchange(question: str, answer: str, annotation: str, following: tuple[str, str]) -> Traits:
     """`following` is the next exchange's question and answer, which are empty if there is none."""
-    if annotation:  # someone took the trouble to remark on it
+    if annotation:  # an exchange that someone annotated is worth keeping
         return of_note(f"{annotation}\n{question}\n{answer}")
     worth = _worth(question, answer)
     change = _change("" if worth == CHORE else f"{question[:300]}\n{answer}")
@@ -97,7 +92,7 @@ def _worth(question: str, answer: str) -> int:
 def _is_withdrawn(answer: str, next_question: str, next_answer: str) -> bool:
     if phrases.has(_read(next_answer[:300]), _ADMITTING):
         return True
-    # A fix that did not help may have been right too, unless it was only a guess.
+    # A fix that did not help may still be correct, so only a rejected guess counts as withdrawn.
     rejected = phrases.has(_read(next_question[:200]), _REJECTING)
     return rejected and phrases.has(_read(answer), _GUESSING)
 

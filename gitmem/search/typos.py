@@ -1,8 +1,8 @@
-"""Forgiving a typo: a word that no memory has stands for the nearest one that some do."""
+"""Typo tolerance: replace a word that no memory contains with the nearest indexed word."""
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from gitmem.language.terms import is_cjk, stems, word_terms
 from gitmem.search.query import DISTINCT, Query
@@ -15,8 +15,8 @@ _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _MAX_WORDS = 4
 _MIN_LETTERS = 4
 _LONG_WORD = 8
-# Most short words are one letter away from another word, so there only a swap is taken for a slip.
-_ANY_SLIP_LETTERS = 7
+# Most short words are one letter away from another word, so only swaps are corrected there.
+_ANY_TYPO_LETTERS = 7
 # Letters that are typed for each other: neighbours on a keyboard, and vowels.
 _CONFUSED = ("qwertyuiop", "asdfghjkl", "zxcvbnm", "aeiaoeuo")
 _PROMPT_CHARS = 300
@@ -25,20 +25,20 @@ _MAX_COMPLETIONS = 4
 
 
 def corrected(indexes: Sequence[Index], prompt: str, query: Query, statistics: Statistics) -> str:
-    """A short prompt with its slips of the keyboard mended.
+    """A short prompt with its typos corrected.
 
     This is stricter than `widened`: nobody asked for a search, and most of a prompt's unknown words
     are spelled right.
     """
     if len(prompt) > _PROMPT_CHARS or not (unknown := set(_unknown(query, statistics))):
         return prompt
-    typed = [
+    suspects = [
         word
         for word in dict.fromkeys(re.findall("[A-Za-z]+", prompt))
         if word[1:].islower() and unknown.intersection(word_terms(word))
     ]
-    for word in typed[:_MAX_WORDS]:
-        spellings = list(_slips(word.lower()))
+    for word in suspects[:_MAX_WORDS]:
+        spellings = list(_corrections(word.lower()))
         meant = dict(zip(stems(spellings), spellings, strict=True))
         if counts := Statistics(indexes, meant).counts:
             best = max(sorted(counts), key=counts.__getitem__)
@@ -47,10 +47,10 @@ def corrected(indexes: Sequence[Index], prompt: str, query: Query, statistics: S
 
 
 def widened(indexes: Sequence[Index], query: Query, statistics: Statistics) -> dict[str, float]:
-    """Terms for a search to look for as well: the words that its own start, or are near to."""
+    """Extra search terms: completions of the query's words, and their nearest spellings."""
     unknown = _unknown(query, statistics)[:_MAX_WORDS]
-    # Among several words, one that is known is meant as it stands.
-    own = [word.forms[0][0] for said in query.sentences for word in said]
+    # In a longer query, only unknown words are completed.
+    own = [word.forms[0][0] for word in chain(*query.sentences)]
     starts = own if len(own) <= _SHORT_QUERY_TERMS else unknown
     longer = {start: _completions(indexes, start) for start in starts}
     found = [_nearest(indexes, term) for term in unknown if not longer.get(term)]
@@ -59,7 +59,9 @@ def widened(indexes: Sequence[Index], query: Query, statistics: Statistics) -> d
 
 
 def _unknown(query: Query, statistics: Statistics) -> list[str]:
-    meant = (word.forms[0][0] for said in query.sentences for word in said if word.says == DISTINCT)
+    meant = (
+        word.forms[0][0] for word in chain(*query.sentences) if word.informativeness == DISTINCT
+    )
     return [
         term
         for term in dict.fromkeys(meant)
@@ -68,15 +70,15 @@ def _unknown(query: Query, statistics: Statistics) -> list[str]:
     ]
 
 
-def _slips(word: str) -> Iterator[str]:
-    """The words that one slip after the first letter could have turned into this one."""
+def _corrections(word: str) -> Iterator[str]:
+    """The words that one typo after the first letter could have turned into this one."""
     if len(word) < _MIN_LETTERS:
         return
     for at in range(1, len(word) + 1):
         before, after = word[:at], word[at:]
         if len(after) > 1:
             yield before + after[1] + after[0] + after[2:]
-        if len(word) >= _ANY_SLIP_LETTERS:
+        if len(word) >= _ANY_TYPO_LETTERS:
             yield before + after[1:]
             yield from (before + letter + after for letter in _LETTERS)
             for row in _CONFUSED if after else ():

@@ -1,4 +1,4 @@
-"""Writing the index: files go in a batch at a time, and only what differs is touched."""
+"""Update the search index in batches of files, rewriting only the items that changed."""
 
 import os
 import sqlite3
@@ -36,8 +36,8 @@ def update(
                 path = paths.pop()
                 batch.put(path, *changed[path], revisions)
             db.execute("DELETE FROM state WHERE name = 'head'")
-    # History may have to catch up first, which must not hold the index.
-    committed = _committed(root) if root.scope != "archive" else None
+    # The history cache may need updating first, so read it before locking the search index.
+    committed = _committed(root) if root.holds_notes else None
     with _Batch(db, root).writing():
         if committed is not None:
             _date_notes(db, committed)
@@ -73,7 +73,7 @@ def _blob_ids(text: str) -> str:
     """The ids that a note has in Git if it is not edited: as typed, or with secrets redacted."""
     import hashlib
 
-    forms = {form.encode() for form in (text, redact(text).text)}
+    forms = {form.encode() for form in (text, documents.redacted(text))}
     return " ".join(sorted(hashlib.sha1(b"blob %d\0%b" % (len(f), f)).hexdigest() for f in forms))
 
 
@@ -129,7 +129,7 @@ class _Batch:
                     db.execute("DELETE FROM files WHERE id = ?", (file,))
                     self._totals.subtract({"files": 1, "bytes": old_size})
                 return
-            if root.scope != "archive" and (blobs := _blob_ids(text)) == old_blobs:
+            if root.holds_notes and (blobs := _blob_ids(text)) == old_blobs:
                 sql = "UPDATE files SET stamp = ?, modified = ? WHERE id = ?"
                 db.execute(sql, (stamp, modified, file))
                 return
@@ -148,7 +148,7 @@ class _Batch:
         self._fill(file, found.items, when)
 
     def _fill(self, file: int, wanted: Iterable[Item], when: float) -> None:
-        """Keep the items that are as they were, from the file's start; replace the rest."""
+        """Keep the file's leading items that have not changed, and replace the rest."""
         at, last = _span(file)
         sql = (
             "SELECT time, passages, kind, key, label, struck, version, cues, worth, change,"
@@ -178,14 +178,24 @@ class _Batch:
             found = (
                 terms(item.struck[start:stop]) if struck else label + terms(item.text[start:stop])
             )
-            told = len(found)
+            text_length = len(found)
             if at == first:
                 found += [term for cue in item.cues for term in terms(cue)]
-            said, length = f" {' '.join(found)} ", len(found)
-            values = (at, first, struck, start, stop, length, told, said)
-            self._db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
+            joined, length = f" {' '.join(found)} ", len(found)
+            values = (
+                at,
+                first,
+                struck,
+                start,
+                stop,
+                length,
+                text_length,
+                bool(item.traits.change),
+                joined,
+            )
+            self._db.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
             sql = "INSERT INTO postings (rowid, terms) VALUES (?, ?)"
-            self._db.execute(sql, (at, said))
+            self._db.execute(sql, (at, joined))
             self._passages.update(set(found))
             self._times.update(found)
             self._totals.update(passages=1, length=length)
@@ -204,11 +214,11 @@ class _Batch:
             return
         self._totals.subtract(kind for (kind,) in kinds)
         sql = "SELECT id, length, terms FROM passages WHERE id BETWEEN ? AND ?"
-        for passage, length, said in db.execute(sql, span):
+        for passage, length, joined in db.execute(sql, span):
             sql = "INSERT INTO postings (postings, rowid, terms) VALUES ('delete', ?, ?)"
-            db.execute(sql, (passage, said))
-            self._passages.subtract(set(said.split()))
-            self._times.subtract(said.split())
+            db.execute(sql, (passage, joined))
+            self._passages.subtract(set(joined.split()))
+            self._times.subtract(joined.split())
             self._totals.subtract({"passages": 1, "length": length})
         db.execute("DELETE FROM passages WHERE id BETWEEN ? AND ?", span)
         db.execute("DELETE FROM items WHERE id BETWEEN ? AND ?", span)

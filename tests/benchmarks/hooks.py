@@ -41,8 +41,8 @@ def report(store):
             send(WRITTEN, "UserPromptSubmit", prompt=other, prompt_id=f"{turn}")
         send(END, "Stop", last_assistant_message=writer.lines(8), prompt_id=f"{turn}")
 
-    limit = 3 if store.size.name == "large" else 2.5
-    for label, most in {SHORT: limit, LONG: limit, END: 2.5, WRITTEN: None, START: None}.items():
+    usual, slower = (3, 3.5) if store.size.name == "large" else (2.5, 3)
+    for label, most in {SHORT: usual, LONG: slower, WRITTEN: slower, START: usual, END: 2}.items():
         given = sum(bool(sample.result) for sample in samples[label])
         note = "" if label == END else f"memory in {given} of {len(samples[label])}"
         timing.compare(label, samples[label], floors[label], most, note)

@@ -21,7 +21,7 @@ def index_file(root):
 
 def prompted(root, prompt):
     """What a hook's search gives, and whether it left the index behind."""
-    given = find.relevant([root], prompt, limit=5, patient=False)
+    given = find.relevant([root], prompt, limit=5, wait_for_index=False)
     return [hit.id for hit in given.hits], bool(given.stale)
 
 

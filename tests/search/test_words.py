@@ -105,6 +105,6 @@ def test_any_text_is_indexed_and_found_by_itself(notes_root, text):
 
 def test_a_word_says_less_the_more_that_software_uses_it():
     [said] = query.parse("thanks, functions timeouts Grafana").sentences
-    says = [word.says for word in said]
+    says = [word.informativeness for word in said]
     assert says == sorted(set(says))
     assert len(stems := frequent.STEMS.split()) == len(set(stems))
