@@ -17,7 +17,7 @@ from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.llm.model import Model
-from gitmem.search import documents, hits, index
+from gitmem.search import documents, hits, index, tables
 from gitmem.search.hits import Hit
 from gitmem.store.history import timeline
 from gitmem.store.history.changes import Change
@@ -184,7 +184,7 @@ def _candidates(
 def _hit(root: Root, path: str, parsed: Conversation) -> Hit:
     """The hit for a conversation's only exchange, as the search index would return it."""
     [item] = documents.contents(root.scope, path, conversation.render(parsed)).items
-    question, answer, annotation = documents.exchange_parts(item.text, *item.cuts)
+    question, answer, annotation = tables.exchange_parts(item.text, *item.cuts)
     titles = tuple(filters.clean_title(title) for title, _ in parsed.titles)
     return Hit(
         scope=root.scope,
