@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
-from gitmem.formats import names, text, topic
+from gitmem.formats import names, text
 from gitmem.home import disk, scopes
 
 BRANCH = "refs/heads/main"
@@ -73,6 +73,8 @@ class Root(NamedTuple):
     def max_bytes(self, path: str) -> int:
         if self.holds_conversations:
             return MAX_FILE_BYTES
+        from gitmem.formats import topic  # the prompt hook usually reads no file
+
         return topic.MAX_BYTES if names.kind(path) in ("topic", "conflict") else _MAX_LIST_BYTES
 
     def scan(self, ending: str = ".md") -> dict[str, os.stat_result]:

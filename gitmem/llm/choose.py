@@ -21,9 +21,7 @@ def choose_for(project: Project, noted: Origin, hosted: Model | None = None) -> 
     return client.model_for(project, noted, hosted) if client else None
 
 
-def choose(
-    settings: Settings, harness: str = "", *, background: bool = False, hosted: Model | None = None
-) -> Model | None:
+def choose(settings: Settings, *, hosted: Model | None = None) -> Model | None:
     """The model for work during a user's turn. `hosted` is the harness's own, if it lends one."""
     if settings.llm_provider == "openai":
         return _endpoint(settings, os.environ)
