@@ -67,7 +67,7 @@ def _close_topic(project: Project, diff: Diff) -> find.Hit | None:
             skip=lambda hit: hit.kind != "topic" or (hit.scope, hit.id) == (diff.scope, name),
             chars=_QUERY_CHARS,
             gate=False,
-            patient=False,
+            wait_for_index=False,
         )
         for hit in found.hits:
             other = f"{hit.id} {hit.excerpt}"

@@ -15,7 +15,7 @@ _PROMPT_CHARS = 120
 def of_project(project: Project) -> dict[str, Any]:
     """Its switch, its size, and the verdict on its last prompt."""
     switches.carry_over(project)
-    counts = [index.counts(root, patient=False) for root in project.roots()]
+    counts = [index.counts(root, wait_for_index=False) for root in project.roots()]
     last = outcome.last(project)
     return {
         "enabled": project.settings.enabled,
