@@ -23,6 +23,7 @@ from gitmem.store.history.message import Actor
 from gitmem.store.purge import finish, home_state, pairing, targets, withholding
 from gitmem.store.purge.purger import MARK, MIN_BYTES, Purger, is_purgeable
 from gitmem.store.purge.rewrite import Rewriter, Save, without_saving
+from gitmem.store.purge.targets import Target
 from gitmem.store.remote import remotes
 from gitmem.store.write import followup, transaction, upkeep
 
@@ -71,8 +72,8 @@ def purge(
                 path, busy = project.home.state(name), "A job is still running."
                 stack.enter_context(lock.held(path, locks.LONG_WAIT_SECONDS, busy, progress))
             finish.finish_purges(actor)
-        target = _target(actor, topic, text, scope)
-        state_files = _purge_state(actor, target, dry_run)
+        target = _target(project, topic, text, scope)
+        state_files = _purge_state(project, target, dry_run)
         done, errors = [], []
         for root, purger in target.purgers.items():
             try:
@@ -93,16 +94,14 @@ def purge(
     return Purge(target.kind, tuple(filter(None, done)), state_files, left, dry_run)
 
 
-def _target(actor: Actor, topic: str | None, text: str | None, scope: str | None) -> targets.Target:
-    project = actor.project
+def _target(project: Project, topic: str | None, text: str | None, scope: str | None) -> Target:
     if text is not None and topic is None:
         text = text.removeprefix("\ufeff").strip()
         if len(encode(text, "The text")) > MAX_TEXT_BYTES:
-            raise InvalidInput("The text is over 64 KiB.", "Purge its topic, or it in parts.")
+            raise InvalidInput("The text is over 64 KiB.", "Purge its topic, or the text in parts.")
         if not is_purgeable(text):
             raise InvalidInput(
-                f"The text is under {MIN_BYTES} bytes, or overlaps {MARK}.",
-                "Give more of it.",
+                f"The text is under {MIN_BYTES} bytes, or overlaps {MARK}.", "Give more of it."
             )
         return targets.of_text(project, text, scope)
     if topic is None or text is not None:
@@ -118,7 +117,7 @@ def _target(actor: Actor, topic: str | None, text: str | None, scope: str | None
     return targets.of_exchange(project, exchange)
 
 
-def _topic(project: Project, name: str, scope: str | None) -> targets.Target:
+def _topic(project: Project, name: str, scope: str | None) -> Target:
     """Refuse a name that means both a global topic and a forgotten topic of the project."""
     target = targets.of_topic(project, name, scope)
     if scope is None and project.root("project") not in target.purgers:
@@ -131,10 +130,10 @@ def _topic(project: Project, name: str, scope: str | None) -> targets.Target:
     return target
 
 
-def _purge_state(actor: Actor, target: targets.Target, dry_run: bool) -> int:
-    home = actor.project.home
+def _purge_state(project: Project, target: Target, dry_run: bool) -> int:
+    home = project.home
     if target.kind == "exchange":
-        return home_state.purge_exchange(actor.project, target.search_strings[0], dry_run=dry_run)
+        return home_state.purge_exchange(project, target.search_strings[0], dry_run=dry_run)
     if target.kind == "topic":
         return 0
     count = home_state.purge_text(home, Purger(target.search_strings).text, dry_run=dry_run)
@@ -190,7 +189,7 @@ def _purge_root(
 
 def files_holding(root: Root, purger: Purger) -> Iterator[str]:
     """The root's Markdown files that the purger would change."""
-    for path in [*root.scan(), *[targets.OLD_PROFILE] * (root.head() is None)]:
+    for path in root.scan() if root.head() else [*root.scan(), targets.OLD_PROFILE]:
         with suppress(InvalidInput):  # an unreadable file is reported in `Purge.left`
             data = (root.read(path) or "").encode()
             if targets.kept(root, purger, path, data) != data or purger.path(path) != path:
@@ -210,15 +209,10 @@ def _commit_edits(actor: Actor, root: Root, purger: Purger) -> None:
 def _rewrite_refs(rewriter: Rewriter, save: Save) -> tuple[str | None, dict[str, str], list[str]]:
     """The new ids of the branch, of the user's other branches and tags, and of the stashes."""
     root, purger = rewriter.objects.root, rewriter.purger
-    head = root.head()
-    return (
-        head and rewriter.history(head, save),
-        {
-            purger.path(name): rewriter.history(target, save)
-            for name, target in refs.own(root).items()
-        },
-        [rewriter.history(stash, save) for stash in refs.stashes(root)],
-    )
+    if head := root.head():
+        head = rewriter.history(head, save)
+    others = {purger.path(ref): rewriter.history(tip, save) for ref, tip in refs.own(root).items()}
+    return head, others, [rewriter.history(stash, save) for stash in refs.stashes(root)]
 
 
 def _is_in_unreachable(rewriter: Rewriter) -> bool:

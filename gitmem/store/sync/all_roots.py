@@ -76,9 +76,7 @@ class _Request:
         """Make `url` the remote of global memory, and of each project that has none of its own."""
         main = destinations.named(self.project, self.project.root("global"), url, None)
         with survey.opened(main, self.options) as remote:
-            remote.check_new_branch(branches.PREFIX)
-            remote.check_new_branch(main.remote.branch)
-            cautions = _cautions(remote)
+            cautions = remote.check_new_branches(branches.PREFIX, main.remote.branch)
         known = destinations.enabled(destinations.remembered(self.project, "all", url))
         projects = [each for each in known if each.root.owner and each.is_in_use(remote.branches)]
         chosen = [each for each in projects if each.remote.url == url]
@@ -94,21 +92,19 @@ class _Request:
             for each in projects
             if each not in chosen
         ]
-        done = replace(done, warnings=(*done.warnings, *own))
-        return self._with_unclaimed([done, *others], main, thorough=True)
+        return self._with_unclaimed([_warned(done, *own), *others], main, thorough=True)
 
     def one_root(self, root: Root, url: str | None, branch: str | None) -> list[Synced]:
         chosen = destinations.named(self.project, root, url, branch)
         before, cautions = remotes.load(self.home, root), []
         if not chosen.remote.is_same(before):
             with survey.opened(chosen, self.options) as remote:
-                remote.check_new_branch(chosen.remote.branch)
-                cautions = _cautions(remote)
+                cautions = remote.check_new_branches(chosen.remote.branch)
         self._approve([chosen], cautions)
         (done,) = self.run([chosen], exact=branch is not None)
         if not self.options.progress:
-            done = replace(done, warnings=(*done.warnings, *cautions))
-        done = replace(done, warnings=(*done.warnings, *destinations.left_behind(chosen, before)))
+            done = _warned(done, *cautions)
+        done = _warned(done, *destinations.left_behind(chosen, before))
         if url is None or root.owner:
             return [done]
         return self._with_unclaimed([done], chosen, thorough=True)
@@ -139,15 +135,15 @@ class _Request:
         self, done: list[Synced], through: Destination, *, thorough: bool
     ) -> list[Synced]:
         """Add what else a remote holds to the result of a root that has just synced with it."""
-        fields: dict[str, Any]
         root = through.root
         at = [(each.scope, each.project) for each in done].index((root.scope, root.owner))
         try:
             with survey.opened(through, self.options) as remote:
-                fields = {"unclaimed": tuple(remote.unclaimed(self.project, thorough=thorough))}
+                unclaimed = tuple(remote.unclaimed(self.project, thorough=thorough))
+                done[at] = replace(done[at], unclaimed=unclaimed)
         except GitmemError as error:
-            fields = {"warnings": (*done[at].warnings, f"Its other branches are unknown: {error}")}
-        return [*done[:at], replace(done[at], **fields), *done[at + 1 :]]
+            done[at] = _warned(done[at], f"Its other branches are unknown: {error}")
+        return done
 
     def run(
         self,
@@ -185,7 +181,7 @@ class _Request:
             if remotes.is_withheld(self.home, root):
                 warning = withholding.notice(self.home, root)
                 if not any(warning in other.warnings for other in synced.values()):
-                    synced[root] = replace(each, warnings=(*each.warnings, warning))
+                    synced[root] = _warned(each, warning)
         failure = self._failure(synced, failed) if failed else None
         if failure and self.options.background:
             sync_failures.note(self.home, failed, failure)
@@ -211,7 +207,5 @@ class _Request:
         return SyncError(" ".join(parts))
 
 
-def _cautions(remote: survey.Survey) -> list[str]:
-    if not (notice := remote.foreign_notice()):
-        return []
-    return [f"{notice} Everyone who clones it gets this memory too, with its whole history."]
+def _warned(done: Synced, *warnings: str) -> Synced:
+    return replace(done, warnings=(*done.warnings, *warnings))

@@ -44,17 +44,17 @@ class Survey:
         """The remote's main branch, if that holds something other than memory."""
         return next((name for name in self._named[:1] if self._scope(name) is None), "")
 
-    def foreign_notice(self) -> str:
-        url, branch = remotes.shown(self.url), self.foreign_branch()
-        return branch and f"{url} holds something other than memory, on branch {branch}."
-
-    def check_new_branch(self, branch: str) -> None:
-        """Refuse a repository that holds something else, unless the user named a new branch."""
-        is_automatic = branch.partition("/")[0] in ("main", "gitmem")
+    def check_new_branches(self, *wanted: str) -> list[str]:
+        """Refuse a repository that holds something else. Only warn if the user named the branch."""
+        if not (foreign := self.foreign_branch()):
+            return []
+        url = remotes.shown(self.url)
+        notice = f"{url} holds something other than memory, on branch {foreign}."
+        is_automatic = any(name.partition("/")[0] in ("main", "gitmem") for name in wanted)
         is_in_use = len(self._named) < len(self.branches)
-        foreign = self.foreign_branch()
-        if foreign and (branch == foreign or (is_automatic and not is_in_use)):
-            raise SyncError(self.foreign_notice(), validation.USE_ANOTHER)
+        if foreign in wanted or (is_automatic and not is_in_use):
+            raise SyncError(notice, validation.USE_ANOTHER)
+        return [f"{notice} Everyone who clones it gets this memory too, with its whole history."]
 
     def unclaimed(self, project: Project, *, thorough: bool) -> list[Unclaimed]:
         """Unless `thorough`, list only projects with no origin, which needs no fetch."""

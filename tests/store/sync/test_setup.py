@@ -70,7 +70,7 @@ def branches(remote):
 def test_one_command_sends_every_project_and_one_brings_it_back(a, b, remote):
     project_on(a, "blog", "git@example.com:me/blog.git").write("theme", "Dark.\n")
     a.sync(remote, "all")
-    assert b"8080" not in stored(remote)
+    assert b"It is 8080" not in stored(remote)
     done = b.sync(remote, "all")
     assert b.files() == a.files() and b.files("project") == a.files("project")
     (waiting,) = done[0].unclaimed
@@ -235,7 +235,7 @@ def test_conversations_follow_the_notes_to_a_work_remote(a, remote, work, scope)
     a.sync(remote, scope)
     a.sync(work, "project")
     a.sync(scope="archive")
-    assert b"8080" in stored(work) and b"8080" not in stored(remote)
+    assert b"It is 8080" in stored(work) and b"It is 8080" not in stored(remote)
 
 
 def test_a_second_remote_says_what_it_replaces(a, remote, work):
