@@ -44,7 +44,7 @@ class Context:
 
 def start_session(session: Session) -> str:
     """Start the background work that is due. Returns a notice for the user, often empty."""
-    from gitmem.harness.doctor import root_checks
+    from gitmem.harness import root_checks
     from gitmem.recall import inject
 
     project, notices = session.project, []

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from gitmem import Memory
-from gitmem.harness.doctor import root_checks
+from gitmem.harness import root_checks
 from tests.support import files, git, needs
 
 PYPROJECT = """[build-system]

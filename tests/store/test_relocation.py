@@ -13,7 +13,7 @@ import pytest
 
 from gitmem import GitmemError, Memory, worker
 from gitmem.archive import capture
-from gitmem.harness.doctor import root_checks
+from gitmem.harness import root_checks
 from gitmem.store import relocation
 from tests.faults.test_interrupted import CRASHED, FINISHED, stopped
 from tests.support import assert_sound, files, git

@@ -11,8 +11,8 @@ from gitmem import status, worker
 from gitmem.errors import GitmemError
 from gitmem.formats import times
 from gitmem.formats.text import counted
-from gitmem.harness import registry
-from gitmem.harness.doctor import root_checks, storage
+from gitmem.harness import registry, root_checks
+from gitmem.harness.doctor import storage
 from gitmem.harness.doctor.storage import FIX
 from gitmem.harness.install.plan import Finding
 from gitmem.home import cache, discovery, failures, placement, queue

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from gitmem.harness.doctor import shipping
+from gitmem.harness import shipping
 from gitmem.home import discovery, disk, placement, scopes, vanished
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
