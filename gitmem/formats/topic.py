@@ -40,10 +40,6 @@ class Topic(NamedTuple):
     front_matter_error: str = ""
     cues: tuple[str, ...] = ()
 
-    @property
-    def header_error(self) -> str:
-        return self.front_matter_error
-
 
 def parse(text: str, name: str) -> Topic:
     """Read a topic. The title comes from the front matter, else the heading, else `name`."""
@@ -73,9 +69,6 @@ def front_matter_span(rows: Sequence[str]) -> range:
     """The indexes of the front matter's lines with both `---`, whether or not it parses."""
     start, end = front_matter.find(rows, KEYS) or (0, None)
     return range(0) if end is None else range(start, end + 1)
-
-
-header_span = front_matter_span
 
 
 def with_keys(text: str, *, tags: Iterable[str] | None = None, pinned: bool | None = None) -> str:
