@@ -108,7 +108,7 @@ def _sections(project: Project) -> list[Section]:
     indexes = []
     for root in reversed(roots):
         files = {path: status.st_mtime for path, status in root.scan().items()}
-        listed = overview.read(root)
+        listed = overview.read(root) if files else Overview({}, {}, "")
         # The search index has Git's times. For a file that it lacks, the file's own time is used.
         times = {
             path: listed.times.get(path, modified)

@@ -48,15 +48,22 @@ def entry(project: Project, session: str, *, limit: Limit | None = None) -> str:
     settings = project.settings
     if not (settings.enabled and settings.enable_entry_injection):
         return ""
+    arrival = auto_sync.last_arrival(project)
+    # At most prompts the answer is no, and finding that out needs no lock.
+    if not _entry_is_due(State.load(project, session), arrival):
+        return ""
     with sessions.locked(project, session, sessions.RECALL_PART):
         state = State.load(project, session)
-        arrival = auto_sync.last_arrival(project)
-        is_early = state.counts.get("prompts", 0) < _EARLY_PROMPTS
-        if state.had_entry and not (is_early and arrival > state.arrival):
+        if not _entry_is_due(state, arrival):
             return ""
         text = _make_entry(project, session, state, arrival, limit)
         state.save(project, session)
     return text
+
+
+def _entry_is_due(state: State, arrival: float) -> bool:
+    is_early = state.counts.get("prompts", 0) < _EARLY_PROMPTS
+    return not state.had_entry or (is_early and arrival > state.arrival)
 
 
 def _make_entry(
@@ -67,6 +74,7 @@ def _make_entry(
     from gitmem.recall.entry import compose, compose_rest, has_room_for
 
     _catch_up(project, state)
+    is_stale = bool(fresh.using(project.roots(), lambda _, stale: stale, wait_for_index=False))
     handed = handoff.Handoff()
     try:
         # Use an empty state, or the handoff would skip what was shown and give older exchanges.
@@ -74,18 +82,18 @@ def _make_entry(
         handed = handoff.at_start(project, session, reader, lambda text: has_room_for(text, limit))
     except (OSError, GitmemError) as error:
         failures.record(project.home, "handoff", error)
-    if state.had_entry:
-        if all(shown.exchange.id in state.handed for shown in handed.shown):
-            handed = handoff.Handoff()
-        text, pieces = compose_rest(project, limit, handed.text, state)
-    else:
-        text, pieces = compose(project, limit, handed.text)
+    # The roots were scanned for hand edits just above.
+    with nullcontext() if is_stale else fresh.sharing_scans():
+        if state.had_entry:
+            if all(shown.exchange.id in state.handed for shown in handed.shown):
+                handed = handoff.Handoff()
+            text, pieces = compose_rest(project, limit, handed.text, state)
+        else:
+            text, pieces = compose(project, limit, handed.text)
     if state.withdrawn is not None:  # else the handoff is still to come
         state.arrival = arrival
     # Queue indexing now, so that the worker may finish before the first prompt.
-    if state.withdrawn is None or fresh.using(
-        project.roots(), lambda _, old: old, wait_for_index=False
-    ):
+    if state.withdrawn is None or is_stale:
         _queue_index(project)
     state.had_entry |= bool(text)
     handed.note_in(state)

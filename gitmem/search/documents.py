@@ -15,7 +15,6 @@ from gitmem.formats.text import heading, lines, well_formed
 from gitmem.home import scopes
 from gitmem.search import traits
 from gitmem.search.tables import PART_GAP
-from gitmem.search.tables import exchange_parts as exchange_parts
 from gitmem.search.traits import Traits
 
 # A longer text is indexed in parts, so that ranking and excerpts cost the same for any item.

@@ -148,12 +148,18 @@ def _plain_words(text: str) -> Iterator[Word]:
     for word in split(text):
         if is_cjk(word[0]):
             yield from _characters(word)
-        elif found := word_terms(word):
-            whole, *parts = found
-            shares = [(part, _word_level(part) / len(parts)) for part in parts]
-            shares.sort(key=lambda form: -form[1])
-            source: Source = "identifier" if parts and requests.is_identifier(word) else "prose"
-            yield Word(_word_level(whole, word), 1.0, ((whole, 1.0), *shares), source)
+        elif word_terms(word):
+            yield _spelled_word(word)
+
+
+@lru_cache(maxsize=10_000)
+def _spelled_word(word: str) -> Word:
+    """A word that is not CJK and has terms. Cached, since pasted text repeats its words."""
+    whole, *parts = word_terms(word)
+    shares = [(part, _word_level(part) / len(parts)) for part in parts]
+    shares.sort(key=lambda form: -form[1])
+    source: Source = "identifier" if parts and requests.is_identifier(word) else "prose"
+    return Word(_word_level(whole, word), 1.0, ((whole, 1.0), *shares), source)
 
 
 @lru_cache(maxsize=10_000)
