@@ -10,7 +10,7 @@ import os
 import shutil
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
 from gitmem.errors import Busy, GitmemError, InvalidInput, StoreError
@@ -118,7 +118,7 @@ def _register(project: Project, to_home: bool) -> None:
                 f"{plain} is reached through a symbolic link, so gitmem does not move it.",
                 "Put the folder itself there.",
             )
-        # A folder with only dsh-memory-db's files is no root, but holds conversations too.
+        # A folder with only dsh-memory-db's files is not a root, but its conversations must move.
         if not root.in_home or (os.path.isdir(plain) and not os.path.isdir(root.dir)):
             inside.append(scope)
     project.remember()
@@ -151,8 +151,12 @@ def _move(project: Project, source: Root) -> bool:
     try:
         with remotes.locked(project.home, source), packs.locked(source), locks.root_lock(source):
             if exists := leftovers.holds_files(source.dir):
-                with _without_plain_git(source):
+                locks.take_git_lock(source, "index.lock")
+                try:
                     _commit(source, _copy_root(source, target))
+                finally:
+                    if not source.unfinished():
+                        locks.release_git_lock(source, "index.lock")
             else:
                 _commit(source, "")
     except BaseException:
@@ -170,10 +174,7 @@ def _finish(root: Root) -> None:
     """Delete the copy that the last relocation of this root left, if it left one."""
     if root.scope not in placement.load(root.home)[root.owner].unfinished:
         return
-    if leftovers.holds_files(root.dir):
-        with locks.root_lock(root):
-            is_clear = leftovers.clear(root)
-    else:
+    with locks.root_lock(root) if leftovers.holds_files(root.dir) else nullcontext():
         is_clear = leftovers.clear(root)
     if not is_clear:
         copy = leftovers.other_place(root).dir
@@ -181,16 +182,6 @@ def _finish(root: Root) -> None:
             f"The root is now {root.dir}, but its copy {copy} has other changes, so it was kept.",
             f"Run `gitmem import {advice.quoted(copy)}`, then delete that folder.",
         )
-
-
-@contextmanager
-def _without_plain_git(root: Root) -> Iterator[None]:
-    locks.take_git_lock(root, "index.lock")
-    try:
-        yield
-    finally:
-        if not root.unfinished():
-            locks.release_git_lock(root, "index.lock")
 
 
 def _copy_root(source: Root, target: Root) -> str:

@@ -7,7 +7,7 @@ from gitmem.home import discovery, disk
 from gitmem.home.roots import Root
 
 _RULES = [f"/{name}/".encode() for name in discovery.ROOT_FOLDERS.values()]
-# It names itself too, so that `git status` stays clean.
+# The file ignores itself too, so that `git status` stays clean.
 _GITIGNORE = b"\n".join([*_RULES, b"/.gitignore", b""])
 
 
@@ -28,12 +28,12 @@ def remove_unused_gitignore(root: Root) -> None:
 
 
 def _ignore(root: Root) -> None:
-    """npm reads no `info/exclude`, and before `git init` there is none."""
+    """Write a `.gitignore`: npm does not read `info/exclude`, which only a checkout has."""
     if not root.owner or root.dir != discovery.root_dir(root.owner, root.scope):
         return
     path = os.path.join(os.path.dirname(root.dir), ".gitignore")
     if os.path.islink(path):
-        return  # it may have come with a clone, and point at any file of the user's
+        return  # the link may have come with a clone, and point at any file of the user's
     if not (before := disk.read(path)):
         with open(path, "wb") as file:
             file.write(_GITIGNORE)

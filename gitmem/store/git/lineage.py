@@ -6,7 +6,7 @@ from gitmem.errors import Busy
 from gitmem.store.git import raw
 from gitmem.store.git.objects import Objects, nearest_first
 
-# Takes a tree's path, its id, its entries, and those entries that no earlier tree present.
+# Takes a tree's path, its id, its entries, and those entries that no earlier tree had.
 Check = Callable[[str, str, list[bytes], set[bytes]], None]
 
 

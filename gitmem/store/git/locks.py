@@ -38,7 +38,7 @@ def inside(root: Root, name: str, seconds: float, busy: str) -> Iterator[None]:
 
 
 def take_git_lock(root: Root, name: str) -> None:
-    """Call it with the root's lock held: a lock file with our mark is then stale, and reused."""
+    """Hold the root's lock. A lock file that has our mark must then be stale, and is reused."""
     path = os.path.join(root.git_dir, name)
     mark = os.path.join(os.path.dirname(root.pending_path), "mark")
     if disk.read(mark) != _OURS:

@@ -154,6 +154,10 @@ class Objects:
     def text(self, blob: str | None, path: str) -> str | None:
         return None if blob is None else text.decode(self.data(blob), path)
 
+    def lenient_text(self, blob: str | None) -> str:
+        """Like `text`, but invalid bytes are replaced, and a missing file is empty."""
+        return text.decode_lenient(self.data(blob)) if blob else ""
+
     def entries(self, commit_id: str | None) -> dict[str, Entry]:
         """Everything that a commit holds, by path."""
         found: dict[str, Entry] = {}
@@ -177,6 +181,11 @@ class Objects:
         except (KeyError, NotTreeError, SubmoduleEncountered):
             return None
         return None if stat.S_ISDIR(mode) else (mode, found.decode())
+
+    def blob(self, commit_id: str, path: str) -> str | None:
+        """The blob at a path, if that is a regular file."""
+        entry = self.entry(commit_id, path)
+        return entry[1] if entry and stat.S_ISREG(entry[0]) else None
 
     def files(self, commit_id: str | None) -> dict[str, str]:
         """The blob of each regular file in a commit: no links and no submodules."""
@@ -221,11 +230,9 @@ class Objects:
 
     def add_tree(self, base: str | None, changes: Mapping[str, str | None]) -> str | None:
         """The tree `base` with these paths set to blobs or removed; None if nothing is left."""
-        tree = (
-            cast(Tree, self[base].copy() if base in self.unsaved else self[base])
-            if base
-            else Tree()
-        )
+        tree = cast(Tree, self[base]) if base else Tree()
+        if base in self.unsaved:
+            tree = cast(Tree, tree.copy())  # the original is still to be saved
         nested: dict[str, dict[str, str | None]] = {}
         for path, blob in changes.items():
             folder, slash, rest = path.partition("/")
@@ -263,14 +270,14 @@ class Objects:
             for item in new:
                 self._write_loose(item, scratch)
             return
-        with packs.new_pack(self.root, os.fspath(self.store.pack_dir), via=scratch) as writer:
+        with self.new_pack(via=scratch) as writer:
             for item in new:
                 writer.add(item.type_num, item.as_raw_string(), path=item.id.decode())
             writer.publish()
 
-    def new_pack(self) -> AbstractContextManager[packs.Writer]:
-        """In a root, call it with `packs.locked` held."""
-        return packs.new_pack(self.root, os.fspath(self.store.pack_dir))
+    def new_pack(self, *, via: str | None = None) -> AbstractContextManager[packs.Writer]:
+        """In a root, hold `packs.locked`, or name another folder `via` for the temporary file."""
+        return packs.new_pack(self.root, os.fspath(self.store.pack_dir), via)
 
     def _write_loose(self, item: ShaFile, via: str) -> None:
         """Not with dulwich, whose lock file outlives a kill and refuses a second writer."""

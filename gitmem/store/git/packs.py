@@ -39,7 +39,7 @@ class Pack(NamedTuple):
 
     @property
     def ours(self) -> bool:
-        """Whether gitmem packed it for keeping. Any other pack may have no deltas."""
+        """Whether gitmem wrote it with deltas. Any other pack may have no deltas."""
         return os.path.basename(self.path).startswith(_OURS)
 
     def ids(self) -> set[str]:
@@ -151,11 +151,8 @@ class Writer:
 
 
 @contextmanager
-def new_pack(root: Root, pack_dir: str, *, via: str | None = None) -> Iterator[Writer]:
-    """A new pack in `pack_dir`, which is discarded unless it is published.
-
-    In a root, hold `locked`, or else name another folder `via` for the temporary file.
-    """
+def new_pack(root: Root, pack_dir: str, via: str | None) -> Iterator[Writer]:
+    """A new pack in `pack_dir`, which is discarded unless it is published."""
     disk.make_folder(pack_dir)
     # The next holder of `locked` would delete a half-published pack that has our prefix.
     is_ours = via is None and pack_dir == folder(root, "pack")

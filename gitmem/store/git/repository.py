@@ -219,9 +219,8 @@ def check_supported(root: Root) -> None:
             f"{root.dir} is the global memory of another home.",
             "Run this in a project's folder, or give the scope global.",
         )
-    if os.path.lexists(root.git_dir) and (
-        os.path.islink(root.git_dir) or not os.path.isdir(root.git_dir)
-    ):
+    is_file = os.path.exists(root.git_dir) and not os.path.isdir(root.git_dir)
+    if is_file or os.path.islink(root.git_dir):
         raise StoreError(
             f"{root.git_dir} is a link to another repository.", "Make the root a plain clone."
         )

@@ -1,7 +1,6 @@
 """Which commit wrote each line of a file, through merges, moves and reverts."""
 
 import heapq
-import stat
 from dataclasses import dataclass
 
 from rapidfuzz.distance import Indel
@@ -112,7 +111,7 @@ def _moved_in(
             path = next((path for path in left.paths if path != names.INDEX), None)
             with objects.opened(other) as store:
                 # The topic's earlier history is in the root from which the move deleted it.
-                if path is None or _blob(store, left.id, path):
+                if path is None or store.blob(left.id, path):
                     continue
             return _trace(other, left.parents[0], path, rows, places, (*rest, root))
     return {}
@@ -122,7 +121,7 @@ def _before(
     store: objects.Objects, commit: Commit, parent: str, path: str
 ) -> tuple[str, list[str]]:
     """The file's name and lines in a parent. If it is new, it may be another one renamed."""
-    if _blob(store, parent, path):
+    if store.blob(parent, path):
         return path, _rows(store, parent, path)
     rows = _rows(store, commit.id, path)
     gone = [name for name, (_, new) in store.changes(parent, commit.id).items() if new is None]
@@ -132,14 +131,8 @@ def _before(
     return best if best and similarity[best[0]] >= 0.5 else (path, [])
 
 
-def _blob(store: objects.Objects, commit: str, path: str) -> str | None:
-    entry = store.entry(commit, path)
-    return entry[1] if entry and stat.S_ISREG(entry[0]) else None
-
-
 def _rows(store: objects.Objects, commit: str, path: str) -> list[str]:
-    blob = _blob(store, commit, path)
-    return text.lines(text.decode_lenient(store.data(blob))) if blob else []
+    return text.lines(store.lenient_text(store.blob(commit, path)))
 
 
 def _split(places: Places, rows: list[str], older: list[str]) -> tuple[Places, Places]:

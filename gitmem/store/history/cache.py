@@ -175,9 +175,9 @@ class History:
         """When each committed file was last changed."""
         return {path: time for path, _, time in self._latest(None)}
 
-    def blobs(self) -> dict[str, str]:
-        """The blob of each committed file."""
-        return {path: blob for path, blob, _ in self._latest(None)}
+    def blobs(self, at: float | None = None) -> dict[str, str]:
+        """The blob of each committed file, now or at a moment."""
+        return {path: blob for path, blob, _ in self._latest(at)}
 
     def blobs_of(self, commit: str, paths: Sequence[str]) -> "Blobs":
         """The old and new blob of each of these files that the commit changed."""
@@ -202,10 +202,6 @@ class History:
         """The commits added since the root was at `head`, or all of them if `head` is unknown."""
         newer = "c.seq > coalesce((SELECT seq FROM commits WHERE id = ?), 0)"
         return self._commits({newer: head or ""})
-
-    def files_at(self, time: float) -> dict[str, str]:
-        """The blob that each file had at a moment."""
-        return {path: blob for path, blob, _ in self._latest(time)}
 
     def reverted(self) -> set[str]:
         """The ids of the reverted changes. A revert that was itself reverted does not count."""
@@ -288,13 +284,12 @@ class History:
             -1 if limit is None else limit,
         )
         reverted = self.reverted() if rows else set()
-        return [self._commit(row, reverted) for row in rows]
-
-    def _commit(self, row: Sequence[Any], reverted: set[str]) -> Commit:
-        commit_id, op, time, subject, paths, change, *actor, reverts, parents = row
-        start = commit_id, self.root.scope, op, time, subject, tuple(json.loads(paths)), change
-        end = tuple(reverts.split()), tuple(parents.split()), change in reverted
-        return Commit._make((*start, *actor, *end))
+        found = []
+        for commit, op, time, subject, paths, change, *actor, reverts, parents in rows:
+            start = commit, self.root.scope, op, time, subject, tuple(json.loads(paths)), change
+            end = tuple(reverts.split()), tuple(parents.split()), change in reverted
+            found.append(Commit._make((*start, *actor, *end)))
+        return found
 
     def _current(self, work: Callable[[sqlite3.Connection], T], *, brief: bool = False) -> T:
         def caught_up(db: sqlite3.Connection) -> T:

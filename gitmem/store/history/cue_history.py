@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from functools import cache
 from typing import NamedTuple
 
-from gitmem.formats import text, topic
+from gitmem.formats import topic
 from gitmem.home.roots import Root
 from gitmem.store.git import objects
 from gitmem.store.history import renames
@@ -38,8 +38,8 @@ def steps(roots: Sequence[Root], root: Root, path: str) -> Iterator[Step]:
         open_store = cache(lambda root: stack.enter_context(objects.opened(root)))
         for edit, renamed_from in renames.past(roots, root, [path]).get(path, ()):
             if not renamed_from and len(edit.parents) < 2:
-                store = open_store(edit.root)
-                yield Step(edit.commit, edit.op, _text(store, edit.old), _text(store, edit.new))
+                read = open_store(edit.root).lenient_text
+                yield Step(edit.commit, edit.op, read(edit.old), read(edit.new))
 
 
 def generated(roots: Sequence[Root], root: Root, path: str) -> set[str]:
@@ -60,10 +60,6 @@ def generated_since(roots: Sequence[Root], root: Root, path: str, commit: Commit
         if step.op in ("cues", "dedupe"):
             found |= step.added
     return found
-
-
-def _text(store: objects.Objects, blob: str | None) -> str:
-    return text.decode_lenient(store.data(blob)) if blob else ""
 
 
 def _cues(content: str) -> set[str]:

@@ -1,8 +1,7 @@
 """Reading the marker file `.gitmem` from history, and rebuilding it if it is damaged."""
 
-import stat
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from dulwich.objects import Tree
 
@@ -41,8 +40,7 @@ def at(objects: Objects, commit: str) -> bytes | None:
 def purges(objects: Objects, commit: str | None) -> set[str]:
     """The ids of the purges that a commit's history has been through."""
     data = at(objects, commit) if commit else None
-    ids = repository.parse_marker(data, objects.root.dir).get("purges") if data else None
-    return set(map(str, ids)) if isinstance(ids, list) else set()
+    return set(repository.parse_marker(data, objects.root.dir)["purges"]) if data else set()
 
 
 def repaired(objects: Objects, head: str) -> str | None:
@@ -68,17 +66,9 @@ def repaired(objects: Objects, head: str) -> str | None:
 def was_deleted(objects: Objects, commit: str) -> bool:
     """Whether a commit lacks the marker although its `.gitignore` shows that it is a root's."""
     rules = _file(objects, commit, ".gitignore") or b""
-    return MARKER.encode() not in _tree(objects, commit) and f"!/{MARKER}".encode() in rules
+    tree = cast(Tree, objects[objects.commit(commit).tree.decode()])
+    return f"!/{MARKER}".encode() in rules and MARKER.encode() not in tree
 
 
 def _file(objects: Objects, commit: str, name: str) -> bytes | None:
-    tree = _tree(objects, commit)
-    if name.encode() not in tree:
-        return None
-    mode, blob = tree[name.encode()]
-    return objects.data(blob.decode()) if stat.S_ISREG(mode) else None
-
-
-def _tree(objects: Objects, commit: str) -> Tree:
-    tree = objects[objects.commit(commit).tree.decode()]
-    return tree if isinstance(tree, Tree) else Tree()
+    return objects.data(blob) if (blob := objects.blob(commit, name)) else None

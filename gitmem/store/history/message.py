@@ -57,13 +57,9 @@ def parse(message: str) -> tuple[str, list[Trailer]]:
         if colon and key.startswith(_PREFIX):
             trailers.append((key.removeprefix(_PREFIX), value.strip()))
         elif line.startswith(_PLAIN_REVERT):
-            trailers.append(("Reverts", _named_commit(line)))
+            # With `revert.reference` set, Git writes an abbreviated id followed by the subject.
+            trailers.append(("Reverts", line.removeprefix(_PLAIN_REVERT)[:40].partition(" ")[0]))
     return subject.strip(), trailers
-
-
-def _named_commit(line: str) -> str:
-    """With `revert.reference` set, Git writes an abbreviated id followed by the subject."""
-    return line.removeprefix(_PLAIN_REVERT)[:40].partition(" ")[0]
 
 
 def _printable(value: str) -> str:

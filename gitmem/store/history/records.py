@@ -61,11 +61,9 @@ def records_after(
 
 
 def _same_text(store: objects.Objects, path: str, sides: Sequence[Blobs]) -> list[str]:
-    def read(blob: str | None) -> str | None:
-        return blob and text.decode_lenient(store.data(blob))
-
+    read = store.lenient_text
     changes = (side[path] for side in sides)
-    return [old for old, new in changes if old and topic.same_text(read(old), read(new))]
+    return [old for old, new in changes if old and topic.same_text(read(old), new and read(new))]
 
 
 def _is_cached(path: str) -> bool:

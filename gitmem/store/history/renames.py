@@ -18,7 +18,7 @@ _Deletions = dict[tuple[str, str | None], list[Edit]]  # by change id and delete
 def past(roots: Sequence[Root], root: Root, paths: Sequence[str]) -> dict[str, Iterator[Step]]:
     """The versions of these files of `root`, newest first, followed through renames in `roots`.
 
-    After a creation that is no rename come the versions of any earlier file of that name.
+    If a file was created and not renamed, the versions of earlier files of that name follow.
     """
 
     def steps(edits: list[Edit], deletions: _Deletions, followed: set[str]) -> Iterator[Step]:

@@ -78,7 +78,7 @@ def moment(roots: Sequence[Root], at: times.When) -> Commit | float:
 def files_at(root: Root, at: Commit | float) -> dict[str, str]:
     """The blob of each Markdown file at a commit or time. The commit may be another root's."""
     if not isinstance(at, Commit):
-        return History(root).files_at(at)
+        return History(root).blobs(at)
     commit: Commit | None = at
     if at.scope != root.scope:
         earlier = History(root).log(until=at.time, limit=1000)

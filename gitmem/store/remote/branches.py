@@ -26,9 +26,9 @@ def from_origin(root: Root) -> str:
         origin = entry.origin if entry else ""
     if not origin:
         return ""
-    # One level, since Git cannot have both `a/b` and `a/b/c`; the digits tell `a-b/c` from `a/b-c`.
+    # No slashes, as Git cannot have both `a/b` and `a/b/c`; the hash tells `a-b/c` from `a/b-c`.
     slug = "-".join(re.findall(r"[a-z0-9]+", origin.lower()))[-80:].lstrip("-")
-    return f"{prefix(root.scope)}{slug}-{_digits(origin)[:6]}"
+    return f"{prefix(root.scope)}{slug}-{digest(origin)[:6]}"
 
 
 def local(project: Project, scope: str) -> str:
@@ -37,7 +37,7 @@ def local(project: Project, scope: str) -> str:
     token = disk.load_json(project.state("project.json")).get("token")
     words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", project.name).lower())
     slug = "-".join(words)[:40] or "project"
-    return f"{prefix(scope)}{_LOCAL}{slug}-{_digits(f'{token} {project.dir}')[:10]}"
+    return f"{prefix(scope)}{_LOCAL}{slug}-{digest(f'{token} {project.dir}')[:10]}"
 
 
 def is_local(branch: str) -> bool:
@@ -50,5 +50,5 @@ def counterpart(branch: str, scope: str) -> str:
     return prefix(scope) + found[1] if found else ""
 
 
-def _digits(text: str) -> str:
+def digest(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()

@@ -29,7 +29,7 @@ class Destination(NamedTuple):
         return bool(branch in on_remote or self.root.head() or self.root.scan())
 
     def git_dir_for_settings(self) -> str:
-        """The repository by which Git's `includeIf` picks the keys for this remote.
+        """The Git folder that `includeIf` rules are matched against, to pick the credentials.
 
         The default remote is the same for every project, so it is reached as global memory is.
         """
@@ -49,10 +49,8 @@ def remembered(project: Project, scope: str | None, default: str) -> list[Destin
     for root in project.roots(scope):
         owner = upkeep.owner(project, root)
         if remote := remotes.current(owner, root, default):
-            destination = Destination(owner, root, remote)
-            if not _is_unused(destination):
-                found.append(destination)
-    return found
+            found.append(Destination(owner, root, remote))
+    return [each for each in found if not _is_unused(each)]
 
 
 def _is_unused(destination: Destination) -> bool:
@@ -86,7 +84,7 @@ def left_behind(moved: Destination, before: Remote | None) -> list[str]:
 
 
 def enabled(destinations: list[Destination]) -> list[Destination]:
-    """Without the projects where memory is off."""
+    """Leave out the projects where memory is off."""
     return [each for each in destinations if not each.root.owner or each.project.settings.enabled]
 
 

@@ -3,8 +3,6 @@
 The forward's name holds both ends, so listing the remote's branches finds it. Its commit is empty.
 """
 
-import hashlib
-import os
 from collections.abc import Collection
 
 from dulwich.objects import Commit, Tree
@@ -17,7 +15,7 @@ _NOTES = branches.prefix("project")
 
 
 def resolve(branch: str, scope: str, on_remote: Collection[str]) -> str:
-    """The branch to use instead of `branch`, or that one. Conversations follow the notes."""
+    """Follow any forwards from `branch`. An archive uses the forwards of its project's notes."""
     waiting, seen = [branches.counterpart(branch, "project")], {""}
     while waiting and branch not in on_remote:
         if (name := waiting.pop(0)) in seen:
@@ -25,7 +23,7 @@ def resolve(branch: str, scope: str, on_remote: Collection[str]) -> str:
         if name in on_remote:
             return branches.counterpart(name, scope)
         seen.add(name)
-        start = _start(name)
+        start = _forward_prefix(name)
         waiting += sorted(
             _NOTES + each.removeprefix(start) for each in on_remote if each.startswith(start)
         )
@@ -36,13 +34,13 @@ def leave(transport: Transport, scratch: Objects, source: str, target: str) -> N
     """Push a forward from `source` to `target`, if both are branches of projects' notes."""
     if not (source.startswith(_NOTES) and target.startswith(_NOTES)):
         return
-    name = _start(source) + target.removeprefix(_NOTES)
+    name = _forward_prefix(source) + target.removeprefix(_NOTES)
     if name not in transport.branches():
         transport.push(name, None, _empty_commit(scratch), set())
 
 
-def _start(source: str) -> str:
-    return f"{branches.PREFIX}forward/{hashlib.sha256(os.fsencode(source)).hexdigest()[:12]}/"
+def _forward_prefix(source: str) -> str:
+    return f"{branches.PREFIX}forward/{branches.digest(source)[:12]}/"
 
 
 def _empty_commit(scratch: Objects) -> str:

@@ -34,7 +34,7 @@ class Remote:
     behind: int = 0
     synced_at: float = 0.0
     repeat_purge: bool = False
-    only_pulled: bool = False  # so its first push is still to come
+    only_pulled: bool = False  # nothing has been pushed yet
     inherited: bool = False  # the machine's default remote, and not the project's own
     origin_branch: str = ""  # `branches.from_origin` at the time an inherited branch was chosen
     unannounced: bool = False  # a background sync chose it, so a session has to tell the user
@@ -152,9 +152,9 @@ def inherited(project: Project, root: Root, default: str) -> Remote | None:
     if root.holds_conversations and (notes := current(project, project.root("project"), default)):
         branch = branches.counterpart(notes.branch, "archive") or branch
     remote = Remote(default, branch, inherited=True, origin_branch=origin_branch)
-    return (
-        replace(saved, origin_branch=origin_branch) if saved and remote.is_same(saved) else remote
-    )
+    if saved and remote.is_same(saved):
+        return replace(saved, origin_branch=origin_branch)
+    return remote
 
 
 def _keeps_branch(root: Root, saved: Remote, origin_branch: str) -> bool:
@@ -230,7 +230,8 @@ def mirror(root: Root, remote: Remote) -> None:
         ("branch", "main", "merge"): f"refs/heads/{remote.branch}",
     }
     with suppress(ValueError, OSError):  # a failure here must not stop a sync
-        config = ConfigFile.from_file(io.BytesIO(before), include_depth=0, file_opener=_no_include)
+        # Read included files as empty, so that their settings are not copied into this one.
+        config = ConfigFile.from_file(io.BytesIO(before), file_opener=lambda path: io.BytesIO())
         was, now = io.BytesIO(), io.BytesIO()
         config.write_to_file(was)
         for (section, name, key), value in wanted.items():
@@ -240,8 +241,3 @@ def mirror(root: Root, remote: Remote) -> None:
             disk.replace(path, now.getvalue())
         if remote.shared:
             refs.write(root, tracking, remote.shared)
-
-
-def _no_include(path: object) -> io.BytesIO:
-    """Settings from an included file must not be copied into the one that includes it."""
-    return io.BytesIO()

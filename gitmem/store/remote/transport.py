@@ -1,7 +1,7 @@
 """Reaching a remote: a path directly, and anything else through the user's `git`.
 
 What is fetched lands in a scratch repository of gitmem's own, which borrows the root's objects.
-So nothing unvetted enters a root, and no setting inside a root affects a transfer.
+So nothing unchecked enters a root, and no setting inside a root affects a transfer.
 """
 
 import os
@@ -25,11 +25,7 @@ from gitmem.store.remote import git_program, path_remote, remotes
 from gitmem.store.remote.git_program import TransferOptions
 
 _HEADS = "refs/heads/"
-_IGNORED_FILES = {
-    ".DS_Store",
-    "desktop.ini",
-    "Thumbs.db",
-}  # what file managers leave in a new folder
+_FILE_MANAGER_FILES = {".DS_Store", "desktop.ini", "Thumbs.db"}
 _ADVICE = {
     r"hash algorithm|mismatched algorithms|object format": (
         "Memory uses SHA-1: create the repository with `--object-format=sha1`."
@@ -92,7 +88,7 @@ def disk_error(error: OSError, url: str) -> SyncError:
 
 def prepare(url: str) -> None:
     """Make a repository of an empty folder that the user has just named."""
-    if os.path.isabs(url) and os.path.isdir(url) and set(os.listdir(url)) <= _IGNORED_FILES:
+    if os.path.isabs(url) and os.path.isdir(url) and set(os.listdir(url)) <= _FILE_MANAGER_FILES:
         Repo.init_bare(url, default_branch=b"main").close()
 
 

@@ -20,9 +20,8 @@ def restore(root: Root) -> bool:
     """
     with locks.root_lock(root), objects.opened(root) as store:
         head = root.head()
-        if not repository.is_branch_lost(root) and (
-            head is None or _files(store, head) is not None
-        ):
+        is_unreadable = head is not None and _files(store, head) is None
+        if not (is_unreadable or repository.is_branch_lost(root)):
             return False
         files = add_files(store)
         differences = {
@@ -60,9 +59,8 @@ def _newest_commits(store: Objects) -> list[str]:
             parents[name] = store.parents(name)
     generations: dict[str, int] = {}
     for name in TopologicalSorter(parents).static_order():
-        generations[name] = 1 + max(
-            (generations[each] for each in parents.get(name, ())), default=0
-        )
+        earlier = (generations[parent] for parent in parents.get(name, ()))
+        generations[name] = 1 + max(earlier, default=0)
     # By time first, so that a longer history that was abandoned does not crowd out the newest.
     newest = sorted(parents, key=lambda n: (store.commit(n).commit_time, generations[n], n))
     return newest[::-1][:_MOST_COMPARED]

@@ -63,9 +63,8 @@ def resolve(actor: Actor, root: Root, name: str, keep: str, dry_run: bool = Fals
 def _both(root: Root, path: str, current: str, copy: str) -> str:
     """The lines of both versions, shared ones once. The current front matter wins a conflict."""
     for other in (copy, topic.parse(copy, path).body):
-        if (
-            joined := merge_file(path, None, current, other, conversations=root.holds_conversations)
-        ) is not None:
+        joined = merge_file(path, None, current, other, conversations=root.holds_conversations)
+        if joined is not None:
             return joined
     raise InvalidInput(
         f"The two versions of {path} cannot be joined in one file.", "Keep one, or edit them."

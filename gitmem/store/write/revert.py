@@ -77,17 +77,17 @@ def revert(
     """Take back the changes that these commits belong to, in every root that they touched."""
     roots = actor.project.roots()
     found = (timeline.log(roots, change=change) for change in {c.change for c in targets})
-    standing = {commit.id: commit for commits in found for commit in commits if not commit.reverted}
-    renames = Renames(roots, undone={commit.change for commit in standing.values()})
+    in_effect = {each.id: each for commits in found for each in commits if not each.reverted}
+    renames = Renames(roots, undone={commit.change for commit in in_effect.values()})
     by_scope = {root.scope: root for root in roots}
     ordered = [
         _Target(by_scope[commit.scope], commit, renames.since(by_scope[commit.scope], commit))
-        for commit in timeline.interleave((_newest_first(root, standing) for root in roots), None)
+        for commit in timeline.interleave((_newest_first(root, in_effect) for root in roots), None)
     ]
     # Read these first: a topic that moves back may be deleted here before it is written there.
     cued = {then: now for target in ordered for then, now in target.with_new_cues().items()}
     steps = [
-        (root, partial(_revert_in, targets=own, roots=roots, cued=cued, force=force))
+        (root, partial(_revert_in, targets=own, roots=roots, with_new_cues=cued, force=force))
         for root in roots
         if (own := [target for target in ordered if target.reaches(root)])
     ]
@@ -112,8 +112,8 @@ def revert(
     deduped = tuple(warning for target in ordered for warning in target.dedupe_warnings())
     change = replace(change, warnings=(*change.warnings, *deduped))
     if change.changed:
-        return replace(change, reverted=tuple(standing.values()))
-    why = "its files no longer hold it" if standing else "it is reverted already"
+        return replace(change, reverted=tuple(in_effect.values()))
+    why = "its files no longer hold it" if in_effect else "it is reverted already"
     return replace(change, warnings=(*change.warnings, f"There is nothing to take back: {why}."))
 
 
@@ -168,9 +168,12 @@ def restore(
     def edit(draft: Draft) -> None:
         with objects.opened(root) as store:
             old = _side(store, then)
-            wanted = {path: old(path)} if path else _whole(draft, old, then)
+            wanted = {path: old(path)} if path else _all_texts(draft, old, then)
             if names.PROFILE in wanted:
-                wanted[names.PROFILE] = _profile_as(old(names.PROFILE), draft.read(names.PROFILE))
+                # The old bullets get a new version number, since versions only rise.
+                current = draft.read(names.PROFILE)
+                sections = profile.parse(wanted[names.PROFILE]).sections
+                wanted[names.PROFILE] = profile.update(current, sections, time.time()) or current
             if path == names.INDEX:
                 wanted[path] = _index_as(old(path), then, draft)
             if path and names.kind(path) == "topic" and root.holds_notes:
@@ -183,7 +186,7 @@ def restore(
     return transact(root, actor, "restore", edit, dry_run=dry_run)
 
 
-def _whole(draft: Draft, old: Side, then: Mapping[str, str]) -> dict[str, str | None]:
+def _all_texts(draft: Draft, old: Side, then: Mapping[str, str]) -> dict[str, str | None]:
     """The old text of every file. An unreadable file is skipped with a warning."""
     wanted = {}
     for path in sorted({*then, *draft.paths()}):
@@ -208,7 +211,7 @@ def _revert_in(
     draft: Draft,
     targets: list[_Target],
     roots: Sequence[Root],
-    cued: Mapping[str, str],
+    with_new_cues: Mapping[str, str],
     force: bool,
     mark: bool = False,
 ) -> None:
@@ -236,8 +239,8 @@ def _revert_in(
             )
         if merged.overlaps:
             where = "; ".join(
-                f"{overlap.path} ({listing([_quoted(line) for line in overlap.lines])})"
-                for overlap in merged.overlaps[:5]
+                f"{each.path} ({listing([repr(text.clip(row.strip(), 60)) for row in each.lines])})"
+                for each in merged.overlaps[:5]
             )
             raise Conflict(
                 f"{commit.id[:7]} was not reverted, since a later change overlaps it: {where}.",
@@ -246,7 +249,7 @@ def _revert_in(
         files = dict(merged.files)
         for path, content in merged.files.items():
             if content and commit.op == "move":
-                files[path] = cued.get(content, content)
+                files[path] = with_new_cues.get(content, content)
             elif content and names.kind(path) == "topic":
                 files[path] = _without_later_cues(draft, roots, path, content, commit)
         draft.apply(files)
@@ -276,14 +279,5 @@ def _index_as(old: str | None, then: Mapping[str, str], draft: Draft) -> str:
     return pointers.assign(old, gone | later)
 
 
-def _profile_as(old: str | None, current: str | None) -> str | None:
-    """The old bullets under a new version, since versions only rise."""
-    return profile.update(current, profile.parse(old).sections, time.time()) or current
-
-
 def _side(store: objects.Objects, files: Mapping[str, str]) -> Side:
     return lambda path: store.text(files.get(path), path)
-
-
-def _quoted(line: str) -> str:
-    return repr(text.clip(line.strip(), 60))

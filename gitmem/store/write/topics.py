@@ -36,15 +36,6 @@ def put_topic(draft: Draft, path: str, content: str, index_line: str | None = No
     draft.write(names.INDEX, pointers.put(index, path, draft.redact(line)), redacted=True)
 
 
-def put_cues(draft: Draft, path: str, content: str, cues: Iterable[str], *, add: bool) -> str:
-    """Replace the cues in `content`, or `add` to them. Over the limit, the oldest are dropped."""
-    # Redact each cue separately: redacting the YAML list could remove a quotation mark.
-    wanted = cue_lists.unique([*(_cues_of(content) if add else ()), *map(draft.redact, cues)])
-    if len(wanted) > cue_lists.MAX_CUES:
-        draft.warnings.append(f"{path} keeps only its newest {cue_lists.MAX_CUES} cues.")
-    return topic.with_cues(content, wanted[-cue_lists.MAX_CUES :])
-
-
 def keep_dates(draft: Draft) -> None:
     """Keep the date of each topic in which only the cues, tags or pin have changed."""
     diffs = (diff for diff in draft.change().diffs if names.kind(diff.path) == "topic")
@@ -94,25 +85,32 @@ def write(
         if content is None and before is None:
             _point_to_other_scope(actor, root, name)
             raise missing(name, root.scope, draft.paths())
+        old = topic.parse(before or "", path)
         after = content or before or ""
         if append and content and before is not None:
             after = topic.append(before, content)
         if wanted_tags is not None or pinned is not None:
             after = topic.with_keys(after, tags=wanted_tags, pinned=pinned)
         if wanted_cues is not None:
-            after = put_cues(draft, path, after, wanted_cues, add=append)
+            kept = topic.parse(after, path).cues if append else ()
+            # Redact each cue separately: redacting the YAML list could remove a quotation mark.
+            all_cues = cue_lists.unique([*kept, *map(draft.redact, wanted_cues)])
+            if len(all_cues) > cue_lists.MAX_CUES:
+                draft.warnings.append(f"{path} keeps only its newest {cue_lists.MAX_CUES} cues.")
+            after = topic.with_cues(after, all_cues[-cue_lists.MAX_CUES :])
         elif expect is None and not topic.has_key(after, "cues"):
-            after = topic.with_only_cues_changed(after, _cues_of(before))
+            after = topic.with_only_cues_changed(after, old.cues)
+        new = topic.parse(after, path)
         # When the text is replaced, a summary written for the old text no longer applies.
         replaced = before is not None and content is not None and not append
-        outdated = replaced and not _extends(before or "", after, path)
+        outdated = replaced and not set(text.lines(old.body)) <= set(text.lines(new.body))
         if outdated and not index_line and names.kind(path) == "topic":
             put_topic(draft, path, after, pointers.derive(path, draft.redact(after)))
         else:
             put_topic(draft, path, after, index_line)
-        if replaced and pinned is None and _is_pinned(before) and not _is_pinned(after):
+        if replaced and pinned is None and old.pinned and not new.pinned:
             draft.warnings.append(f"{path} is no longer pinned: the new text has no `pinned` key.")
-        if replaced and _cues_of(before) and topic.parse(after, path).front_matter_error:
+        if replaced and old.cues and new.front_matter_error:
             draft.warnings.append(f"{path} no longer has cues: its new front matter is not valid.")
         keep_dates(draft)
         draft.subject = names.topic_name(path)
@@ -197,19 +195,6 @@ def _committed_date(root: Root, path: str, content: str) -> float | None:
             if store.text(blob, path) == content:
                 return history.changed_at().get(path)
     return None
-
-
-def _is_pinned(content: str | None) -> bool:
-    return topic.parse(content or "", "").pinned
-
-
-def _cues_of(content: str | None) -> tuple[str, ...]:
-    return topic.parse(content or "", "").cues
-
-
-def _extends(before: str, after: str, path: str) -> bool:
-    old, new = (set(text.lines(topic.parse(side, path).body)) for side in (before, after))
-    return old <= new
 
 
 def _found(draft: Draft, name: str) -> str:

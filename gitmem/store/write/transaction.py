@@ -18,7 +18,7 @@ from gitmem.formats import names
 from gitmem.formats.redact import redact
 from gitmem.home import disk, moves, placement, vanished
 from gitmem.home.roots import BRANCH, Root
-from gitmem.store.git import hiding, leftovers, locks, objects, repository
+from gitmem.store.git import hiding, leftovers, locks, objects, refs, repository
 from gitmem.store.history import cache, markers, message
 from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
@@ -47,33 +47,17 @@ def transact(
 
     If the root already has a commit with this `change_id`, that commit is returned instead.
     """
+    tries = 5
     while True:
         root = placement.current(root)
         try:
-            return _transact(root, actor, op, edit, change_id, dry_run)
-        except GitmemError:
-            if placement.current(root) == root:  # else it was relocated meanwhile
-                raise
-
-
-def _transact(
-    root: Root,
-    actor: Actor,
-    op: str,
-    edit: Callable[[Draft], object],
-    change_id: str | None,
-    dry_run: bool,
-) -> Change:
-    if dry_run or not repository.exists(root):
-        # A change that fails or does nothing must not create a root.
-        draft = preview(root)
-        edit(draft)
-        if dry_run or not draft.changes:
-            return draft.change()
-        del draft
-    tries = 5
-    while True:
-        try:
+            if dry_run or not repository.exists(root):
+                # A change that fails or does nothing must not create a root.
+                draft = preview(root)
+                edit(draft)
+                if dry_run or not draft.changes:
+                    return draft.change()
+                del draft
             with begin(root, actor, undoable_edits=op != "revert") as transaction:
                 if change_id and (done := cache.History(root).log(change=change_id)):
                     return Change(commits=tuple(done))
@@ -83,6 +67,9 @@ def _transact(
             break
         except BranchMoved:
             if not (tries := tries - 1):
+                raise
+        except GitmemError:
+            if placement.current(root) == root:  # else it was relocated meanwhile
                 raise
     if change.commits:
         followup.schedule(root, actor.project)
@@ -274,10 +261,9 @@ class Transaction:
         locks.take_git_lock(self.root, f"{BRANCH}.lock")
         if self.root.head() != self.head:
             raise BranchMoved(f"Git keeps changing {self.root.dir}.", "Try again.")
-        scratch = os.path.dirname(self.root.pending_path)
         try:
             disk.save_json(self.root.pending_path, {"old": self.head, "new": new})
-            disk.replace(os.path.join(self.root.git_dir, BRANCH), f"{new}\n".encode(), via=scratch)
+            refs.write(self.root, BRANCH, new)
             self.head, self.entries = new, entries
             locks.release_git_lock(self.root, f"{BRANCH}.lock")
             self._finish(changes)

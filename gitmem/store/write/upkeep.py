@@ -64,7 +64,7 @@ def delete_objects(root: Root, kept: Collection[str]) -> None:
         if name not in ("pack", "info"):
             _delete_all(packs.folder(root, name))
 
-    _forget_pack_lists(root)
+    _delete_pack_lists(root)
     for name in sorted(os.listdir(packs.folder(root, "pack")), reverse=True):
         if os.path.splitext(path := packs.folder(root, "pack", name))[0] not in kept:
             _delete_all(path)
@@ -91,7 +91,7 @@ def _movable(root: Root) -> list[packs.Pack]:
 
 
 def _small(found: list[packs.Pack]) -> list[packs.Pack]:
-    """The packs to merge: those with little data or few objects next to the smaller ones."""
+    """The packs to merge: up to the largest that is not much bigger than all before it."""
     found = sorted(found, key=lambda pack: pack.size)
     count = size = taken = 0
     for at, pack in enumerate(found, 1):
@@ -112,7 +112,7 @@ def _merge(root: Root, loose: set[str], old: list[packs.Pack], order: list[str])
             raise
         return  # `git gc` has repacked these objects meanwhile
     if old:
-        _forget_pack_lists(root)
+        _delete_pack_lists(root)
     # Windows cannot delete what a reader has open. The next upkeep finds it again.
     for path in [
         *(pack.path + end for pack in old if pack.path != new for end in _PACK_SUFFIXES),
@@ -122,7 +122,7 @@ def _merge(root: Root, loose: set[str], old: list[packs.Pack], order: list[str])
             repository.delete(path)
 
 
-def _forget_pack_lists(root: Root) -> None:
+def _delete_pack_lists(root: Root) -> None:
     disk.remove(packs.folder(root, "info", "packs"))
     for name in disk.names(packs.folder(root, "pack")):
         if name.startswith("multi-pack-index"):
