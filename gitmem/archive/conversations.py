@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from operator import attrgetter
 
 from gitmem.archive.capture import Titles, joined_titles
 from gitmem.errors import InvalidInput
@@ -17,6 +18,7 @@ from gitmem.store.write.draft import Draft
 _PART_CHARS = 4 << 20
 _MAX_REFUSALS = 8
 _REMOVING_OPS = ("forget", "write", "edit", "dedupe")
+_time = attrgetter("time")
 
 
 class Conversations:
@@ -25,25 +27,18 @@ class Conversations:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
 
-    def paths(self, session: str) -> list[str]:
-        """The session's files, first to last."""
-        found: list[str] = []
-        for number in sorted(parts := self._parts.get(_stem(session), {})):
-            found += parts[number]
-        return found
-
     def of(self, session: str) -> Iterator[tuple[str, Conversation]]:
-        """Those of the session's files that can be read."""
-        for path in self.paths(session):
-            with suppress(InvalidInput):
-                yield path, conversation.parse(self.draft.read(path) or "")
+        """The session's files that can be read, first to last."""
+        for _, paths in sorted(self._parts.get(_stem(session), {}).items()):
+            for path in paths:
+                with suppress(InvalidInput):
+                    yield path, conversation.parse(self.draft.read(path) or "")
 
     def add(self, session: str, harness: str, titles: Titles, new: Sequence[Exchange]) -> None:
-        """Put exchanges and titles into the session's conversation, each in its place in time."""
+        """Put exchanges and titles into the session's conversation, in order of time."""
         *_, (path, parsed) = ("", Conversation(session, harness)), *self.of(session)
-        parsed = parsed._replace(
-            titles=tuple(map(Title._make, joined_titles(parsed.titles, titles)))
-        )
+        titles = joined_titles(parsed.titles, titles)
+        parsed = parsed._replace(titles=tuple(map(Title._make, titles)))
         waiting = sorted(new, key=_time)
         if path:
             count = _count_fitting(waiting, _PART_CHARS - sum(map(_size, parsed.exchanges)))
@@ -91,7 +86,7 @@ def on_disk(root: Root, ids: Collection[str] = ()) -> Iterator[tuple[str, Conver
     for path in sorted(root.scan()):
         with suppress(InvalidInput):
             text = root.read(path) or ""
-            if not spellings or any(sign in text for sign in spellings):
+            if not spellings or any(spelling in text for spelling in spellings):
                 yield path, conversation.parse(text)
 
 
@@ -127,7 +122,3 @@ def _count_fitting(exchanges: Sequence[Exchange], room: int) -> int:
 
 def _size(exchange: Exchange) -> int:
     return len(exchange.question) + len(exchange.answer) + len(exchange.annotation) + 100
-
-
-def _time(exchange: Exchange) -> float:
-    return exchange.time

@@ -42,13 +42,11 @@ def commit_turn(project: Project, payload: dict[str, Any], hosted: Model | None 
             return
         draft.subject = f"archive:{new.id}"
         for path, parsed in files.of(session):
-            for at, old in enumerate(parsed.exchanges):
+            for old in parsed.exchanges:
                 # Replace the earlier answer only if nobody has corrected it meanwhile.
                 if old.id == new.id and disk.key(old.answer) == payload.get("replaces"):
                     later = old._replace(answer=new.answer, branch=branch)
-                    files.put(
-                        path, parsed, [*parsed.exchanges[:at], later, *parsed.exchanges[at + 1 :]]
-                    )
+                    files.put(path, parsed, [later if e is old else e for e in parsed.exchanges])
                 if old.id == new.id or _is_memory_db_copy(old, new):
                     return
         if new.question and new.id not in {old.id for old in withdrawn(draft.root, session)}:
@@ -71,7 +69,7 @@ def read(project: Project, exchange_id: str, at: times.When | None = None) -> Hi
 
 
 def text(project: Project, exchange_id: str, at: times.When | None = None) -> str:
-    """An exchange as a person or an agent reads it."""
+    """An exchange as Markdown, for a person or an agent to read."""
     hit = read(project, exchange_id, at)
     about = [f"# archive:{hit.id}", "", f"Time: {times.iso(hit.time)}", f"Session: {hit.session}"]
     about += [f"Title: {' → '.join(hit.titles)}"] if hit.titles else []

@@ -23,7 +23,7 @@ MACHINE_TAGS = (
 )
 
 _MAX_TITLE_CHARS = 200
-# Far beyond what is kept, so that a secret that straddles the cut is still seen whole.
+# Much more is scanned than is kept, so that a secret that crosses the cut is still recognised.
 _SCANNED_CHARS = 8 * MAX_BYTES
 _MAX_SOURCE_CHARS = 256 << 10
 # In UTF-8, so that ten Chinese characters count as much as thirty letters.

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from gitmem.home import disk, queue, sessions
 from gitmem.home.project import Project
-from gitmem.home.settings import Settings
 from gitmem.llm import origin
 from gitmem.llm.route import Origin
 
@@ -32,7 +31,7 @@ class Unseen(NamedTuple):
 def note_turn(
     project: Project, harness: str, session: str, exchange_id: str, question: str, answer: str
 ) -> None:
-    """Keep a filtered turn, and put its session's extraction off until the session is idle."""
+    """Keep a filtered turn, and delay its session's extraction until the session is idle."""
     settings = project.settings
     if not (settings.enabled and settings.enable_extraction):
         return
@@ -46,14 +45,14 @@ def note_turn(
     disk.save_json(os.path.join(folder, name), record._asdict())
     # The lookback counts messages, of which a turn has two.
     drop(project, session, disk.names(folder)[: -((settings.extraction_lookback + 1) // 2)])
-    _enqueue(project, settings, record, settings.extraction_debounce_ms / 1000)
+    _enqueue(project, record, settings.extraction_debounce_ms / 1000)
 
 
 def end_session(project: Project, session: str) -> None:
     """Make the session's extraction due now, if it has anything to read."""
     settings = project.settings
     if settings.enabled and settings.enable_extraction and (turns := unseen(project, session)):
-        _enqueue(project, settings, turns[-1], 0.0)
+        _enqueue(project, turns[-1], 0.0)
 
 
 def unseen(project: Project, session: str) -> list[Unseen]:
@@ -105,22 +104,17 @@ def _cancel_job(project: Project, session: str) -> None:
             disk.remove(job.path)
 
 
-def _enqueue(project: Project, settings: Settings, turn: Unseen, delay: float) -> None:
-    if settings.llm_provider:
-        queue.enqueue(
-            project,
-            "extract",
-            {"session": turn.session, "harness": turn.harness},
-            key=turn.session,
-            delay=delay,
-            runner=origin.runner(settings, turn.harness),
-        )
+def _enqueue(project: Project, turn: Unseen, delay: float) -> None:
+    if project.settings.llm_provider:
+        payload = {"session": turn.session, "harness": turn.harness}
+        runner = origin.runner(project.settings, turn.harness)
+        queue.enqueue(project, "extract", payload, key=turn.session, delay=delay, runner=runner)
 
 
 def _records(folder: str) -> list[Unseen]:
-    records = (disk.load_json(os.path.join(folder, name)) for name in disk.names(folder))
     found = []
-    for record in records:
+    for name in disk.names(folder):
+        record = disk.load_json(os.path.join(folder, name))
         record.setdefault("origin", {"harness": record.get("harness")})  # version 0.1.0 noted none
         if record.keys() >= set(Unseen._fields):
             found.append(Unseen(*(record[field] for field in Unseen._fields)))

@@ -49,7 +49,7 @@ class Batch:
     """Readers add to it; nothing is written until all have finished."""
 
     progress: Callable[[str], None]
-    spool: IO[bytes]  # a temporary file for the texts, since a commit holds two copies in memory
+    spool: IO[bytes]  # a temporary file for the texts, to save memory: a commit copies them twice
     found: list[Found] = field(default_factory=list)
     titles: dict[str, list[tuple[str, float]]] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)

@@ -22,7 +22,7 @@ class Codex(Transcript):
 
     def read_row(self, line: int, row: Row) -> None:
         payload = row.get("payload", {})
-        if not self._has_meta:  # a forked session repeats its parent's after its own
+        if not self._has_meta:  # only the first counts: a fork repeats its parent's metadata
             if self.identify(row):
                 self._read_meta(payload)
         elif self.is_subagent:

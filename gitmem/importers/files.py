@@ -28,7 +28,8 @@ def read(batch: Batch, path: str, home: Home) -> None:
     if os.path.isfile(path):
         _check_size(path, os.path.getsize(path))
         batch.progress(f"Reading {os.path.basename(path)}")
-        return _read_file(batch, path, os.path.basename(path))
+        _read_file(batch, path, os.path.basename(path))
+        return
     if not os.path.isdir(path):
         raise NotFound(f"There is no file or folder {path}.", _SOURCES)
     # For a project's folder, import its roots, not other Markdown such as its README.
@@ -58,7 +59,6 @@ def read(batch: Batch, path: str, home: Home) -> None:
             del batch.found[count:]
             batch.skip(name, str(error).replace(f"{name} ", "it ", 1).rstrip("."))
         _drop_repeats(batch, count, earlier)
-    return None
 
 
 def _drop_repeats(batch: Batch, start: int, earlier: set[tuple[str, float]]) -> None:

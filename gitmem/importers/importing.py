@@ -125,9 +125,8 @@ def _filter(project: Project, batch: Batch, scope: str | None, is_folder: bool) 
         return ""
     others, warning = projects.other_folders(project, batch.found, is_folder)
     reasons = {other: f"it is from another project, {shown(other)}" for other in others}
-    batch.skipped += [
-        Skipped(it.item, reasons[it.folder]) for it in batch.found if it.folder in others
-    ]
+    foreign = (each for each in batch.found if each.folder in others)
+    batch.skipped += [Skipped(each.item, reasons[each.folder]) for each in foreign]
     batch.found = [each for each in batch.found if each.folder not in others]
     if others and not batch.found:  # the notes beside them are that project's too
         batch.skip_notes(reasons[min(others)])

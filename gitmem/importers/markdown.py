@@ -15,17 +15,13 @@ def read(batch: Batch, path: str, name: str) -> None:
     if "session:" in content[:200]:
         with suppress(InvalidInput):
             if (parsed := conversation.parse(content)).exchanges:
-                return _add_conversation(batch, name, parsed)
+                batch.add_titles(parsed.session, parsed.titles)
+                for key, time, *parts in parsed.exchanges:
+                    exchange = conversation.Exchange(key, time, *map(batch.clean, parts))
+                    batch.add(f"{name} ({key})", exchange, parsed.session, parsed.harness)
+                return
     topic.check(content, name)
     batch.notes.append(Note(name, content, _front_matter_time(content) or os.path.getmtime(path)))
-    return None
-
-
-def _add_conversation(batch: Batch, name: str, parsed: conversation.Conversation) -> None:
-    batch.add_titles(parsed.session, parsed.titles)
-    for key, time, *parts in parsed.exchanges:
-        exchange = conversation.Exchange(key, time, *map(batch.clean, parts))
-        batch.add(f"{name} ({key})", exchange, parsed.session, parsed.harness)
 
 
 def _front_matter_time(content: str) -> float | None:
@@ -34,7 +30,6 @@ def _front_matter_time(content: str) -> float | None:
     start, end = front_matter.find(rows, ("name", "description", "metadata")) or (0, None)
     with suppress(InvalidInput, ValueError, LookupError, TypeError):
         if end is not None:
-            return times.span(
-                str(front_matter.load(rows[start + 1 : end], 1)["metadata"]["modified"])
-            )[0]
+            modified = front_matter.load(rows[start + 1 : end], 1)["metadata"]["modified"]
+            return times.span(str(modified))[0]
     return None

@@ -96,7 +96,7 @@ def _events(path: str, name: str) -> Iterator[tuple[str, Any]]:
 
 
 def _add_entry(batch: Batch, item: str, entry: Any) -> str:
-    """Returns the title that the entry gives its session."""
+    """Add an entry to the batch, and return its session title."""
     if not isinstance(entry, dict):
         raise InvalidInput("it is not an object")
     entry = {key.lower(): value for key, value in entry.items() if value is not None}
@@ -141,12 +141,11 @@ def _history(batch: Batch, session: str, history: Any) -> list[tuple[str, float]
 
 
 def _time(value: object) -> float:
-    """Parse milliseconds or a date. Ten digits are seconds: as milliseconds they are in 1970."""
+    """Parse milliseconds or a date. Ten digits mean seconds, or the year would be 1970."""
     if value is None or value == "":
         raise InvalidInput("it has no time")
-    written = one_line(
-        f"{value:f}" if isinstance(value, Decimal) and abs(value.adjusted()) < 20 else str(value)
-    )
+    is_number = isinstance(value, Decimal) and abs(value.adjusted()) < 20
+    written = one_line(f"{value:f}" if is_number else str(value))
     time = -1.0
     if _NUMBER.fullmatch(written):
         time = float(written) if 1e9 <= float(written) < 1e10 else float(written) / 1000

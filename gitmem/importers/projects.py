@@ -44,7 +44,7 @@ def other_folders(
 
 
 def _name_matches(project: Project, found: Found) -> bool:
-    """Whether the session's working folder, or its transcript's, has the project's name."""
+    """Whether the project's name is in the session's working folder or the transcript's folder."""
     name = project.name.lower()
     filed_under = found.item.lower().rpartition("/")[0]
     return name in re.split(r"[\\/]", found.folder.lower()) or (

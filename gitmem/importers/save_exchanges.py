@@ -46,22 +46,24 @@ def _split_new(draft: Draft, found: Sequence[Found]) -> tuple[list[Found], list[
         ids = (each.id, each.captured_as)
         if name := next((name for name in ids if name in stored), ""):
             unmatched[stored[name][1]] -= 1
-            reasons[at] = ALREADY_THERE
-        elif gone.keys() & ids:
-            reasons[at] = _FORGOTTEN
-        if at in reasons:
+        if name or gone.keys() & ids:
+            reasons[at] = ALREADY_THERE if name else _FORGOTTEN
             turns.update(_turn_keys(each))
+    new, skipped = [], []
     for at, each in enumerate(found):
-        if at not in reasons and unmatched[each.content] > 0:
+        if at in reasons:
+            skipped.append(Skipped(each.item, reasons[at]))
+        elif unmatched[each.content] > 0:
             unmatched[each.content] -= 1
-            reasons[at] = ALREADY_THERE
-        elif at not in reasons and each.content in gone:
-            reasons[at] = gone[each.content]
-        elif at not in reasons and turns.intersection(_turn_keys(each)):
-            reasons[at] = "the source has this turn twice"
+            skipped.append(Skipped(each.item, ALREADY_THERE))
+        elif each.content in gone:
+            skipped.append(Skipped(each.item, gone[each.content]))
+        elif turns.intersection(_turn_keys(each)):
+            skipped.append(Skipped(each.item, "the source has this turn twice"))
+        else:
+            new.append(each)
         turns.update(_turn_keys(each))
-    skipped = [Skipped(found[at].item, reasons[at]) for at in sorted(reasons)]
-    return [each for at, each in enumerate(found) if at not in reasons], skipped
+    return new, skipped
 
 
 def _with_distinct_ids(
@@ -74,8 +76,7 @@ def _with_distinct_ids(
         claims[name] += 1
         taken = claims[name] > 1 or abs(stored.get(name, (time,))[0] - time) > 0.002
         if taken and name != each.captured_as:
-            other = disk.key(f"{name}\n{time}\n{claims[name]}")
-            each = each._replace(id=other)
+            each = each._replace(id=disk.key(f"{name}\n{time}\n{claims[name]}"))
         yield each
 
 

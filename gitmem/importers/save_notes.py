@@ -40,11 +40,9 @@ def save_notes(draft: Draft, notes: Sequence[Note]) -> tuple[list[str], list[Ski
             lines[path] = pointers.derive(path, draft.read(path) or "", given.get(names.fold(path)))
     if lines:
         draft.write(names.INDEX, pointers.assign(draft.read(names.INDEX), lines))
-    there = {names.fold(note.path) for note in notes}
-    dangling = (path for path in given if path not in there)
-    return added, skipped + [
-        Skipped(shown(f"the pointer to {path}"), "it has no file") for path in dangling
-    ]
+    imported = {names.fold(note.path) for note in notes}
+    dangling = (f"the pointer to {path}" for path in given if path not in imported)
+    return added, skipped + [Skipped(shown(item), "it has no file") for item in dangling]
 
 
 def _put_topic(draft: Draft, path: str, content: str) -> None:

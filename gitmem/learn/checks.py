@@ -48,13 +48,11 @@ class Checks:
         self.kept: list[Item] = []
         self.dropped: list[Dropped] = []
         self._project = project
-        self._conversation = conversation
+        self._conversation = sorted(conversation, key=lambda message: message.role != "user")
         self._injected = [Note("", "", _unquoted(shown)) for shown in injected]
         self._terms = {role: _terms(conversation, role) for role in ("user", "assistant")}
-        self._conversation_text = " ".join(
-            [project.name, *(message.text for message in conversation)]
-        )
-        self._numbers = _numbers(self._conversation_text)
+        self._all_text = " ".join([project.name, *(message.text for message in conversation)])
+        self._numbers = _numbers(self._all_text)
         self._drafts = {root.scope: preview(root) for root in project.roots("both")}
         self._withdrawn = Withdrawn(project.roots("both"))
         self._instructions = list(_instructions(project))
@@ -85,17 +83,14 @@ class Checks:
     def _read(self, scope: str, paths: list[str]) -> None:
         for path in paths:
             if facts.holds_facts(path):
-                content = self._files[scope, path] = proposals.text_or_empty(
-                    self._drafts[scope], path
-                )
+                content = proposals.text_or_empty(self._drafts[scope], path)
+                self._files[scope, path] = content
                 self._notes[scope, path] = facts.note(scope, path, facts.lines_of(path, content))
 
     def _source(self, item: Item, *, needs_user: bool) -> Utterance:
         """The first message that has the quote, preferring the user's messages."""
-        by_user_first = sorted(self._conversation, key=lambda message: message.role != "user")
-        source = next(
-            (message for message in by_user_first if quotes.is_in(item.quote, message.text)), None
-        )
+        matching = (each for each in self._conversation if quotes.is_in(item.quote, each.text))
+        source = next(matching, None)
         if quotes.is_trivial(item.quote, source.text if source else ""):
             raise InvalidInput("its quote is too short to support anything")
         marked = any(mark in item.quote for mark in (filters.FROM_MEMORY, filters.FROM_PAGE))
@@ -129,9 +124,8 @@ class Checks:
                 rows += [] if self._why_line_refused(title.casefold(), item) else [row]
             else:
                 sentences = phrases.statements(facts.words(row))
-                refusals |= {
-                    sentence: self._why_refused(sentence, item, source) for sentence in sentences
-                }
+                for sentence in sentences:
+                    refusals[sentence] = self._why_refused(sentence, item, source)
                 if good := [sentence for sentence in sentences if not refusals[sentence]]:
                     marker = "" if text.bullet(row) is None else "- "
                     rows.append(row if good == sentences else marker + " ".join(good))
@@ -163,7 +157,7 @@ class Checks:
         return self._why_withdrawn(claim, bool(item.replaces)) or self._why_invented(claim, item)
 
     def _why_unsupported(self, claim: Claim, item: Item, source: Utterance) -> str:
-        """Catch an item whose quote is real but does not support it, such as the question only."""
+        """Refuse an item whose quote is real but does not support it, such as a mere question."""
         assistant_terms = (claim.gist.bag & self._terms["assistant"]) - self._terms["user"]
         by_assistant = source.role != "user"
         is_echo = (assistant_terms or by_assistant) and claim.stated_in(self._injected)
@@ -184,7 +178,7 @@ class Checks:
         # The conversation may say "it" for something that the topic names.
         scope = root_of(self._project, item).scope
         own = self._files.get((scope, proposals.path_in(self._drafts[scope], item)), "")
-        known = facts.folded(f"{self._conversation_text} {item.replaces} {own} {MARKER}")
+        known = facts.folded(f"{self._all_text} {item.replaces} {own} {MARKER}")
         # Skip a leading label such as "Deploy Steps:", whose capitals do not mark names.
         names = likeness.gist(re.sub(r"^[^:：]{,40}[:：]", "", claim.sentence)).names - terms
         # People shorten names: "mac" for macOS.
@@ -196,6 +190,7 @@ class Checks:
         return word and f"nobody said {word}"
 
     def _only_in_replaced(self, claim: Claim, item: Item) -> bool:
+        """Whether the claim rewords the line that it replaces, and no other line states it."""
         old = facts.words(item.replaces)
         if likeness.same(old, claim.sentence):
             return False

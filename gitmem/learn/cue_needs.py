@@ -23,7 +23,7 @@ _POSTPONE_SECONDS = 7 * 86400
 
 
 class Need(NamedTuple):
-    """A topic that needs cues. `kept` has its cues that the worker did not write, which stay."""
+    """A topic that needs cues. `kept` are the cues that a person or an agent wrote."""
 
     root: Root
     path: str
@@ -91,9 +91,7 @@ def _need(roots: Sequence[Root], root: Root, path: str, content: str) -> Need | 
 def _described_version(roots: Sequence[Root], root: Root, path: str, has_cues: bool) -> str | None:
     """The version for which the cues were last set, or deliberately removed."""
     for step in cue_history.steps(roots, root, path):
-        if step.added:
-            return step.after
-        if step.removed and topic.same_text(step.before, step.after):
+        if step.added or (step.removed and topic.same_text(step.before, step.after)):
             return step.after
         if step.removed and not has_cues:
             return None  # the cues were removed together with their text, as in a revert

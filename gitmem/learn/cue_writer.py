@@ -50,9 +50,8 @@ Answer with one JSON object and nothing else, which has each note's number:
 def schedule(project: Project, noted: Origin | None = None) -> None:
     """Queue a batch. It uses the model route of the given session, or else of this process."""
     settings = project.settings
-    lends = settings.llm_provider == "harness"
     # Outside a session it is unknown which harness's model the user has chosen for this project.
-    if _is_on(settings) and (noted or not lends):
+    if _is_on(settings) and (noted or settings.llm_provider != "harness"):
         noted = noted or origin.note(project, "")
         runner = origin.runner(settings, noted["harness"])
         queue.enqueue(project, "cues", {"origin": noted}, key="cues", runner=runner)
@@ -61,10 +60,8 @@ def schedule(project: Project, noted: Origin | None = None) -> None:
 def run_job(project: Project, payload: dict[str, Any], hosted: Model | None = None) -> None:
     """Write the cues of one batch."""
     settings, noted = project.settings, payload["origin"]
-    if not _is_on(settings):
-        return
     try:
-        model = choose_for(project, noted, hosted)
+        model = choose_for(project, noted, hosted) if _is_on(settings) else None
     except Waiting:
         return  # the next session queues the job again, with its own route
     if model is None:

@@ -1,4 +1,4 @@
-"""Tidying: duplicate topics, profile bullets and exchanges are joined, and pointers mended.
+"""Joins duplicate topics, profile bullets and exchanges, and repairs the index's pointers.
 
 The plan is made without a lock. Under the lock each step is checked again before it is taken.
 """
@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, names, pointers, profile, text, topic
@@ -52,18 +51,13 @@ class Dedupe:
     plan: tuple[Step, ...]
 
 
-class _Place(NamedTuple):
-    path: str
-    at: int
-
-
 def dedupe(
     actor: Actor,
     scope: str | None = None,
     dry_run: bool = False,
     plan: Sequence[Step] | None = None,
 ) -> Dedupe:
-    """Tidy each root in one commit. With the `plan` of a dry run, nothing beyond it is joined."""
+    """Tidy each root in one commit. Given a dry run's `plan`, join only what it lists."""
     change_id, changes, taken = message.new_change_id(), [], []
     if scope == "all":
         raise InvalidInput("Dedupe covers one project at a time.", "Run it in each of them.")
@@ -78,9 +72,8 @@ def dedupe(
             done: list[Step] = []
             apply = _tidy_notes if root.holds_notes else _drop_exchanges
             edit = partial(apply, steps=steps, done=done)
-            changes.append(
-                transact(root, actor, "dedupe", edit, change_id=change_id, dry_run=dry_run)
-            )
+            change = transact(root, actor, "dedupe", edit, change_id=change_id, dry_run=dry_run)
+            changes.append(change)
             taken += done
     return Dedupe(Change.joined(changes), tuple(taken))
 
@@ -115,9 +108,8 @@ def _plan_notes(draft: Draft) -> Iterator[Step]:
         strict=True,
     )
     for at, kept in found.items():
-        yield Step(
-            scope, "bullet", _similarity(bullets[at], bullets[kept]), bullets[at], bullets[kept]
-        )
+        how = _similarity(bullets[at], bullets[kept])
+        yield Step(scope, "bullet", how, bullets[at], bullets[kept])
     for path, (why, _) in _pointer_repairs(draft).items():
         yield Step(scope, "pointer", why, names.topic_name(path))
 
@@ -162,13 +154,12 @@ def _tidy_notes(draft: Draft, steps: list[Step], done: list[Step]) -> None:
             done.append(step)
     _keep_dates(draft, [step for step in done if step.kind == "topic"])
     if any(step.kind == "bullet" for step in done):
-        before = draft.read(names.PROFILE) or ""
-        after = before
+        content = draft.read(names.PROFILE) or ""
+        before, now = profile.parse(content), profile.timestamp(time.time())
         for section, bullets in sections.items():
-            if bullets != profile.parse(before).sections[section]:
-                after = profile.with_bullets(after, section, bullets)
-        version = profile.parse(before).version + 1
-        draft.write(names.PROFILE, profile.stamped(after, version, profile.timestamp(time.time())))
+            if bullets != before.sections[section]:
+                content = profile.with_bullets(content, section, bullets)
+        draft.write(names.PROFILE, profile.stamped(content, before.version + 1, now))
     if wrong := _pointer_repairs(draft):
         wanted = {path: line for path, (_, line) in wrong.items()}
         draft.write(names.INDEX, pointers.assign(draft.read(names.INDEX), wanted))
@@ -203,7 +194,7 @@ def _keep_dates(draft: Draft, joins: list[Step]) -> None:
 
 
 def _drop_bullet(sections: dict[str, list[str]], step: Step) -> bool:
-    """Remove the step's bullet if the one to keep is still there. Of identical ones, the last."""
+    """Remove the last copy of the step's bullet, if the bullet to keep is still there."""
     every = [bullet for bullets in sections.values() for bullet in bullets]
     if step.name not in every or every.count(step.kept) <= (step.name == step.kept):
         return False
@@ -220,14 +211,14 @@ def _plan_exchanges(draft: Draft, project: Project) -> Iterator[Step]:
     places, sketches, ranks = [], [], []
     for path in sorted(path for path in draft.paths() if not names.conflict_of(path)):
         for at, each in enumerate(read(path).exchanges):
-            places.append(_Place(path, at))
+            places.append((path, at))
             sketches.append(neighbours.sketch(f"{each.question}\n{each.answer}"))
             is_loose = not read(path).harness
             ranks.append((-len(sketches[-1].terms), each.id not in cited, is_loose, each.time))
 
     def exchange(at: int) -> Exchange:
-        # Empty if the file was cut short meanwhile.
-        there = read(places[at].path).exchanges[places[at].at :]
+        path, position = places[at]
+        there = read(path).exchanges[position:]  # empty if the file was shortened meanwhile
         return there[0] if there else Exchange("", 0, "", "")
 
     found = neighbours.duplicates(
@@ -240,7 +231,7 @@ def _plan_exchanges(draft: Draft, project: Project) -> Iterator[Step]:
         one, other = exchange(at), exchange(kept)
         how = _similarity(f"{one.question}\n{one.answer}", f"{other.question}\n{other.answer}")
         about = text.clip(text.one_line(one.question[:1000]), _SHOWN_CHARS)
-        paths = places[at].path, places[kept].path
+        paths = places[at][0], places[kept][0]
         yield Step(draft.root.scope, "exchange", how, one.id, other.id, about, paths)
 
 
@@ -255,9 +246,8 @@ def _drop_exchanges(draft: Draft, steps: list[Step], done: list[Step]) -> None:
     def put(path: str, old: Exchange, *new: Exchange) -> None:
         parsed = changed.get(path) or stored(path)
         at = parsed.exchanges.index(old)
-        changed[path] = parsed._replace(
-            exchanges=(*parsed.exchanges[:at], *new, *parsed.exchanges[at + 1 :])
-        )
+        exchanges = (*parsed.exchanges[:at], *new, *parsed.exchanges[at + 1 :])
+        changed[path] = parsed._replace(exchanges=exchanges)
 
     for step in steps:
         path, kept_path = step.paths

@@ -27,9 +27,8 @@ class Row(NamedTuple):
     @property
     def statement(self) -> str:
         """The line's text, with a numbered step's number but without a bullet's marker."""
-        return (
-            text.one_line(self.text) if self.text.lstrip()[0].isdigit() else facts.words(self.text)
-        )
+        is_numbered = self.text.lstrip()[0].isdigit()
+        return text.one_line(self.text) if is_numbered else facts.words(self.text)
 
     @property
     def key(self) -> tuple[str, str]:
@@ -66,7 +65,7 @@ def join(kept: str, other: str) -> str | None:
 
 
 def _matches(ours: list[Row], theirs: list[Row]) -> dict[int, Row] | None:
-    """Our row for each of theirs that has one. None if the two differ too much, or disagree."""
+    """Map their line numbers to our matching rows. None if the topics conflict or differ much."""
     by_key = {row.key: row for row in ours}
     places = {row.at: by_key[row.key] for row in theirs if row.key in by_key}
     taken = {row.key for row in places.values()}
@@ -131,7 +130,7 @@ def _same_title(kept: str, other: str) -> bool:
 
 
 def _join_front_matter(joined: str, other: str) -> str | None:
-    """Tags, cues and pins add up. Any other key of `other` must be in `joined` already."""
+    """Combine tags, cues and pins. None if `other` has any further key that `joined` lacks."""
     if not topic.front_matter_span(text.lines(other)):
         return joined
     ours, theirs = (topic.parse(side, "") for side in (joined, other))

@@ -8,7 +8,7 @@ happens during the call, the reply is discarded and the model is asked again abo
 """
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -51,7 +51,7 @@ class Extraction:
     model: str = ""
     turns: int = 0  # read this time
     waiting: int = 0  # still unread
-    failed: tuple[str, ...] = ()  # why, for each session that could not be read
+    failed: tuple[str, ...] = ()  # the error of each session that could not be read
 
 
 def extract(
@@ -86,9 +86,12 @@ def extract(
                 break
     if errors and not done:
         raise errors[0]
-    return replace(
-        _joined(done),
+    return Extraction(
+        Change.joined(part.change for part in done),
+        tuple(item for part in done for item in part.kept),
+        tuple(item for part in done for item in part.dropped),
         model=settings.llm_provider and (settings.llm_model or "the default model"),
+        turns=sum(part.turns for part in done),
         waiting=sum(map(len, schedule.waiting(project))),
         failed=tuple(dict.fromkeys(map(str, errors))),
     )
@@ -163,11 +166,16 @@ def _learn(
                 return Extraction()
             request = prompt.request(project, _conversation(project, turns))
             topics = _topic_keys(project)
-        saved = _ask(project, request, turns, model)
+        items = proposals.parse(prompt.ask(project, model, prompt.TASK, request))
         with call.storing() as is_current:
             if is_current and all(turn in unseen() for turn in turns):
-                # Drop items for topics purged meanwhile, since the turns still hold their text.
-                saved["items"] = [i for i in saved["items"] if _topic_key(i["name"]) not in purged]
+                saved = {
+                    # Drop items for topics purged meanwhile, since the turns still hold their text.
+                    "items": [vars(item) for item in items if _topic_key(item.name) not in purged],
+                    "change": message.new_change_id(),
+                    "model": model.name,
+                    "turns": [turn.name for turn in turns],
+                }
                 if not dry_run:
                     sessions.save(project, session, _REPLY, saved, durable=True)
                 return _store(project, turns, saved, dry_run)
@@ -181,15 +189,6 @@ def _topic_keys(project: Project) -> set[str]:
 
 def _topic_key(topic: str) -> str:
     return topic.casefold().removesuffix(".md")
-
-
-def _joined(parts: list[Extraction]) -> Extraction:
-    return Extraction(
-        Change.joined(part.change for part in parts),
-        tuple(item for part in parts for item in part.kept),
-        tuple(item for part in parts for item in part.dropped),
-        turns=sum(part.turns for part in parts),
-    )
 
 
 def _texts(project: Project, turn: Unseen) -> tuple[str, str] | None:
@@ -219,16 +218,6 @@ def _conversation(project: Project, turns: list[Unseen]) -> list[Utterance]:
     return messages[-project.settings.extraction_lookback :]
 
 
-def _ask(project: Project, request: str, turns: list[Unseen], model: Model) -> dict[str, Any]:
-    reply = prompt.ask(project, model, prompt.TASK, request)
-    return {
-        "items": [vars(item) for item in proposals.parse(reply)],
-        "change": message.new_change_id(),
-        "model": model.name,
-        "turns": [turn.name for turn in turns],
-    }
-
-
 def _store(
     project: Project, turns: list[Unseen], saved: dict[str, Any], dry_run: bool
 ) -> Extraction:
@@ -240,15 +229,13 @@ def _store(
         for fields in saved["items"]:
             checks.judge(Item(**fields))
         actor = Actor(project, turns[-1].harness, session, saved["model"])
-        steps = ((root, [i for i in checks.kept if root_of(project, i) == root]) for root in roots)
         commit = partial(transact, change_id=saved["change"], dry_run=dry_run)
         change = Change.joined(
             commit(root, actor, "extract", partial(_write, kept=kept))
-            for root, kept in steps
-            if kept
+            for root in roots
+            if (kept := [item for item in checks.kept if root_of(project, item) == root])
         )
-        kept, dropped = tuple(checks.kept), tuple(checks.dropped)
-        result = replace(result, change=change, kept=kept, dropped=dropped)
+        result = Extraction(change, tuple(checks.kept), tuple(checks.dropped), turns=len(turns))
     if not dry_run:
         schedule.drop(project, session, [turn.name for turn in turns])
         sessions.drop(project, session, _REPLY)

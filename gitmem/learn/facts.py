@@ -37,7 +37,7 @@ class Claim:
         self.sentence = sentence
         self.gist = likeness.gist(sentence)
         self._quoted = Claim(quote) if quote else None
-        self._quote = self._quoted.gist if self._quoted else None
+        self._quote_gist = self._quoted.gist if self._quoted else None
         self._signs = likeness.signs(sentence)
 
     def stated_in(self, notes: Iterable[Note]) -> Note | None:
@@ -57,10 +57,8 @@ class Claim:
         """
         if self._quoted and self._quoted._is_fact_of(note):
             return True
-        return self._may_be_in(note) and (
-            self._is_line_of(note)
-            or any(likeness.repeats(self.gist, *each, self._quote) for each in self._near(note))
-        )
+        repeated = (likeness.repeats(self.gist, *it, self._quote_gist) for it in self._near(note))
+        return self._may_be_in(note) and (self._is_line_of(note) or any(repeated))
 
     def _is_fact_of(self, note: Note) -> bool:
         """Whether this says what one of the note's sentences says, no more and no less."""
@@ -74,7 +72,7 @@ class Claim:
 
     def _covered(self, note: Note) -> bool:
         return self._is_line_of(note) or any(
-            likeness.covers(known, self.gist, context, self._quote)
+            likeness.covers(known, self.gist, context, self._quote_gist)
             for known, context in self._near(note)
         )
 

@@ -27,7 +27,7 @@ class Sketch(NamedTuple):
 
 
 def sketch(text: str) -> Sketch:
-    """Texts that `likeness.same` accepts get the same sketch, but for a few terms."""
+    """Texts that `likeness.same` accepts get sketches that differ in a few terms at most."""
     terms: set[int] = set()
     lines, numbers = set(), []
     for line in text.split("\n"):
@@ -48,7 +48,7 @@ def duplicates(
 ) -> dict[int, int]:
     """Map each duplicate to the text that stays. `alike(kept, candidate)` makes the decision.
 
-    If `strict`, a candidate must have the same numbers, and one of the two all the other's terms.
+    If `strict`, a candidate needs the same numbers, and one text's terms must include the other's.
     """
     counts = _counts(sketches)
     buckets: dict[int, tuple[int, ...]] = {}
@@ -72,14 +72,13 @@ def duplicates(
 
 
 def _keys(own: Sketch, counts: bytearray) -> list[int]:
-    """A text's bucket keys: each rare hash, and the sum of its common hashes less any one."""
+    """A text's bucket keys: its rare hashes, and sums of its common ones with one left out."""
     mask = len(counts) - 1
     shared = ((counts[each & mask], each) for each in {*own.lines, *own.terms})
     ranked = sorted(pair for pair in shared if pair[0] > 1)
     rare = [each for count, each in ranked[:_KEYS] if count <= _BUCKET_SIZE]
-    common = [each for count, each in ranked if count > _BUCKET_SIZE][
-        : _KEYS if len(rare) < 3 else 0
-    ]
+    frequent = [each for count, each in ranked if count > _BUCKET_SIZE]
+    common = frequent[:_KEYS] if len(rare) < 3 else []
     together = sum(common)
     sums = [*(together - each for each in common), together] if common else []
     return [own.lines[-1], *rare, *sums]

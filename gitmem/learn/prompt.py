@@ -62,9 +62,7 @@ def request(project: Project, conversation: Sequence[Utterance]) -> str:
     """The memory related to a conversation, followed by the conversation."""
     memory = [*_overview(project), *_related_topics(project, conversation)]
     limit = _message_limit([len(message.text) for message in conversation])
-    messages = [
-        (message.role.capitalize(), _shortened(message.text, limit)) for message in conversation
-    ]
+    messages = [(role.capitalize(), _shortened(text, limit)) for role, text, _ in conversation]
     parts = ["# Memory", *(_sections(memory) or ["Empty."]), "# Conversation", *_sections(messages)]
     return "\n\n".join([*parts, "# Task", "Give the JSON object for this conversation."])
 

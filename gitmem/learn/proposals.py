@@ -99,15 +99,15 @@ def text_or_empty(draft: Draft, path: str) -> str:
 
 def write(draft: Draft, item: Item) -> None:
     """Add an item, with a trailer for each of its lines, and strike what it replaces."""
-    path, old = path_in(draft, item), replaced(draft, item)
-    old_path, old_line = old or ("", "")
+    path = path_in(draft, item)
+    old_path, old_line = replaced(draft, item) or ("", "")
     added = [item.content]
     if path != names.PROFILE:
         added = _append(draft, path, item)
         _add_cues(draft, path, item)
     if names.PROFILE in (path, old_path):
         _change_profile(draft, item, old_line if old_path == names.PROFILE else "")
-    if old and old_path != names.PROFILE:
+    if old_path and old_path != names.PROFILE:
         _strike(draft, old_path, old_line, item)
     for line in dict.fromkeys(filter(str.strip, added)):
         draft.trailers.append(("Exchange", f"{item.exchange} {disk.key(line)} {path}"))
@@ -151,12 +151,8 @@ def _passages(row: str) -> list[str]:
 
 
 def _clauses(line: str) -> list[str]:
-    return [
-        part
-        for passage in phrases.statements(line)
-        for part in re.split(r"；|;\s", passage)
-        if part
-    ]
+    sentences = phrases.statements(line)
+    return [part for sentence in sentences for part in re.split(r"；|;\s", sentence) if part]
 
 
 def _append(draft: Draft, path: str, item: Item) -> list[str]:
@@ -210,16 +206,10 @@ def _strike(draft: Draft, path: str, line: str, item: Item) -> None:
     topics.put_topic(draft, path, struck)
     pointer = pointers.parse_line(pointers.line_of(draft.read(names.INDEX), path) or "")
     outdated = likeness.gist(old).bag - likeness.gist(f"{item.content}\n{rest}").bag
-
-    def current(*texts: str) -> str:
-        return next(
-            (passage for passage in texts if passage and not outdated & likeness.gist(passage).bag),
-            "",
-        )
-
     if pointer:
         own = item.summary if path == path_in(draft, item) else ""
-        summary = current(pointer.summary, own, topic.summary(struck))
+        candidates = filter(None, (pointer.summary, own, topic.summary(struck)))
+        summary = next((each for each in candidates if not outdated & likeness.gist(each).bag), "")
         numbered = outdated.intersection(likeness.gist(pointer.title).numbers)
         title = names.topic_name(path) if numbered else pointer.title
         if (title, summary) != (pointer.title, pointer.summary):

@@ -1,13 +1,13 @@
 """Checks that a quote which the model gives really appears in a message."""
 
 import re
-import unicodedata
 
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA, Indel
 
 from gitmem.language import likeness, wording
 from gitmem.language.terms import is_cjk
+from gitmem.learn import facts
 
 _MIN_WORDS = 3
 _MIN_SCORE = 88
@@ -18,7 +18,7 @@ _DENIALS = (" not", " never", " 不", " 不 要", " 禁 止")
 
 
 def is_trivial(quote: str, message: str = "") -> bool:
-    """Whether so little is quoted that it could support anything. A whole `message` is enough."""
+    """Whether the quote is too short to be evidence. Quoting the whole `message` is enough."""
     terms = likeness.gist(quote).terms
     if not terms or _flat(quote) == _flat(message):
         return not terms and _length(quote) <= _MIN_WORDS
@@ -28,12 +28,10 @@ def is_trivial(quote: str, message: str = "") -> bool:
 def is_in(quote: str, message: str) -> bool:
     """Whether the message has the quote. Typos may differ, but not numbers, names or negations."""
     flat = _flat(message)
-    pieces = [piece for piece in re.split(r"\.{3,}|…+", quote) if _flat(piece)]
+    pieces = list(filter(None, map(_flat, re.split(r"\.{3,}|…+", quote))))
     if _has_exactly(flat, _flat(quote)):
         return True
-    return bool(pieces) and all(
-        _has_exactly(flat, _flat(p)) or _has_loosely(_flat(p), flat) for p in pieces
-    )
+    return bool(pieces) and all(_has_exactly(flat, p) or _has_loosely(flat, p) for p in pieces)
 
 
 def is_denied(quote: str, message: str) -> bool:
@@ -48,7 +46,7 @@ def _has_exactly(flat: str, wanted: str) -> bool:
     return bool(wanted) and f" {wanted} " in f" {flat} "
 
 
-def _has_loosely(wanted: str, flat: str) -> bool:
+def _has_loosely(flat: str, wanted: str) -> bool:
     # partial_ratio looks for the shorter text in the longer, whichever that is.
     if len(wanted) > min(_MAX_LOOSE_CHARS, len(flat) * 1.1):
         return False
@@ -80,7 +78,7 @@ def _is_misspelled(word: str, passage: list[str]) -> bool:
 
 def _flat(text: str) -> str:
     """Lower-case words and Chinese characters, with one space between them."""
-    plain = unicodedata.normalize("NFKC", text).casefold().replace("’", "'").replace("n't", " not")
+    plain = facts.folded(text).replace("’", "'").replace("n't", " not")
     return " ".join(re.findall(r"[\u2e80-\U0010ffff](?<=\w)|[^\W_\u2e80-\U0010ffff]+", plain))
 
 

@@ -43,7 +43,7 @@ class Withdrawal:
 
 
 class Withdrawn:
-    """What was taken back in these roots. History is read when it is first asked."""
+    """What was taken back in these roots. History is read on the first call of `find`."""
 
     def __init__(self, roots: Sequence[Root]) -> None:
         self._roots = [root for root in roots if root.head()]

@@ -16,6 +16,7 @@ _MARKED_CHARS = 2000
 _WORD = re.compile(r"[A-Za-z0-9_]+|.", re.DOTALL)
 
 Parts = list[tuple[str, bool]]  # a line's pieces, and whether each is a changed one
+_Step = tuple[list[str], list[str], list[str]]  # the shared, removed and added lines
 
 
 class Row(NamedTuple):
@@ -25,7 +26,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Readable:
-    """`added` and `removed` count all lines, also where the rows are `cut` short."""
+    """`added` and `removed` count every changed line, even if the rows were `cut` short."""
 
     rows: list[Row]
     added: int
@@ -33,17 +34,11 @@ class Readable:
     cut: bool
 
 
-class _Step(NamedTuple):
-    same: list[str]
-    removed: list[str]
-    added: list[str]
-
-
 def readable(diff: Diff, limit: int) -> Readable:
     """At most `limit` rows of a diff."""
     steps = list(_steps(text.lines(diff.before or ""), text.lines(diff.after or "")))
     rows = list(islice(_rows(steps), limit + 1))
-    added, removed = sum(len(s.added) for s in steps), sum(len(s.removed) for s in steps)
+    added, removed = sum(len(new) for _, _, new in steps), sum(len(old) for _, old, _ in steps)
     return Readable(rows[:limit], added, removed, len(rows) > limit)
 
 
@@ -51,38 +46,34 @@ def _steps(old: list[str], new: list[str]) -> Iterator[_Step]:
     """Each run of shared lines, with the change that follows it. The last has no change."""
     done = 0
     for removed, added in alignment.changes(old, new):
-        yield _Step(old[done : removed.start], old[removed], new[added])
+        yield old[done : removed.start], old[removed], new[added]
         done = removed.stop
-    yield _Step(old[done:], [], [])
+    yield old[done:], [], []
 
 
 def _rows(steps: list[_Step]) -> Iterator[Row]:
     for at, (same, removed, added) in enumerate(steps):
         after, before = _CONTEXT if at else 0, _CONTEXT if removed or added else 0
         if len(same) <= after + before:
-            yield from (Row("same", _plain(line)) for line in same)
+            yield from (Row("same", [(line, False)]) for line in same)
         else:
-            yield from (Row("same", _plain(line)) for line in same[:after])
+            yield from (Row("same", [(line, False)]) for line in same[:after])
             if after and before:
                 yield Row("gap", [])
-            yield from (Row("same", _plain(line)) for line in same[len(same) - before :])
+            yield from (Row("same", [(line, False)]) for line in same[len(same) - before :])
         for line, other in zip_longest(removed, added[: len(removed)], fillvalue=""):
             yield Row("removed", _marked(line, other))
         for line, other in zip_longest(added, removed[: len(added)], fillvalue=""):
             yield Row("added", _marked(line, other))
 
 
-def _plain(line: str) -> Parts:
-    return [(line, False)]
-
-
 def _marked(line: str, other: str) -> Parts:
     """The line, with the words that `other` lacks marked, unless the two have little in common."""
     if not other or max(len(line), len(other)) > _MARKED_CHARS:
-        return _plain(line)
+        return [(line, False)]
     words, others = _WORD.findall(line), _WORD.findall(other)
     if Indel.normalized_similarity(words, others) < 0.6:
-        return _plain(line)
+        return [(line, False)]
     parts: Parts = []
     for same, removed, _ in _steps(words, others):
         shared, changed = "".join(same), "".join(removed)

@@ -1,4 +1,4 @@
-"""Who may use the page: only a browser on this machine that has come with the token.
+"""Who may use the page: only a browser on this machine that presented the token.
 
 A browser sends the cookies of 127.0.0.1 to every port, another user's server included. So the
 pages are served under a random folder, and the cookie is for that folder alone.

@@ -1,4 +1,4 @@
-"""Filling the templates. Every value is escaped, but for what `markdown` has made safe."""
+"""Filling the templates. Every value is escaped, except the safe HTML from `markdown`."""
 
 import re
 from collections.abc import Sequence
@@ -20,10 +20,9 @@ def _size(count: int) -> str:
 
 def _as_typed(matched: Sequence[str], prompt: str) -> list[str]:
     """The prompt's own words for the stems that the index matched."""
-    words = {
-        stems[0]: word for word in re.findall(r"\w+", prompt) if len(stems := terms(word)) == 1
-    }
-    return [words.get(term, term) for term in matched]
+    words = re.findall(r"\w+", prompt)
+    by_stem = {stems[0]: word for word in words if len(stems := terms(word)) == 1}
+    return [by_stem.get(term, term) for term in matched]
 
 
 _templates = Environment(

@@ -38,7 +38,7 @@ class Page:
 
 
 def routes(pages: Iterable[Page], first: Project) -> list[Route]:
-    """The pages, opening on the project `first`."""
+    """A route for each page. `first` is the project shown when the address names none."""
     named = {page.name: page for page in pages}
     notices: dict[str, Done] = {}
 

@@ -23,7 +23,7 @@ _STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/sv
 
 
 class Server:
-    """Listens from the moment it is made, so that its `url` works as soon as it is printed."""
+    """Listens as soon as it is constructed, so that its `url` works as soon as it is printed."""
 
     def __init__(self, project: Project, port: int = 0) -> None:
         try:

@@ -56,7 +56,7 @@ class Visit:
         self.language = language.of(request)
         self.say = self.language.say
         self.project = first
-        self.errors: dict[str, GitmemError] = {}  # by the form that they belong beside
+        self.errors: dict[str, GitmemError] = {}  # by the name of the form that shows them
         self.done: Done | None = None
         self._first = first
 
@@ -119,7 +119,7 @@ class Visit:
         return {name for name, value in self.request.query_params.items() if value.strip()}
 
     def period(self) -> tuple[float | None, float | None]:
-        """The filter's two dates. Raises InvalidInput for a period that cannot be meant."""
+        """The filter's two dates. Raises InvalidInput if one is invalid or they are reversed."""
         since, until = (self.param(name).strip() or None for name in ("since", "until"))
         first, last = times.start(since), times.end(until)
         if first is not None and last is not None and first > last:

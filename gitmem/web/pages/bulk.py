@@ -42,10 +42,8 @@ def import_(visit: Visit) -> Done:
     message = visit.say(
         "Imported {n} entr[y|ies]; {left} left out.", n=result.added, left=len(result.skipped)
     )
-    remarks = [
-        f"{item}: {visit.language.translate_message(reason)}"
-        for item, reason in result.skipped[:_SKIPPED_SHOWN]
-    ]
+    translate = visit.language.translate_message
+    remarks = [f"{item}: {translate(reason)}" for item, reason in result.skipped[:_SKIPPED_SHOWN]]
     if not result.added:
         raise InvalidInput(message, " ".join(f"{remark}." for remark in remarks))
     return Done(message, visit.url("conversations"), result.change, remarks)
@@ -66,7 +64,7 @@ def duplicates(visit: Visit) -> Response:
 
 
 def dedupe(visit: Visit) -> Done:
-    """Only what was shown and left ticked is taken out."""
+    """Delete only the duplicates that were shown and are still ticked."""
     try:
         given = [json.loads(value) for value in visit.ticked("chosen")]
         plan = [Step(**{**fields, "paths": tuple(fields["paths"])}) for fields in given]
@@ -91,7 +89,7 @@ def clear(visit: Visit) -> Done:
 
 
 def _file_name(given: str) -> str:
-    """The upload's name, which tells its kind and goes into the commit, made harmless as a path."""
+    """A safe file name for an upload. Its ending picks the reader, and the commit names it."""
     return "".join(c if c.isalnum() or c in ".-_" else "_" for c in given[-60:]).strip(".") or "_"
 
 

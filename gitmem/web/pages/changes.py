@@ -1,4 +1,4 @@
-"""One commit as the pages show it, with its diff and its sources; and taking it back."""
+"""The pages that show one commit, with its diff and sources, and revert it."""
 
 from dataclasses import dataclass
 

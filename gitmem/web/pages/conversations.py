@@ -7,14 +7,13 @@ from dataclasses import replace
 from starlette.responses import Response
 
 from gitmem.errors import GitmemError, InvalidInput
+from gitmem.formats.conversation import PARTS
 from gitmem.home.project import Project
 from gitmem.search.hits import Hit
 from gitmem.store.history.changes import Change
 from gitmem.web.rendering import render
 from gitmem.web.routing import Page
 from gitmem.web.visit import Done, Visit
-
-_PARTS = ("question", "answer", "annotation")
 
 
 def scope_of(visit: Visit) -> str | None:
@@ -37,7 +36,7 @@ def conversations(visit: Visit) -> Response:
 
 
 def delete(visit: Visit) -> Done:
-    """The row whose button was pressed, else the ticked ones. Each is `project key:id`."""
+    """Delete the row whose button was pressed, or else the ticked rows. A row is `project:id`."""
     chosen: dict[str, list[str]] = {}
     for value in visit.ticked("only") or visit.ticked("chosen"):
         key, _, exchange = value.partition(":")
@@ -48,14 +47,13 @@ def delete(visit: Visit) -> Done:
     for project, ids in projects.items():
         change = visit.memory_of(project).forget_exchanges(ids)
     done = deleted(visit, sum(map(len, chosen.values())), visit.here(), change)
-    # One revert takes back one project's commit, so several have no Undo.
+    # Undo reverts one commit, so it is not offered when several projects changed.
     return replace(done, change=Change()) if len(projects) > 1 else replace(done, project=project)
 
 
 def deleted(visit: Visit, count: int, then: str, change: Change) -> Done:
-    return Done(
-        visit.say("Deleted {n} entr[y|ies]. History keeps [it|them].", n=count), then, change
-    )
+    message = visit.say("Deleted {n} entr[y|ies]. History keeps [it|them].", n=count)
+    return Done(message, then, change)
 
 
 def exchange(visit: Visit) -> Response:
@@ -79,9 +77,9 @@ def correct(visit: Visit) -> Done:
     if hit.version != visit.field("base"):
         raise visit.edit_conflict()
     # Pass only the edited parts, so that the others keep their line ends.
-    now = {part: getattr(hit, part).replace("\r\n", "\n") for part in _PARTS}
-    entered = {part: visit.field(part, now[part]) for part in _PARTS}
-    change = visit.memory.correct(hit.id, **{p: entered[p] for p in _PARTS if entered[p] != now[p]})
+    now = {part: getattr(hit, part).replace("\r\n", "\n") for part in PARTS}
+    entered = {part: visit.field(part, now[part]) for part in PARTS}
+    change = visit.memory.correct(hit.id, **{p: entered[p] for p in PARTS if entered[p] != now[p]})
     return visit.saved(change, visit.here(edit=""))
 
 
@@ -115,7 +113,7 @@ def titles(visit: Visit) -> Response:
 def _total(visit: Visit, projects: Iterable[Project]) -> int:
     total = 0
     for project in projects:
-        with suppress(GitmemError):  # it has no archive that can be used, and none is listed
+        with suppress(GitmemError):  # the listing also skips an archive that cannot be read
             total += visit.memory_of(project).counts("archive").exchanges
     return total
 

@@ -75,7 +75,7 @@ def editor(visit: Visit) -> Response:
     scope, name = scope_of(visit), visit.param("name")
     now = _text(visit, name, scope) if name else None
     if name and now is None and not visit.form:
-        visit.memory.read(name, scope)  # says why there is nothing to edit
+        visit.memory.read(name, scope)  # raises the error that explains why
     rest, cues = topic.split_list(now or "", "cues")
     entered, base, listed = visit.field("text", rest), names.blob_id(rest), "\n".join(cues)
     overlaps = bool(name) and visit.has_conflict("save")

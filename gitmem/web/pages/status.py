@@ -40,7 +40,7 @@ class Switch(NamedTuple):
 
 
 class Known(NamedTuple):
-    """A project in the list of all."""
+    """A row in the table of known projects."""
 
     project: Project
     enabled: bool = False
@@ -81,9 +81,8 @@ def switch(visit: Visit) -> Done:
 def sync(visit: Visit) -> Done:
     synced = visit.memory.sync()
     received, sent = sum(each.received for each in synced), sum(each.sent for each in synced)
-    remarks = [
-        visit.language.translate_message(warning) for each in synced for warning in each.warnings
-    ]
+    warnings = (warning for each in synced for warning in each.warnings)
+    remarks = list(map(visit.language.translate_message, warnings))
     if copies := sum(len(each.conflicts) for each in synced):
         remarks.append(visit.say("{n} conflict cop[y|ies] to resolve.", n=copies))
     message = visit.say("Synced: {received} in, {sent} out.", received=received, sent=sent)

@@ -58,7 +58,7 @@ def timeline(visit: Visit) -> Response:
 
 
 def _similar(visit: Visit) -> list[str]:
-    """Other topics that the filter may mean: it takes a name, and listings show titles."""
+    """Topics to suggest, since the filter takes a name and the user may have typed a title."""
     asked = visit.param("topic").strip()
     hits = visit.memory.search(asked, "both", _SIMILAR) if asked else []
     return list(dict.fromkeys(hit.id for hit in hits if hit.kind == "topic" and hit.id != asked))
@@ -67,7 +67,7 @@ def _similar(visit: Visit) -> list[str]:
 def _paths(visit: Visit, commit: Commit) -> list[str]:
     asked = names.topic_name(visit.param("topic").strip())
     named = [path for path in commit.paths if names.topic_name(path) == asked] if asked else []
-    # An extraction is there to be reviewed whole.
+    # Show every file of an extraction, so that the user can review it.
     return named or changes.own_paths(commit)[: None if commit.op == "extract" else _FILES_SHOWN]
 
 
