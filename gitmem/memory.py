@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from gitmem.archive import exchanges
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, names, profile, times
 from gitmem.formats.conversation import Conversation
@@ -25,7 +26,7 @@ from gitmem.search.hits import Hit
 from gitmem.store.history import message, reading, timeline
 from gitmem.store.history.cache import Commit, History
 from gitmem.store.history.changes import Change, Diff
-from gitmem.store.write import bullets, revert, topics, worktree
+from gitmem.store.write import bullets, conflicts, revert, topics, worktree
 
 if TYPE_CHECKING:
     from gitmem.importers.importing import Imported
@@ -59,7 +60,7 @@ class Memory:
     """A project's memory and the user's global one. Times are Unix seconds.
 
     `harness`, `session` and `model` are named in the commits; `settings` override `config.toml`.
-    Where a method that finds a topic is given no scope, the project's comes before the global.
+    Without a scope, a topic is looked for in the project first, then in global memory.
     """
 
     def __init__(
@@ -78,8 +79,6 @@ class Memory:
     def read(self, topic: str, scope: str | None = None, *, at: When | None = None) -> str:
         """A topic's text, now or at a revision or date. `MEMORY` is the index."""
         if exchange := _exchange_named(topic, scope):
-            from gitmem.archive import exchanges
-
             return exchanges.text(self.project, exchange, at)
         roots = self._notes(scope)
         return reading.read(
@@ -140,7 +139,7 @@ class Memory:
     ) -> List[Commit]:
         """Commits, newest first: global and project in one timeline, the archive's on request."""
         _check_limit(limit)
-        ops = [each.lower() for each in _as_many(op or ())]
+        ops = [each.lower() for each in _as_list(op or ())]
         if unknown := set(ops) - set(message.OPS):
             raise InvalidInput(
                 f"{unknown.pop()!r} is not an operation.", f"Use {', '.join(message.OPS)}."
@@ -215,8 +214,6 @@ class Memory:
 
     def exchange(self, exchange_id: str) -> Hit:
         """A past question and its answer."""
-        from gitmem.archive import exchanges
-
         return exchanges.read(self.project, exchange_id.removeprefix(_EXCHANGE))
 
     def exchanges(
@@ -231,14 +228,14 @@ class Memory:
     ) -> List[Hit]:
         """The project's exchanges, or with scope `all` every project's: newest or best first."""
         roots, first, last = self._archives(scope), times.start(since), times.end(until)
-        reach = None if limit is None else offset + limit
+        end = None if limit is None else offset + limit
         if query and query.strip():
-            reach = reach or sum(index.counts(root).exchanges for root in roots) or 1
-            return find.search(roots, query, limit=reach, since=first, until=last)[offset:]
+            end = end or sum(index.counts(root).exchanges for root in roots) or 1
+            return find.search(roots, query, limit=end, since=first, until=last)[offset:]
         if len(roots) == 1:
             return index.exchanges(roots[0], since=first, until=last, offset=offset, limit=limit)
-        each = (index.exchanges(root, since=first, until=last, limit=reach) for root in roots)
-        return sorted((hit for hits in each for hit in hits), key=lambda h: -h.time)[offset:reach]
+        each = (index.exchanges(root, since=first, until=last, limit=end) for root in roots)
+        return sorted((hit for hits in each for hit in hits), key=lambda h: -h.time)[offset:end]
 
     def conversation(self, path: str) -> Conversation:
         """One file of the archive, as a hit's `path` names it."""
@@ -262,7 +259,7 @@ class Memory:
         }
 
     def activity(self, bounds: Sequence[float], scope: str | None = None) -> List[int]:
-        """How many commits lie between each moment and the next."""
+        """The number of commits in each interval between consecutive `bounds`."""
         each = [History(root).counts(bounds) for root in self.project.roots(scope or "both")]
         return [sum(counts) for counts in zip(*each, strict=True)]
 
@@ -338,13 +335,13 @@ class Memory:
         lines: str | Sequence[str] | None = None,
         expect: Sequence[str] | None = None,
     ) -> Change:
-        """Add or remove lines, or with `lines` replace the section, if it still is `expect`."""
+        """Add or remove lines. `lines` replaces the section, unless it differs from `expect`."""
         return bullets.change_profile(
             self._actor,
             section,
-            add=_as_many(add),
-            remove=_as_many(remove),
-            lines=None if lines is None else _as_many(lines),
+            add=_as_list(add),
+            remove=_as_list(remove),
+            lines=None if lines is None else _as_list(lines),
             expect=expect,
         )
 
@@ -398,8 +395,6 @@ class Memory:
     def add_exchange(
         self, question: str, answer: str, *, time: When | None = None, title: str = ""
     ) -> Change:
-        from gitmem.archive import exchanges
-
         return exchanges.add(self._actor, question, answer, times.start(time), title)
 
     def correct(
@@ -411,14 +406,10 @@ class Memory:
         annotation: str | None = None,
     ) -> Change:
         """Change the given parts of an exchange."""
-        from gitmem.archive import exchanges
-
         exchange_id = exchange_id.removeprefix(_EXCHANGE)
         return exchanges.correct(self._actor, exchange_id, question, answer, annotation)
 
     def forget_exchanges(self, exchange_ids: Iterable[str], *, dry_run: bool = False) -> Change:
-        from gitmem.archive import exchanges
-
         ids = [each.removeprefix(_EXCHANGE) for each in exchange_ids]
         return exchanges.forget(self._actor, ids, dry_run=dry_run)
 
@@ -482,8 +473,6 @@ class Memory:
         self, topic: str, scope: str | None = None, *, keep: str = "both", dry_run: bool = False
     ) -> Change:
         """Settle a topic's conflict copies: keep `current`, `copy` or `both`."""
-        from gitmem.store.write import conflicts
-
         root = conflicts.holder(self.project.roots(scope), topic)
         return conflicts.resolve(self._actor, root, topic, keep, dry_run=dry_run)
 
@@ -570,5 +559,5 @@ def _check_limit(limit: int | None) -> None:
         raise InvalidInput("The limit is below 1.", "Ask for at least one result.")
 
 
-def _as_many(given: str | Sequence[str]) -> Sequence[str]:
+def _as_list(given: str | Sequence[str]) -> Sequence[str]:
     return [given] if isinstance(given, str) else given

@@ -51,8 +51,8 @@ def changes(
                 changed["llm.provider"] = ""  # so that a "no" is not asked about again
                 extraction = _agrees(_EXTRACTION, "Use the harness's model for that?") or None
             if classifier is None and "classifier" in uses:
-                lenders = registry.model_lenders("classifier")
-                classifier = _agrees(_CLASSIFIER, f"Use {lenders}'s model for each prompt?") or None
+                titles = registry.with_own_model("classifier")
+                classifier = _agrees(_CLASSIFIER, f"Use {titles}'s model for each prompt?") or None
         if project_roots is None and "project_roots" not in already_set:
             question = "Keep new projects' memory in the home (recommended)?"
             project_roots = "home" if _agrees(_ROOTS, question, default=True) else "project"
@@ -73,7 +73,7 @@ def changes(
 
 
 def summary(project: Project, changed: dict[str, settings.Value]) -> Iterator[str]:
-    """What is recorded and what is sent, with `made` applied."""
+    """What is recorded and what is sent, once the `changed` settings apply."""
     now = defaults(project, changed)
     if not now.enabled:
         yield "Memory is off in each project until you run `gitmem enable` there."
@@ -100,8 +100,8 @@ def summary(project: Project, changed: dict[str, settings.Value]) -> Iterator[st
         yield _CLASSIFIER
     if now.llm_provider == "harness":
         yield (
-            f"Extraction can use the model of {registry.model_lenders('extraction')}. "
-            f"Prompt classification can use only that of {registry.model_lenders('classifier')}."
+            f"Extraction can use the model of {registry.with_own_model('extraction')}. "
+            f"Prompt classification can use only that of {registry.with_own_model('classifier')}."
         )
 
 

@@ -73,8 +73,8 @@ def _extracted(result: "Extraction", dry_run: bool) -> Iterator[str]:
     if not result.model:
         waiting = counted(result.waiting, "turn")
         yield f"No model is set, so nothing was extracted; {waiting} waiting."
-        lenders = registry.model_lenders("extraction")
-        yield f"`gitmem config llm.provider harness` lets the model of {lenders} do it."
+        titles = registry.with_own_model("extraction")
+        yield f"`gitmem config llm.provider harness` lets the model of {titles} do it."
         return
     if not result.turns:
         yield "There are no new turns to read."
@@ -102,16 +102,15 @@ def dedupe(scope: str | None, dry_run: bool, yes: bool) -> None:
     """Join duplicates and mend pointers, after showing the plan."""
     store = memory()
     result = store.dedupe(scope, dry_run=dry_run or not yes)
-    if dry_run or yes or not result.plan:
-        output.show(result, _tidied(result, _plan(result.plan)))
-    else:
-        output.confirm("Apply this plan?", result, _plan(result.plan))
-        result = store.dedupe(scope, plan=result.plan)
-        output.show(result, _tidied(result, iter(())))
+    plan = list(_plan(result.plan))
+    if plan and not (dry_run or yes):
+        output.confirm("Apply this plan?", result, plan)
+        result, plan = store.dedupe(scope, plan=result.plan), []
+    output.show(result, _dedupe_lines(result, plan))
     output.warn(result.change)
 
 
-def _tidied(result: "Dedupe", plan: Iterator[str]) -> Iterator[str]:
+def _dedupe_lines(result: "Dedupe", plan: list[str]) -> Iterator[str]:
     if not result.plan:
         yield "There are no duplicates, and no pointer needs mending."
         return

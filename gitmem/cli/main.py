@@ -20,8 +20,7 @@ SECTIONS = {
     "Set-up": {
         "demo": "demo",
         "setup": "install uninstall doctor mcp",
-        "roots": "path relocate",
-        "state": "status config enable disable flush hook",
+        "state": "path relocate status config enable disable flush hook",
         "web": "web",
     },
 }

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from gitmem.memory import Memory
 
 F = TypeVar("F", bound=Callable[..., Any])
+PLACES = click.Choice(("home", "project"), case_sensitive=False)
 
 
 def command(*examples: str, name: str | None = None, **more: Any) -> Callable[[F], click.Command]:
@@ -66,7 +67,7 @@ def no_option(context: click.Context, _: click.Parameter, value: str | None) -> 
 
 
 def among(words: Iterable[str]) -> Callable[[click.Context, click.Parameter, str], list[str]]:
-    """Shell completion for a value that may be spelled in other ways too."""
+    """Shell completion for a value that, unlike a click.Choice, also accepts other spellings."""
     return lambda context, parameter, start: [word for word in words if word.startswith(start)]
 
 

@@ -9,7 +9,6 @@ import click
 
 from gitmem.cli import consent, options, output
 from gitmem.cli.options import command, memory
-from gitmem.cli.roots import PLACES
 from gitmem.errors import GitmemError, NotFound
 from gitmem.formats.redact import redact
 from gitmem.formats.text import decode_lenient
@@ -51,7 +50,7 @@ _harnesses = click.argument(
 )
 @click.option(
     "--project-roots",
-    type=PLACES,
+    type=options.PLACES,
     help="Where projects' new memory goes: gitmem's home (recommended), or each project's .dsh.",
 )
 def install(
@@ -63,13 +62,12 @@ def install(
     if not names:
         raise NotFound("No harness was found.", f"Name one: {', '.join(registry.NAMES)}.")
     plans, refused = _plans(names, lambda installer: installer.install(home))
-    # Save the settings before installing hooks, so that no hook records what was declined.
-    ask = not (dry_run or output.wants_json())
-    changed = {}
+    changed, notes = {}, []
     if plans:
+        ask = not (dry_run or output.wants_json())
         changed = consent.changes(project, plans, ask=ask, project_roots=project_roots, **flags)
-    notes = []
     if plans and not dry_run:
+        # Save the settings before installing hooks, so that no hook records what was declined.
         for key, value in changed.items():
             store.configure(key, value)
         try:
@@ -81,7 +79,7 @@ def install(
         notes += consent.summary(project, changed)
     if not dry_run and any(each.changes for each in plans.values()):
         notes.append("Restart the harness to begin. `gitmem doctor` checks the set-up.")
-    _finish(plans, refused, dry_run, "already set up", notes, {"settings": changed, "notes": notes})
+    _report(plans, refused, dry_run, "already set up", notes, {"settings": changed, "notes": notes})
 
 
 @command("uninstall", "uninstall codex")
@@ -96,7 +94,7 @@ def uninstall(harnesses: tuple[str, ...], dry_run: bool) -> None:
     kept = [root.dir for root in project.roots("all") if os.path.isdir(root.dir)]
     kept += filter(os.path.isdir, [project.home.state()])
     notes = ["Memory and settings stay where they are:", *(f"  {path}" for path in kept)]
-    _finish(plans, refused, dry_run, "not installed", notes if kept else [], {"kept": kept})
+    _report(plans, refused, dry_run, "not installed", notes if kept else [], {"kept": kept})
 
 
 @command("doctor", "doctor --fix")
@@ -106,10 +104,10 @@ def doctor(fix: bool) -> None:
     from gitmem.harness.doctor.checks import examine, mend
 
     project = memory().project
-    gone, findings = mend(project) if fix else ([], examine(project))
+    cleared, findings = mend(project) if fix else ([], examine(project))
     problems = sum(bool(finding.mend) for finding in findings)
-    result = {"findings": list(map(_plain, findings)), "cleared": list(map(_plain, gone))}
-    output.show({"ok": not problems, **result}, _diagnosis(gone, findings))
+    result = {"findings": list(map(_as_json, findings)), "cleared": list(map(_as_json, cleared))}
+    output.show({"ok": not problems, **result}, _diagnosis(cleared, findings))
     if problems:
         raise click.exceptions.Exit(1)
 
@@ -145,7 +143,7 @@ def _apply(plans: dict[str, Plan], refused: dict[str, str]) -> None:
             refused[name] = str(error)
 
 
-def _finish(
+def _report(
     plans: dict[str, Plan],
     refused: dict[str, str],
     dry_run: bool,
@@ -182,12 +180,12 @@ def _diff(name: str, edit: Edit) -> list[str]:
     return list(output.report().diffs([Diff(name, edit.path.name, old, new)]))[3:]
 
 
-def _plain(finding: Finding) -> dict[str, str]:
+def _as_json(finding: Finding) -> dict[str, str]:
     return {"subject": finding.subject, "detail": finding.detail, "mend": finding.mend}
 
 
-def _diagnosis(gone: list[Finding], findings: list[Finding]) -> Iterator[str]:
-    for finding in gone:
+def _diagnosis(cleared: list[Finding], findings: list[Finding]) -> Iterator[str]:
+    for finding in cleared:
         yield f"{output.style('cleared', 'cyan')}  {finding.subject}: {finding.detail}"
     for finding in findings:
         mark = output.style("problem", "red") if finding.mend else output.style("ok     ", "green")

@@ -1,18 +1,50 @@
-"""Commands for gitmem's own state: status, settings, switches and queued work."""
+"""Commands for gitmem's own state: where it is kept, status, settings and queued work."""
 
 import json
-from collections.abc import Iterable
 
 import click
 
 from gitmem.cli import consent, options, output
 from gitmem.cli.options import command, memory
+from gitmem.errors import GitmemError
 from gitmem.formats.text import counted
 from gitmem.home.config import key_for
 from gitmem.home.project import DISABLE_VARIABLE, is_disabled_by_environment
 from gitmem.home.settings import KEYS, Value
 
 _LEVELS = ("global", "project")
+
+
+@command("path", "path --scope archive")
+@options.scope("Default: project.")
+def path(scope: str | None) -> None:
+    """Print a root's folder, whether or not it exists yet."""
+    folder = memory().path(scope or "project")
+    output.show({"scope": scope or "project", "path": folder}, [folder])
+
+
+@command("relocate", "relocate --all", "relocate --to project")
+@click.option("--to", type=options.PLACES, default="home", help="Default: home.")
+@click.option("--all", "every", is_flag=True, help="Every project that this machine knows.")
+def relocate(to: str, every: bool) -> None:
+    """Move a project's memory to the home, or back into its folder.
+
+    History, switches, remotes and queued work go with it. Sessions may stay open.
+    """
+    store = memory()
+    done = store.relocate(to, all=every)
+    lines = [f"Moved {root.source} to {root.target}." for root in done.moved]
+    if not (lines or done.failed):
+        whose = "Every known project" if every else store.project.dir
+        place = "the home" if to == "home" else "its own folder"
+        lines = [f"Nothing to move. {whose} keeps its memory in {place}."]
+    if store.config()["project_roots"] != to:
+        lines.append(f"`gitmem config project_roots {to}` does the same for new projects.")
+    output.show(done, lines)
+    for warning in done.warnings:
+        output.note(warning)
+    if done.failed:
+        raise GitmemError(" ".join(done.failed))
 
 
 @command("status")
@@ -46,9 +78,8 @@ def config(key: str | None, value: str | None, scope: str | None, unset: bool) -
     values = here = store.config()
     if scope == "global":
         # The llm keys are the same in every project, and `here` has their secrets hidden.
-        defaults: Iterable[tuple[str, Value]]
-        defaults = zip(KEYS, consent.defaults(store.project), strict=True)
-        values = here | {name: each for name, each in defaults if not name.startswith("llm.")}
+        defaults = dict[str, Value](zip(KEYS, consent.defaults(store.project), strict=True))
+        values = here | {name: defaults[name] for name in KEYS if not name.startswith("llm.")}
     if not key:
         lines = (f"{name} = {json.dumps(values[name], ensure_ascii=False)}" for name in values)
         return output.show(values, lines)
@@ -64,7 +95,7 @@ def config(key: str | None, value: str | None, scope: str | None, unset: bool) -
 
 def _switch(on: bool, scope: str | None) -> None:
     store = memory()
-    (store.enable if on else store.disable)(scope or "project")
+    store.configure("enabled", on, scope or "project")
     here = store.project.settings.enabled
     lines = [f"Memory is {'on' if here else 'off'} for {store.project.dir}."]
     if on and is_disabled_by_environment():

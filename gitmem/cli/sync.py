@@ -78,9 +78,9 @@ def _unclaimed_lines(unclaimed: Sequence["Unclaimed"]) -> Iterator[str]:
     if by_origin := [each for each in unclaimed if not each.needs_claim]:
         yield "On the remote, for projects not yet synced here. A clone finds its own:"
         yield from (f"  {each.branch}" for each in by_origin)
-    if by_hand := [each for each in unclaimed if each.needs_claim]:
+    if needing_claim := [each for each in unclaimed if each.needs_claim]:
         yield "On the remote and unclaimed here. To claim one, run its command in its folder:"
-    for each in by_hand:
+    for each in needing_claim:
         changed = f"changed {output.report().when(each.time)}" if each.time else ""
         details = "; ".join(filter(None, [listing(each.topics, 5), changed]))
         yield f"  {each.command}" + (output.style(f"  # {details}", "dim") if details else "")

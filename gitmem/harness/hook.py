@@ -28,7 +28,7 @@ _NESTED = "GITMEM_NESTED"  # as in llm.model, which is too slow for a hook to im
 _PART = "hook"
 _CLEARED = "cleared"  # a pseudo-session whose state names the session that /clear last ended
 _COMPACTED_SHARE = 0.7  # a used context below this share of its last size means compaction
-# Giving up at a prompt costs some context, but at a turn's end it would lose the turn.
+# A timeout at a prompt only loses some context, but one at a turn's end loses the turn.
 _TURN_END_SECONDS = 5.0
 
 
@@ -45,9 +45,6 @@ class _Deadline:
     @property
     def at(self) -> float:
         return self._started + self.seconds
-
-    def extend_to(self, seconds: float) -> None:
-        self.seconds = max(self.seconds, seconds)
 
     def disarm(self) -> None:
         """Called before the output is written, so that it is never cut short."""
@@ -148,6 +145,8 @@ class _Hook:
     def run(self) -> Payload:
         project = self._session.project
         self._deadline.seconds = project.settings.hook_timeout_ms / 1000
+        if self._event.step in ("answer", "end"):
+            self._deadline.seconds = max(self._deadline.seconds, _TURN_END_SECONDS)
         keep_parsed(project.home.config_path)
         keep_parsed(project.settings_path)
         output: Payload = getattr(self, f"_on_{self._event.step}")()
@@ -181,7 +180,6 @@ class _Hook:
 
     def _on_answer(self) -> Payload:
         event = self._event
-        self._deadline.extend_to(_TURN_END_SECONDS)
         if event.window_size:
             _save(self._session, window=event.window_size)
         events.end_turn(
@@ -197,7 +195,6 @@ class _Hook:
 
     def _on_end(self) -> Payload:
         session = self._session
-        self._deadline.extend_to(_TURN_END_SECONDS)
         if self._event.cause == "clear":
             _save(session._replace(id=_CLEARED), id=session.id)
         events.end_session(session)

@@ -26,8 +26,8 @@ def adapters() -> list[Adapter]:
     return [adapter(name) for name in NAMES]
 
 
-def model_lenders(use: str) -> str:
-    """The harnesses whose own model can serve `use`, as a phrase for messages."""
+def with_own_model(use: str) -> str:
+    """The harnesses whose own model can be used for `use`, as "A or B"."""
     return " or ".join(each.title for each in adapters() if use in each.model_uses)
 
 

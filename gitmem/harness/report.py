@@ -14,6 +14,7 @@ from gitmem.recall.outcome import Recall
 from gitmem.search.hits import Hit
 from gitmem.store.history.cache import Commit
 from gitmem.store.history.changes import Change, Diff
+from gitmem.store.write.transaction import listing
 
 if TYPE_CHECKING:
     from gitmem.status import RootStatus, Status
@@ -93,7 +94,6 @@ class Report:
         yield from change.warnings
 
     def outcome(self, change: Change) -> list[str]:
-        """A change and its cautions."""
         return [*self.change(change), *self.cautions(change)]
 
     def hits(self, hits: Iterable[Hit], project: str = "") -> Lines:
@@ -194,8 +194,7 @@ class Report:
         else:
             yield self.style("  not synced", "dim")
         if root.edited:
-            more = f" and {len(root.edited) - 20} more" if len(root.edited) > 20 else ""
-            yield f"  not committed until the next write: {', '.join(root.edited[:20])}{more}"
+            yield f"  not committed until the next write: {listing(root.edited, 20)}"
         for copy in root.conflicts:
             yield self.style(f"  conflict copy {copy}; `gitmem resolve` settles it", "yellow")
         yield from (self.style(f"  {problem}", "red") for problem in root.problems)

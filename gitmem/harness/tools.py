@@ -1,4 +1,4 @@
-"""The agent's tools, defined once for every harness. Purging, remotes and models are not here."""
+"""The agent's tools, defined once for every harness. None can purge or set a remote or model."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping
@@ -42,11 +42,9 @@ class Tool(NamedTuple):
 
 def call(memory: Memory, name: str, arguments: Mapping[str, Any]) -> str:
     """Run a tool and return its result as text. The arguments are validated here."""
-    tool = next((tool for tool in TOOLS if tool.name == name), None)
-    if tool is None:
-        raise InvalidInput(
-            f"There is no tool {name!r}.", f"Use {', '.join(t.name for t in TOOLS)}."
-        )
+    by_name = {tool.name: tool for tool in TOOLS}
+    if not (tool := by_name.get(name)):
+        raise InvalidInput(f"There is no tool {name!r}.", f"Use {', '.join(by_name)}.")
     checked = _checked(tool, arguments)
     if name != "memory_admin" and not memory.project.settings.enabled:
         raise InvalidInput(
@@ -86,7 +84,7 @@ def _checked(tool: Tool, arguments: Mapping[str, Any]) -> Arguments:
 
 
 def _coerce(value: Any, kind: str) -> Any:
-    """Accept a number, boolean or list in quotes, and one item for a list: models send these."""
+    """Models send numbers, booleans and lists as strings, and a single item for a list."""
     if kind != "string" and isinstance(value, str):
         with suppress(ValueError):
             if type(parsed := json.loads(value)) is _TYPES[kind]:
@@ -184,21 +182,21 @@ def _profile(memory: Memory, args: Arguments) -> list[str]:
     if args.get("action", "update" if edits else "read") == "update":
         if not edits:
             raise InvalidInput("The update is empty.", "Give `add`, `remove` or `lines`.")
-        if "lines" in edits and _shown_profile(memory).sections != memory.profile().sections:
+        if "lines" in edits and _visible_profile(memory).sections != memory.profile().sections:
             raise InvalidInput(
                 "The profile holds <private> text, which you are not shown and could overwrite.",
                 "Use `add` and `remove`.",
             )
         lines = _report.outcome(memory.update_profile(args.get("section"), **edits))
-    return [*lines, *_report.profile(_shown_profile(memory))]
+    return [*lines, *_report.profile(_visible_profile(memory))]
 
 
-def _shown_profile(memory: Memory) -> profile.Profile:
+def _visible_profile(memory: Memory) -> profile.Profile:
     project = memory.project
     return profile.parse(sources.read(project, project.root("global"), names.PROFILE))
 
 
-def _shown_diff(diff: Diff) -> Diff:
+def _visible_diff(diff: Diff) -> Diff:
     before, after = (side and without_private(side) for side in (diff.before, diff.after))
     return replace(diff, before=before, after=after)
 
@@ -209,7 +207,7 @@ def _history(memory: Memory, args: Arguments) -> list[str]:
         return _report.outcome(memory.revert(_required(args, "rev"), scope=scope))
     if action == "show":
         shown = memory.show(_required(args, "rev"), scope, limit=20)
-        shown = replace(shown, diffs=tuple(map(_shown_diff, shown.diffs)))
+        shown = replace(shown, diffs=tuple(map(_visible_diff, shown.diffs)))
         return [clip("\n".join(_report.shown(shown)), _MAX_SHOWN_CHARS)]
     limit = min(args.get("limit", 20), 200)
     commits = memory.log(args.get("topic"), scope, op=args.get("op"), limit=limit)
@@ -247,9 +245,7 @@ def _schema(*required: str, **properties: dict[str, Any]) -> dict[str, Any]:
 
 
 def _text(description: str, *choices: str) -> dict[str, Any]:
-    return {"type": "string", "description": description} | (
-        {"enum": list(choices)} if choices else {}
-    )
+    return _scalar("string", description) | ({"enum": list(choices)} if choices else {})
 
 
 def _texts(description: str) -> dict[str, Any]:

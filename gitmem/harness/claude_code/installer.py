@@ -9,7 +9,8 @@ from gitmem.harness.install import trial, wiring
 from gitmem.harness.install.plan import Finding, Plan
 from gitmem.harness.install.wiring import SERVER, JsonFile
 
-_TIMEOUTS = {"SessionStart": 30, "UserPromptSubmit": 30, "Stop": 30, "SessionEnd": 5}
+_IN_SETTINGS = "hooks, tool permission"
+_NO_AUTO_MEMORY = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
 _PERMISSION = f"mcp__{SERVER}"
 
 
@@ -18,9 +19,8 @@ def present() -> bool:
 
 
 def install(home: Path) -> Plan:
-    """Plan the hooks, the server and its permission."""
     settings, servers = _files()
-    wiring.put_hooks(settings, ADAPTER, home, _TIMEOUTS)
+    wiring.put_hooks(settings, ADAPTER, home, timeout=30, at_end=5)
     allowed = settings.ensure("permissions", "allow", empty=[])
     if _PERMISSION not in allowed:
         allowed.append(_PERMISSION)
@@ -28,12 +28,13 @@ def install(home: Path) -> Plan:
     entry = {"type": "stdio", **wiring.server_entry(home), "alwaysLoad": True}
     servers.ensure("mcpServers", SERVER, empty={}).update(entry)
     notes = []
-    if _auto_memory(settings):
+    disabled = settings.get("env", _NO_AUTO_MEMORY) or os.environ.get(_NO_AUTO_MEMORY)
+    if settings.get("autoMemoryEnabled") is not False and disabled not in ("1", "true"):
         notes.append(
             "Claude Code's own auto memory is on and will compete with gitmem. To switch it off, "
             f'set "autoMemoryEnabled": false in {settings.path}; `gitmem import` takes its notes.'
         )
-    return _plan(settings, servers, notes)
+    return Plan([settings.edit(_IN_SETTINGS), servers.edit("MCP server")], notes)
 
 
 def uninstall() -> Plan:
@@ -41,13 +42,13 @@ def uninstall() -> Plan:
     wiring.drop_hooks(settings, ADAPTER)
     settings.drop("permissions", "allow", _PERMISSION)
     servers.drop("mcpServers", SERVER)
-    return _plan(settings, servers, [])
+    return Plan([settings.edit(_IN_SETTINGS), servers.edit("MCP server")])
 
 
 def check(home: Path) -> list[Finding]:
     settings, servers = _files()
     findings = [
-        trial.hooks(ADAPTER, home, settings, _TIMEOUTS, install),
+        trial.hooks(ADAPTER, home, settings, install),
         trial.server(ADAPTER, servers.get("mcpServers", SERVER)),
     ]
     if settings.get("disableAllHooks"):
@@ -61,15 +62,5 @@ def _folder() -> Path:
 
 
 def _files() -> tuple[JsonFile, JsonFile]:
-    beside = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home())
-    return JsonFile(_folder() / "settings.json"), JsonFile(beside / ".claude.json")
-
-
-def _plan(settings: JsonFile, servers: JsonFile, notes: list[str]) -> Plan:
-    return Plan([settings.edit("hooks, tool permission"), servers.edit("MCP server")], notes)
-
-
-def _auto_memory(settings: JsonFile) -> bool:
-    variable = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
-    disabled = settings.get("env", variable) or os.environ.get(variable)
-    return settings.get("autoMemoryEnabled") is not False and disabled not in ("1", "true")
+    servers_folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home())
+    return JsonFile(_folder() / "settings.json"), JsonFile(servers_folder / ".claude.json")

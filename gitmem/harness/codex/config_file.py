@@ -52,7 +52,7 @@ class CodexConfig(TextFile):
         appended = self._draft + gap + tomlkit.dumps({_SERVERS: {SERVER: entry}})
         self._accept(entry, appended, tomlkit.dumps(document))
 
-    def default(self, key: str, value: int) -> object:
+    def set_default(self, key: str, value: int) -> object:
         """A top-level key's value. A missing one is set, and marked for `drop_ours`."""
         if key not in tomllib.loads(self._draft):
             # Insert at the top, but below a schema line, which must stay first.
@@ -61,7 +61,7 @@ class CodexConfig(TextFile):
         return tomllib.loads(self._draft)[key]
 
     def drop_ours(self) -> None:
-        """Remove our server, and the keys that `default` set."""
+        """Remove our server, and the keys that `set_default` added."""
         self._draft = re.sub(rf"(?m)^\w+ = \d+{_MARK}", "", self._draft)
         if self.server is not None:
             document: Any = tomlkit.parse(self._draft)
@@ -69,11 +69,8 @@ class CodexConfig(TextFile):
             self._accept(None, _OUR_TABLES.sub(_comments, self._draft), tomlkit.dumps(document))
 
     def edit(self, what: str) -> Edit:
-        """The edit that saves the changes."""
         text = self._draft.replace("\n", "\r\n") if self._crlf else self._draft
-        if text == self.text:
-            return Edit(self.path, self.old, self.old, what)
-        return self.edit_to(text if text.strip() or self.path.is_symlink() else None, what)
+        return self.edit_to(text, what)
 
     def _accept(self, entry: dict[str, Any] | None, *texts: str) -> None:
         """Take the first text in which our server is `entry` and all else is as it was."""

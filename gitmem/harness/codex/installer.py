@@ -10,7 +10,6 @@ from gitmem.harness.install import trial, wiring
 from gitmem.harness.install.plan import Finding, Plan
 from gitmem.harness.install.wiring import JsonFile
 
-_TIMEOUTS = {"SessionStart": 30, "UserPromptSubmit": 30, "Stop": 30, "SessionEnd": 3}
 _APPROVE = "Start `codex` and approve gitmem's hooks (or type /hooks). Until then it skips them."
 # By default Codex starts the first turn without a server that takes over a second to load.
 _GRACE = "mcp_optional_startup_grace_ms"
@@ -28,21 +27,21 @@ def present() -> bool:
 
 def install(home: Path) -> Plan:
     """Plan the hooks and a server whose tools need no approval."""
-    hooks, config = _hooks(), _config()
-    wiring.put_hooks(hooks, ADAPTER, home, _TIMEOUTS)
+    hooks, config = _files()
+    wiring.put_hooks(hooks, ADAPTER, home, timeout=30, at_end=3)
     entry = wiring.server_entry(home)
     config.put_server((config.server or entry | _SERVER_DEFAULTS) | entry)
     edit = hooks.edit("hooks")
     notes = [_APPROVE] if edit.old != edit.new else []
     notes += map(str, wiring.bom_problems(ADAPTER.title, hooks))
-    grace = config.default(_GRACE, _GRACE_MS)
+    grace = config.set_default(_GRACE, _GRACE_MS)
     if isinstance(grace, int) and 0 < grace < _GRACE_MS // 2:
         notes.append(f"Raise {_GRACE} in {config.path}, or a first turn may lack the tools.")
     return Plan([edit, config.edit("MCP server")], notes)
 
 
 def uninstall() -> Plan:
-    hooks, config = _hooks(), _config()
+    hooks, config = _files()
     wiring.drop_hooks(hooks, ADAPTER)
     config.drop_ours()
     edit = hooks.edit("hooks")
@@ -53,10 +52,11 @@ def uninstall() -> Plan:
 
 def check(home: Path) -> list[Finding]:
     """Run the installed hook and server, and ask Codex whether the hooks are approved."""
+    hooks, config = _files()
     return [
-        trial.hooks(ADAPTER, home, _hooks(), _TIMEOUTS, install),
-        trial.server(ADAPTER, _config().server),
-        *(wiring.bom_problems(ADAPTER.title, _hooks()) or [_approval()]),
+        trial.hooks(ADAPTER, home, hooks, install),
+        trial.server(ADAPTER, config.server),
+        *(wiring.bom_problems(ADAPTER.title, hooks) or [_approval()]),
     ]
 
 
@@ -64,12 +64,8 @@ def _folder() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
 
 
-def _hooks() -> JsonFile:
-    return JsonFile(_folder() / "hooks.json")
-
-
-def _config() -> CodexConfig:
-    return CodexConfig(_folder() / "config.toml")
+def _files() -> tuple[JsonFile, CodexConfig]:
+    return JsonFile(_folder() / "hooks.json"), CodexConfig(_folder() / "config.toml")
 
 
 def _approval() -> Finding:
@@ -83,10 +79,8 @@ def _approval() -> Finding:
         approved = ours and all(hook["trustStatus"] == "trusted" for hook in ours)
     except (trial.TrialFailed, LookupError, TypeError) as error:
         return Finding(ADAPTER.title, f"Hook approval was not checked: {error}")
-    if approved and not all(hook.get("enabled", True) for hook in ours):
-        return Finding(
-            ADAPTER.title, "A hook is switched off.", "Switch it on with /hooks in Codex."
-        )
-    if approved:
+    if not approved:
+        return Finding(ADAPTER.title, "The hooks are not approved.", _APPROVE)
+    if all(hook.get("enabled", True) for hook in ours):
         return Finding(ADAPTER.title, "The hooks are approved.")
-    return Finding(ADAPTER.title, "The hooks are not approved.", _APPROVE)
+    return Finding(ADAPTER.title, "A hook is switched off.", "Switch it on with /hooks in Codex.")

@@ -1,1 +1,1 @@
-"""The checks of `gitmem doctor`. The session-start hook also runs those in `root_checks`."""
+"""The checks of `gitmem doctor`. Those that a session start also runs are in `root_checks`."""

@@ -35,7 +35,7 @@ def examine(project: Project) -> list[Finding]:
         return [_problem("SQLite", error), *_settings(project)]
     # The caches come first, because the other checks silently rebuild a damaged one.
     indexes = [found for root in project.roots() for found in storage.check_caches(project, root)]
-    stored = {root: list(_stored(project, root)) for root in project.roots()}
+    stored = {root: list(_check_storage(project, root)) for root in project.roots()}
     state = status.status(project)
     damage = [finding for findings in stored.values() for finding in findings]
     return [
@@ -71,7 +71,7 @@ def _problem(subject: str, error: GitmemError) -> Finding:
 
 
 def _from_status(subject: str, problems: Iterable[str], stored: list[Finding]) -> Iterator[Finding]:
-    """The status's problems, but for those that are only a symptom of damage in `stored`."""
+    """The problems in `gitmem status`, except those that are symptoms of damage in `stored`."""
     is_damaged = any(finding.fix for finding in stored)
     for problem in problems:
         if not (is_damaged and advice.DOCTOR_FIX in problem):
@@ -91,8 +91,8 @@ def _settings(project: Project) -> Iterator[Finding]:
         step = "Set llm.provider, or run `gitmem config classifier rules`."
         yield Finding("Settings", f"The {settings.classifier} classifier has no model.", step)
     elif settings.classifier != "rules" and settings.llm_provider == "harness":
-        lenders = registry.model_lenders("classifier")
-        yield Finding("Settings", f"The classifier uses rules, except in {lenders}.")
+        titles = registry.with_own_model("classifier")
+        yield Finding("Settings", f"The classifier uses rules, except in {titles}.")
     if isinstance(model := choose(settings), Endpoint):
         try:
             model.check()
@@ -104,7 +104,7 @@ def _settings(project: Project) -> Iterator[Finding]:
             yield Finding("Settings", detail, "Set it where you start the harness.")
 
 
-def _stored(project: Project, root: Root) -> Iterator[Finding]:
+def _check_storage(project: Project, root: Root) -> Iterator[Finding]:
     try:
         yield from storage.check_root(project, root)
     except GitmemError as error:
@@ -145,8 +145,8 @@ def _unseen_roots(project: Project) -> Iterator[Finding]:
     scopes = (s for s in discovery.ROOT_FOLDERS if placement.lies_in_project(project.dir, s))
     seen |= {discovery.root_dir(project.dir, scope) for scope in scopes}
     for top in (project.dir, *_worktrees(project)):
-        for folder in itertools.islice(_folders_with_roots(top), _MAX_FOLDERS):
-            for scope in discovery.ROOT_FOLDERS if folder else ():
+        for folder, subfolders in itertools.islice(_walk(top), _MAX_FOLDERS):
+            for scope in discovery.ROOT_FOLDERS if ".dsh" in subfolders else ():
                 root = Path(discovery.root_dir(folder, scope))
                 if os.path.realpath(root) not in seen and root.is_dir():
                     yield from _unseen(root, in_use=top == project.dir and (root / ".git").exists())
@@ -162,12 +162,12 @@ def _unseen(root: Path, *, in_use: bool) -> Iterator[Finding]:
         yield Finding("Other roots", f"This project does not see {root}.", step)
 
 
-def _folders_with_roots(top: str) -> Iterator[str]:
-    """Each folder under `top`: its path if it has a `.dsh`, else "", so that all are counted."""
+def _walk(top: str) -> Iterator[tuple[str, list[str]]]:
+    """The folders of one checkout, each with the names of its subfolders."""
     for folder, subfolders, files in os.walk(top):
         if folder != top and ".git" in (*subfolders, *files):
             subfolders.clear()  # a project of its own, or a worktree that is searched by itself
-        yield folder if ".dsh" in subfolders else ""
+        yield folder, subfolders
         subfolders[:] = sorted(n for n in subfolders if n[0] != "." and n not in _NOT_SEARCHED)
 
 

@@ -39,7 +39,7 @@ def check_home(project: Project) -> Iterator[Finding]:
 
 
 def check_root(project: Project, root: Root) -> Iterator[Finding]:
-    """What keeps gitmem or plain Git from using a root, or gitmem from creating it."""
+    """Problems that stop a root from being created, or from being used by gitmem or Git."""
     subject = subject_of(root)
     if why := _why_unwritable(Path(root.dir)):
         yield Finding(subject, why, _MAKE_WRITABLE)

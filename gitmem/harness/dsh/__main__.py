@@ -10,8 +10,7 @@ from gitmem.home.project import Home
 
 
 def main() -> None:
-    """Serve the plugin on stdin and stdout."""
-    # Ctrl-C and a closing terminal signal all of DSH's processes, but DSH may yet hand over a turn.
+    # Ctrl-C and a closing terminal signal all of DSH's processes, but DSH may still send a turn.
     for name in ("SIGINT", "SIGHUP"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda *_: None)

@@ -3,7 +3,6 @@
 import os
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,7 @@ from gitmem.llm.dsh import note_model
 from gitmem.memory import Memory
 from gitmem.recall.budget import Window
 
-# A session's steps are handled in the order they happened. The rest need not wait for them.
+# These requests are handled in order within a session. Others need not wait for them.
 _IN_ORDER = ("step", "turn", "title")
 # Their errors reach the agent or the user, so `gitmem status` need not repeat them.
 _SEEN_BY_CALLER = ("tool", "command", "panel", "switch", "page")
@@ -53,6 +52,7 @@ class Bridge:
 
     def serve(self) -> None:
         """Answer until DSH closes the wire, then finish what was asked and end the sessions."""
+        # The latest thread of each session, or of each request that needs no order.
         lanes: dict[object, threading.Thread] = {}
         for request in self._wire.requests():
             if request.method == "hello":
@@ -79,7 +79,7 @@ class Bridge:
         if earlier:
             earlier.join()
         try:
-            handler: Callable[[Request], object] = getattr(self, f"_on_{request.method}")
+            handler = getattr(self, f"_on_{request.method}")
             self._wire.send(request.id, result=handler(request))
         except Closed:
             return

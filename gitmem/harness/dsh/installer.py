@@ -27,7 +27,7 @@ def present() -> bool:
 
 
 def install(home: Path) -> Plan:
-    """Plan the plugin's files, then its row: DSH may not start on a row without the files."""
+    """Plan the plugin's files before its row, since DSH may fail to start if they are missing."""
     folder = _folder()
     if any(folder.glob("*")) and not (folder / plugin.INSTALLATION).exists():
         raise InvalidInput(f"{folder} holds another package.", "Remove it, then install again.")
@@ -37,9 +37,9 @@ def install(home: Path) -> Plan:
     path = _dsh_home() / _PATCH
     content = read(path)
     patch = PatchFile(path, content)
-    if not any(other.has_row() for _, other in _patches()):
+    if not any(other.has_row() for other in _patches()):
         edits.append(Edit(path, content, patch.with_row(), "plugin row"))
-    return Plan(edits, [f"{problem} {mend}" for problem, mend in _older_plugins()])
+    return Plan(edits, list(map(str, _older_plugins())))
 
 
 def uninstall() -> Plan:
@@ -53,23 +53,20 @@ def uninstall() -> Plan:
     installation = folder / plugin.INSTALLATION
     if not installation.exists():
         return Plan(edits)
-    edits += [
-        Edit(p, read(p), None)
-        for p in sorted(folder.iterdir())
-        if p.is_file() and p != installation
-    ]
+    others = (path for path in sorted(folder.iterdir()) if path.is_file() and path != installation)
+    edits += [Edit(path, read(path), None) for path in others]
     edits.append(Edit(installation, read(installation), None, "plugin, with the files beside it"))
     return Plan(edits, prune=[folder, folder.parent, folder.parent.parent])
 
 
 def check(home: Path) -> list[Finding]:
     """Start the child as the plugin does, and look for what would keep DSH from loading it."""
-    findings = [_try_child(home), *(Finding(_TITLE, *found) for found in _older_plugins())]
-    if not any(patch.has_row() for _, patch in _patches()):
+    findings = [_try_child(home), *_older_plugins()]
+    if not any(patch.has_row() for patch in _patches()):
         findings.append(Finding(_TITLE, f"No {_PATCH} adds the plugin.", _REINSTALL))
-    for path, patch in _patches():
+    for patch in _patches():
         if NAME in patch.disabled():
-            mend = f"Remove `disabled` from its row in {path}."
+            mend = f"Remove `disabled` from its row in {patch.path}."
             findings.append(Finding(_TITLE, "The plugin is switched off.", mend))
     return findings
 
@@ -86,28 +83,30 @@ def _patch_paths() -> list[Path]:
     return [_dsh_home() / _PATCH, *sorted(_dsh_home().glob(f"profiles/*/{_PATCH}"))]
 
 
-def _patches() -> Iterator[tuple[Path, PatchFile]]:
+def _patches() -> Iterator[PatchFile]:
     for path in _patch_paths():
         # A broken profile, which DSH cannot start either, must not block the others.
         with suppress(InvalidInput):
-            yield path, PatchFile(path, read(path))
+            yield PatchFile(path, read(path))
 
 
-def _older_plugins() -> Iterator[tuple[str, str]]:
+def _older_plugins() -> Iterator[Finding]:
     """Each plugin that gitmem replaces and that DSH would still load, and how to remove it."""
     clash = "has tools of the same names as gitmem's, so DSH cannot load both."
-    off = {name for _, patch in _patches() for name in patch.disabled()}
-    for path, patch in _patches():
+    off = {name for patch in _patches() for name in patch.disabled()}
+    for patch in _patches():
         for row in patch.rows():
             name = str(row.get("name"))
             if any(older in name for older in _OLDER) and str(row.get("id")) not in off:
-                yield f"{name} {clash}", f"Remove its row from {path}; its memory is kept."
+                mend = f"Remove its row from {patch.path}; its memory is kept."
+                yield Finding(_TITLE, f"{name} {clash}", mend)
     for manifest in sorted(_dsh_home().glob("profiles/*/package.json")):
         with suppress(InvalidInput, ValueError, LookupError, TypeError):
             for name in json.loads(read(manifest) or b"")["dsh"]["profile"]["bundles"]:
                 if name.rpartition("/")[2] in _OLDER:
                     command = f"dsh plugin --profile {manifest.parent.name} remove {name}"
-                    yield f"{name} {clash}", f"Run `{command}`; its memory is kept."
+                    mend = f"Run `{command}`; its memory is kept."
+                    yield Finding(_TITLE, f"{name} {clash}", mend)
 
 
 def _try_child(home: Path) -> Finding:

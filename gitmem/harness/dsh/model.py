@@ -9,7 +9,7 @@ from gitmem.llm.model import Message, cut_reply, final_text, safe_detail, too_la
 
 
 class HostedModel:
-    """A model by DSH's names for it and its provider. DSH holds the key and makes the call."""
+    """A model and its provider, as DSH names them. DSH holds the key and makes the call."""
 
     def __init__(self, wire: Wire, provider: str, name: str) -> None:
         self.name = name
@@ -29,7 +29,7 @@ class HostedModel:
         deadline: float,
         json: bool = False,
     ) -> str:
-        """The whole reply by `deadline`. DSH has no JSON mode, so `json` rests on the prompt."""
+        """The whole reply by `deadline`. DSH has no JSON mode, so `json` is ignored."""
         request = {
             "provider": self._provider,
             "model": self.name,

@@ -1,7 +1,7 @@
 """The messages that gitmem adds to a DSH step.
 
-DSH's log shows what the model still sees. Each step compares it with the notices that were
-handed over, which detects a compaction, a resume, a fork, and an answer that came too late.
+DSH's log shows what the model still sees. Each step compares it with the notices sent
+so far, and so detects a compaction, a resume, a fork, and an answer that came too late.
 """
 
 import uuid

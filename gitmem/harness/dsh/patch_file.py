@@ -5,6 +5,7 @@ the parser only says where things are, and each splice is parsed again before it
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ class PatchFile:
     """A `cordis.patch.yml`: a list of entries, of which those with `insert` add plugins."""
 
     def __init__(self, path: Path, content: bytes | None) -> None:
-        self._path = path
+        self.path = path
         self._content = content
         text = _CREATED if content is None else decode(content, str(path))
         self._bom = BOM if text.startswith(BOM) else ""
@@ -42,7 +43,7 @@ class PatchFile:
 
     def has_row(self) -> bool:
         """Whether it adds gitmem."""
-        return any(_places(self._entries))
+        return any(_our_positions(self._entries))
 
     def with_row(self) -> bytes | None:
         """The file with gitmem's row first, so that the user's later entries can adjust it."""
@@ -56,7 +57,7 @@ class PatchFile:
         if not self.has_row():
             return self._content
         text, entries = self._text, self._parse(self._text)
-        while place := next(_places(entries), None):
+        while place := next(_our_positions(entries), None):
             entry_at, row_at = place
             top = yaml.compose(text, yaml.BaseLoader)
             assert isinstance(top, yaml.SequenceNode)
@@ -79,19 +80,17 @@ class PatchFile:
         except (yaml.YAMLError, RecursionError) as error:
             mark = getattr(error, "problem_mark", None)
             line = f" at line {mark.line + 1}" if mark else ""
-            raise InvalidInput(f"{self._path} is not valid YAML{line}.", mend) from error
+            raise InvalidInput(f"{self.path} is not valid YAML{line}.", mend) from error
         if not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
-            raise InvalidInput(f"{self._path} is not a list of patch entries.", mend)
+            raise InvalidInput(f"{self.path} is not a list of patch entries.", mend)
         return entries
 
     def _checked(self, text: str, expected: list[dict[str, Any]]) -> str:
-        try:
+        with suppress(InvalidInput):
             if self._parse(text) == expected:
                 return text
-        except InvalidInput:
-            pass
         raise InvalidInput(
-            f"{self._path} is laid out in a way that gitmem cannot edit safely.",
+            f"{self.path} is laid out in a way that gitmem cannot edit safely.",
             f"Add or remove the entry {_FLOW} by hand, then run the command again.",
         )
 
@@ -101,7 +100,7 @@ def _inserted(entry: dict[str, Any]) -> list[Any]:
     return rows if isinstance(rows, list) else []
 
 
-def _places(entries: list[dict[str, Any]]) -> Iterator[tuple[int, int]]:
+def _our_positions(entries: list[dict[str, Any]]) -> Iterator[tuple[int, int]]:
     for entry_at, entry in enumerate(entries):
         for row_at, row in enumerate(_inserted(entry)):
             if isinstance(row, dict) and row.get("name") == NAME:

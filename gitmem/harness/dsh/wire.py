@@ -16,8 +16,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from gitmem.errors import GitmemError
 
@@ -30,10 +29,7 @@ class Closed(BaseException):
     """DSH is gone. Not an Exception: work that it interrupts has not failed, and stays queued."""
 
 
-@dataclass(frozen=True)
-class Request:
-    """What the plugin asked."""
-
+class Request(NamedTuple):
     id: int
     method: str
     params: dict[str, Any]
@@ -43,7 +39,7 @@ class Wire:
     """This process's end. Any thread may send; one reads, through `requests`."""
 
     def __init__(self, incoming: BinaryIO, outgoing: BinaryIO) -> None:
-        self.closed = threading.Event()
+        self._closed = threading.Event()
         self._incoming = incoming
         self._outgoing = outgoing
         self._writing = threading.Lock()
@@ -62,7 +58,7 @@ class Wire:
                 elif answers := self._asked.get(message["id"]):
                     answers.put(message)
         finally:
-            self.closed.set()
+            self._closed.set()
             for answers in list(self._asked.values()):
                 answers.put({})
 
@@ -78,7 +74,7 @@ class Wire:
         id = next(self._ids)
         answers = self._asked[id] = queue.SimpleQueue()
         try:
-            if self.closed.is_set():
+            if self._closed.is_set():
                 raise Closed
             self.send(id, method=method, params=params)
             answer = answers.get(timeout=max(deadline - time.monotonic(), 0))

@@ -9,13 +9,6 @@ from gitmem.harness.install import trial, wiring
 from gitmem.harness.install.plan import Finding, Plan
 from gitmem.harness.install.wiring import SERVER, JsonFile
 
-_TIMEOUTS_MS = {
-    "SessionStart": 30_000,
-    "BeforeAgent": 30_000,
-    "AfterAgent": 30_000,
-    "SessionEnd": 5_000,
-}
-
 
 def present() -> bool:
     return bool(shutil.which("gemini")) or _path().exists()
@@ -23,24 +16,24 @@ def present() -> bool:
 
 def install(home: Path) -> Plan:
     """Plan the hooks and a trusted server."""
-    settings = _settings()
-    wiring.put_hooks(settings, ADAPTER, home, _TIMEOUTS_MS)
+    settings = JsonFile(_path(), comments=True)
+    wiring.put_hooks(settings, ADAPTER, home, timeout=30_000, at_end=5_000)  # milliseconds
     settings.ensure("mcpServers", SERVER, empty={}).update(wiring.server_entry(home), trust=True)
     notes = [str(problem) for problem in wiring.bom_problems(ADAPTER.title, settings)]
     return Plan([settings.edit("hooks, MCP server")], notes)
 
 
 def uninstall() -> Plan:
-    settings = _settings()
+    settings = JsonFile(_path(), comments=True)
     wiring.drop_hooks(settings, ADAPTER)
     settings.drop("mcpServers", SERVER)
     return Plan([settings.edit("hooks, MCP server")])
 
 
 def check(home: Path) -> list[Finding]:
-    settings = _settings()
+    settings = JsonFile(_path(), comments=True)
     findings = [
-        trial.hooks(ADAPTER, home, settings, _TIMEOUTS_MS, install),
+        trial.hooks(ADAPTER, home, settings, install),
         trial.server(ADAPTER, settings.get("mcpServers", SERVER)),
         *wiring.bom_problems(ADAPTER.title, settings),
     ]
@@ -52,7 +45,3 @@ def check(home: Path) -> list[Finding]:
 
 def _path() -> Path:
     return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini", "settings.json")
-
-
-def _settings() -> JsonFile:
-    return JsonFile(_path(), comments=True)

@@ -6,15 +6,15 @@ for every harness, and a file that cannot be parsed stops the install before any
 
 import contextlib
 import os
-import shutil
+import stat
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from gitmem.errors import Conflict, InvalidInput
+from gitmem.home import disk
 from gitmem.home.queue import PYTHON_FLAGS
 
 
@@ -25,8 +25,7 @@ class Edit:
     path: Path
     old: bytes | None
     new: bytes | None
-    what: str = ""
-    """What gitmem keeps in the file, for the report. If empty, the edit is not listed."""
+    what: str = ""  # what gitmem keeps in the file; if empty, the report omits the edit
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,6 @@ class Plan:
 
     @property
     def changes(self) -> list[Edit]:
-        """The edits that change something."""
         return [edit for edit in self.edits if edit.old != edit.new]
 
 
@@ -115,15 +113,7 @@ def _replace(path: Path, content: bytes | None) -> None:
         return
     # Dotfiles are often links into a repository: the link stays, and its target changes.
     target = path.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".gitmem-") as scratch:
-        draft = Path(scratch, target.name)
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        else:
-            draft.chmod(0o600)  # harnesses later store logins in some of these files
-        draft.replace(target)
+    # A new file is private, because harnesses later store logins in some of these files.
+    mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600
+    disk.replace(str(target), content, mode=mode)
+    target.chmod(mode)  # the umask may have cleared some bits

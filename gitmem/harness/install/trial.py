@@ -6,7 +6,7 @@ import os
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from gitmem.harness.install.plan import Finding, Plan, apply
 
 _SECONDS = 30
 _WINDOWS_SHELLS = {"cmd": [], "bash": ["bash", "-c"], "powershell": ["powershell", "-Command"]}
+_PROBE = {"hook_event_name": PROBE}  # leaves no trace in the home
 _HELLO = {
     "protocolVersion": "2025-06-18",
     "capabilities": {},
@@ -31,20 +32,17 @@ class TrialFailed(GitmemError):
 
 
 def hooks(
-    adapter: HookAdapter,
-    home: Path,
-    file: wiring.JsonFile,
-    events: Iterable[str],
-    install: Callable[[Path], Plan],
+    adapter: HookAdapter, home: Path, file: wiring.JsonFile, install: Callable[[Path], Plan]
 ) -> Finding:
-    """Whether each of `events` has a hook in `file` that reaches the gitmem of `home`."""
+    """Whether each of the adapter's events has a hook in `file` that uses the memory in `home`."""
     title, mend = adapter.title, f"Run `gitmem install {adapter.name}`."
     lines = wiring.installed_hooks(file, adapter)
-    if missing := [event for event in events if event not in lines]:
+    if missing := [event for event in adapter.steps if event not in lines]:
         return Finding(title, f"There is no hook for {', '.join(missing)}.", mend)
+    shell = _WINDOWS_SHELLS[adapter.windows_shell] if os.name == "nt" else []
     for line in set(lines.values()):
         try:
-            reached = _probe(line, adapter)
+            reached = str(ask([*shell, line] if shell else line, _PROBE, "home"))
         except TrialFailed as error:
             # Installing again is safe if only Python has moved, and the home is the same.
             moved = line.endswith(wiring.hook_command(home, adapter).partition("-Xutf8")[2])
@@ -105,13 +103,6 @@ def _result(process: "subprocess.Popen[bytes]", number: int) -> Any:
         message = json.loads(process.stdout.readline())
         replies[message.get("id")] = message
     return replies[number]["result"]
-
-
-def _probe(line: str, adapter: HookAdapter) -> str:
-    """The home that a hook's shell line reports. A probe leaves no trace in it."""
-    shell = _WINDOWS_SHELLS[adapter.windows_shell] if os.name == "nt" else []
-    probe = {"hook_event_name": PROBE}
-    return str(ask([*shell, line] if shell else line, probe, "home"))
 
 
 def ask(command: str | Sequence[str], message: dict[str, Any], key: str) -> Any:

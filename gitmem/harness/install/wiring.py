@@ -8,7 +8,7 @@ import os
 import re
 import shlex
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,13 +39,14 @@ class TextFile:
         """The error for a file that gitmem will not edit."""
         return InvalidInput(f"Cannot use {self.path}: {why}.", "Fix it and try again.")
 
-    def edit_to(self, text: str | None, what: str) -> Edit:
-        """The edit to `text`. None removes the file."""
-        if text is None:
-            return Edit(self.path, self.old, None, what)
-        return Edit(
-            self.path, self.old, text.encode("utf-8-sig" if self.has_bom else "utf-8"), what
-        )
+    def edit_to(self, text: str, what: str, *, empty: str = "") -> Edit:
+        """The edit to `text`. A file that is left `empty` is removed, unless it is a link."""
+        new: bytes | None = text.encode("utf-8-sig" if self.has_bom else "utf-8")
+        if text == self.text:
+            new = self.old
+        elif text.strip() == empty and not self.path.is_symlink():
+            new = None
+        return Edit(self.path, self.old, new, what)
 
 
 class JsonFile(TextFile):
@@ -94,11 +95,8 @@ class JsonFile(TextFile):
 
     def edit(self, what: str) -> Edit:
         """The edit that makes the file hold `value`."""
-        if self.value == self._parsed:
-            return Edit(self.path, self.old, self.old, what)
-        text = json_text.rewrite(self.text, self.value)
-        emptied = text.strip() == "{}" and not self.path.is_symlink()
-        return self.edit_to(None if emptied else text, what)
+        text = self.text if self.value == self._parsed else json_text.rewrite(self.text, self.value)
+        return self.edit_to(text, what, empty="{}")
 
 
 def bom_problems(title: str, file: JsonFile) -> list[Finding]:
@@ -123,18 +121,16 @@ def hook_command(home: Path, adapter: HookAdapter) -> str:
     return f"{subprocess.list2cmdline(words)} || exit 0"
 
 
-def put_hooks(
-    file: JsonFile, adapter: HookAdapter, home: Path, timeouts: Mapping[str, int]
-) -> None:
-    """Add our hook to each event. An existing one stays in place, so its approval stays valid."""
-    for event, timeout in timeouts.items():
+def put_hooks(file: JsonFile, adapter: HookAdapter, home: Path, timeout: int, at_end: int) -> None:
+    """Add our hook to each of the adapter's events, with a timeout in the harness's own unit."""
+    for event, step in adapter.steps.items():
         groups = file.ensure("hooks", event, empty=[])
         entry = {"type": "command", "command": hook_command(home, adapter)}
         ours = [hook for _, hook in _ours(groups, adapter)]
-        for hook in ours:
+        for hook in ours:  # updated in place, so that its approval stays valid
             hook.update(entry)
         if not ours:
-            groups.append({"hooks": [{**entry, "timeout": timeout}]})
+            groups.append({"hooks": [{**entry, "timeout": at_end if step == "end" else timeout}]})
 
 
 def drop_hooks(file: JsonFile, adapter: HookAdapter) -> None:
