@@ -230,8 +230,8 @@ def mirror(root: Root, remote: Remote) -> None:
         ("branch", "main", "merge"): f"refs/heads/{remote.branch}",
     }
     with suppress(ValueError, OSError):  # a failure here must not stop a sync
-        # Read included files as empty, so that their settings are not copied into this one.
-        config = ConfigFile.from_file(io.BytesIO(before), file_opener=lambda path: io.BytesIO())
+        # Settings from an included file must not be copied into the one that includes it.
+        config = ConfigFile.from_file(io.BytesIO(before), expand_includes=False)
         was, now = io.BytesIO(), io.BytesIO()
         config.write_to_file(was)
         for (section, name, key), value in wanted.items():
