@@ -1,6 +1,7 @@
 """The state of a project's memory, with every problem that the user should know about."""
 
 import os
+from collections import Counter
 from dataclasses import dataclass
 
 from gitmem.errors import GitmemError
@@ -68,12 +69,9 @@ def status(project: Project, thorough: bool = True) -> Status:
             roots.append(_root(project, project.root(scope), thorough))
         except (GitmemError, OSError) as error:
             problems.append(failures.describe(error))
-    queued: dict[str, int] = {}
-    for job in queue.waiting(project.home):
-        queued[job.kind] = queued.get(job.kind, 0) + 1
-        waits = f"A job ({job.kind}) of {job.project} waits. {job.waits}"
-        if job.waits and waits not in problems:
-            problems.append(waits)
+    jobs = queue.waiting(project.home)
+    waits = (f"A job ({job.kind}) of {job.project} waits. {job.waits}" for job in jobs if job.waits)
+    problems += dict.fromkeys(waits)
     return Status(
         project.dir,
         project.home.dir,
@@ -82,7 +80,7 @@ def status(project: Project, thorough: bool = True) -> Status:
         f"{settings.llm_provider} {settings.llm_model}".strip() if settings else "",
         settings.classifier if settings else "",
         tuple(roots),
-        queued,
+        dict(Counter(job.kind for job in jobs)),
         tuple(problems),
         tuple(failures.recent(project.home)),
         outcome.last(project),

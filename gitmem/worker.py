@@ -1,4 +1,4 @@
-"""Drains the queue: detached, one for each home, and gone as soon as no work is left."""
+"""The worker: one detached process for each home, which runs queued jobs and then exits."""
 
 import importlib
 import os
@@ -128,7 +128,7 @@ def serve(home: Home) -> None:
                 continue
             _work(home, waited)
             _tidy(home)
-        if not _to_retry_or_do(home, waited):
+        if not _remaining(home, waited):
             return
 
 
@@ -156,7 +156,11 @@ def _work(home: Home, waited: _Waited) -> None:
         while jobs or asking:
             if not receiving and any(map(_asks_model, jobs)):
                 receiving = True
-                _receive_routes(home, stack)
+                from gitmem.llm.handover import Receiver
+
+                # A sandbox may forbid listening. Other sessions' jobs then wait for a new worker.
+                with suppress(OSError):
+                    stack.enter_context(closing(Receiver(home)))
             due = [job for job in jobs if job.due <= time.time()]
             if batch := [job for job in due if not _asks_model(job)]:
                 _run_batch(home, batch, None)
@@ -167,15 +171,7 @@ def _work(home: Home, waited: _Waited) -> None:
                 asking = None
             else:
                 time.sleep(_POLL_SECONDS)
-            jobs = _to_retry_or_do(home, waited)
-
-
-def _receive_routes(home: Home, stack: ExitStack) -> None:
-    from gitmem.llm.handover import Receiver
-
-    # A sandbox may forbid it. Then other sessions' jobs wait for a worker of their own.
-    with suppress(OSError):
-        stack.enter_context(closing(Receiver(home)))
+            jobs = _remaining(home, waited)
 
 
 def _tidy(home: Home) -> None:
@@ -192,8 +188,8 @@ def _asks_model(job: queue.Job) -> bool:
     return KINDS[job.kind].asks_model
 
 
-def _to_retry_or_do(home: Home, waited: _Waited) -> list[queue.Job]:
-    """Leaves out jobs that used up their attempts or lack their route: the next worker tries."""
+def _remaining(home: Home, waited: _Waited) -> list[queue.Job]:
+    """The jobs still to try. Those without attempts or a route are left to the next worker."""
     return [
         job
         for job in _runnable(home, "worker")

@@ -135,7 +135,7 @@ def connect(
 
 
 def _log_ahead(db: sqlite3.Connection, wait: float) -> None:
-    """Let readers go on beside a writer. SQLite does not wait for the lock that this needs."""
+    """Turn on the write-ahead log. Retry, since SQLite does not wait for the lock it needs."""
     end = time.monotonic() + wait
     while True:
         try:

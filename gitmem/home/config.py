@@ -25,7 +25,7 @@ def key_for(spelling: str) -> str:
 
 
 def shown(project: Project) -> dict[str, settings.Value]:
-    """The settings in force, fit to print: no key appears."""
+    """The current settings, with the API key and any password hidden."""
     values: dict[str, settings.Value] = dict(zip(settings.KEYS, project.settings, strict=True))
     values["llm.api_key"] = "(set)" if values["llm.api_key"] else ""
     values["llm.base_url"] = redact(str(values["llm.base_url"])).text

@@ -95,7 +95,7 @@ def _main_checkout(top: str) -> str:
         if name.strip() == "worktree":  # set in a submodule
             return os.path.realpath(os.path.join(common, value.strip().strip('"')))
     parent = os.path.dirname(common)
-    # A bare repository has no main checkout, so its worktrees meet in the repository itself.
+    # A bare repository has no main checkout, so the repository itself is the project.
     beside = os.path.exists(os.path.join(parent, ".git")) and _own_git_dir(parent) == common
     return parent if beside else common
 

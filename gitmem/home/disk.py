@@ -81,7 +81,7 @@ def read(path: str) -> bytes | None:
 
 
 def names(folder: str) -> list[str]:
-    """What a folder holds, sorted, without temporary files and those that file managers leave."""
+    """The sorted names in a folder, without temporary, hidden and file managers' files."""
     try:
         return sorted(name for name in os.listdir(folder) if not name.startswith(_NOT_LISTED))
     except (FileNotFoundError, NotADirectoryError):

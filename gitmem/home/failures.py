@@ -60,7 +60,7 @@ def _append(home: Home, entry: dict[str, object]) -> None:
             log.write(encode_lenient(line) + b"\n")
             full = log.tell() > MAX_BYTES
         if full:
-            os.replace(path(home), path(home) + ".1")
+            os.replace(*paths(home))
 
 
 def recent(home: Home) -> list[Failure]:
@@ -69,7 +69,7 @@ def recent(home: Home) -> list[Failure]:
 
 
 def _unresolved(home: Home) -> list[Failure]:
-    log = (disk.read(path(home) + ".1") or b"") + (disk.read(path(home)) or b"")
+    log = b"".join(disk.read(each) or b"" for each in reversed(paths(home)))
     found: dict[tuple[str, str], Failure | None] = {}
     for line in reversed(log.splitlines()):
         with suppress(ValueError, TypeError, KeyError):

@@ -22,7 +22,7 @@ def note(home_dir: str, folder: str) -> None:
 
 
 def earlier_path(home_dir: str, folder: str) -> str:
-    """The path that this very folder had when it was last noted, if it was another; else ""."""
+    """The folder's path when it was last noted; "" if it has not been renamed since."""
     try:
         status = os.stat(folder)
         noted = disk.load_json(_path(home_dir, status))

@@ -18,19 +18,13 @@ _QUIET_SECONDS = 1.0
 if sys.platform == "win32":
     import msvcrt
 
-    def _lock(descriptor: int) -> None:
-        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-
-    def _unlock(descriptor: int) -> None:
-        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+    def _set(descriptor: int, *, locked: bool) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK if locked else msvcrt.LK_UNLCK, 1)
 else:
     import fcntl
 
-    def _lock(descriptor: int) -> None:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-
-    def _unlock(descriptor: int) -> None:
-        fcntl.flock(descriptor, fcntl.LOCK_UN)
+    def _set(descriptor: int, *, locked: bool) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if locked else fcntl.LOCK_UN)
 
 
 @contextmanager
@@ -57,7 +51,7 @@ def held(
         yield
     finally:
         try:
-            _unlock(descriptor)
+            _set(descriptor, locked=False)
         finally:
             os.close(descriptor)
 
@@ -72,7 +66,7 @@ def _try(path: str) -> int | None:
         descriptor = os.open(path, flags, 0o666)
     try:
         with suppress(BlockingIOError, PermissionError):  # Windows raises the second
-            _lock(descriptor)
+            _set(descriptor, locked=True)
             if os.fstat(descriptor).st_nlink:  # a lock on a deleted file excludes nobody
                 return descriptor
     except BaseException:

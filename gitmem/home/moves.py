@@ -51,7 +51,11 @@ def _follow(project: Project) -> None:
             # If the project holds roots, only their token can give it the old path's remotes.
             (_copy_switches if has_roots else _inherit)(home, before, project.dir)
         elif not has_roots:
-            _follow_clone(home, project.dir)
+            entries = placement.load(home.dir)
+            clone = project.dir not in entries and placement.same_origin(entries, project.dir)
+            if clone:
+                placement.register(home.dir, project.dir, new_in_home=True)
+                _inherit(home, clone, project.dir)
 
 
 def drop_gone(home: Home) -> None:
@@ -80,13 +84,6 @@ def _left_by_roots(project: Project) -> str:
     return ""
 
 
-def _follow_clone(home: Home, folder: str) -> None:
-    entries = placement.load(home.dir)
-    if folder not in entries and (other := placement.same_origin(entries, folder)):
-        placement.register(home.dir, folder, new_in_home=True)
-        _inherit(home, other, folder)
-
-
 def _inherit(home: Home, before: str, folder: str) -> None:
     """Take all the state of `before` if that folder is gone; otherwise copy only its switches."""
     (_copy_switches if os.path.isdir(before) else _take_over)(home, before, folder)
@@ -99,7 +96,7 @@ def _copy_switches(home: Home, before: str, folder: str) -> None:
 
 
 def _take_over(home: Home, before: str, folder: str) -> None:
-    """Rename the state of `before`. Its folder goes last, so the next process resumes a kill."""
+    """Rename the state of `before`. Its folder is renamed last, so a killed run can be resumed."""
     if not os.path.isdir(_state(home, before)):
         return
     entries = placement.load(home.dir)

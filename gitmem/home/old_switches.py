@@ -43,22 +43,21 @@ def apply(project: Project) -> str:
 def _read_and_copy(project: Project) -> dict[str, Any]:
     """The default and each workspace's switch, by path; empty if that plugin was never used."""
     dsh_home = os.path.expanduser(os.environ.get("DSH_HOME") or "~/.dsh")
-    defaults: list[bool] = []
+    defaults: list[bool | None] = []  # one for each file that was found
     paths: dict[str, bool | None] = {}
-    used = False
     for folder in dict.fromkeys([project.home.dir, os.path.realpath(dsh_home)]):
         for name, read in (("settings.yaml", _in_yaml), ("dsh-memory-db-switches.json", _in_json)):
             if (switches := _load(os.path.join(folder, name), read)) is None:
                 continue
-            used, (default, by_id) = True, switches
-            defaults += [] if default is None else [default]
+            default, by_id = switches
+            defaults.append(default)
             for path, value in _by_path(folder, by_id):
-                paths[path] = _both(paths.get(path), value)
-    if not used:
+                paths[path] = _combined(paths.get(path), value)
+    if not defaults:
         return {}
-    if not (defaults and all(defaults)) and not _is_set(project.home.config_path):
+    found = {"default": _combined(*defaults), "paths": paths}
+    if not found["default"] and not _is_set(project.home.config_path):
         _set(project, False, "global")
-    found = {"default": all(defaults) if defaults else None, "paths": paths}
     project.home.prepare()
     disk.save_json(project.home.state(_COPY), found)
     return found
@@ -76,11 +75,9 @@ def _value_for(project: Project, found: dict[str, Any]) -> bool | None:
         and os.path.isdir(path)
         and Project(path, project.home).dir == project.dir
     ]
-    value = None
-    for path in (*around, *inside):
-        value = _both(value, paths[path])
+    value = _combined(*(paths[path] for path in (*around, *inside)))
     if value is None and found.get("default") is None:
-        # The plugin stopped keeping this one current, so it counts only where nothing else does.
+        # The plugin no longer updates this file, so it is used only if no other switch is set.
         stale = os.path.join(discovery.root_dir(project.dir, "archive"), "config.json")
         value = _load(stale, lambda content: _switch(_json(content).get("enabled")))
         # It lies in the project, where it may have come with a clone: it can only switch off.
@@ -157,9 +154,9 @@ def _unreadable(path: str, why: str) -> InvalidInput:
     )
 
 
-def _both(first: bool | None, second: bool | None) -> bool | None:
-    """Off wins, and None means that the switch is not set."""
-    return second if first is None else first if second is None else first and second
+def _combined(*switches: bool | None) -> bool | None:
+    """Off wins. None means that no switch is set."""
+    return min((switch for switch in switches if switch is not None), default=None)
 
 
 def _normal(path: str) -> str:

@@ -97,7 +97,7 @@ def entry_for(entries: Entries, project_dir: str, new_in_home: bool) -> Entry:
 
 
 def unused_key(entries: Entries, project_dir: str) -> str:
-    """A key for a project without an entry. A project moved from this path may hold its hash."""
+    """A key for a new entry. The path's hash may be taken by a project that moved away."""
     taken, key = {entry.key for entry in entries.values()}, disk.key(project_dir)
     while key in taken:
         key = disk.key(f"{project_dir}\n{key}")
@@ -105,7 +105,7 @@ def unused_key(entries: Entries, project_dir: str) -> str:
 
 
 def lies_in_project(project_dir: str, scope: str) -> bool:
-    """Whether the project's `.dsh` holds this root. dsh-memory-db's JSON files alone are none."""
+    """Whether the project's `.dsh` holds this root. dsh-memory-db's JSON files do not count."""
     folder = discovery.root_dir(project_dir, scope)
     if os.path.exists(os.path.join(folder, ".git")) or os.path.islink(folder):
         return True

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Mapping
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
@@ -97,7 +98,11 @@ class Project:
         self._global_dir = os.path.realpath(
             os.path.join(self.home.dir, scopes.BY_NAME["global"].folder)
         )
-        self.dir = self._find(start)
+        self.dir = start  # a deleted project can still have memory in the home
+        if os.path.isdir(start):
+            self.dir = placement.owner_of(self.home.dir, start) or discovery.find_project(
+                start, self._global_dir, partial(placement.has_root, self.home.dir)
+            )
         self.key = disk.key(self.dir)
         own = os.path.realpath(discovery.root_dir(self.dir, "project"))
         # If the two roots would be one folder, `project` means `global` and there is no archive.
@@ -105,16 +110,6 @@ class Project:
         # A hook sets this, to read the settings only once in its short life.
         self.keeps_settings = False
         self._settings: Settings | None = None
-
-    def _find(self, start: str) -> str:
-        home_dir = self.home.dir
-        if not os.path.isdir(start):
-            return start
-        return placement.owner_of(home_dir, start) or discovery.find_project(
-            start,
-            self._global_dir,
-            lambda folder, below_top: placement.has_root(home_dir, folder, below_top),
-        )
 
     @property
     def name(self) -> str:
@@ -133,7 +128,7 @@ class Project:
         return settings.load(self.home.config_path, self.overrides, self.settings_path)
 
     def disabled_above(self) -> str:
-        """The folder above whose `disable` covers this project; "" if it has its own switch.
+        """The enclosing folder that is switched off; "" if none, or if this has its own switch.
 
         An `enable` above only ends the search: it must not start recording in other projects.
         """
@@ -221,7 +216,7 @@ class Project:
         return loaded.project_roots == "home"
 
     def roots(self, scope: str | None = None) -> list[Root]:
-        """The roots that a scope names, `both` and `all` included; by default all it sees."""
+        """The roots of a scope, `both` or `all`. By default, the global root and the project's."""
         if scope == "all":
             projects = [self, *self.home.known_projects()]
             found = [root for project in projects for root in project._usable(scopes.ALL)]
@@ -231,14 +226,12 @@ class Project:
             found = [self.root(scope)]
         by_folder: dict[str, Root] = {}
         for root in found:
-            by_folder.setdefault(root.dir, root)  # of clones that share a root, this one owns it
+            by_folder.setdefault(root.dir, root)  # if clones share a root, keep this project's
         return list(by_folder.values())
 
     def _usable(self, names: tuple[str, ...]) -> list[Root]:
         found = []
         for scope in names:
-            try:
+            with suppress(InvalidInput):  # asking for it by name gives the reason
                 found.append(self.root(scope))
-            except InvalidInput:
-                continue  # asking for it by name gives the reason
         return found

@@ -49,6 +49,11 @@ class Root(NamedTuple):
         return os.path.join(self.dir, ".git")
 
     @property
+    def state_dir(self) -> str:
+        """The folder in `.git` for gitmem's locks, state and temporary files."""
+        return os.path.join(self.git_dir, "gitmem")
+
+    @property
     def pending_path(self) -> str:
         return os.path.join(self.git_dir, "gitmem", "pending")
 

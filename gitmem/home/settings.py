@@ -167,10 +167,10 @@ def _parse(data: bytes, path: str) -> dict[str, object]:
 
 
 def load(config_path: str, overrides: Mapping[str, object], project_path: str) -> Settings:
-    """Later layers win: `config.toml`, the harness's own row, the project's switches.
+    """Later layers win: `config.toml`, the harness's settings, the project's switches.
 
     A bad value is an error rather than the default, which might record or send what the user
-    meant to keep back. An unknown key may be a newer version's, so only `status` names it.
+    meant to keep private. An unknown key may be a newer version's, so only `status` names it.
     """
     fields: dict[str, Any] = {}
     for where, layer in (

@@ -6,6 +6,7 @@ from gitmem.home import discovery, disk, placement, queue
 from gitmem.home.project import Project
 
 _SETTLED = "carried-over"
+_IMPORTED = "imported"
 
 
 def is_carried_over(project: Project) -> bool:
@@ -47,13 +48,9 @@ def memory_json(project: Project) -> str:
 def awaits_import(project: Project) -> bool:
     """Whether the project has a `memory.json` that job `import` has not taken yet."""
     present = not project.is_global and os.path.isfile(memory_json(project))
-    return present and not os.path.exists(_imported(project))
+    return present and not os.path.exists(project.state(_IMPORTED))
 
 
 def note_imported(project: Project) -> None:
     """From now on the project's `memory.json` is read only on request."""
-    disk.replace(_imported(project), b"")
-
-
-def _imported(project: Project) -> str:
-    return project.state("imported")
+    disk.replace(project.state(_IMPORTED), b"")

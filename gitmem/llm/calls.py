@@ -15,8 +15,7 @@ from contextlib import AbstractContextManager, contextmanager
 from gitmem.home import lock, queue, sessions
 from gitmem.home.project import Project
 
-# A purge holds this lock while it works, and deletes this part of every session that it concerns.
-_LOCK = queue.MODEL_CALL_LOCK
+# A purge holds MODEL_CALL_LOCK, and deletes this part of every session that it concerns.
 _PART = sessions.EXTRACTION_PART
 _LOCK_SECONDS = 120
 
@@ -40,9 +39,8 @@ class Call:
             yield bool(sessions.load(self._project, self._mark, _PART))
 
     def _between_purges(self) -> AbstractContextManager[None]:
-        return lock.held(
-            self._project.home.state(_LOCK), _LOCK_SECONDS, "A purge is still running."
-        )
+        path = self._project.home.state(queue.MODEL_CALL_LOCK)
+        return lock.held(path, _LOCK_SECONDS, "A purge is still running.")
 
 
 @contextmanager

@@ -28,7 +28,7 @@ def note(project: Project, harness: str, session: str) -> Origin:
 
 
 def model_for(project: Project, noted: Origin, hosted: Model | None) -> Model | None:
-    """Raises Waiting if this DSH has other endpoints than the session's had."""
+    """Raises Waiting if this DSH's endpoints differ from those that the session used."""
     if hosted is None or "dsh" not in noted:
         return hosted
     if _digest(project) != noted["dsh"]:

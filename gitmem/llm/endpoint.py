@@ -26,7 +26,7 @@ from gitmem.llm.route import Environment
 _ATTEMPTS = 3
 _FIRST_PAUSE = 0.5
 
-# Thinking is slow and spends the output cap. An endpoint that refuses these is asked without.
+# Thinking is slow and uses up max_tokens. If an endpoint refuses these options, they are left out.
 _THINKING_OFF_BY_HOST: dict[str, dict[str, Any]] = {
     "api.deepseek.com": {"thinking": {"type": "disabled"}},
     "open.bigmodel.cn": {"thinking": {"type": "disabled"}},
@@ -73,7 +73,6 @@ class Endpoint:
         deadline: float,
         json: bool = False,
     ) -> str:
-        """See `Model.complete`."""
         self.check()
         url = self._url()
         # JSON mode is refused unless the prompt has the word.
@@ -140,7 +139,7 @@ class Endpoint:
                     f"Cannot reach the model at {url.netloc.decode()}: {self._safe(str(error))}.",
                     "Check llm.base_url, and that the server is running.",
                 )
-                # Nobody listens on this machine: waiting would only hold up the user's turn.
+                # No local server is running, and retrying would only delay the user's turn.
                 if isinstance(error, httpx.ConnectError) and _is_loopback(url.host):
                     raise failure from None
             else:
@@ -207,7 +206,11 @@ class Endpoint:
 def _client(url: httpx.URL, key: str, environment: Environment) -> httpx.Client:
     try:
         # Plain HTTP has no certificate to check, and loading the trusted ones is slow.
-        verify = url.scheme == "https" and _certificates(environment)
+        verify: ssl.SSLContext | bool = url.scheme == "https"
+        if verify and (file := environment.get("SSL_CERT_FILE")):
+            verify = ssl.create_default_context(cafile=file)
+        elif verify and (folder := environment.get("SSL_CERT_DIR")):
+            verify = ssl.create_default_context(capath=folder)
         proxy = _proxy(url, environment)
         return httpx.Client(
             headers={"Authorization": f"Bearer {key}"} if key else {},
@@ -218,14 +221,6 @@ def _client(url: httpx.URL, key: str, environment: Environment) -> httpx.Client:
             "The proxy or certificate settings in the environment cannot be used.",
             "Check ALL_PROXY, HTTPS_PROXY and SSL_CERT_FILE.",
         ) from None
-
-
-def _certificates(environment: Environment) -> ssl.SSLContext | bool:
-    if file := environment.get("SSL_CERT_FILE"):
-        return ssl.create_default_context(cafile=file)
-    if folder := environment.get("SSL_CERT_DIR"):
-        return ssl.create_default_context(capath=folder)
-    return True
 
 
 def _proxy(url: httpx.URL, environment: Environment) -> str | None:
@@ -241,7 +236,7 @@ def _proxy(url: httpx.URL, environment: Environment) -> str | None:
     if proxies:
         if urllib.request.proxy_bypass_environment(host, proxies):  # type: ignore[attr-defined]
             return None
-    # Without variables the system's settings hold, but urllib would give this process's variables.
+    # Use the system's proxy, unless urllib would return this process's variables instead.
     elif not route.proxies(os.environ) and not urllib.request.proxy_bypass(host):
         proxies = urllib.request.getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")

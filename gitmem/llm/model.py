@@ -21,8 +21,6 @@ class Message(NamedTuple):
 
 
 class Model(Protocol):
-    """Anything that can answer a conversation."""
-
     name: str
 
     def complete(
@@ -49,7 +47,6 @@ class Hosted(Model, Protocol):
 
 
 def too_late() -> ModelError:
-    """The error for a missed deadline."""
     return ModelError(
         "The model did not answer in time.",
         "Choose a faster model, or raise llm.timeout_ms (at a prompt, classifier_timeout_ms).",
@@ -57,12 +54,11 @@ def too_late() -> ModelError:
 
 
 def cut_reply() -> ModelError:
-    """The error for a reply that reached the output cap."""
     return ModelError("The model's reply was cut off.", "Raise llm.max_tokens.")
 
 
 def final_text(reply: str) -> str:
-    """What a client returns for `reply`. An empty one is a failure, never "nothing to say"."""
+    """The reply without its reasoning. Raises ModelError if nothing is left."""
     if text := _without_thinking(reply):
         return text
     raise ModelError(
@@ -85,10 +81,8 @@ def safe_detail(detail: str, *secrets: str) -> str:
 def _without_thinking(reply: str) -> str:
     """The reply without the reasoning that some models put before it."""
     reply = reply.strip()
-    if reply.startswith("<think>"):
-        return reply.partition("</think>")[2].strip()
     # Some chat templates open the tag themselves, so only its end is in the reply.
-    if not reply.startswith(("{", "```")) and "</think>" in reply:
+    if reply.startswith("<think>") or ("</think>" in reply and not reply.startswith(("{", "```"))):
         return reply.partition("</think>")[2].strip()
     return reply
 

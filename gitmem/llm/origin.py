@@ -26,7 +26,7 @@ def note(project: Project, harness: str, session: str = "") -> Origin:
 
 
 def runner(settings: Settings, harness: str) -> str:
-    """Who runs a model job from this harness. Some models only their harness can reach."""
+    """Who runs this harness's model jobs: the worker, unless only the harness has the model."""
     client = client_of(harness) if settings.llm_provider == "harness" else None
     return getattr(client, "RUNNER", "worker")
 

@@ -45,7 +45,7 @@ _KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUT
 
 
 class Claude:
-    """Runs `program` once for each reply, by `route`, or else as it runs at this terminal."""
+    """Runs `program` once for each reply. `route` defaults to that of this terminal."""
 
     def __init__(self, program: str, model: str = "", route: Route | None = None) -> None:
         self.name = model or "haiku"
@@ -61,7 +61,6 @@ class Claude:
         deadline: float,
         json: bool = False,
     ) -> str:
-        """See `Model.complete`."""
         if os.environ.get(NESTED):
             raise ModelError("gitmem will not start Claude Code from within its own model call.")
         if json:
@@ -131,16 +130,12 @@ class Claude:
             raise too_late() from None
         finally:
             if process.returncode is None:
-                _kill(process)
-
-
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    if sys.platform == "win32":
-        process.kill()
-    else:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
+                if sys.platform == "win32":
+                    process.kill()
+                else:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
 
 
 def _prompt(messages: Sequence[Message]) -> str:

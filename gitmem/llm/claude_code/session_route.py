@@ -47,7 +47,7 @@ def of_session(environment: Environment, folder: str) -> Route:
 
 
 def of_terminal(environment: Environment, folder: str = "") -> Route:
-    """The route that Claude Code would take if it were started in `folder` with this one."""
+    """The route that Claude Code would take if started in `folder` with this environment."""
     applied = {**environment, **_variables(_account(environment))}
     applied |= _variables(_user_settings(environment))
     for settings in _project_settings(folder):
@@ -79,7 +79,7 @@ def disagreement(route: Route, folder: str) -> str:
 
 
 def is_overridden(route: Route) -> bool:
-    """Whether .claude.json would send a call elsewhere: no flag keeps its `env` out."""
+    """Whether .claude.json would send a call elsewhere: no flag disables its `env`."""
     forced = {**route.environment, **_variables(_account(route.environment))}
     return _deciding(forced) != _deciding(route.environment)
 

@@ -75,9 +75,9 @@ def purge(
         target = _target(project, topic, text, scope)
         state_files = _purge_state(project, target, dry_run)
         done, errors = [], []
-        for root, purger in target.purgers.items():
+        for root in target.purgers:
             try:
-                done.append(_purge_root(actor, root, purger, target.kind, dry_run, progress))
+                done.append(_purge_root(actor, root, target, dry_run, progress))
             except GitmemError as error:
                 errors.append(error)
     if errors and any(done) and not dry_run:
@@ -103,7 +103,7 @@ def _target(project: Project, topic: str | None, text: str | None, scope: str | 
             raise InvalidInput(
                 f"The text is under {MIN_BYTES} bytes, or overlaps {MARK}.", "Give more of it."
             )
-        return targets.of_text(project, text, scope)
+        return Target("text", dict.fromkeys(project.roots(scope or "all"), Purger([text])), [text])
     if topic is None or text is not None:
         raise InvalidInput("Name either a topic or a text.", "See `gitmem purge --help`.")
     if not topic.startswith(_EXCHANGE) and scope not in scopes.CONVERSATIONS:
@@ -146,14 +146,9 @@ def _purge_state(project: Project, target: Target, dry_run: bool) -> int:
 
 
 def _purge_root(
-    actor: Actor,
-    root: Root,
-    purger: Purger,
-    kind: str,
-    dry_run: bool,
-    progress: Callable[[str], None] | None,
+    actor: Actor, root: Root, target: Target, dry_run: bool, progress: Callable[[str], None] | None
 ) -> Purged | None:
-    home = actor.project.home
+    home, purger = actor.project.home, target.purgers[root]
     actor = actor._replace(project=upkeep.owner(actor.project, root))
     on_disk = set(files_holding(root, purger))
     if not on_disk and not repository.exists(root):
@@ -177,7 +172,7 @@ def _purge_root(
         if dry_run:
             repository.check_writable(root)
         else:
-            _replace_history(actor, rewriter, kind)
+            _replace_history(actor, rewriter, target.kind)
             withholding.release_if_purged(home, store, root.head())
             store.store.close()
             finish.finish_purge(root, actor)

@@ -1,7 +1,8 @@
-"""The other names that a topic's text has had, found from every version of every file."""
+"""Tracing a topic through renames, moves and joins, so that a purge finds all its versions."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
+from functools import cache
 from time import time as now
 from typing import NamedTuple
 
@@ -39,33 +40,29 @@ class Edit(NamedTuple):
     parents: tuple[str, ...]
 
 
-class Versions:
-    """The roots' files on every branch, in stashes and on disk. Close it after use."""
+class Versions(ExitStack):
+    """The roots' files on every branch, in stashes and on disk. Use it in a `with` statement."""
 
     def __init__(self, project: Project) -> None:
+        super().__init__()
         self.project = project
         self.texts = Texts(self._read)
-        self._stack = ExitStack()
-        self._stores: dict[Root, objects.Objects] = {}
+        self.store = cache(lambda root: self.enter_context(objects.opened(root)))
         self._edits: dict[Root, dict[str, list[Edit]]] = {}
         self._changes: dict[tuple[Root, str], list[Edit]] = {}
         self._current: dict[Root, dict[str, str]] = {}
         self._holders: dict[str, Root] = {}
         self._uncommitted: dict[str, str] = {}
 
-    def close(self) -> None:
-        self._stack.close()
-
-    def store(self, root: Root) -> objects.Objects:
-        if root not in self._stores:
-            self._stores[root] = self._stack.enter_context(objects.opened(root))
-        return self._stores[root]
-
     def by_path(self, root: Root) -> dict[str, list[Edit]]:
         """Each Markdown file's edits, oldest first."""
         if root not in self._edits:
             found = self._edits.setdefault(root, {})
-            for edit in (*self._on_branch(root), *self._beside_branch(root), *self._on_disk(root)):
+            on_branch = [
+                Edit(Place(root, e.path), e.old, e.new, e.commit, e.change, e.op, e.time, e.parents)
+                for e in History(root).edits(oldest_first=True)
+            ]
+            for edit in (*on_branch, *self._beside_branch(root), *self._on_disk(root)):
                 found.setdefault(edit.place.path, []).append(edit)
                 self._changes.setdefault((root, edit.change), []).append(edit)
                 self._holders |= dict.fromkeys(filter(None, (edit.old, edit.new)), root)
@@ -104,11 +101,6 @@ class Versions:
             return self._uncommitted[blob]
         return decode_lenient(self.store(self._holders[blob]).data(blob))
 
-    def _on_branch(self, root: Root) -> Iterator[Edit]:
-        for e in History(root).edits(oldest_first=True):
-            place = Place(root, e.path)
-            yield Edit(place, e.old, e.new, e.commit, e.change, e.op, e.time, e.parents)
-
     def _beside_branch(self, root: Root) -> Iterator[Edit]:
         if not (tips := [*refs.own(root).values(), *refs.stashes(root)]):
             return
@@ -143,7 +135,7 @@ class Versions:
 
 
 def trace(versions: Versions, start: Place) -> dict[Place, set[str]]:
-    """Every version of a topic, under each name that it had and of each topic joined with it.
+    """Every version of a topic under any of its names, and of the topics joined with it.
 
     A topic that still exists under another name is left alone: nobody asked to purge that one.
     """
@@ -174,7 +166,7 @@ class _Tracer:
         self._moves: dict[tuple[Root, str], Moves[Place]] = {}
 
     def neighbours(self, place: Place, blobs: set[str]) -> Iterator[tuple[Place, str]]:
-        """The versions that these were renamed from or to, or joined with."""
+        """The versions that `blobs` were renamed from, renamed to, or joined with."""
         for edit in self.versions.of(place):
             if len(edit.parents) > 1 or not blobs & {edit.old, edit.new}:
                 continue

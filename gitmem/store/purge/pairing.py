@@ -23,7 +23,7 @@ _SHORT_ID = 12
 def pair(
     graph: Graph, old: Sequence[str], purged: set[str], covered: set[str], *, both_purged: bool
 ) -> tuple[dict[str, str], set[str]]:
-    """The new id of each old commit that has one, and the commits that only may have one.
+    """The new id of each old commit that was surely rewritten, and the doubtful commits.
 
     `old` is oldest first. The purge is known to have covered the commits in `covered`.
     """

@@ -18,12 +18,12 @@ class PurgedTopics:
         self.objects = objects
         self.texts = Texts(lambda blob: decode_lenient(objects.data(blob)))
         self.blobs: dict[str, set[str]] = {}  # path: the versions of a purged topic there
-        self.lines: set[str] = set()  # that were moved from a purged topic into another
+        self.lines: set[str] = set()  # lines that were moved from a purged topic into another
         self.cues: set[str] = set()
         self.pointers: set[str] = set()
         self.notes: dict[tuple[str, str], str] = {}  # by path and kind
         self._all_lines: set[str] = set()  # the lines of `blobs`
-        self._previous: dict[tuple[str, str], str | None] = {}  # of each replayed version
+        self._previous: dict[tuple[str, str], str | None] = {}  # by path and blob: the blob before
 
     def add(self, path: str, blob: str) -> None:
         if blob not in self.blobs.setdefault(path, set()):
@@ -31,7 +31,7 @@ class PurgedTopics:
             self._all_lines |= self._lines_of(blob)
 
     def count(self) -> int:
-        """How much is known to be purged."""
+        """The number of versions and lines that are known to be purged."""
         return sum(map(len, self.blobs.values())) + len(self.lines)
 
     def changes(self, commit: str, tip: str) -> dict[str, str | None]:
@@ -50,8 +50,10 @@ class PurgedTopics:
                 continue
             self._previous.setdefault((path, new), old)
             olds = set(filter(None, (self.file(parent, path) for parent in parents)))
+            # A rename by hand can take two commits, so look for copies of deleted topics too.
+            is_added = op == "edit" and not olds and not moves.sources(path)
             if self._is_purged(path, new, olds, moves) or (
-                op == "edit" and not olds and not moves.sources(path) and self._is_copy(new, tip)
+                is_added and any(self.texts.is_copied(each, new) for each in self.deleted(tip))
             ):
                 self.add(path, new)
                 made[path] = None
@@ -138,10 +140,6 @@ class PurgedTopics:
         own = set(resemblance.statements(self.texts.read(blob))) - self._all_lines
         every = (each for blobs in self.blobs.values() for each in blobs)
         return not own and any(self.texts.is_copied(each, blob) for each in every)
-
-    def _is_copy(self, blob: str, tip: str) -> bool:
-        """Whether this is a purged topic that was renamed by hand, in two commits."""
-        return any(self.texts.is_copied(source, blob) for source in self.deleted(tip))
 
     def _stays(self, path: str, moves: Moves[str]) -> bool:
         return moves.left[path] not in self.blobs.get(path, ())

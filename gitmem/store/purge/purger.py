@@ -73,7 +73,7 @@ class Purger:
         self.texts = sorted({*self.texts, text}, key=lambda each: (-len(each), each))
         spellings = [spelling for each in self.texts for spelling in _spellings(each)]
         self._patterns = [re.compile(_GAP.join(map(re.escape, s.split()))) for s in spellings]
-        # No quoting or escaping changes these, so a file that has none need not be parsed.
+        # Quoting and escaping keep these fragments, so a file without any need not be parsed.
         starts = [*spellings, *(_start(each) for each in self.texts)]
         self._fragments = {
             encode(max(re.findall(r"[^\s\"\\&]*", each), key=len)) for each in starts

@@ -1,7 +1,5 @@
 """After pulling a purge, replace or delete the refs, jobs and sessions that still hold the text."""
 
-from contextlib import closing
-
 from gitmem.errors import GitmemError
 from gitmem.formats import names
 from gitmem.home.project import Project
@@ -84,7 +82,8 @@ def _check_texts(project: Project, root: Root, purger: Purger) -> list[str]:
         holders = holders | rewriter.blobs if rewriter.blobs else rewriter.commits or holders
     if holders:
         withholding.withhold(project.home, root, holders)
-    if remotes.is_synced(project.home, root) or not (holders or targets.is_in_files(root, purger)):
+    in_files = (purger.holds_text(data) for _, data in targets.files_left(root, Purger()))
+    if remotes.is_synced(project.home, root) or not (holders or any(in_files)):
         return []
     return [
         f"{root.dir} is not synced, and holds a text that another machine purged. "
@@ -102,7 +101,7 @@ def _check_topics(project: Project, root: Root, replay: Replay, old: str | None)
     parents = History(root).parents()
     shared = [remote.shared] if remote else []
     sent = lineage.ancestors(lambda commit: parents.get(commit, []), shared)
-    with closing(Versions(project)) as versions:
+    with Versions(project) as versions:
         texts = Texts(lambda blob: (topics.texts if blob in purged else versions.texts).read(blob))
 
         def is_purged(edit: Edit, blob: str) -> bool:

@@ -70,7 +70,7 @@ def _ancestors(graph: Graph, tips: Iterable[str], lacking: str | None = None) ->
 
 
 class Replay:
-    """History as it would be had the purge covered it. New objects go to `graph.objects`."""
+    """Applies a purge to the commits that it did not cover. New objects go to `graph.objects`."""
 
     def __init__(
         self, graph: Graph, old: str, purged: str, covered: set[str], others: Iterable[str]
@@ -166,7 +166,7 @@ class InferredPurge:
 
     def compare(self, commit: str, rewritten: str) -> None:
         """Learn from a commit and its rewritten version."""
-        old, new = self._read(commit), self._read(rewritten)
+        old, new = self.objects.data(commit), self.objects.data(rewritten)
         self._trees("", raw.links(old)[0], raw.links(new)[0])
         self._texts(message_of(old), message_of(new))
 

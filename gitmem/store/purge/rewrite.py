@@ -34,9 +34,9 @@ class Rewriter:
 
     def __init__(self, objects: Objects, purger: Purger) -> None:
         self.objects, self.purger = objects, purger
-        self.commits: set[str] = set()  # that get a new id
-        self.blobs: set[str] = set()  # whose content changes
-        self.paths: set[str] = set()  # that change, under their purged names
+        self.commits: set[str] = set()  # the commits that get a new id
+        self.blobs: set[str] = set()  # the blobs whose content changes
+        self.paths: set[str] = set()  # the files that change, under their purged names
         self.seen: set[str] = set()
         self._rewritten: dict[str, str] = {}
         self._entries: dict[str, dict[bytes, bytes]] = {}  # by folder; b"" for a removed entry

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
@@ -20,7 +20,7 @@ from gitmem.store.purge.purged_topics import DISTINCTIVE_BYTES
 from gitmem.store.purge.purger import Purger, distinctive_lines, encode
 from gitmem.store.purge.resemblance import Texts, statements
 
-OLD_PROFILE = f"{names.PROFILE}.bak"  # a write takes it into history
+OLD_PROFILE = f"{names.PROFILE}.bak"  # the first write commits this file
 _SEARCH_BYTES = 24
 
 
@@ -29,10 +29,6 @@ class Target(NamedTuple):
     purgers: dict[Root, Purger]
     search_strings: list[str]  # a file that holds one of these has a copy
     copies: tuple[str, ...] = ()  # found before the purge, while the old versions exist
-
-
-def of_text(project: Project, text: str, scope: str | None) -> Target:
-    return Target("text", dict.fromkeys(project.roots(scope or "all"), Purger([text])), [text])
 
 
 def of_exchange(project: Project, exchange: str) -> Target:
@@ -46,7 +42,7 @@ def of_topic(project: Project, name: str, scope: str | None) -> Target:
     if names.file_path(name) == names.INDEX:
         raise InvalidInput("The index cannot be purged.", "Purge a topic, or use --text.")
     roots = [root for root in project.roots(scope or "both")[::-1] if root.holds_notes]
-    with closing(Versions(project)) as versions:
+    with Versions(project) as versions:
         now = [(root, set(root.scan())) for root in roots]
         ever = [(root, set(versions.by_path(root))) for root in roots]
         for root, paths in now + ever:
@@ -68,7 +64,7 @@ def left(project: Project, target: Target) -> Iterator[str]:
     finder = Purger(target.search_strings)
     utf16 = [each.encode("utf-16-le") for each in target.search_strings]
     for root in dict.fromkeys([*target.purgers, *project.roots()]):
-        for place, data in _files(root, target.purgers.get(root, Purger())):
+        for place, data in files_left(root, target.purgers.get(root, Purger())):
             if finder.holds_text(data) or any(each in data for each in utf16):
                 yield finder.text(place) if target.kind == "text" else place
         if root in target.purgers:
@@ -83,12 +79,8 @@ def left(project: Project, target: Target) -> Iterator[str]:
             yield project.home.config_path
 
 
-def is_in_files(root: Root, purger: Purger) -> bool:
-    """Whether any of a root's files holds one of the texts now."""
-    return any(purger.holds_text(data) for _, data in _files(root, Purger()))
-
-
-def _files(root: Root, purger: Purger) -> Iterator[tuple[str, bytes]]:
+def files_left(root: Root, purger: Purger) -> Iterator[tuple[str, bytes]]:
+    """Each file in a root, with the content that it has once `purger` has run."""
     for folder, inner, files in os.walk(root.dir):
         inner[:] = sorted(name for name in inner if name != ".git")
         for place in (os.path.join(folder, name) for name in sorted(files)):
@@ -103,7 +95,7 @@ def _files(root: Root, purger: Purger) -> Iterator[tuple[str, bytes]]:
 
 
 def _other_repositories(root: Root) -> Iterator[str]:
-    """Linked worktrees keep their files, and borrowed objects are not this root's to delete."""
+    """Linked worktrees and alternate object stores, which a purge does not change."""
     folder = os.path.join(root.git_dir, "worktrees")
     for name in disk.names(folder):
         link = os.fsdecode(disk.read(os.path.join(folder, name, "gitdir")) or b"").strip()
@@ -133,7 +125,7 @@ def _topic(versions: Versions, start: Place) -> Target:
 
 
 def _pointer_to_keep(versions: Versions, place: Place, purged: set[str]) -> str | None:
-    """The pointer of a later topic of the same name, unless it is still the purged one's."""
+    """The pointer of a new topic that reuses this name, unless it describes the purged topic."""
     current = versions.current(place)
     if current is None or current in purged:
         return None

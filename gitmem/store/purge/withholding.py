@@ -15,6 +15,8 @@ from gitmem.store.git import lineage
 from gitmem.store.git.objects import Objects
 from gitmem.store.remote import remotes
 
+_ENDING = ".withheld"
+
 
 def withhold(home: Home, root: Root, holders: Iterable[str], topic: str = "") -> None:
     _save(home, root, _holders(home, root) | {(holder, topic) for holder in holders})
@@ -46,14 +48,10 @@ def notice(home: Home, root: Root) -> str:
 
 
 def _holders(home: Home, root: Root) -> set[tuple[str, str]]:
-    rows = decode_lenient(disk.read(_path(home, root))).splitlines()
+    rows = decode_lenient(disk.read(remotes.place(home, root, _ENDING))).splitlines()
     return {row.partition(" ")[::2] for row in rows}
 
 
 def _save(home: Home, root: Root, holders: set[tuple[str, str]]) -> None:
     rows = (f"{holder} {topic}" for holder, topic in sorted(holders))
-    disk.replace(_path(home, root), "\n".join(rows).encode())
-
-
-def _path(home: Home, root: Root) -> str:
-    return remotes.place(home, root, ".withheld")
+    disk.replace(remotes.place(home, root, _ENDING), "\n".join(rows).encode())

@@ -1,21 +1,30 @@
 """Sync: choose the roots and their remotes, say what a first push sends, and sync each root."""
 
+import os
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gitmem.errors import GitmemError, InvalidInput, SyncError
-from gitmem.home import failures, scopes
+from gitmem.formats import names
+from gitmem.formats.text import counted
+from gitmem.home import disk, failures, scopes
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
+from gitmem.store.history.cache import History
 from gitmem.store.history.message import Actor
 from gitmem.store.purge import withholding
 from gitmem.store.remote import branches, destinations, remotes, transport
 from gitmem.store.remote.destinations import Destination
 from gitmem.store.remote.git_program import TransferOptions
-from gitmem.store.sync import first_push, survey, sync_failures
+from gitmem.store.sync import survey
 from gitmem.store.sync.one_root import RootSync
 from gitmem.store.sync.one_root import Synced as Synced
+from gitmem.store.write.transaction import listing
+
+# A failed background sync shows in `status` until each root that has this file has synced.
+_FAILED = ".failed.json"
 
 
 def sync(
@@ -57,20 +66,18 @@ def run_job(project: Project, payload: Any = None, hosted: object = None) -> Non
                 failures.record(project.home, "sync warning", warning)
 
 
+@dataclass
 class _Request:
     """One call of `sync`, which may cover many roots."""
 
-    def __init__(
-        self,
-        actor: Actor,
-        options: TransferOptions,
-        pull: bool = True,
-        push: bool = True,
-        confirm: Callable[[], bool] | None = None,
-    ) -> None:
-        self.actor, self.options, self.confirm = actor, options, confirm
-        self.pull, self.push = pull, push
-        self.project, self.home = actor.project, actor.project.home
+    actor: Actor
+    options: TransferOptions
+    pull: bool = True
+    push: bool = True
+    confirm: Callable[[], bool] | None = None
+
+    def __post_init__(self) -> None:
+        self.project, self.home = self.actor.project, self.actor.project.home
 
     def set_up(self, url: str) -> list[Synced]:
         """Make `url` the remote of global memory, and of each project that has none of its own."""
@@ -124,7 +131,7 @@ class _Request:
 
     def _approve(self, chosen: list[Destination], cautions: list[str]) -> None:
         """Say what will be sent for the first time, and let the user stop it."""
-        lines = [*filter(None, map(first_push.describe, chosen))] if self.push else []
+        lines = [*filter(None, map(_first_push, chosen))] if self.push else []
         if self.options.progress:
             for line in [*lines, *cautions]:
                 self.options.progress(line)
@@ -134,7 +141,7 @@ class _Request:
     def _with_unclaimed(
         self, done: list[Synced], through: Destination, *, thorough: bool
     ) -> list[Synced]:
-        """Add what else a remote holds to the result of a root that has just synced with it."""
+        """Add the remote's unclaimed branches to the result of the root `through`."""
         root = through.root
         at = [(each.scope, each.project) for each in done].index((root.scope, root.owner))
         try:
@@ -184,12 +191,22 @@ class _Request:
                     synced[root] = _warned(each, warning)
         failure = self._failure(synced, failed) if failed else None
         if failure and self.options.background:
-            sync_failures.note(self.home, failed, failure)
+            record = {"message": failures.describe(failure)}  # the worker logs the error itself
+            for root in failed:
+                disk.save_json(remotes.place(self.home, root, _FAILED), record)
         if synced and self.push:
-            sync_failures.resolve(self.home, synced)
+            self._resolve_failures(synced)
         if failure:
             raise failure
         return list(synced.values())
+
+    def _resolve_failures(self, synced: dict[Root, Synced]) -> None:
+        for root in synced:
+            disk.remove(remotes.place(self.home, root, _FAILED))
+        folder = self.home.state("remotes")
+        paths = (os.path.join(folder, n) for n in disk.names(folder) if n.endswith(_FAILED))
+        messages = {str(disk.load_json(path).get("message")) for path in paths}
+        failures.resolve(self.home, "sync", keep=messages)
 
     def _failure(self, synced: dict[Root, Synced], failed: dict[Root, GitmemError]) -> GitmemError:
         def name(root: Root) -> str:
@@ -209,3 +226,27 @@ class _Request:
 
 def _warned(done: Synced, *warnings: str) -> Synced:
     return replace(done, warnings=(*done.warnings, *warnings))
+
+
+def _first_push(destination: Destination) -> str:
+    """Describe what a first push sends; "" if this is not the first, or the root is empty."""
+    project, root, remote = destination
+    saved = remotes.load(project.home, root)
+    if remote.is_same(saved) and saved and saved.shared and not saved.only_pulled:
+        return ""
+    paths, commits = [], 0
+    with suppress(GitmemError, OSError):  # the root's own sync reports it
+        paths = sorted(root.scan())
+        commits = len(History(root).parents())
+    if not paths and not commits:
+        return ""
+    contents = counted(len(paths), "file")
+    if topics := [names.topic_name(path) for path in paths if path != names.INDEX]:
+        contents += f" ({listing(topics, 2 if root.holds_conversations else 5)})"
+    if commits:
+        contents += f" and the whole history of {counted(commits, 'commit')}"
+        contents += ", with all that was ever forgotten"
+    place = remote.shown
+    if saved and not remote.is_same(saved):
+        place += f", in place of {saved.shown}"
+    return f"First push of {destination.label} to {place}: {contents}."

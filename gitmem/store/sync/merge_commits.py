@@ -1,6 +1,7 @@
 """Merging a root's history with its remote's, using the three-way merge that revert also uses."""
 
 from collections.abc import Iterable
+from functools import partial, reduce
 from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
@@ -21,7 +22,7 @@ class _State(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """How a root at `old` takes a remote's history. Its new objects are in the graph's store."""
+    """How to merge a remote into a root at `old`. The new objects are in the graph's store."""
 
     old: str | None
     new: str
@@ -90,11 +91,8 @@ def _join(
 
 
 def _merge_all(graph: Graph, commits: list[str]) -> _State:
-    state = _State((), {})
-    for commit in commits:
-        other = _State((commit,), graph.objects.files(commit))
-        state = _merge(graph, state, other) if state.commits else other
-    return state
+    states = (_State((commit,), graph.objects.files(commit)) for commit in commits)
+    return reduce(partial(_merge, graph), states) if commits else _State((), {})
 
 
 def _merge(graph: Graph, ours: _State, theirs: _State) -> _State:

@@ -5,7 +5,6 @@ The root is locked only while its branch moves, never during a transfer.
 
 import random
 import time
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -79,8 +78,8 @@ class RootSync:
     def where(self) -> str:
         return f"Branch {self.remote.branch} of {self.done.url}"
 
-    def sync(self, pull: bool, push: bool) -> Synced:
-        """It may be called again, and its result then covers both calls."""
+    def sync(self, pull: bool, push: bool) -> None:
+        """The result is in `done`. After a second call, it covers both."""
         repository.refuse_shallow(self.root)
         before = self.done.received
         with remotes.locked(self.home, self.root):
@@ -104,14 +103,13 @@ class RootSync:
             auto_sync.note_arrival(self.home)
         if arrived and not self.done.purge:
             followup.schedule(self.root, self.actor.project, commits=arrived, sync=False)
-        return self.done
 
     def has_synced_before(self) -> bool:
         saved = remotes.load(self.home, self.root)
         return bool(saved and saved.shared and saved.is_same(self.remote))
 
     def has_more_to_send(self) -> bool:
-        """Call it after a pull."""
+        """Whether a push would change the remote. Valid only after a pull."""
         is_ahead = (self.root.head() or "") != self.remote.shared
         has_new_origin = self.destination.remote.origin_branch != self.remote.origin_branch
         return is_ahead or has_new_origin or self.sends_purge or self.remote.only_pulled
@@ -150,7 +148,7 @@ class RootSync:
                     draft.undoable = False
                     draft.write(repository.MARKER, repository.render_marker(self.root.scope))
                 held.commit(draft, "import")
-            self._warn(held.warnings)
+            self._warn(*held.warnings)
 
     def _fetch(self, connection: Transport, graph: Graph) -> str | None:
         """The remote's commit, with its history validated and in the scratch repository."""
@@ -169,29 +167,28 @@ class RootSync:
         if branch == missing:
             return None
         if not self.is_new:
-            self._warn([f"Another machine moved {missing} to {branch}, so this one follows."])
+            self._warn(f"Another machine moved {missing} to {branch}, so this one follows.")
         self._update(branch=branch)
         self.done = replace(self.done, branch=branch)
         return connection.fetch(branch)
 
     def _forward_origin(self, connection: Transport, graph: Graph) -> None:
-        """Let clones find a project whose branch is not the one that its origin names."""
+        """If a project syncs to another branch than its origin implies, point clones to it."""
         named, branch = self.destination.remote.origin_branch, self.remote.branch
         has_changed = named != self.remote.origin_branch
         if self.root.holds_notes and not self.root.is_global and named not in ("", branch):
             command = f"`gitmem sync --scope project --branch {named}`"
             if has_changed and named in connection.branches():
-                warning = (
+                self._warn(
                     f"The origin of {self.root.owner} has changed, and the new one has notes of "
                     f"its own. To join them, run {command} there."
                 )
-                self._warn([warning])
             elif has_changed or (self.is_new and self.exact):
                 try:
                     forwards.leave(connection, graph.objects, named, branch)
                 except SyncError as error:
                     # Not a failure, since the notes are synced. The next sync tries again.
-                    self._warn([f"New clones will not find these notes: {error}"])
+                    self._warn(f"New clones will not find these notes: {error}")
                     return
         self._update(origin_branch=named)
 
@@ -214,13 +211,14 @@ class RootSync:
                     plan = self._plan(graph, held.head, tip, pull)
                 if plan.new != plan.old or plan.replayed:
                     self._move_branch(held, graph, plan, here | graph.ancestors(plan.old))
-                self._warn([*held.warnings, *plan.notes])
+                self._warn(*held.warnings, *plan.notes)
                 self._share(graph, plan.theirs)
         if plan.both_purged:
             self._remember()
             raise SyncError(REPEAT_PURGE, " ".join(self.done.warnings))
         if self.remote.repeat_purge and not self.options.background:
-            self._warn([] if plan.sends_purge else [REPEAT_PURGE])
+            if not plan.sends_purge:
+                self._warn(REPEAT_PURGE)
             self._update(repeat_purge=False)
         self.sends_purge = plan.sends_purge
         return held.head
@@ -252,10 +250,17 @@ class RootSync:
         if plan.replayed:
             self._update(repeat_purge=plan.both_purged)
             project = self.actor.project
-            self._warn(received.discard_old_history(project, held, plan.new, plan.replayed))
+            self._warn(*received.discard_old_history(project, held, plan.new, plan.replayed))
             self.done = replace(self.done, purge="received")
         held.advance(plan.new)
-        self._count(plan.incoming, changes)
+        paths = {*self.done.came_in, *(path for path in changes if path.endswith(".md"))}
+        copies = [path for path in changes if names.conflict_of(path) and changes[path][1]]
+        self.done = replace(
+            self.done,
+            received=self.done.received + plan.incoming,
+            came_in=tuple(sorted(paths)),
+            conflicts=tuple(sorted({*self.done.conflicts, *copies})),
+        )
 
     def _push(self, connection: Transport, graph: Graph, tip: str | None, head: str) -> None:
         if remotes.is_withheld(self.home, self.root):
@@ -283,17 +288,7 @@ class RootSync:
         if not self.is_new:
             remotes.mirror(self.root, self.remote)
 
-    def _count(self, commits: int, changes: dict[str, tuple[str | None, str | None]]) -> None:
-        paths = {*self.done.came_in, *(path for path in changes if path.endswith(".md"))}
-        copies = [path for path in changes if names.conflict_of(path) and changes[path][1]]
-        self.done = replace(
-            self.done,
-            received=self.done.received + commits,
-            came_in=tuple(sorted(paths)),
-            conflicts=tuple(sorted({*self.done.conflicts, *copies})),
-        )
-
-    def _warn(self, warnings: Iterable[str]) -> None:
+    def _warn(self, *warnings: str) -> None:
         self.done = replace(self.done, warnings=(*dict.fromkeys([*self.done.warnings, *warnings]),))
 
     def _update(self, **fields: Any) -> None:
@@ -305,7 +300,7 @@ class RootSync:
     def _drop_old_branch(self, connection: Transport, graph: Graph) -> bool:
         """Delete the branch from before the project had an origin, if the new one contains it.
 
-        It would otherwise stay unclaimed for good, where no purge reaches it.
+        Otherwise nobody would sync that branch again, and no purge would reach it.
         """
         before, now = self.saved, self.remote
         if not (self.is_new and before and before.url == now.url):
@@ -320,11 +315,10 @@ class RootSync:
                 if tip in graph.ancestors(now.shared or None):
                     forwards.leave(connection, graph.objects, before.branch, now.branch)
                     if connection.delete(before.branch, tip):
-                        warning = (
+                        self._warn(
                             f"Deleted the branch {before.branch}, since {now.branch} holds all of "
                             f"it. Give a machine on gitmem 0.1.0 `--branch {now.branch}`."
                         )
-                        self._warn([warning])
                         return True
         return False
 
@@ -340,13 +334,10 @@ class RootSync:
             with locks.root_lock(self.root):
                 remotes.mirror(self.root, self.remote)
         if before and not is_old_gone:
-            self._warn(filter(None, [_replacement(self.destination.label, before, self.remote)]))
-
-
-def _replacement(label: str, before: Remote, now: Remote) -> str:
-    if before.inherited and now.inherited and before.url != now.url:
-        return ""  # a new default remote, which is reported once, for global memory
-    notice = f"The remote of {label} is now {now.shown}, and no longer {before.shown}."
-    if before.shared:
-        notice += " What was sent there stays, and no later purge reaches it."
-    return notice
+            label, now = self.destination.label, self.remote
+            if before.inherited and now.inherited and before.url != now.url:
+                return  # a new default remote, which is reported once, for global memory
+            notice = f"The remote of {label} is now {now.shown}, and no longer {before.shown}."
+            if before.shared:
+                notice += " What was sent there stays, and no later purge reaches it."
+            self._warn(notice)

@@ -74,10 +74,9 @@ class Survey:
             command = shlex.join(
                 ["gitmem", "sync", *url, "--scope", scope_of[name], "--branch", name]
             )
-            if needs_claim and thorough and len(self._tips) < _MOST_FETCHES:
-                found.append(Unclaimed(name, command, needs_claim, *self._contents(name)))
-            else:
-                found.append(Unclaimed(name, command, needs_claim))
+            may_fetch = needs_claim and thorough and len(self._tips) < _MOST_FETCHES
+            topics, time = self._contents(name) if may_fetch else ((), 0.0)
+            found.append(Unclaimed(name, command, needs_claim, topics, time))
         return found
 
     def _contents(self, branch: str) -> tuple[tuple[str, ...], float]:
@@ -97,7 +96,7 @@ class Survey:
 
 @contextmanager
 def opened(destination: Destination, options: TransferOptions) -> Iterator[Survey]:
-    """Borrows a root's scratch repository, so that root cannot sync meanwhile."""
+    """Connect to a remote. This uses the root's scratch repository, and so blocks its sync."""
     project, root, remote = destination
     options = options._replace(settings_of=destination.git_dir_for_settings())
     try:
