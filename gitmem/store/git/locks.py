@@ -24,12 +24,11 @@ def root_lock(root: Root) -> AbstractContextManager[None]:
 @contextmanager
 def inside(root: Root, name: str, seconds: float, busy: str) -> Iterator[None]:
     """Hold a lock whose file is in the root. Raises Moved if the root is relocated meanwhile."""
-    folder = os.path.dirname(root.pending_path)
     placement.claim(root)
     with ExitStack() as stack:
         try:
-            disk.make_folder(folder)
-            stack.enter_context(lock.held(os.path.join(folder, name), seconds, busy))
+            disk.make_folder(root.state_dir)
+            stack.enter_context(lock.held(os.path.join(root.state_dir, name), seconds, busy))
         finally:
             if placement.current(root) != root:
                 leftovers.remove_if_empty(root)  # waiting has made the lock's folder again
@@ -40,7 +39,7 @@ def inside(root: Root, name: str, seconds: float, busy: str) -> Iterator[None]:
 def take_git_lock(root: Root, name: str) -> None:
     """Hold the root's lock. A lock file that has our mark must then be stale, and is reused."""
     path = os.path.join(root.git_dir, name)
-    mark = os.path.join(os.path.dirname(root.pending_path), "mark")
+    mark = os.path.join(root.state_dir, "mark")
     if disk.read(mark) != _OURS:
         disk.replace(mark, _OURS)
     end = time.monotonic() + GIT_WAIT_SECONDS

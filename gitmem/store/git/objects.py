@@ -265,12 +265,11 @@ class Objects:
     def save(self) -> None:
         """Make the added objects durable. Call it with the root's lock held."""
         new, self.unsaved = list(self.unsaved.values()), {}
-        scratch = os.path.dirname(self.root.pending_path)
         if len(new) <= MAX_LOOSE:
             for item in new:
-                self._write_loose(item, scratch)
+                self._write_loose(item, self.root.state_dir)
             return
-        with self.new_pack(via=scratch) as writer:
+        with self.new_pack(via=self.root.state_dir) as writer:
             for item in new:
                 writer.add(item.type_num, item.as_raw_string(), path=item.id.decode())
             writer.publish()

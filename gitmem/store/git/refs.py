@@ -77,7 +77,7 @@ def write(root: Root, name: str, target: str) -> None:
     """Point a ref at an object, durably. It takes no lock."""
     path, line = os.path.join(root.git_dir, name), f"{target}\n".encode()
     if disk.read(path) != line:
-        disk.replace(path, line, via=os.path.dirname(root.pending_path))
+        disk.replace(path, line, via=root.state_dir)
 
 
 def keep_only(objects: Objects, refs: Mapping[str, str], stashed: Sequence[str]) -> None:
@@ -98,8 +98,7 @@ def keep_only(objects: Objects, refs: Mapping[str, str], stashed: Sequence[str])
         log += format_reflog_line(previous, commit.id, commit.committer, time, 0, subject) + b"\n"
         previous = commit.id
     if log:
-        scratch = os.path.dirname(root.pending_path)
-        disk.replace(os.path.join(root.git_dir, "logs", STASH), log, via=scratch)
+        disk.replace(os.path.join(root.git_dir, "logs", STASH), log, via=root.state_dir)
     disk.sync_folder(root.git_dir)
 
 

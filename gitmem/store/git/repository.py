@@ -101,7 +101,7 @@ def restore_rules(root: Root, committed: Callable[[str], bytes]) -> None:
             data = b"" if _is_left_by_crash(before, rules) else before
         if rules not in data:
             data += rules if data[-1:] in (b"", b"\n") else b"\n" + rules
-        disk.replace(os.path.join(root.dir, name), data, via=os.path.dirname(root.pending_path))
+        disk.replace(os.path.join(root.dir, name), data, via=root.state_dir)
 
 
 def _is_left_by_crash(data: bytes, rules: bytes) -> bool:
@@ -133,7 +133,7 @@ def restore_folders(root: Root) -> None:
 
 def checked_marker_path(root: Root) -> str:
     """Holds the blob id of the last valid `.gitmem`, and so proves that the root had commits."""
-    return os.path.join(os.path.dirname(root.pending_path), "checked-marker")
+    return os.path.join(root.state_dir, "checked-marker")
 
 
 def is_head_damaged(root: Root) -> bool:
@@ -247,9 +247,9 @@ def refusal(root: Root, state: str, *git_commands: str) -> StoreError:
 
 def clear_scratch(root: Root) -> None:
     """Delete the temporary files of a writer that was killed. Call it with the lock held."""
-    for name in os.listdir(folder := os.path.dirname(root.pending_path)):
+    for name in os.listdir(root.state_dir):
         if name.startswith(disk.TEMPORARY_PREFIX):
-            delete(os.path.join(folder, name))
+            delete(os.path.join(root.state_dir, name))
 
 
 def delete(path: str) -> None:

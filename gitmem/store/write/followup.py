@@ -65,9 +65,9 @@ def restart_count(root: Root) -> None:
 
 
 def _purging(root: Root) -> str:
-    return os.path.join(os.path.dirname(root.pending_path), "purging")
+    return os.path.join(root.state_dir, "purging")
 
 
 def _tally(root: Root) -> str:
     """The file that counts unpacked commits, one byte each, since appending needs no lock."""
-    return os.path.join(os.path.dirname(root.pending_path), "unpacked")
+    return os.path.join(root.state_dir, "unpacked")

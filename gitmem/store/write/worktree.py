@@ -40,7 +40,6 @@ class Worktree:
         self.secrets: dict[str, tuple[str, ...]] = {}  # path: the kinds of secret in the file
         self.times: dict[str, float] = {}  # path: when it was edited
         self._path = os.path.join(root.git_dir, "index")
-        self._scratch = os.path.dirname(root.pending_path)
         self._indexed_at, self._index = self._read_index()
         self._stale = False
 
@@ -98,7 +97,7 @@ class Worktree:
             elif wanted is not None and wanted != on_disk:
                 # Keep the file's permissions, except execute bits, which Git would see as a change.
                 mode = 0o666 & (0o666 if on_disk is None else os.stat(place).st_mode)
-                disk.replace(place, wanted.encode(), via=self._scratch, mode=mode)
+                disk.replace(place, wanted.encode(), via=self.root.state_dir, mode=mode)
                 if new and wanted == after:
                     self._note(path, os.lstat(place), new)
 
@@ -113,7 +112,7 @@ class Worktree:
                 if not stat.S_ISREG(status.st_mode):
                     continue
             if disk.read(place) != (committed := objects.data(blob)):
-                disk.replace(place, committed, via=self._scratch)
+                disk.replace(place, committed, via=self.root.state_dir)
             self._note(path, os.lstat(place), blob)
 
     def _is_editable(self, path: str, status: os.stat_result, entries: Mapping[str, Entry]) -> bool:
@@ -141,7 +140,7 @@ class Worktree:
             buffer = io.BytesIO()
             write_index_dict(buffer, wanted)
             data = buffer.getvalue()
-            disk.replace(self._path, data + hashlib.sha1(data).digest(), via=self._scratch)
+            disk.replace(self._path, data + hashlib.sha1(data).digest(), via=self.root.state_dir)
             self._index, self._stale = wanted, False
             _written.clear()
             _written[self._path] = (_signature(os.stat(self._path)), dict(wanted))
