@@ -38,7 +38,6 @@ class Context:
 
     @property
     def text(self) -> str:
-        """The entry block and the relevant memories, joined."""
         return _GAP.join(filter(None, (self.entry, self.recall.text if self.recall else "")))
 
 
@@ -141,15 +140,13 @@ def end_turn(
     fetched: Sequence[str] = (),
 ) -> None:
     """Queue a finished turn. Without `question`, the prompt that `on_prompt` stored is used."""
-    _, harness, name = session
     finished = capture.Turn(
-        harness, name, turn, question, answer, title, title_history, model, fetched
+        session.harness, session.id, turn, question, answer, title, title_history, model, fetched
     )
     capture.end_turn(session.project, finished)
 
 
 def retitle(session: Session, title: str = "", history: capture.Titles = ()) -> None:
-    """Record the session's new title."""
     capture.retitle(session.project, session.id, title, history)
 
 

@@ -25,7 +25,7 @@ class Problem(NamedTuple):
 def problems(project: Project) -> list[Problem]:
     roots = [root for root in project.roots() if root.owner]
     present = [root for root in roots if os.path.isdir(root.dir)]
-    found = [*_vanished(project, roots), *_unfinished(project, roots), *_unused(project, roots)]
+    found = [*_vanished(project, roots), *_left_by_relocation(project, roots)]
     for tool in dict.fromkeys(tool for root in present for tool in shipping.tools(root)):
         folder = os.path.join(project.dir, ".dsh")
         detail = f"Memory lies in {folder}, where {shipping.EFFECTS[tool]}."
@@ -79,21 +79,18 @@ def _vanished(project: Project, roots: list[Root]) -> Iterator[Problem]:
             yield Problem(key, detail, mend)
 
 
-def _unused(project: Project, roots: list[Root]) -> Iterator[Problem]:
-    """gitmem 0.1.0 and the older plugins go on writing in the project after a relocation."""
+def _left_by_relocation(project: Project, roots: list[Root]) -> Iterator[Problem]:
     entry = placement.load(project.home.dir).get(project.dir)
+    moving = [root for root in roots if entry and root.scope in entry.unfinished]
+    if moving:
+        detail = "A relocation was interrupted, so a second copy of the memory may be left."
+        mend = "Repeat `gitmem relocate`, with `--to project` if that is where it should be."
+        yield Problem("unfinished", detail, mend)
+    # gitmem 0.1.0 and the older plugins go on writing in the project after a relocation.
     for root in roots:
-        is_moving = entry and root.scope in entry.unfinished
-        if root.in_home and not is_moving and placement.lies_in_project(project.dir, root.scope):
+        has_moved = root.in_home and root not in moving
+        if has_moved and placement.lies_in_project(project.dir, root.scope):
             folder = discovery.root_dir(project.dir, root.scope)
             detail = f"{folder} is not read, since this project's memory is in the home."
             mend = f"Run `gitmem import {advice.quoted(folder)}`, then delete that folder."
             yield Problem(f"unused {root.scope}", detail, mend)
-
-
-def _unfinished(project: Project, roots: list[Root]) -> Iterator[Problem]:
-    entry = placement.load(project.home.dir).get(project.dir)
-    if entry and any(root.scope in entry.unfinished for root in roots):
-        detail = "A relocation was interrupted, so a second copy of the memory may be left."
-        mend = "Repeat `gitmem relocate`, with `--to project` if that is where it should be."
-        yield Problem("unfinished", detail, mend)

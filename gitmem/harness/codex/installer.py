@@ -11,7 +11,7 @@ from gitmem.harness.install.plan import Finding, Plan
 from gitmem.harness.install.wiring import JsonFile
 
 _APPROVE = "Start `codex` and approve gitmem's hooks (or type /hooks). Until then it skips them."
-# By default Codex starts the first turn without a server that takes over a second to load.
+# By default Codex waits only a second for a server, then starts the first turn without it.
 _GRACE = "mcp_optional_startup_grace_ms"
 _GRACE_MS = 10_000
 _SERVER_DEFAULTS = {

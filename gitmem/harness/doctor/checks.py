@@ -34,7 +34,7 @@ def examine(project: Project) -> list[Finding]:
     if error := cache.sqlite_fault():
         return [_problem("SQLite", error), *_settings(project)]
     # The caches come first, because the other checks silently rebuild a damaged one.
-    indexes = [found for root in project.roots() for found in storage.check_caches(project, root)]
+    caches = [found for root in project.roots() for found in storage.check_caches(project, root)]
     stored = {root: list(_check_storage(project, root)) for root in project.roots()}
     state = status.status(project)
     damage = [finding for findings in stored.values() for finding in findings]
@@ -43,7 +43,7 @@ def examine(project: Project) -> list[Finding]:
         *_settings(project),
         *storage.check_home(project),
         *(finding for root in stored for finding in _root(project, root, state, stored[root])),
-        *indexes,
+        *caches,
         *(Finding("Roots", it.detail, it.mend, it.fix) for it in root_checks.problems(project)),
         *_unseen_roots(project),
         *_harnesses(Path(project.home.dir)),

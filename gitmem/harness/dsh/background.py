@@ -32,7 +32,7 @@ class Background:
         self.wake()
 
     def wake(self) -> None:
-        """Look at the queue now."""
+        """Check the queue without waiting for the next poll."""
         with self._state:
             self._woken = True
             self._state.notify_all()

@@ -35,10 +35,9 @@ def install(home: Path) -> Plan:
     first, *others = plugin.copy(folder, own_home)
     edits = [replace(first, what="plugin, with the files beside it"), *others]
     path = _dsh_home() / _PATCH
-    content = read(path)
-    patch = PatchFile(path, content)
+    patch = PatchFile(path, read(path))
     if not any(other.has_row() for other in _patches()):
-        edits.append(Edit(path, content, patch.with_row(), "plugin row"))
+        edits.append(Edit(path, patch.content, patch.with_row(), "plugin row"))
     return Plan(edits, list(map(str, _older_plugins())))
 
 

@@ -26,7 +26,7 @@ class PatchFile:
 
     def __init__(self, path: Path, content: bytes | None) -> None:
         self.path = path
-        self._content = content
+        self.content = content
         text = _CREATED if content is None else decode(content, str(path))
         self._bom = BOM if text.startswith(BOM) else ""
         self._text = text.removeprefix(BOM)
@@ -42,20 +42,19 @@ class PatchFile:
         return {str(row.get("id")) for row in rows if str(row.get("disabled")).lower() == "true"}
 
     def has_row(self) -> bool:
-        """Whether it adds gitmem."""
         return any(_our_positions(self._entries))
 
     def with_row(self) -> bytes | None:
         """The file with gitmem's row first, so that the user's later entries can adjust it."""
         if self.has_row():
-            return self._content
+            return self.content
         text = self._checked(_prepend(self._text), [_ENTRY, *self._entries])
         return (self._bom + text).encode()
 
     def without_row(self) -> bytes | None:
         """The file without gitmem's row; None if gitmem created it and it holds nothing else."""
         if not self.has_row():
-            return self._content
+            return self.content
         text, entries = self._text, self._parse(self._text)
         while place := next(_our_positions(entries), None):
             entry_at, row_at = place

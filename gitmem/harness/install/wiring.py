@@ -36,7 +36,6 @@ class TextFile:
             raise self.refusal("it is not UTF-8") from error
 
     def refusal(self, why: object) -> InvalidInput:
-        """The error for a file that gitmem will not edit."""
         return InvalidInput(f"Cannot use {self.path}: {why}.", "Fix it and try again.")
 
     def edit_to(self, text: str, what: str, *, empty: str = "") -> Edit:
@@ -94,7 +93,6 @@ class JsonFile(TextFile):
             self.drop(*keys[:-1])
 
     def edit(self, what: str) -> Edit:
-        """The edit that makes the file hold `value`."""
         text = self.text if self.value == self._parsed else json_text.rewrite(self.text, self.value)
         return self.edit_to(text, what, empty="{}")
 
