@@ -1,22 +1,12 @@
-"""Work that the hooks leave to the search index or the worker must give the same result."""
+"""Work that the hooks leave to the search index must give the same result."""
 
 import subprocess
 import sys
 
 import pytest
 
-from gitmem.home import queue
 from gitmem.recall import inject, rules
 from gitmem.search import index, overview
-
-
-def test_a_write_queues_indexing_only_while_a_session_is_active(project, commit, ask, no_worker):
-    commit("write", {"deploy.md": "We deploy on Tuesdays.\n"})
-    assert queue.waiting(project.home) == []
-    ask("when do we deploy?")
-    commit("write", {"deploy.md": "We deploy on Fridays.\n"})
-    assert [job.kind for job in queue.waiting(project.home)] == ["index"]
-    assert no_worker == [project.home]
 
 
 def test_the_entry_block_follows_a_hand_edit_of_the_index_without_its_secret(project, commit, put):

@@ -1,19 +1,17 @@
 """Queueing the background work that follows a commit: packing, sync, and finishing a purge."""
 
 import os
-import time
 
 from gitmem.errors import GitmemError
-from gitmem.home import disk, failures, placement, queue, sessions
+from gitmem.home import disk, failures, placement, queue
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 
 COMMITS_A_PACK = 50
-_ACTIVE_SECONDS = 3600
 
 
 def schedule(root: Root, project: Project, *, commits: int = 1, sync: bool = True) -> None:
-    """Queue packing, sync and indexing if due. Never raises, since the commit has succeeded."""
+    """Queue packing and sync if due. Never raises, since the commit has succeeded."""
     try:
         root = placement.current(root)
         with open(_tally(root), "ab") as tally:
@@ -24,21 +22,10 @@ def schedule(root: Root, project: Project, *, commits: int = 1, sync: bool = Tru
             queue.enqueue(project, "upkeep", key="upkeep")
         if syncing := sync and project.settings.sync_auto:
             queue.enqueue(project, "sync", key="sync", delay=2)
-        if indexing := root.holds_notes and _has_active_session(project):
-            queue.enqueue(project, "index", key="index", delay=1)
-        if packing or syncing or indexing:
+        if packing or syncing:
             queue.wake(project.home)
     except (GitmemError, OSError) as error:
         failures.record(project.home, "queue", error)
-
-
-def _has_active_session(project: Project) -> bool:
-    """Whether a prompt may come soon. Its hook would otherwise have to index the change."""
-    try:
-        last_prompt = os.stat(project.state(sessions.WHY_FILE)).st_mtime
-    except FileNotFoundError:
-        return False
-    return time.time() - last_prompt < _ACTIVE_SECONDS
 
 
 def due(root: Root) -> bool:
