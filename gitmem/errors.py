@@ -1,14 +1,4 @@
-"""Every error gitmem raises on purpose. Its text is one line: the cause, then the next step.
-
-GitmemError
-├── InvalidInput   a name, text, file or setting that gitmem refuses
-├── NotFound       no such topic, exchange or revision
-├── Conflict       the change overlaps a later one; nothing was changed
-├── StoreError     a root cannot be read or written in its current state
-│   └── Busy       another process holds its lock; trying again may work
-├── ModelError     the model gave no usable answer
-└── SyncError      the remote cannot be reached or used
-"""
+"""Every error gitmem raises on purpose. Its text is one line: the cause, then the next step."""
 
 
 class GitmemError(Exception):
@@ -19,28 +9,28 @@ class GitmemError(Exception):
 
 
 class InvalidInput(GitmemError):
-    pass
+    """A name, text, file or setting that gitmem refuses."""
 
 
 class NotFound(GitmemError):
-    pass
+    """No such topic, exchange or revision."""
 
 
 class Conflict(GitmemError):
-    pass
+    """The change overlaps a later one; nothing was changed."""
 
 
 class StoreError(GitmemError):
-    pass
+    """A root cannot be read or written in its current state."""
 
 
 class Busy(StoreError):
-    pass
+    """Another process holds the root's lock; trying again may work."""
 
 
 class ModelError(GitmemError):
-    pass
+    """The model gave no usable answer."""
 
 
 class SyncError(GitmemError):
-    pass
+    """The remote cannot be reached or used."""

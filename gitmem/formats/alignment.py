@@ -6,7 +6,7 @@ difflib is not used, because it takes minutes on long repetitive texts.
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, Postfix, Prefix
 
 # An exact alignment needs one bit of memory for each pair of items.
 _MAX_PAIRS = 10**8
@@ -34,8 +34,8 @@ def _align(old: list[int], new: list[int], splits: int) -> list[tuple[int, int]]
     common = set(old) & set(new)
     at_old, at_new = ([at for at, item in enumerate(s) if item in common] for s in (old, new))
     left, right = [old[at] for at in at_old], [new[at] for at in at_new]
-    head = _same_start(left, right)
-    tail = _same_start(left[head:][::-1], right[head:][::-1])
+    head = Prefix.similarity(left, right)
+    tail = Postfix.similarity(left[head:], right[head:])
     middle = _align_middle(left[head : len(left) - tail], right[head : len(right) - tail], splits)
     pairs = [(at, at) for at in range(head)] + [(head + i, head + j) for i, j in middle]
     pairs += [(at, at) for at in range(-tail, 0)]
@@ -58,8 +58,3 @@ def _align_middle(old: list[int], new: list[int], splits: int) -> list[tuple[int
     i, j = old.index(unique[len(unique) // 2]), new.index(unique[len(unique) // 2])
     after = _align(old[i:], new[j:], splits - 1)
     return _align(old[:i], new[:j], splits - 1) + [(i + a, j + b) for a, b in after]
-
-
-def _same_start(old: list[int], new: list[int]) -> int:
-    differing = (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
-    return next(differing, min(len(old), len(new)))

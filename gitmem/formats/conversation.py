@@ -81,7 +81,6 @@ def parse(text: str, *, last: int | None = None) -> Conversation:
 
 
 def render(conversation: Conversation) -> str:
-    """The file's text."""
     rows = ["---", f"session: {front_matter.dump(conversation.session)}"]
     rows.append(f"harness: {front_matter.dump(conversation.harness)}")
     if conversation.titles:
@@ -224,7 +223,7 @@ def _quoted(text: str) -> str:
 
 
 def _unquoted(quoted: str) -> str:
-    """A line that someone added without `>` is kept as part of the text."""
+    """The text of a quote. A line that someone added without `>` is kept as part of it."""
     quoted = quoted.lstrip()
     # Blank lines around the quote are layout; spaces at the end of its last line are text.
     last = quoted.find("\n", len(quoted.rstrip()))

@@ -11,7 +11,7 @@ Span = tuple[float, float]
 _Days = tuple[date, date]  # the first day, and the day after the last
 
 # A date without a year may be in any of this many years.
-YEARS_BACK = 10
+_YEARS_BACK = 10
 
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {
@@ -231,7 +231,7 @@ def _chinese_relative(text: str, today: date) -> _Found:
 
 
 def _ago(text: str, now: float) -> _Found:
-    """The day of an age that no other reader takes: "3 hours ago", "2w ago"."""
+    """The day meant by an age that no other reader matches: "3 hours ago", "2w ago"."""
     if not any(sign in text for sign in (" ago", ".ago", "秒前", "分钟前", "小时前")):
         return None
     for match in re.finditer(rf"(?<![a-z0-9.]){_AGE}(?![a-z])", text):
@@ -249,7 +249,7 @@ def _seconds(age: re.Match[str]) -> int:
 def _calendar(today: date, year: str | None, month: int, day: int) -> list[_Days]:
     """A day, or with day 0 a month, in each year that it may mean."""
     found = []
-    for number in [int(year)] if year else range(today.year, today.year - YEARS_BACK, -1):
+    for number in [int(year)] if year else range(today.year, today.year - _YEARS_BACK, -1):
         try:
             first = date(number, month, day or 1)
         except ValueError:
@@ -261,9 +261,9 @@ def _calendar(today: date, year: str | None, month: int, day: int) -> list[_Days
 
 def _back(today: date, unit: str, count: int) -> _Days:
     """The calendar day, week, month or year that lies `count` before the present one."""
-    count = min(count, 50) if unit == "year" else count
     if unit == "year":
-        return date(today.year - count, 1, 1), date(today.year - count + 1, 1, 1)
+        year = today.year - min(count, 50)
+        return date(year, 1, 1), date(year + 1, 1, 1)
     if unit == "month":
         return _month(today, -count), _month(today, 1 - count)
     first = today - timedelta(count if unit == "day" else today.weekday() + 7 * count)

@@ -71,7 +71,7 @@ def update(text: str | None, changes: Mapping[str, Sequence[str]], now: float) -
 
 
 def timestamp(now: float) -> str:
-    """A time as `Last updated` gives it."""
+    """A time in the format of the `Last updated` line."""
     seconds, millis = divmod(round(now * 1000), 1000)
     return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{millis:03}Z"
 

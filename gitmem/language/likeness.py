@@ -7,7 +7,7 @@ text is reduced to the terms that carry its meaning, and the terms that only one
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -87,16 +87,12 @@ def term(token: str) -> str:
     return _SYNONYM_STEMS.get(_stem(word), _stem(word))
 
 
-@lru_cache(maxsize=2048)
-def _short_gist(text: str) -> Gist:
-    return _gist(text)
-
-
 def gist(text: str) -> Gist:
     """Reduce a text to what it says."""
-    return _short_gist(text) if len(text) < 500 else _gist(text)
+    return _gist(text) if len(text) < 500 else _gist.__wrapped__(text)  # cache only short texts
 
 
+@lru_cache(maxsize=2048)
 def _gist(text: str) -> Gist:
     terms: list[str] = []
     order: list[str] = []
@@ -142,7 +138,7 @@ def same(first: str, second: str) -> bool:
     one, two = sorted((gist(first), gist(second)), key=lambda each: len(each.terms))
     if not one.terms or one.negations != two.negations or _negation_differs(one, two):
         return False
-    if _contrast(one, two) or not all(map(literals.survive, (first, second), (second, first))):
+    if _words_contrast(one, two) or not literals.agree(first, second):
         return False
     if len(one.terms) > _SHORT_TERMS:
         in_order = LCSseq.similarity(one.terms, two.terms) >= 0.98 * len(one.terms)
@@ -210,7 +206,7 @@ def new_terms(new: Gist, known: Gist) -> list[str]:
 
 
 def signs(text: str) -> list[tuple[str, ...]]:
-    """For each term, substrings of which any lower-case text with that term contains one."""
+    """A few substrings for each term. A lower-case text that has the term contains one of them."""
     spelled = {term(token): token.casefold() for token in tokens(text)}
     return [
         (token[:4], meaning[:3], *_SPELLINGS.get(meaning, ()))
@@ -234,7 +230,7 @@ def _conflict(known: Gist, new: Gist) -> bool:
     return swapped or _negation_differs(known, new) or literals.differ(known.text, new.text)
 
 
-def _contrast(one: Gist, two: Gist) -> bool:
+def _words_contrast(one: Gist, two: Gist) -> bool:
     def has_own(own: Gist, other: Gist, family: list[frozenset[str]]) -> bool:
         return any(sense & own.light and not sense & other.light for sense in family)
 
@@ -309,12 +305,10 @@ def _stem(word: str) -> str:
     return next(iter(word_terms(word)), word)
 
 
-def _by_stem(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
-    return {_stem(word): _stem(meant) for word, meant in pairs if word.isascii()}
-
-
 _LIGHT_STEMS = frozenset(map(_stem, wording.LIGHT - wording.LIGHT_AS_WRITTEN))
-_SYNONYM_STEMS = _by_stem(wording.SYNONYMS.items())
+_SYNONYM_STEMS = {
+    _stem(word): _stem(meant) for word, meant in wording.SYNONYMS.items() if word.isascii()
+}
 _CONTRASTS = [
     [frozenset(_stem(word) if word.isascii() else word for word in sense) for sense in family]
     for family in wording.CONTRASTS

@@ -19,10 +19,10 @@ def find(text: str) -> list[str]:
     return [word for word in words(text) if word in marked or _LOOKS_LIKE_CODE.search(word)]
 
 
-def survive(text: str, other: str) -> bool:
-    """Whether `other` has all the literals of `text` in the same order, marked as code or not."""
-    rest = iter(words(other))
-    return all(literal in rest for literal in find(text))
+def agree(one: str, other: str) -> bool:
+    """Whether each text has the other's literals in the same order, marked as code or not."""
+    sides = (one, iter(words(other))), (other, iter(words(one)))
+    return all(literal in rest for text, rest in sides for literal in find(text))
 
 
 def differ(one: str, other: str) -> bool:

@@ -16,12 +16,12 @@ def spaced(text: str) -> str:
 
 
 def padded(phrase: str) -> str:
-    """A phrase as it stands in spaced text. Chinese has no spaces between its words."""
+    """A phrase as `spaced` writes it. Chinese has no spaces between its words."""
     return f" {phrase} " if phrase.isascii() else phrase
 
 
 def found(words: str, phrases: str) -> list[str]:
-    """Those of the phrases that spaced text has."""
+    """The phrases that occur in `words`, which comes from `spaced`."""
     likely = filter(words.__contains__, phrases.split("|"))
     return [phrase for phrase in likely if padded(phrase) in words]
 

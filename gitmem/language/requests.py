@@ -95,13 +95,13 @@ _CHORE_OBJECTS = (
 _DOCUMENTS = ("README", "CHANGELOG", "CONTRIBUTING")
 _CHINESE_ONLY = ("commit", "import", "push")
 # A request to change how something looks is a chore too.
-_LOOKS = (
+_APPEARANCE = (
     "bigger|smaller|larger|wider|narrower|taller|darker|lighter|bold|bolder|rounded|centered|"
     "centred|padding|margin|spacing|font size|full width|red|green|blue|grey|gray|cyan|"
     "字号|字体|颜色|红色|绿色|蓝色|灰色|加粗|圆角|间距|边距|居中|对齐|宽一点|大一点|小一点|大点|小点|"
     "左边|右边"
 )
-_LOOKING = "look at|take a look at|open|read|show me|cat|check|看下|看看|看一下|打开"
+_READING = "look at|take a look at|open|read|show me|cat|check|看下|看看|看一下|打开"
 # Questions that the code answers.
 _LOOKUPS = (
     "how many lines|count lines|count the lines|any todos|left in|who calls|which files|"
@@ -109,7 +109,7 @@ _LOOKUPS = (
     "多少行|搜下|搜一下|哪些文件|哪里用到|哪里调用|哪些分支|哪个分支上"
 )
 
-_AT_HAND = (
+_CODE_AT_HAND = (
     "this function|this method|this class|this list|this array|this loop|this regex|this json|"
     "this string|this code|this snippet|this line|this block|this file|this dict|this object|"
     "these two|these lines|a function that|a regex|one liner|"
@@ -155,13 +155,12 @@ def read(text: str) -> Request:
 
 
 def kind(text: str) -> Kind:
-    """The kind of a request."""
     if len(text) > _LONGEST:
         return "paste"
     if text.count("\n") > 2 or any(map(text.__contains__, _PASTED_ERROR)):
         return "fault"
-    without_paths, paths = split_paths(text)
-    plain, quoted = without_paths, 0
+    plain, paths = split_paths(text)
+    quoted = 0
     if not set("\"“「'`").isdisjoint(plain):  # the pattern is slow to compile
         plain, quoted = re.subn(_QUOTED, " ", plain)
     words = _without_politeness(phrases.spaced(plain))
@@ -172,24 +171,25 @@ def kind(text: str) -> Kind:
     is_plain = size <= _CHORE_WORDS and not phrases.has(words, _RULES)
     if is_plain and phrases.has(words, _LOOKUPS):
         return "chore"
-    signs = f"{_AT_HAND}|{_TEXTBOOK}" + ("|vs|versus" if size < _BRIEF_WORDS else "")
+    signs = f"{_CODE_AT_HAND}|{_TEXTBOOK}" + ("|vs|versus" if size < _BRIEF_WORDS else "")
     is_general = is_plain and phrases.has(words, signs) and not phrases.has(words, _OURS)
     if _asks(words):
         return "general" if is_general else "question"
     is_instruction = _is_instruction(words)
     if is_plain:
         # "commit" and "import" are chores among Chinese words, and ordinary verbs in English.
-        named = words if not words.isascii() else _without(words, _CHINESE_ONLY)
-        looking = phrases.starts(words, _LOOKING)
+        english = " ".join(word for word in words.split() if word not in _CHINESE_ONLY)
+        named = f" {english} " if words.isascii() else words
+        reading = phrases.starts(words, _READING)
         is_named = paths or any(map(is_identifier, plain.split()))
         if (
             phrases.starts(words, _CHORE_VERBS)
             or words.strip() in ("提交", "推送")
             or (size <= _OBJECT_WORDS and phrases.has(named, _CHORE_OBJECTS))
             or (is_instruction and any(path.upper().startswith(_DOCUMENTS) for path in paths))
-            or (phrases.has(words, _LOOKS) and (is_instruction or size <= _BRIEF_WORDS))
+            or (phrases.has(words, _APPEARANCE) and (is_instruction or size <= _BRIEF_WORDS))
             or (is_instruction and quoted and size <= 4)
-            or (looking and is_named and size <= phrases.length(looking) + 1)
+            or (reading and is_named and size <= phrases.length(reading) + 1)
         ):
             return "chore"
     if is_general:
@@ -271,7 +271,3 @@ def _is_path(word: str) -> bool:
         return extension != "js" or "/" in name
     folders = ("src/", "app/", "lib/", "internal/", "pkg/", "tests/", "./")
     return "//" not in word and (word.count("/") > 1 or word.startswith(folders))
-
-
-def _without(words: str, unwanted: tuple[str, ...]) -> str:
-    return f" {' '.join(word for word in words.split() if word not in unwanted)} "

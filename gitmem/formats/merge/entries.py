@@ -1,6 +1,6 @@
 """Merges by item: the index, the profile, daily logs and conversations."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, daily, names, pointers, profile
@@ -9,34 +9,23 @@ from gitmem.formats.merge.lists import Mode, Overlapping, joined, merge_list, pi
 from gitmem.formats.merge.topics import merge_lines
 from gitmem.formats.text import heading, lines, splice
 
-# An item is its key and its lines. Where both sides add at one place the keys set the order, so
-# their first part sorts entries before a new heading. Otherwise they would land under it.
+# An item is its key and its lines. Where both sides add at one place the keys set the order.
+# A key starts with _ENTRY or _OTHER, so that entries sort before a new heading, not under it.
 Item = tuple[tuple[str, ...], list[str]]
+Entries = dict[range, tuple[str, ...]]  # the key of each entry, by its lines
 _ENTRY, _OTHER = "entry", "other"
 
 
 def merge_index(base: str | None, ours: str | None, theirs: str | None, mode: Mode) -> str:
     """Merge by pointer, keeping each under its heading. The caller matches them to topics."""
-
-    def items(rows: list[str]) -> list[Item]:
-        found = {at: pointers.parse_line(row) for at, row in enumerate(rows)}
-        spans = {range(at, at + 1): (names.fold(p.path),) for at, p in found.items() if p}
-        return _items(rows, spans)
-
-    text = _merge_items(base, ours, theirs, items, _title(base), mode)
+    text = _merge_items(base, ours, theirs, _index_entries, _title(base), mode)
     return _under_right_headings(
         text, *(_pointer_headings(lines(side or "")) for side in (base, ours, theirs))
     )
 
 
 def merge_daily(base: str | None, ours: str | None, theirs: str | None, mode: Mode) -> str:
-    """Merge by entry."""
-
-    def items(rows: list[str]) -> list[Item]:
-        spans = daily.spans(rows)
-        return _items(rows, {span: (daily.entry(rows[span.start : span.stop]),) for span in spans})
-
-    return _merge_items(base, ours, theirs, items, _title(base), mode)
+    return _merge_items(base, ours, theirs, _daily_entries, _title(base), mode)
 
 
 def merge_profile(
@@ -44,7 +33,7 @@ def merge_profile(
 ) -> str:
     """Merge by bullet within each section. A revert that changes anything raises the version."""
     old, mine, yours = map(profile.parse, (base, ours, theirs))
-    text = _merge_items(base, ours, theirs, _profile_items, profile.BLANK, mode)
+    text = _merge_items(base, ours, theirs, _profile_entries, profile.BLANK, mode)
     for section in profile.SECTIONS:
         sides = [list(dict.fromkeys(each.sections[section])) for each in (old, mine, yours)]
         wanted = [
@@ -58,10 +47,8 @@ def merge_profile(
         elif all(sides[1:]) and not wanted and section in found.headings:
             empty = [] if found.placeholders[section] else [profile.EMPTY]
             text = splice(text, insert={found.headings[section] + 1: empty})
-    version, updated = (
-        max(mine.version, yours.version),
-        max(mine.updated, yours.updated, key=_updated_order),
-    )
+    version = max(mine.version, yours.version)
+    updated = max(mine.updated, yours.updated, key=_updated_order)
     if not mode.reverting:
         is_new = _bullets(profile.parse(text)) not in (_bullets(mine), _bullets(yours))
         return profile.stamped(text, version + is_new, updated)
@@ -141,13 +128,13 @@ def _merge_items(
     base: str | None,
     ours: str | None,
     theirs: str | None,
-    items: Callable[[list[str]], list[Item]],
+    entries: Callable[[list[str]], Entries],
     blank: str,
     mode: Mode,
 ) -> str:
     """A side that lacks the file counts as `blank`, so that remaining items keep a heading."""
     texts = (base or "", *(blank if side is None else side for side in (ours, theirs)))
-    old, mine, yours = sides = [items(lines(text)) for text in texts]
+    old, mine, yours = sides = [_items(rows, entries(rows)) for rows in map(lines, texts)]
     keys: list[list[Hashable]] = [[key for key, _ in side] for side in sides]
     rows: list[str] = []
     for origin, i, j in merge_list(keys[0], keys[1], keys[2], mode):
@@ -159,7 +146,7 @@ def _merge_items(
     return joined(rows, base, ours, theirs)
 
 
-def _items(rows: list[str], entries: Mapping[range, tuple[str, ...]]) -> list[Item]:
+def _items(rows: list[str], entries: Entries) -> list[Item]:
     """The entries, and each other line as an item that is known by its text."""
     starts = {span.start: span for span in entries}
     items: list[Item] = []
@@ -215,15 +202,23 @@ def _is_remark(row: str) -> bool:
     return is_indented and not heading(row)[0] and not pointers.parse_line(row)
 
 
-def _profile_items(rows: list[str]) -> list[Item]:
+def _index_entries(rows: list[str]) -> Entries:
+    found = enumerate(map(pointers.parse_line, rows))
+    return {range(at, at + 1): (names.fold(pointer.path),) for at, pointer in found if pointer}
+
+
+def _daily_entries(rows: list[str]) -> Entries:
+    return {span: (daily.entry(rows[span.start : span.stop]),) for span in daily.spans(rows)}
+
+
+def _profile_entries(rows: list[str]) -> Entries:
     found = profile.layout(rows)
-    entries: dict[range, tuple[str, ...]] = {}
-    entries |= {range(at, at + 1): (label,) for label, (at, _) in found.stamps.items()}
+    entries: Entries = {range(at, at + 1): (label,) for label, (at, _) in found.stamps.items()}
     entries |= {range(at, at + 1): (section,) for section, at in found.headings.items()}
     for section in profile.SECTIONS:
         entries |= {span: (section, item) for span, item in found.bullets[section]}
         entries |= {range(at, at + 1): (section, "") for at in found.placeholders[section]}
-    return _items(rows, entries)
+    return entries
 
 
 def _title(text: str | None) -> str:

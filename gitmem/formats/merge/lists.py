@@ -65,16 +65,16 @@ def merge_list(
 def joined(rows: Sequence[str], base: str | None, ours: str | None, theirs: str | None) -> str:
     """Merged lines as a text, with the byte-order mark and line ends merged as well."""
 
-    def settled(trait: Callable[[str], T], sides: list[str]) -> T:
+    def merged(trait: Callable[[str], T], sides: list[str]) -> T:
         return pick(trait(base) if base else None, trait(sides[0]), trait(sides[-1]))
 
     sides = [side for side in (ours, theirs) if side]
     if not rows or not sides:
         return "".join(f"{row}\n" for row in rows)
-    end = settled(line_end, [side for side in sides if "\n" in side or "\r" in side] or sides)
+    end = merged(line_end, [side for side in sides if "\n" in side or "\r" in side] or sides)
     ending = [side for side in sides if lines(side)[-1:] == [rows[-1]]]
-    unended = settled(lambda text: not text.endswith(("\n", "\r")), ending) if ending else False
-    mark = BOM if settled(lambda text: text.startswith(BOM), sides) else ""
+    unended = merged(lambda text: not text.endswith(("\n", "\r")), ending) if ending else False
+    mark = BOM if merged(lambda text: text.startswith(BOM), sides) else ""
     return mark + end.join(rows) + ("" if unended else end)
 
 

@@ -62,9 +62,9 @@ def merge(
     merger = _Merger(cache(base), cache(ours), cache(theirs), conversations, mode, now)
     changed = sorted(set(paths))
     existing = {*ours_paths, *changed}
-    if reverting:
+    if reverting and not conversations:
         merger.undo_moves(changed, moved)
-    else:
+    elif not conversations:
         merger.follow_moves(changed, existing)
     for path in changed:
         if path not in merger.files:
@@ -104,14 +104,11 @@ class _Merger:
     # Topics that the merge itself moved or removed, whose pointers must follow.
     relocated: set[str] = field(default_factory=set)
 
-    def kind(self, path: str) -> str:
-        return _kind(path, self.conversations)
-
     def result(self, path: str) -> str | None:
         return self.files[path] if path in self.files else self.ours(path)
 
     def merge_path(self, path: str, base: str | None, ours: str | None, theirs: str | None) -> None:
-        kind = self.kind(path)
+        kind = _kind(path, self.conversations)
         try:
             self.files[path] = _merge_texts(kind, base, ours, theirs, self.mode, self.now)
         except Overlapping as overlap:
@@ -134,11 +131,11 @@ class _Merger:
     def follow_moves(self, paths: list[str], existing: set[str]) -> None:
         """Merge a topic that both sides touched, and one or both renamed, under its new name."""
         sides = self.ours, self.theirs
-        topics = [path for path in sorted(existing) if self.kind(path) == "topic"]
+        topics = [path for path in sorted(existing) if names.kind(path) == "topic"]
         renames = [Renames(self.base, side, topics) for side in sides]
         for source in paths:
             then = self.base(source)
-            if not then or self.kind(source) != "topic" or self.ours(source) == then:
+            if not then or names.kind(source) != "topic" or self.ours(source) == then:
                 continue
             places = [each.new_path(source) for each in renames]
             targets = set(places) - {source}
@@ -155,7 +152,7 @@ class _Merger:
 
     def undo_moves(self, paths: list[str], moved: bool) -> None:
         """Move a topic back with its later edits, or report an overlap and change neither path."""
-        topics = [path for path in paths if self.kind(path) == "topic"]
+        topics = [path for path in paths if names.kind(path) == "topic"]
         sources = {self.theirs(path): path for path in topics if self.base(path) is None}
         for target in topics:
             then, text = self.base(target), self.ours(target)

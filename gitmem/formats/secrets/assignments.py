@@ -48,6 +48,7 @@ _DIRECTIVES = ("requirepass", "rootpw", "bindpw", "auth_pass")
 _READS = ("get", "valid", "check", "read", "prompt", "ask", "find", "load", "fetch", "is", "has")
 _NEXT_LINE = rf"[(\\]?[ \t]*\r?\n(?:{MARGIN}(?:```\w{{0,20}}|~~~)?\r?\n){{0,3}}{MARGIN}"
 _JOINED = rf"[ \t]*[+.&]?[ \t]*\\?(?:\r?\n[> \t+]{{0,80}})?(?={QUOTE})"
+_STATEMENT = r"[A-Za-z_]{3,}\d?=.|[\w.-]+:$|\w+://|.*\]\(|\w+@[\w.-]+:[~/]"
 _LISTED = rf",\s{{0,40}}(?={QUOTE})"
 
 
@@ -68,7 +69,7 @@ def after(text: str, name: Name) -> list[Span]:
     return spans or _defaulted(text, name, following) or _after_space(text, name, following)
 
 
-def given(text: str, name: Name, at: int, sign: str, place: Place = "likely") -> list[Span]:
+def value_at(text: str, name: Name, at: int, sign: str, place: Place = "likely") -> list[Span]:
     """The secret at `at`, which the operator `sign` assigns to a name."""
     if sign == ">":
         return _in_element(text, name, at)
@@ -88,7 +89,7 @@ def given(text: str, name: Name, at: int, sign: str, place: Place = "likely") ->
     if rest.startswith("{") and (braces := compiled(r"\{((?:[^}\n]|\}\}){4,99})\};").match(rest)):
         value = Value(at + 1, braces[1], "{")  # as ODBC quotes a value
         return [(value.start, value.end, name.kind)] if name.holds(value, "likely") else []
-    if name.kind == "password" and (spaced := _with_spaces(text, name, value, place)):
+    if name.kind == "password" and (spaced := _passphrase_end(text, name, value, place)):
         return [(value.start, spaced, name.kind)]
     if name.holds(value, place) or _is_plain_setting(text, name, value, sign, place):
         return [scan.whole(text, value, name.kind)]
@@ -108,7 +109,7 @@ def on_next_line(text: str, name: Name, at: int) -> list[Span]:
     is_key = text.startswith(":", name.end) and not scan.line_before(text, name.start).strip(" >+")
     is_word = is_key and next_margin.endswith("  ") and values.is_plain_word(value.text)
     is_secret = name.holds(value, "likely") or (is_word and name.exact and name.kind == "password")
-    if not is_secret or (not value.quote and _is_statement(value.text)):
+    if not is_secret or (not value.quote and compiled(_STATEMENT).match(value.text)):
         return []
     spans = list(_parts(text, value, name.kind, _JOINED))
     rest = scan.line_after(text, spans[-1][1] + len(value.quote)).partition(" #")[0]
@@ -135,12 +136,6 @@ def block(text: str, at: int, name: Name | None) -> Iterator[Span]:
             return
 
 
-def _is_statement(line: str) -> bool:
-    return bool(
-        compiled(r"[A-Za-z_]{3,}\d?=.|[\w.-]+:$|\w+://|.*\]\(|\w+@[\w.-]+:[~/]").match(line)
-    )
-
-
 def _assigned(text: str, name: Name, found: re.Match[str]) -> list[Span]:
     before, at, sign = scan.line_before(text, name.start), found.end(), found["sign"]
     if before.endswith("${"):  # a default, as in `${NAME:-value}`
@@ -157,7 +152,7 @@ def _assigned(text: str, name: Name, found: re.Match[str]) -> list[Span]:
             return [scan.whole(text, value, name.kind)]
     if before[-1:] in (";", "?", "&") and found[0] == "=":
         is_literal = True
-    return given(text, name, at, sign, "certain" if is_literal else "likely")
+    return value_at(text, name, at, sign, "certain" if is_literal else "likely")
 
 
 def _in_element(text: str, name: Name, at: int) -> list[Span]:
@@ -199,7 +194,7 @@ def _wrapped(text: str, at: int, quote: str, kind: str) -> Iterator[Span]:
             yield *each.span(1), kind
 
 
-def _with_spaces(text: str, name: Name, first: Value, place: Place) -> int:
+def _passphrase_end(text: str, name: Name, first: Value, place: Place) -> int:
     """The end of a password that has spaces and no quotes, or 0."""
     rest = scan.line_after(text, first.start)
     if not (first.text and rest.startswith(" ", len(first.text))):
@@ -218,7 +213,7 @@ def _with_spaces(text: str, name: Name, first: Value, place: Place) -> int:
 
 
 def _is_plain_setting(text: str, name: Name, value: Value, sign: str, place: Place) -> bool:
-    """A plain word counts as the whole value of a setting, where it cannot be a variable."""
+    """Whether a plain word is the whole value of a setting, and so cannot be a variable."""
     word = value.text
     if not name.exact or (name.kind != "password" and name.hint != "secret"):
         return False
@@ -294,7 +289,7 @@ def _after_space(text: str, name: Name, following: str) -> list[Span]:
     before = scan.line_before(text, name.start)
     is_quoted = rest.lstrip("ENen")[:1] in ('"', "'") or rest.startswith("$$")
     if name.text.startswith("-") and before[-1:] in " \t`":
-        return given(text, name, at, " ") if not rest.startswith(("-", "|", ">")) else []
+        return value_at(text, name, at, " ") if not rest.startswith(("-", "|", ">")) else []
     if "<" in before and (tag := compiled(r" [^<>\n]{1,400}(?<!/)>").match(text, name.end)):
         return _in_element(text, name, tag.end()) if compiled(r"<(?:\w+:)?$").search(before) else []
     is_first = not before.strip(" \t>+-@")
@@ -303,7 +298,7 @@ def _after_space(text: str, name: Name, following: str) -> list[Span]:
         return []
     if name.text.lower() in _DIRECTIVES or compiled(_DECLARES).search(before):
         is_last = " " not in rest.partition("\n")[0].partition(" #")[0].rstrip()
-        return given(text, name, at, "=", "certain" if is_last else "likely")
+        return value_at(text, name, at, "=", "certain" if is_last else "likely")
     if not is_quoted:
         return []
     clause = r"(?i)\b(?:(?:create|alter) (?:user|role|login|group)|with|login|encrypted|options)\b"

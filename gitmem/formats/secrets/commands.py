@@ -11,6 +11,8 @@ _WORD = r"[^\s-]\S{0,99} "
 _USER = r"""(?P<quote>["'])?[\w.@\\/${}+-]{1,99}"""
 _STRING = r"""(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|[\w$.]{1,40}), ?"""
 _IS_STRING = f"(?={QUOTE})"
+# These end a longer name, as in `HTTPBasicAuth(`.
+_CALLS = ("auth(", "credential(", "credentials(", "authentication(", "authenticate(")
 
 # A hint that starts a word, a second hint that must follow soon, and a pattern that leads from
 # the first to the password. Both hints are in lower case. `…` stands for any arguments. An
@@ -71,18 +73,14 @@ _PLACES = (
     ("auth=(", ",", _STRING + _IS_STRING),
     *((call, ",", _STRING * 2 + _IS_STRING)
       for call in ("mysqli_connect(", "mysql_connect(", "mysqli(", "getconnection(", "pdo(")),
+    *((call, ",", _STRING + _IS_STRING + "(?P<doubtful>)") for call in _CALLS),
 )  # fmt: skip
-# These end a longer name, as in `HTTPBasicAuth(`.
-_CALLS = ("auth(", "credential(", "credentials(", "authentication(", "authenticate(")
 
 
 def find(text: str, lower: str) -> Iterator[Span]:
     for hint, second, pattern in _PLACES:
         if hint in lower:
             yield from _after(text, lower, hint, second, pattern)
-    for call in _CALLS:
-        if call in lower:
-            yield from _after(text, lower, call, ",", _STRING + _IS_STRING + "(?P<doubtful>)")
 
 
 def _after(text: str, lower: str, hint: str, second: str, pattern: str) -> Iterator[Span]:

@@ -93,9 +93,9 @@ class Name(NamedTuple):
 
 
 def find(text: str, lower: str) -> list[Name]:
-    """In the order of the text. A name with two hints comes twice."""
+    """The names of secrets, in order. A name that contains two hints is listed twice."""
     return sorted(
-        name for hint in _PASSWORD_HINTS + _TOKEN_HINTS for name in _with(text, lower, hint)
+        name for hint in _PASSWORD_HINTS + _TOKEN_HINTS for name in _containing(text, lower, hint)
     )
 
 
@@ -106,7 +106,7 @@ def of_label(label: str) -> Name | None:
     return next((name for name in found if name.end == len(label)), None)
 
 
-def _with(text: str, lower: str, hint: str) -> Iterator[Name]:
+def _containing(text: str, lower: str, hint: str) -> Iterator[Name]:
     for at in scan.find_all(lower, hint):
         end = at + len(hint)
         if not hint.isascii():

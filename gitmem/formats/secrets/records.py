@@ -18,6 +18,7 @@ _VALUE_FIELD = (
 _NEXT_RECORD = (
     r"""\n[> \t+\d→]{0,80}(?:- [\w{]|\r?\n|```)|[}]|/>|(?<![\w/])(?:name|key)["']? ?[:=>]"""
 )
+_TYPE_OR_TICKET = r"[A-Z]+-\d+|(?i:n?(?:var)?char|u?int|bytes)\d+"
 _SQL_VALUE = (
     r"\s{0,40}([NE]?'(?:[^'\n]|''){0,400}'|\"[^\"\n]{0,400}\"|(?:[^,()'\n]"
     r"|\([^()\n]{0,99}\)){1,99})\s{0,40}([,)])"
@@ -47,7 +48,7 @@ def paired(text: str, name: Name) -> list[Span]:
     return [
         span
         for field in fields
-        for span in assignments.given(
+        for span in assignments.value_at(
             text, name, field.end(), ">" if ">" in field[0][-2:] else "=", "certain"
         )
     ]
@@ -69,9 +70,7 @@ def _in_cell(name: Name | None, start: int, cell: str) -> Iterator[Span]:
     content = cell.strip().strip('`*"')
     if not name or len(content) < 6 or " " in content:
         return
-    is_type_or_ticket = compiled(r"[A-Z]+-\d+|(?i:n?(?:var)?char|u?int|bytes)\d+").fullmatch(
-        content
-    )
+    is_type_or_ticket = compiled(_TYPE_OR_TICKET).fullmatch(content)
     if not is_type_or_ticket and name.holds(Value(0, content[:200], ""), "likely"):
         yield start + cell.index(content), start + cell.index(content) + len(content), name.kind
 

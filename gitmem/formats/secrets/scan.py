@@ -46,9 +46,8 @@ def find_all(text: str, hint: str) -> Iterator[int]:
 
 def starts_word(text: str, at: int) -> bool:
     before = text[max(at - 3, 0) : at]
-    if not (before[-1:].isascii() and before[-1:].isalnum()):
-        return True
-    return before.endswith(("\\n", "\\t", "\\r", "%20", "%3D", "%3A", "%22"))
+    escapes = ("\\n", "\\t", "\\r", "%20", "%3D", "%3A", "%22")
+    return not _is_letter_or_digit(before[-1:]) or before.endswith(escapes)
 
 
 def line_before(text: str, at: int) -> str:
@@ -86,7 +85,7 @@ def read(text: str, at: int) -> Value:
         # Two quotes are an empty string, unless they are YAML's way to write one.
         if quote == '""' or (quote == "''" and not text[at : at + 1].isalnum()):
             return Value(at, "", quote)
-    return Value(at, text[at : _end(text, at, quote, at + _SAMPLE_CHARS)], quote)
+    return read_inside(text, at, quote)
 
 
 def read_inside(text: str, at: int, quote: str) -> Value:

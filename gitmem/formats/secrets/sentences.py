@@ -26,7 +26,7 @@ _LINKS = (
     " is", " was", " are", " be", " to", " remains", "'s", ":", " -", " =", " –", " —", " →",
 )  # fmt: skip
 _CHANGES = ("set", "chang", "updat", "rotat", "switch")
-_ABOUT = (
+_NOT_THE_SECRET = (
     "学", "长度", "字段", "模块", "规则", "策略", "算法", "文件", "哈希", "加密",
     "格式", "库", "名", "路径", "错误", "接口",
 )  # fmt: skip
@@ -70,7 +70,7 @@ def _linked(text: str, name: Name, following: str, before: str) -> list[Span]:
     place: Place = "likely"
     if not following[:40].isascii() and (found := compiled(_CHINESE).match(text, name.end)):
         if found["which"]:
-            if any(word in found["which"] for word in _ABOUT):
+            if any(word in found["which"] for word in _NOT_THE_SECRET):
                 return []
             place = "possible"
     elif following.startswith(":"):
@@ -105,9 +105,8 @@ def _adjacent(text: str, name: Name, following: str) -> list[Span]:
     value = scan.read(text, name.end + len(following) - len(following.lstrip(" \t")))
     if '="' in value.text:
         return []  # a tag's attribute
-    if name.holds(value, "possible" if name.hint.isascii() else "likely"):
-        return [scan.whole(text, value, name.kind)]
-    return []
+    place: Place = "possible" if name.hint.isascii() else "likely"
+    return [scan.whole(text, value, name.kind)] if name.holds(value, place) else []
 
 
 def _before(text: str, name: Name, before: str) -> list[Span]:

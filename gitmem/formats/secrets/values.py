@@ -171,7 +171,8 @@ def _is_expression(value: str) -> bool:
         return True
     if head[2]:
         is_closed = value.endswith((")", "]", ">", "(", "[")) or '"' in value or "'" in value
-        return _is_identifier(parts) if is_closed else not has_digit(value) or _is_long_name(name)
+        is_name = bool(re.search("[a-z]{3}", name)) and _is_identifier(name.split("."))
+        return _is_identifier(parts) if is_closed else not has_digit(value) or is_name
     if len(parts) > 1:
         return all(parts) and _is_identifier(parts) and not name[-4:].isdigit()
     return bool(
@@ -183,7 +184,3 @@ def _is_identifier(parts: list[str]) -> bool:
     return all(
         is_words(part) or re.fullmatch(r"_*[a-z]+\d*[a-z_]*|[A-Z_]*", part) for part in parts
     )
-
-
-def _is_long_name(name: str) -> bool:
-    return len(name) >= 3 and bool(re.search("[a-z]{3}", name)) and _is_identifier(name.split("."))
