@@ -3,8 +3,8 @@
 import json
 import os
 import time
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from gitmem.errors import GitmemError
@@ -43,6 +43,15 @@ def describe(error: BaseException | str) -> str:
 def record(home: Home, where: str, error: BaseException | str) -> None:
     """Never raises: the disk that would take the record may be the very thing that failed."""
     _append(home, Failure(time.time(), where, describe(error))._asdict())
+
+
+@contextmanager
+def recording(home: Home, where: str, *errors: type[Exception]) -> Iterator[None]:
+    """Like `suppress`, but the error is recorded."""
+    try:
+        yield
+    except errors as error:
+        record(home, where, error)
 
 
 def resolve(home: Home, where: str, keep: Collection[str]) -> None:

@@ -112,5 +112,5 @@ def extracted_since(project: Project, heads: dict[str, str | None]) -> str:
     more = f" and {len(learned) - _NAMED_TOPICS} more" if len(learned) > _NAMED_TOPICS else ""
     return (
         f"gitmem learned something since your last session: {', '.join(learned[:_NAMED_TOPICS])}"
-        f"{more}. Review it with `gitmem log --op extract`."
+        f"{more}. Review it with `gitmem review`."
     )

@@ -10,7 +10,7 @@ from gitmem.formats.redact import redact
 from gitmem.formats.text import clip, heading, lines, one_line
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.recall import frame, rules, sources, uses
+from gitmem.recall import frame, outcome, rules, sources
 from gitmem.recall.budget import Limit
 from gitmem.recall.render import named
 from gitmem.recall.sections import Choice, Piece, Section, choose, render
@@ -145,8 +145,8 @@ def _pinned(project: Project, root: Root, path: str, changed: float, *, known: b
     if not known and not ("pinned" in text.lower() and topic.parse(text, path).pinned):
         return []
     rows = lines(text)
-    header = topic.front_matter_span(rows)
-    body = "\n".join([*rows[: header.start], *rows[header.stop :]]).strip()
+    front = topic.front_matter_span(rows)
+    body = "\n".join([*rows[: front.start], *rows[front.stop :]]).strip()
     name = named(names.topic_name(path))
     receipt = Receipt(root.scope, "topic", path)
     piece = Piece(changed, f"{root.scope} topic {name}", body, receipt, _bare_name(path))
@@ -162,14 +162,14 @@ def _index(
     targets = _targets(rows, times)
     last = {path: at for at, path in enumerate(targets)}
     newest = set(sorted(times, key=times.__getitem__)[-_NEWEST_TOPICS:])
-    used = uses.load(project)
+    used = outcome.uses(project)
 
     def piece(path: str, line: str, name: str) -> Piece:
         about = listed.about.get(path)
         weight = rules.weight(f"{line} {about['description']}" if about else line)
         weight += _PINNED * bool(about and about["pinned"]) + _NEWEST * (path in newest)
         if used:
-            weight += min(round(used.get(uses.key(root.scope, path), 0)), _MOST_FOR_USE)
+            weight += min(round(used.get(outcome.topic_key(root.scope, path), 0)), _MOST_FOR_USE)
         return Piece(times[path], "", line, Receipt(root.scope, "pointer", path), name, weight)
 
     for at, (row, target) in enumerate(zip(rows, targets, strict=True)):
@@ -244,7 +244,7 @@ def _refreshed(project: Project, root: Root, path: str, line: str) -> str | None
 
 
 def _is_earlier_wording(summary: str, first_line: str) -> bool:
-    """Whether the summary is the first line but for one short edit, so was derived from it."""
+    """Whether the summary differs from the first line by one short edit, and so came from it."""
     if summary.endswith("…"):
         summary, first_line = summary[:-1], first_line[: len(summary) - 1]
     start = _shared_start(summary, first_line)

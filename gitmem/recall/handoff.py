@@ -100,7 +100,7 @@ def on_request(
     """
     withdrawn = changes.withdrawn_exchanges(project) if session is None else state.withdrawn
     if withdrawn is None:
-        return _none("memory's history is still being read") if request.certain else None
+        return _refusal("memory's history is still being read") if request.certain else None
     hidden, wait = set(withdrawn), session is None
     recent = list(past_sessions.latest(project, _ALL_TIME, hidden, wait=wait))
     own = next((each for each in recent if each.id == session), None)
@@ -122,19 +122,19 @@ def on_request(
         elif request.date and end < time.time() - 2 * 86400:
             return None
     if not chosen:
-        return _none("no earlier session is recorded")
+        return _refusal("no earlier session is recorded")
     if chosen[-1].id in state.resumed:
-        return _none("this session already has the handoff")
+        return _refusal("this session already has the handoff")
     # A subject's notes need room too.
     chars = _RESUME_CHARS // 2 if request.subject else _RESUME_CHARS
     if (given := _fitted(chosen, state, chars, fits, heading)).text:
         state.resumed.append(chosen[-1].id)
         return given
     has_it = any(exchange.id in state.handed for exchange in chosen[-1].exchanges)
-    return _none("this session already has the handoff" if has_it else "the budget has no room")
+    return _refusal("this session already has the handoff" if has_it else "the budget has no room")
 
 
-def _none(cause: str) -> Handoff:
+def _refusal(cause: str) -> Handoff:
     return Handoff(reason=f"asks to resume, but {cause}")
 
 
@@ -165,8 +165,8 @@ def _with_real_work(sessions: Iterable[Session]) -> list[Session]:
             break
         slight.append(session)
     else:
-        told = (each for each in slight if any(map(_has_own_question, each.exchanges)))
-        main = next(filter(_tasks, slight), None) or next(told, None)
+        asking = (each for each in slight if any(map(_has_own_question, each.exchanges)))
+        main = next(filter(_tasks, slight), None) or next(asking, None)
     if main is None:
         return slight[:1]
     later = slight[: slight.index(main)] if main in slight else slight
@@ -350,11 +350,11 @@ def _excerpt(session: Session, exchange: Exchange, unseen: int | None, chars: in
     chars -= len("> User: \n> Agent: …\n")
     question = _clean(exchange.question) if unseen is None else ""
     question = clip(question, max(chars // 3, chars - len(answer)))
-    start = _start_of_end(answer, chars - len(question))
+    start = _tail_start(answer, chars - len(question))
     return Shown(session, exchange, question, answer[start:], start)
 
 
-def _start_of_end(text: str, chars: int) -> int:
+def _tail_start(text: str, chars: int) -> int:
     """Where the last `chars` of a text begin: at a sentence if one is near, or else at a word."""
     if (start := len(text) - chars) <= 0:
         return 0

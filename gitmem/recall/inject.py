@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from gitmem.errors import GitmemError
 from gitmem.home import auto_sync, disk, failures, queue, sessions
 from gitmem.home.project import Project
-from gitmem.recall import changes, uses
+from gitmem.recall import changes, outcome
 from gitmem.recall.budget import Limit, Window
-from gitmem.recall.outcome import Miss, Recall, keep, last
+from gitmem.recall.outcome import Recall
 from gitmem.recall.state import State
 from gitmem.search import fresh
 
@@ -20,18 +20,7 @@ if TYPE_CHECKING:
     from gitmem.llm.model import Model
     from gitmem.recall.classifier import Classifier
 
-__all__ = [
-    "Limit",
-    "Miss",
-    "Recall",
-    "Window",
-    "entry",
-    "last",
-    "news",
-    "preview",
-    "relevant",
-    "reset",
-]
+__all__ = ["Recall"]
 
 _UNKNOWN_WINDOW = Window()
 # Kept back from the caller's deadline, for the rules to finish in when the model is late.
@@ -69,19 +58,17 @@ def _entry_is_due(state: State, arrival: float) -> bool:
 def _make_entry(
     project: Project, session: str, state: State, arrival: float, limit: Limit | None
 ) -> str:
-    """The entry block, or the part that a sync has added to it. Notes it in `state`."""
+    """The entry block, or the part that a sync has added to it. Records it in `state`."""
     from gitmem.recall import handoff
     from gitmem.recall.entry import compose, compose_rest, has_room_for
 
     _catch_up(project, state)
     is_stale = bool(fresh.using(project.roots(), lambda _, stale: stale, wait_for_index=False))
     handed = handoff.Handoff()
-    try:
+    with failures.recording(project.home, "handoff", OSError, GitmemError):
         # Use an empty state, or the handoff would skip what was shown and give older exchanges.
         reader = State({"withdrawn": state.withdrawn}) if state.had_entry else state
         handed = handoff.at_start(project, session, reader, lambda text: has_room_for(text, limit))
-    except (OSError, GitmemError) as error:
-        failures.record(project.home, "handoff", error)
     # The roots were scanned for hand edits just above.
     with nullcontext() if is_stale else fresh.sharing_scans():
         if state.had_entry:
@@ -121,7 +108,7 @@ def relevant(
     session: str,
     prompt: str,
     *,
-    harness: str,
+    harness: str = "",
     window: Window = _UNKNOWN_WINDOW,
     limit: Limit | None = None,
     hosted: "Model | None" = None,
@@ -146,8 +133,7 @@ def relevant(
     if turn.selection.stale or state.withdrawn is None:
         _queue_index(project)
     recall = recall._replace(session=session, counts=state.counts)
-    keep(project, recall)
-    uses.record(project, (uses.key(it.scope, it.path) for it in recall.hits if it.kind == "topic"))
+    outcome.keep(project, recall)
     return recall
 
 
@@ -167,7 +153,7 @@ def news(project: Project) -> str:
         return ""
     path = project.state(sessions.NEWS_FILE)
     heads = {root.scope: root.head() for root in project.roots("both")}
-    try:
+    with failures.recording(project.home, "news", OSError, GitmemError):
         before = disk.load_json(path)
         if before == heads or not changes.is_readable(project):
             return ""
@@ -175,17 +161,13 @@ def news(project: Project) -> str:
         line = changes.extracted_since(project, before) if before else ""
         project.remember()
         disk.save_json(path, heads, durable=False)
-    except (OSError, GitmemError) as error:
-        failures.record(project.home, "news", error)
-        return ""
-    return line
+        return line
+    return ""
 
 
 def _catch_up(project: Project, state: State) -> None:
-    try:
+    with failures.recording(project.home, "retraction", OSError, GitmemError):
         changes.note_retractions(project, state)
-    except (OSError, GitmemError) as error:
-        failures.record(project.home, "retraction", error)
 
 
 def _classifier(
@@ -205,8 +187,6 @@ def _classifier(
 
 
 def _queue_index(project: Project) -> None:
-    try:
+    with failures.recording(project.home, "queueing the index", OSError):
         queue.enqueue(project, "index", key="index")
         queue.wake(project.home)
-    except OSError as error:
-        failures.record(project.home, "queueing the index", error)

@@ -1,5 +1,6 @@
-"""What a prompt got and why, and the project's record of the last one."""
+"""What a prompt got and why, and the project's records: the last prompt, and topics in use."""
 
+import time
 from typing import Any, NamedTuple
 
 from gitmem.formats.text import clip
@@ -9,6 +10,9 @@ from gitmem.recall.budget import Window
 from gitmem.search.hits import Hit
 
 _KEPT_CHARS = 300
+_USES_FILE = "uses.json"
+_HALF_LIFE_SECONDS = 30 * 86400
+_MAX_TOPICS = 500
 
 
 class Miss(NamedTuple):
@@ -42,15 +46,15 @@ class Recall(NamedTuple):
 
 
 def keep(project: Project, recall: Recall) -> None:
-    """Record `recall` as the project's last."""
+    """Record `recall` as the project's last, and count one use of each of its topics."""
     stored = recall._asdict()
     stored["hits"] = [_brief(hit) for hit in recall.hits]
     stored["rejected"] = [(_brief(hit), reason) for hit, reason in recall.rejected]
-    try:
+    with failures.recording(project.home, "session state", OSError):
         project.remember()
         disk.save_json(project.state(sessions.WHY_FILE), stored, durable=False)
-    except OSError as error:
-        failures.record(project.home, "session state", error)
+    if used := {topic_key(hit.scope, hit.path) for hit in recall.hits if hit.kind == "topic"}:
+        _count_uses(project, used)
 
 
 def last(project: Project) -> Recall | None:
@@ -72,3 +76,28 @@ def _brief(hit: Hit) -> dict[str, Any]:
     for name in ("excerpt", "question", "answer", "annotation"):
         fields[name] = clip(fields[name], _KEPT_CHARS)
     return fields
+
+
+def topic_key(scope: str, path: str) -> str:
+    """Uses are counted under a hash of the name, so that a purge has nothing to erase there."""
+    return disk.key(f"{scope}:{path}")
+
+
+def uses(project: Project) -> dict[str, float]:
+    """How often each topic was injected on this machine. A use counts half after a month."""
+    stored = disk.load_json(project.state(_USES_FILE))
+    try:
+        left = 0.5 ** (max(time.time() - stored["time"], 0) / _HALF_LIFE_SECONDS)
+        return {name: count * left for name, count in stored["counts"].items()}
+    except (AttributeError, KeyError, TypeError):
+        return {}
+
+
+def _count_uses(project: Project, keys: set[str]) -> None:
+    """Two sessions at once may lose a count, which does no harm."""
+    counts = uses(project)
+    counts |= {name: counts.get(name, 0) + 1 for name in keys}
+    most = sorted(counts, key=counts.__getitem__)[-_MAX_TOPICS:]
+    stored = {"time": time.time(), "counts": {name: round(counts[name], 4) for name in most}}
+    with failures.recording(project.home, "session state", OSError):
+        disk.save_json(project.state(_USES_FILE), stored, durable=False)

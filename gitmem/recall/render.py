@@ -1,13 +1,13 @@
-"""Hits as the model reads them, and how they share a budget."""
+"""Hits as the model reads them, and how they are shortened to share a budget."""
 
 import time
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
 
 from gitmem.formats.redact import redact
 from gitmem.formats.text import clip, one_line
+from gitmem.language import phrases
+from gitmem.language.terms import terms
 from gitmem.recall import frame
-from gitmem.recall.condense import Passage
 from gitmem.search.hits import Hit
 
 # If each item would get fewer characters than this, fewer items are shown.
@@ -15,18 +15,66 @@ _MIN_CHARS = 80
 _TITLE_CHARS = 80
 _EARLIER_TITLES = 3
 _DAY = 86400
+_GAP = " … "
 
 
-class Item(NamedTuple):
+class Passage:
+    """A text that can be shortened to any length. Its sentences are ranked on first use."""
+
+    def __init__(self, text: str, wanted: Iterable[str]) -> None:
+        self.text = text.strip()
+        self._wanted = frozenset(wanted)
+        self._prefixes = {term[: max(len(term) - 1, 2)] for term in self._wanted}
+        self._ranked: list[tuple[int, str]] = []
+
+    def within(self, chars: int) -> str:
+        """The whole text if it fits, else its best sentences in their order, gaps marked."""
+        if len(self.text) <= chars:
+            return self.text
+        ranked = self._rank()
+        kept = {}
+        room = chars - len(_GAP)
+        if len(ranked[0][1]) + len(_GAP) > room:
+            return clip(self._from_match(ranked[0][1].strip(), chars), chars)
+        for at, sentence in ranked:
+            if len(sentence) + len(_GAP) <= room:
+                kept[at] = sentence
+                room -= len(sentence) + len(_GAP)
+        text = ""
+        for at in range(len(ranked)):
+            if at in kept:
+                text += kept[at]
+            elif at == 0 or at - 1 in kept:
+                text = text.rstrip() + _GAP
+        return text.strip()
+
+    def _rank(self) -> list[tuple[int, str]]:
+        if not self._ranked:
+            sentences = phrases.sentences(self.text)
+            self._ranked = sorted(enumerate(sentences), key=lambda pair: -self._matches(pair[1]))
+        return self._ranked
+
+    def _matches(self, text: str) -> int:
+        # A stem is usually a prefix of its word, so most words need no stemming.
+        if not (present := list(filter(text.lower().__contains__, self._prefixes))):
+            return 0
+        pairs = zip(text.split(), text.lower().split(), strict=False)
+        likely = [word for word, lowered in pairs for prefix in present if prefix in lowered]
+        return len(self._wanted.intersection(terms(" ".join(dict.fromkeys(likely)))))
+
+    def _from_match(self, sentence: str, chars: int) -> str:
+        """Skip ahead in a sentence that is too long by itself, to the stretch that matches best."""
+        starts = range(0, len(sentence), max(chars // 2, 1))
+        start = max(starts, key=lambda at: self._matches(sentence[at : at + chars - 2]))
+        return f"…{sentence[start:]}" if start else sentence
+
+
+class Item:
     """A hit ready to show. Each part is a prefix and its text."""
 
-    hit: Hit
-    heading: str
-    parts: tuple[tuple[str, Passage], ...]
-
-    @property
-    def longest(self) -> int:
-        return max(len(passage.text) for _, passage in self.parts)
+    def __init__(self, hit: Hit, heading: str, parts: list[tuple[str, Passage]]) -> None:
+        self.hit, self.heading, self.parts = hit, heading, parts
+        self.longest = max(len(passage.text) for _, passage in parts)
 
     def body(self, chars: int) -> str:
         """The text, each part condensed to at most `chars`."""
@@ -34,7 +82,7 @@ class Item(NamedTuple):
 
     def summarised(self, summary: str) -> "Item":
         passage = Passage(summary, self.hit.matched)
-        return Item(self.hit, f"{self.heading}, summarised", (("", passage),))
+        return Item(self.hit, f"{self.heading}, summarised", [("", passage)])
 
 
 def prepare(hit: Hit, chars: int, now: float) -> Item:
@@ -45,7 +93,7 @@ def prepare(hit: Hit, chars: int, now: float) -> Item:
     for done, prefix in enumerate(sorted(texts, key=lambda prefix: len(texts[prefix]))):
         texts[prefix] = Passage(texts[prefix], hit.matched).within(chars // (len(texts) - done))
         chars -= len(texts[prefix])
-    parts = tuple((prefix, Passage(text, hit.matched)) for prefix, text in texts.items())
+    parts = [(prefix, Passage(text, hit.matched)) for prefix, text in texts.items()]
     caution = f". Newer than {named(hit.overtakes)}; they may disagree" if hit.overtakes else ""
     if hit.overtaken_by:
         caution += f". Older than {named(hit.overtaken_by)}, which you have; they may disagree"

@@ -197,7 +197,7 @@ def _with_remarks(
 
 
 def _subject(words: str) -> list[str]:
-    """The words that are left without those that ask to resume and those that say nothing."""
+    """The words that remain once resume phrases and filler are removed."""
     empty = phrases.found(words, _NO_SUBJECT)
     rest = _without(words, [*empty, *filter(words.__contains__, CHINESE_FILLER)])
     rest = "".join(" " if char in STOP_CHARACTERS else char for char in rest)
@@ -213,7 +213,7 @@ def _length(subject: list[str]) -> float:
 
 
 def _removed(text: str, rest: str) -> str:
-    """The stretch of `text` that `rest` has a space in place of."""
+    """The part of `text` that was replaced by a space to give `rest`."""
     pairs = zip(text.lower(), rest.lower(), strict=False)
     start = next((at for at, (old, new) in enumerate(pairs) if old != new), 0)
     return text[start : start + len(text) - len(rest) + 1]

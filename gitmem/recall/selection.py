@@ -3,12 +3,13 @@
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
+from gitmem.formats.text import heading, lines
 from gitmem.home.project import Project
 from gitmem.language.terms import terms
-from gitmem.recall import changes, intent, prose
-from gitmem.recall.state import Receipt, State, fragments
+from gitmem.recall import changes, intent
+from gitmem.recall.state import Receipt, State, fragments, key
 from gitmem.search import find
-from gitmem.search.find import Hit
+from gitmem.search.hits import Hit
 
 
 class Selection:
@@ -36,7 +37,7 @@ class Selection:
         )
         self.stale |= bool(found.stale)
         hits = [
-            prose.unseen(hit, self._state) if hit.kind == "index" else hit for hit in found.hits
+            _unseen_lines(hit, self._state) if hit.kind == "index" else hit for hit in found.hits
         ]
         return found._replace(hits=[hit for hit in hits if hit])
 
@@ -65,7 +66,7 @@ class Selection:
         if is_own and hit.time >= self._state.compacted_at:
             return True
         if hit.kind == "index":
-            return prose.unseen(hit, self._state) is None
+            return _unseen_lines(hit, self._state) is None
         now = receipt(hit, hit.excerpt)
         before = self._state.receipts.get(now.key)
         if before is None:
@@ -90,3 +91,24 @@ def receipt(hit: Hit, shown: str) -> Receipt:
 def _words(matched: Sequence[str]) -> set[str]:
     """The matched terms without lone Chinese characters, which are too ambiguous."""
     return {term for term in matched if len(term) > 1}
+
+
+def _unseen_lines(hit: Hit, state: State) -> Hit | None:
+    """A hit in MEMORY.md without the lines already shown. None if one of those matches best."""
+    before = state.receipts.get(key(hit.scope, hit.kind, hit.path))
+    if before is None:
+        return hit
+    received, wanted = "\n".join(before.lines), set(hit.matched)
+    kept: list[str] = []
+    title, title_kept = "", True
+    best = {True: 0, False: 0}
+    for line in lines(hit.excerpt):
+        if heading(line)[0]:
+            title, title_kept = line, False
+        elif parts := fragments(line):
+            seen = all(part.rstrip("…") in received for part in parts)
+            best[seen] = max(best[seen], len(wanted.intersection(terms(f"{title} {line}"))))
+            if not seen:
+                kept += [line] if title_kept else [title, line]
+                title_kept = True
+    return hit._replace(excerpt="\n".join(kept)) if best[False] >= max(best[True], 1) else None

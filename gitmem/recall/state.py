@@ -64,11 +64,9 @@ class State:
     @classmethod
     def load(cls, project: Project, session: str) -> "State":
         """The session's state; a fresh one if it cannot be read."""
-        try:
+        with failures.recording(project.home, "session state", OSError, TypeError):
             return cls(sessions.load(project, session, sessions.RECALL_PART))
-        except (OSError, TypeError) as error:
-            failures.record(project.home, "session state", error)
-            return cls()
+        return cls()
 
     def save(self, project: Project, session: str) -> None:
         """Keep the state if the disk allows; the prompt gets its memory either way."""
@@ -78,12 +76,10 @@ class State:
             room -= sum(map(len, receipts[at].lines))
             if room < 0:
                 receipts[at] = receipts[at]._replace(lines=())
-        try:
+        with failures.recording(project.home, "session state", OSError):
             sessions.save(
                 project, session, sessions.RECALL_PART, {**vars(self), "receipts": receipts}
             )
-        except OSError as error:
-            failures.record(project.home, "session state", error)
 
     def receive(self, receipt: Receipt) -> None:
         """Note that the session was shown a memory, or more lines of one."""

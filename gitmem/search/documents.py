@@ -32,7 +32,7 @@ class Item(NamedTuple):
     time: float | None = None  # None for a note, whose time is its file's
     cuts: tuple[int, ...] = ()  # the lengths of an exchange's question and answer
     title: str = ""
-    cues: tuple[str, ...] = ()
+    cues: str = ""  # one a line
     traits: Traits = Traits()
 
     @property
@@ -82,7 +82,7 @@ def _note(path: str, text: str) -> Contents:
     )
     item = Item(kind, name, label, standing or description, struck, title=title)
     cues = tuple(filter(None, map(_clean, note.cues)))
-    item = item._replace(cues=cues, traits=traits.of_note(item.text))
+    item = item._replace(cues="\n".join(cues), traits=traits.of_note(item.text))
     return Contents([item], json.dumps(about | {"cues": cues}), problem)
 
 

@@ -6,7 +6,6 @@ share of the prompt that it is, so that one word out of many proves little.
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from gitmem.formats.names import topic_name
 from gitmem.language.terms import is_cjk, terms
@@ -30,20 +29,13 @@ EXCHANGE_COVERAGE = 0.6
 # This is worse in Chinese, because the list of common Chinese words is incomplete.
 EXCHANGE_CHINESE = 1.2
 
-
-class Found(NamedTuple):
-    amount: float
-    is_named: bool = False  # the prompt has one of the topic's cues, or its name
-    is_common: bool = False  # they share only words that are common in programming
-    only_term: str = ""  # if they share just one word
-
-
-class _Part(NamedTuple):
-    """Words that may be relevant by themselves: the prompt, one of its sentences, or keywords."""
-
-    places: set[int]
-    total: float
-    chances: float
+# The amount of evidence; whether the prompt has the topic's name or one of its cues; whether they
+# share only words that are common in programming; and the term, if they share just one word.
+Found = tuple[float, bool, bool, str]
+_NOTHING: Found = 0.0, False, False, ""
+# Words that may be relevant by themselves (the prompt, one sentence, or keywords): their positions,
+# their total worth, and a divisor for the chance of matching by accident.
+_Part = tuple[set[int], float, float]
 
 
 class Evidence:
@@ -62,11 +54,12 @@ class Evidence:
         self._details = {
             at for word, at in places.items() if "." in word.forms[0][0] or word.source == "path"
         }
-        self._parts = [self._part(part, 1.0) for part in (set[int]().union(*sentences), *keywords)]
+        parts = [(part, 1.0) for part in (set[int]().union(*sentences), *keywords)]
         if len(sentences) > 1:
             # Each further sentence is another chance of a match by accident.
             chances = 1 + math.log2(len(sentences)) / 2
-            self._parts += [self._part(sentence, chances) for sentence in sentences]
+            parts += [(sentence, chances) for sentence in sentences]
+        self._parts = [(part, self._sum(part - self._details), chances) for part, chances in parts]
         self._cues: dict[str, list[Word]] = {}
 
     def weigh(self, match: Match) -> Found:
@@ -78,21 +71,17 @@ class Evidence:
         telling = {
             at for at in shares if shares[at] > 0.5 and self._words[at].informativeness > least
         }
-        parts = (part for part in self._parts if part.places & telling)
         names = _names(match)
-        found = (self._in_part(part, shares, match, names) for part in parts)
-        return max(found, default=Found(0.0))
+        found = (self._in_part(it, shares, match, names) for it in self._parts if it[0] & telling)
+        return max(found, default=_NOTHING)
 
     def cue(self, match: Match) -> str:
-        """The topic's cue that the prompt has most of, or "" if it has none to speak of."""
+        """The topic's cue that the prompt has most of, or "" if it has too little of any."""
         if not match.cues:
             return ""
         amount, cue = self._best_cue(match, [self._words[at] for at in self._shares(match)])
         is_only_way = bool(amount) and match.matched.keys().isdisjoint(match.own_terms)
         return cue if amount >= NAMED or is_only_way else ""
-
-    def _part(self, places: set[int], chances: float) -> _Part:
-        return _Part(places, self._sum(places - self._details), chances)
 
     def _sum(self, places: set[int]) -> float:
         return math.fsum(map(self._worth.__getitem__, places))
@@ -119,7 +108,8 @@ class Evidence:
     def _in_part(
         self, part: _Part, shares: dict[int, float], match: Match, names: list[set[str]]
     ) -> Found:
-        shared = part.places.intersection(shares)
+        places, total, chances = part
+        shared = places.intersection(shares)
         words = [self._words[at] for at in shared]
         named = max([self._best_cue(match, words)[0], *(_named(name, words) for name in names)])
         each = (
@@ -127,8 +117,8 @@ class Evidence:
         )
         found = math.fsum(each) + named + DISTINCT * match.dated
         if found < LEAST:
-            return Found(0.0)
-        total = part.total + self._sum(shared & self._details) + DISTINCT * match.dated
+            return _NOTHING
+        total = total + self._sum(shared & self._details) + DISTINCT * match.dated
         coverage = min(found / total, 1.0) if total else 1.0
         if match.kind == "exchange":
             coverage **= EXCHANGE_COVERAGE
@@ -138,7 +128,7 @@ class Evidence:
         telling = [self._words[at] for at in shared if shares[at] > 0.5]
         telling = [word for word in telling if word.informativeness > FILLER]
         only = telling[0].forms[0][0] if 0 < sum(word.size for word in telling) <= 1 else ""
-        return Found(found * coverage / part.chances, named >= NAMED, is_common, only)
+        return found * coverage / chances, named >= NAMED, is_common, only
 
     def _best_cue(self, match: Match, words: list[Word]) -> tuple[float, str]:
         cues = match.cues.splitlines()

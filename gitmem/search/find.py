@@ -11,7 +11,6 @@ from gitmem.language import requests
 from gitmem.search import fresh, hits, present, query, typos
 from gitmem.search.gate import Gate
 from gitmem.search.hits import Hit
-from gitmem.search.present import Choice
 from gitmem.search.rank import Match, rank
 from gitmem.search.statistics import Statistics
 from gitmem.search.tables import Index
@@ -99,8 +98,8 @@ def relevant(
         judged = list(judge.judge(matches)) if gate else [(match, "") for match in matches]
         passed = [match for match, reason in judged if not reason]
         choices = list(present.arrange(indexes, passed, matches, asked.request))
-        chosen = {choice.match.key for choice in choices}
-        choices += [Choice(match, reason) for match, reason in judged if match.key not in chosen]
+        chosen = {match.key for match, _, _ in choices}
+        choices += [(match, reason, None) for match, reason in judged if match.key not in chosen]
         found, overtaken = Relevant([], [], stale), dict[str, str]()
         for match, reason, earlier in choices:
             if len(found.hits) >= limit:

@@ -44,9 +44,7 @@ def using(
 
         def within(db: sqlite3.Connection) -> T:
             behind = _catch_up(db, root, wait_for_index)
-            db.execute("BEGIN")
-            totals = dict(db.execute("SELECT name, value FROM state WHERE name != 'head'"))
-            index = Index(root, db, behind or frozenset(), totals)
+            index = Index(root, db, behind or frozenset())
             try:
                 return enter(
                     [*opened, index], stale if behind is None else [*stale, root], rest[1:]
@@ -67,6 +65,15 @@ def using(
             return enter(opened, [*stale, root], rest[1:])
 
     return enter([], [], [root for root in dict.fromkeys(roots) if os.path.isdir(root.dir)])
+
+
+def ask(root: Root, read: Callable[[Index], T], absent: T, wait_for_index: bool = True) -> T:
+    """Call `read` with one root's search index, or return `absent` if there is none to open."""
+    return using(
+        [root],
+        lambda opened, _: read(opened[0]) if opened else absent,
+        wait_for_index=wait_for_index,
+    )
 
 
 def force_rescan(root: Root) -> None:

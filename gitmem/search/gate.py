@@ -6,7 +6,6 @@ match with a threshold, which depends on the store's size and on what kind of re
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from gitmem.language.requests import Kind
 from gitmem.search.evidence import Evidence
@@ -15,43 +14,21 @@ from gitmem.search.rank import Match
 from gitmem.search.statistics import Statistics
 from gitmem.search.tables import CHORE, LESSON
 
-
-class _Threshold(NamedTuple):
-    """The evidence a match needs, in informative words. A larger store needs more."""
-
-    start: float
-    rise: float  # added each time the store grows tenfold from `SMALL_STORE` terms
-    lowest: float
-    highest: float
-
-    def at(self, growth: float) -> float:
-        return min(max(self.start + self.rise * growth, self.lowest), self.highest)
-
-
-NOTE_THRESHOLD = _Threshold(0.33, 0.24, 0.33, 0.8)
-EXCHANGE_THRESHOLD = _Threshold(0.2, 0.43, 0.42, 1.1)
-SMALL_STORE = 400
+SMALL_STORE = 400  # terms
 # If one of the top `LEADING` matches passes, others with this share of its score pass too.
 LEADING = 5
 NOTE_FOLLOWS, EXCHANGE_FOLLOWS = 0.6, 0.5
 
-
-class _Need(NamedTuple):
-    """How likely a kind of request is to need each kind of memory: a factor for the evidence."""
-
-    note: float
-    lesson: float
-    work: float  # an exchange that only records what was done
-
-
-NEEDS: dict[Kind, _Need] = {
-    "chore": _Need(0.3, 0.0, 0.0),
-    "general": _Need(0.5, 0.5, 0.0),
-    "task": _Need(1.0, 1.2, 0.0),
-    "question": _Need(1.0, 1.3, 1.0),
-    "fault": _Need(1.4, 1.8, 1.0),
-    "remark": _Need(1.7, 1.3, 0.5),
-    "paste": _Need(1.0, 0.65, 0.5),
+# How likely each kind of request is to need a note, a lesson, and an exchange that only records
+# what was done. The evidence is multiplied by this.
+NEEDS: dict[Kind, tuple[float, float, float]] = {
+    "chore": (0.3, 0.0, 0.0),
+    "general": (0.5, 0.5, 0.0),
+    "task": (1.0, 1.2, 0.0),
+    "question": (1.0, 1.3, 1.0),
+    "fault": (1.4, 1.8, 1.0),
+    "remark": (1.7, 1.3, 0.5),
+    "paste": (1.0, 0.65, 0.5),
 }
 # A chore is more likely to need a note whose cue or name it has.
 NAMED_CHORE = 0.5
@@ -69,11 +46,14 @@ class Gate:
         self.evidence = Evidence(query, statistics)
         self._notes: list[Match] = []
         self._most_sharing = max(MOST_SHARING, statistics.passages / 20)
-        self._growth = math.log10(max(statistics.length / SMALL_STORE, 1))
+        # The evidence needed, in informative words, rises each time the store grows tenfold.
+        growth = math.log10(max(statistics.length / SMALL_STORE, 1))
+        self._note_threshold = min(0.33 + 0.24 * growth, 0.8)
+        self._exchange_threshold = min(max(0.2 + 0.43 * growth, 0.42), 1.1)
 
     def judge(self, matches: Sequence[Match]) -> Iterator[tuple[Match, str]]:
         """Each match with the reason to leave it out, which is empty if there is none."""
-        reasons = [(match, self._bar(match)) for match in matches]
+        reasons = [(match, self._exclusion(match)) for match in matches]
         barred = [(match, reason) for match, reason in reasons if reason]
         matches = [match for match, reason in reasons if not reason]
         self._notes = [match for match in matches if match.kind != "exchange"]
@@ -100,7 +80,7 @@ class Gate:
                 yield match, "shares only common words with the prompt"
         yield from barred
 
-    def _bar(self, match: Match) -> str:
+    def _exclusion(self, match: Match) -> str:
         """Why a match is left out however well it matches, or ""."""
         request = self._query.request
         if match.kind != "exchange" or self._is_asked_for(match):
@@ -115,30 +95,31 @@ class Gate:
         return match.dated and self._query.asks
 
     def _need(self, match: Match) -> float:
-        need = NEEDS[self._query.request.kind]
+        note, lesson, work = NEEDS[self._query.request.kind]
         if match.kind != "exchange":
-            return need.note
-        return need.lesson if match.worth == LESSON else need.work
+            return note
+        return lesson if match.worth == LESSON else work
 
     def _strength(self, match: Match) -> float:
         """The evidence for a match as a multiple of the threshold."""
         if match.dated and not self._query.has_subject:
             return float(self._query.asks)
-        found, need = self.evidence.weigh(match), self._need(match)
+        amount, is_named, is_common, only_term = self.evidence.weigh(match)
+        need = self._need(match)
         if self._is_asked_for(match):
             need = max(need, 1.0)
-        elif found.is_named and self._query.request.kind == "chore":
+        elif is_named and self._query.request.kind == "chore":
             need = NAMED_CHORE
         elif self._query.request.is_ours:
             need *= OURS
-        if found.is_common:
+        if is_common:
             # Any note may have the words of "make the change".
-            is_routine = self._query.request.kind == "task" and not found.is_named
+            is_routine = self._query.request.kind == "task" and not is_named
             need = 0.0 if is_routine else min(need, 1.0)
-        threshold = EXCHANGE_THRESHOLD if match.kind == "exchange" else NOTE_THRESHOLD
-        strength = need * found.amount / threshold.at(self._growth)
-        if match.kind != "exchange" and found.only_term and not found.is_named:
-            sharing = sum(found.only_term in note.matched for note in self._notes)
+        threshold = self._exchange_threshold if match.kind == "exchange" else self._note_threshold
+        strength = need * amount / threshold
+        if match.kind != "exchange" and only_term and not is_named:
+            sharing = sum(only_term in note.matched for note in self._notes)
             if sharing > self._most_sharing * max(strength, 1):
                 return 0.0
         return strength

@@ -1,8 +1,7 @@
 """Listings, counts and unreadable files, read from a root's search index without a query."""
 
 import json
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from gitmem.formats.text import well_formed
 from gitmem.home.roots import Root
@@ -10,7 +9,6 @@ from gitmem.search import fresh, hits
 from gitmem.search.hits import Hit
 from gitmem.search.tables import SHIFT, Index
 
-T = TypeVar("T")
 _FOREVER = 1e18
 
 
@@ -40,7 +38,7 @@ class Counts(NamedTuple):
 def refresh(root: Root) -> None:
     """Bring the index up to date with every file, however long that takes."""
     fresh.force_rescan(root)
-    _ask(root, lambda index: None, None)
+    fresh.ask(root, lambda index: None, None)
 
 
 def topics(root: Root, *, offset: int = 0, limit: int | None = None) -> list[Listed]:
@@ -71,7 +69,7 @@ def topics(root: Root, *, offset: int = 0, limit: int | None = None) -> list[Lis
             for (path, _, time, size), it in zip(rows, abouts, strict=True)
         ]
 
-    return _ask(root, read, [])
+    return fresh.ask(root, read, [])
 
 
 def exchanges(
@@ -95,7 +93,7 @@ def exchanges(
         )
         return [hits.load(index, item, hits.EXCERPT_CHARS) for (item,) in rows]
 
-    return _ask(root, read, [])
+    return fresh.ask(root, read, [])
 
 
 def locate(root: Root, exchange_id: str) -> str | None:
@@ -110,7 +108,7 @@ def locate(root: Root, exchange_id: str) -> str | None:
         )
         return str(path) if path else None
 
-    return _ask(root, read, None)
+    return fresh.ask(root, read, None)
 
 
 def counts(root: Root, wait_for_index: bool = True) -> Counts:
@@ -122,13 +120,13 @@ def counts(root: Root, wait_for_index: bool = True) -> Counts:
         kinds = ("topic", "daily", "conflict", "exchange")
         return Counts._make([*(state.get(kind, 0) for kind in kinds), files])
 
-    return _ask(root, read, Counts(), wait_for_index)
+    return fresh.ask(root, read, Counts(), wait_for_index)
 
 
 def count_without_cues(root: Root) -> int:
     """How many topics have no cues."""
     sql = "SELECT count(*) FROM items WHERE kind = 'topic' AND cues = ''"
-    return _ask(root, lambda index: int(index.rows(sql)[0][0]), 0)
+    return fresh.ask(root, lambda index: int(index.rows(sql)[0][0]), 0)
 
 
 def files(root: Root, kind: str, *, offset: int = 0, limit: int | None = None) -> list[str]:
@@ -145,28 +143,20 @@ def files(root: Root, kind: str, *, offset: int = 0, limit: int | None = None) -
         )
         return [index.rows("SELECT path FROM files WHERE id = ?", file)[0][0] for (file,) in found]
 
-    return _ask(root, read, [])
+    return fresh.ask(root, read, [])
 
 
 def size(root: Root) -> int:
     """The bytes of all its Markdown."""
-    return _ask(root, lambda index: index.totals.get("bytes", 0), 0)
+    return fresh.ask(root, lambda index: index.totals.get("bytes", 0), 0)
 
 
 def problems(root: Root) -> dict[str, str]:
     """For each file that is unreadable or has bad front matter, a message that says why."""
     fresh.force_rescan(root)
     sql = "SELECT path, problem FROM files WHERE problem != ''"
-    found: dict[str, str] = _ask(root, lambda index: dict(index.rows(sql)), {})
+    found: dict[str, str] = fresh.ask(root, lambda index: dict(index.rows(sql)), {})
     for path in root.scan():
         if (name := well_formed(path)) != path:
             found[name] = f"The name of {name} is not UTF-8. Rename it."
     return dict(sorted(found.items()))
-
-
-def _ask(root: Root, read: Callable[[Index], T], absent: T, wait_for_index: bool = True) -> T:
-    return fresh.using(
-        [root],
-        lambda opened, _: read(opened[0]) if opened else absent,
-        wait_for_index=wait_for_index,
-    )

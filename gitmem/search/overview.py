@@ -18,29 +18,20 @@ class Overview(NamedTuple):
 
 
 def read(root: Root) -> Overview:
-    def from_index(opened: list[Index], stale: list[Root]) -> Overview:
-        if not opened:
-            return Overview({}, {}, "")
-        [index] = opened
-        rows = _topics(index)
-        # Parsing one array is several times faster than parsing each row.
-        abouts = json.loads(f"[{','.join(about for _, _, about in rows)}]")
-        times = {path: time for path, time, _ in rows}
-        return Overview(times, dict(zip(times, abouts, strict=True)), _index_text(index))
-
-    return fresh.using([root], from_index, wait_for_index=False)
+    return fresh.ask(root, _overview, Overview({}, {}, ""), wait_for_index=False)
 
 
-def _topics(index: Index) -> list[tuple[str, float, str]]:
+def _overview(index: Index) -> Overview:
     rows = index.rows(
         "SELECT path, files.time, about FROM items JOIN files ON files.id = items.id >> ?"
         " WHERE kind = 'topic'",
         SHIFT,
     )
-    return [row for row in rows if row[0] not in index.behind]
-
-
-def _index_text(index: Index) -> str:
+    rows = [row for row in rows if row[0] not in index.behind]
+    # Parsing one array is several times faster than parsing each row.
+    abouts = json.loads(f"[{','.join(about for _, _, about in rows)}]")
+    times = {path: time for path, time, _ in rows}
     sql = "SELECT about FROM files WHERE path = ?"
     rows = [] if names.INDEX in index.behind else index.rows(sql, names.INDEX)
-    return next((json.loads(about).get("redacted", "") for (about,) in rows), "")
+    text = json.loads(rows[0][0]).get("redacted", "") if rows else ""
+    return Overview(times, dict(zip(times, abouts, strict=True)), text)

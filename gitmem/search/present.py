@@ -1,25 +1,25 @@
 """Order a prompt's matches so that current facts come before outdated ones."""
 
+import json
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from gitmem.language.requests import Request
-from gitmem.search import rank, retired, successors
+from gitmem.search import rank, successors
 from gitmem.search.rank import Match
-from gitmem.search.tables import SHIFT, Index
+from gitmem.search.tables import SHIFT, STATES_CHANGE, Index
 
 # For this many top matches, look for one later memory that may replace each.
 _LEADING = 2
 _CHECKED = 3
 _DAY = 86400
+# A value counts only within this many terms of the words that describe it.
+_NEAR = 20
+_ENOUGH_CONTEXT = 3
+# The turn in which a topic was changed may be recorded a little later.
+_TURN_SECONDS = 60
 
-
-class Choice(NamedTuple):
-    """A match, with the reason to leave it out if there is one."""
-
-    match: Match
-    reason: str = ""
-    overtakes: Match | None = None  # an earlier match that it may disagree with
+# A match, the reason to leave it out or "", and an earlier match that it may disagree with.
+Choice = tuple[Match, str, Match | None]
 
 
 def arrange(
@@ -37,7 +37,7 @@ def arrange(
             if kept:
                 standing.setdefault(kept.key, kept)
         if reason and not history:
-            yield Choice(match, reason)
+            yield match, reason, None
     if not (leading := list(standing.values())[:_LEADING]):
         return
     pool = list({it.key: it for it in (*others, *standing.values())}.values())
@@ -49,20 +49,21 @@ def arrange(
             notes = (it for it in true if it.kind == "topic" and abs(it.time - true[0].time) < _DAY)
             successor = next(notes, true[0])
             successor = successor._replace(score=max(successor.score, match.score))
-            _put_ahead(given, Choice(successor, overtakes=match), match)
-        given.setdefault(match.key, Choice(match))
+            _put_ahead(given, successor, match)
+        given.setdefault(match.key, (match, "", None))
     yield from given.values()
-    yield from (Choice(match) for key, match in standing.items() if key not in given)
+    yield from ((match, "", None) for key, match in standing.items() if key not in given)
 
 
-def _put_ahead(given: dict[object, Choice], choice: Choice, earlier: Match) -> None:
+def _put_ahead(given: dict[object, Choice], successor: Match, earlier: Match) -> None:
     """Add or mark a successor. If `earlier` is there already, it moves behind."""
-    known = given.get(choice.match.key)
-    given[choice.match.key] = known if known and known.overtakes else choice
+    _, _, overtaken = given.get(successor.key, (successor, "", None))
+    if not overtaken:
+        given[successor.key] = successor, "", earlier
     order = list(given)
-    if earlier.key in given and order.index(earlier.key) < order.index(choice.match.key):
+    if earlier.key in given and order.index(earlier.key) < order.index(successor.key):
         for key in order[order.index(earlier.key) :]:
-            if key != choice.match.key:
+            if key != successor.key:
                 given[key] = given.pop(key)
 
 
@@ -76,7 +77,7 @@ def _correction(match: Match, indexes: Sequence[Index]) -> tuple[str, Match | No
         sql = "SELECT id FROM items WHERE id > ? AND id < ? AND NOT withdrawn ORDER BY id LIMIT 1"
         rows = match.source.rows(sql, match.item, (match.item >> SHIFT) + 1 << SHIFT)
         found = rank.load(match.source, [item for (item,) in rows])
-    elif place := retired.replaced_by(match, indexes):
+    elif place := _replacing_topic(match, indexes):
         reason = "states a value that a topic has since replaced"
         found = rank.load(place[0], [place[1]])
     else:
@@ -86,3 +87,35 @@ def _correction(match: Match, indexes: Sequence[Index]) -> tuple[str, Match | No
     has = set(found[0].terms.split())
     matched = {term: weight for term, weight in match.matched.items() if term in has}
     return reason, found[0]._replace(score=match.score, matched=matched)
+
+
+def _replacing_topic(match: Match, indexes: Sequence[Index]) -> tuple[Index, int] | None:
+    """The index and item of a topic that has since dropped a value which `match` states."""
+    sequence = match.terms.split()
+    for index in indexes:
+        if index.root.holds_conversations or not index.rows("SELECT 1 FROM retired LIMIT 1"):
+            continue
+        for file, time, statement in index.rows(
+            "SELECT DISTINCT file, time, statement FROM json_each(?) CROSS JOIN retired"
+            " ON term = value WHERE time >= ?",
+            json.dumps(list(set(sequence))),
+            match.time - _TURN_SECONDS,
+        ):
+            old, context, new = map(set, json.loads(statement))  # see `statements.Statement`
+            # If the new value is unknown, this match may be the memory that made the change.
+            may_be_source = match.change == STATES_CHANGE and match.time > time - _DAY
+            if _states(sequence, old, context, new) and (new or not may_be_source):
+                return index, file << SHIFT
+    return None
+
+
+def _states(sequence: list[str], old: set[str], context: set[str], new: set[str]) -> bool:
+    needed = min((len(context) + 1) // 2, _ENOUGH_CONTEXT)
+    stated = False
+    for at, term in enumerate(sequence):
+        if term in old:
+            near = set(sequence[max(at - _NEAR, 0) : at + _NEAR])
+            if new and 2 * len(near & new) >= len(new):
+                return False
+            stated |= 2 * len(near & old) >= len(old) and len(near & context) >= needed
+    return stated

@@ -20,6 +20,8 @@ _VERSIONS = 20
 _MAX_CHARS = 64 << 10
 _MAX_STATEMENTS = 200
 
+_Version = tuple[str, float]  # a topic's text, and when it was written
+
 
 class Indexed(NamedTuple):
     """A topic as the index had it."""
@@ -27,11 +29,6 @@ class Indexed(NamedTuple):
     text: str
     time: float
     blobs: str
-
-
-class _Version(NamedTuple):
-    text: str
-    time: float
 
 
 class Revisions:
@@ -48,17 +45,19 @@ class Revisions:
 
     def note(self, file: int, path: str, topic: Item, time: float, before: Indexed | None) -> None:
         """Record how a topic has changed since it was last indexed."""
-        found, dates = self._stored(file), self._dates(file)
+        sql = "SELECT statement, time FROM retired WHERE file = ? ORDER BY rowid"
+        found = dict(self._db.execute(sql, (file,)))
+        dates = dict(self._db.execute("SELECT terms, time FROM sentences WHERE file = ?", (file,)))
         self.forget(file)
         if len(topic.text) + len(topic.struck) > _MAX_CHARS:
             return
-        versions = [_Version(before.text[:_MAX_CHARS], before.time)] if before else []
+        versions = [(before.text[:_MAX_CHARS], before.time)] if before else []
         versions += self._unseen(path, before.blobs if before else "")
-        versions.append(_Version(topic.text, time))
+        versions.append((topic.text, time))
         self._date_sentences(file, versions, dates)
-        for old, new in pairwise(versions):
-            replaced = statements.rewritten(old.text, new.text, topic.title)
-            found |= {json.dumps(statement): new.time for statement in replaced}
+        for (old, _), (new, written) in pairwise(versions):
+            replaced = statements.rewritten(old, new, topic.title)
+            found |= {json.dumps(statement): written for statement in replaced}
         for statement in statements.struck(topic.struck, topic.text) if topic.struck else ():
             found.setdefault(json.dumps(statement), time)
         latest = list(found)[-_MAX_STATEMENTS:]
@@ -84,13 +83,6 @@ class Revisions:
         rows = ((file, time, sentence) for sentence, time in dates.items() if sentence)
         self._db.executemany("INSERT INTO sentences VALUES (?, ?, ?)", rows)
 
-    def _dates(self, file: int) -> dict[str, float]:
-        return dict(self._db.execute("SELECT terms, time FROM sentences WHERE file = ?", (file,)))
-
-    def _stored(self, file: int) -> dict[str, float]:
-        sql = "SELECT statement, time FROM retired WHERE file = ? ORDER BY rowid"
-        return dict(self._db.execute(sql, (file,)))
-
     def _unseen(self, path: str, blobs: str) -> list[_Version]:
         """The committed versions between the indexed one and the current one, oldest first.
 
@@ -108,4 +100,4 @@ class Revisions:
         except GitmemError:
             return []  # search goes on without them, and `doctor` reports the damage
         read = ((documents.contents("", path, text), time) for text, time in texts)
-        return [_Version(it.text[:_MAX_CHARS], time) for each, time in read for it in each.items]
+        return [(it.text[:_MAX_CHARS], time) for each, time in read for it in each.items]

@@ -1,7 +1,7 @@
 """The search index's SQLite tables, the values stored in them, and an open search index."""
 
 import sqlite3
-from typing import Any, NamedTuple
+from typing import Any
 
 from gitmem.home.roots import Root
 
@@ -61,13 +61,16 @@ def exchange_parts(text: str, question: int, answer: int) -> tuple[str, str, str
     return text[:question], rest[:answer], rest[answer + len(PART_GAP) :]
 
 
-class Index(NamedTuple):
-    """A root's index, open on one snapshot."""
+class Index:
+    """A root's search index, open on one snapshot."""
 
-    root: Root
-    db: sqlite3.Connection
-    behind: frozenset[str]  # the files that have changed since, whose items must not be shown
-    totals: dict[str, int]  # of files, their bytes, passages, their length, each kind of item
+    def __init__(self, root: Root, db: sqlite3.Connection, behind: frozenset[str]) -> None:
+        self.root, self.db = root, db
+        self.behind = behind  # the files that have changed since, whose items must not be shown
+        db.execute("BEGIN")
+        # The number of files, bytes, passages, terms ("length") and items of each kind.
+        sql = "SELECT name, value FROM state WHERE name != 'head'"
+        self.totals: dict[str, int] = dict(db.execute(sql))
 
     def rows(self, sql: str, *arguments: object) -> list[Any]:
         try:

@@ -18,7 +18,6 @@ from gitmem.search.tables import SHIFT
 
 # Bounds memory, and the work that a kill can lose.
 _BATCH_BYTES = 4 << 20
-_FILE_SPAN = (1 << SHIFT) - 1
 
 
 def update(
@@ -66,7 +65,7 @@ def _date_notes(db: sqlite3.Connection, committed: Mapping[str, tuple[str, float
 
 
 def _span(file: int) -> tuple[int, int]:
-    return file << SHIFT, (file << SHIFT) + _FILE_SPAN
+    return file << SHIFT, ((file + 1) << SHIFT) - 1
 
 
 def _blob_ids(text: str) -> str:
@@ -75,10 +74,6 @@ def _blob_ids(text: str) -> str:
 
     forms = {form.encode() for form in (text, documents.redacted(text))}
     return " ".join(sorted(hashlib.sha1(b"blob %d\0%b" % (len(f), f)).hexdigest() for f in forms))
-
-
-def _cues(item: Item) -> str:
-    return "\n".join(item.cues)
 
 
 class _Batch:
@@ -158,7 +153,7 @@ class _Batch:
         for item in wanted:
             if same:
                 old = self._db.execute(sql, (at,)).fetchone()
-                new = (item.kind, item.key, item.label, item.struck, item.version, _cues(item))
+                new = (item.kind, item.key, item.label, item.struck, item.version, item.cues)
                 if old and old[2:] == (*new, *item.traits) and item.time in (None, old[0]):
                     if item.time is None:
                         self._db.execute("UPDATE items SET time = ? WHERE id = ?", (when, at))
@@ -180,7 +175,7 @@ class _Batch:
             )
             text_length = len(found)
             if at == first:
-                found += [term for cue in item.cues for term in terms(cue)]
+                found += [term for cue in item.cues.split("\n") for term in terms(cue)]
             joined, length = f" {' '.join(found)} ", len(found)
             values = (
                 at,
@@ -201,7 +196,7 @@ class _Batch:
             self._totals.update(passages=1, length=length)
         head = (first, item.kind, item.key, when if item.time is None else item.time, item.version)
         title = " ".join(dict.fromkeys(terms(item.title)))
-        texts = (title, _cues(item), item.label, item.struck, item.text)
+        texts = (title, item.cues, item.label, item.struck, item.text)
         row = (*head, len(parts), *(item.cuts or (0, 0)), *item.traits, *texts)
         self._db.execute(f"INSERT INTO items VALUES ({', '.join('?' * len(row))})", row)
         self._totals[item.kind] += 1

@@ -132,7 +132,7 @@ def test_echoes_of_what_the_session_was_given_stay_out(project, memory):
     fact = "Redis keys expire after thirty minutes in production."
     page = "The new driver drops support for clustered sentinels."
     memory.write("caching", fact)
-    assert fact in inject.relevant(project, "s1", "When do Redis keys expire?", harness="dsh").text
+    assert fact in inject.relevant(project, "s1", "When do Redis keys expire?").text
     turn(project, 1, "When?", f"{fact} I would wait. {page}", fetched=[page])
     assert said(project) == [("When?", f"{FROM_MEMORY} I would wait. {FROM_PAGE}")]
 

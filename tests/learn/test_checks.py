@@ -72,7 +72,7 @@ def test_what_the_assistant_takes_from_injected_memory_is_dropped(learner):
         "Where do the staging logs go?", "Staging logs are shipped to Loki."
     )
     prompt = "What did we say about staging logs?"
-    assert "Loki" in inject.relevant(learner.project, "s1", prompt, harness="codex").text
+    assert "Loki" in inject.relevant(learner.project, "s1", prompt).text
     learner.say(prompt, "We ship the logs of staging to Loki.")
     learner.answer(
         fact("logs", "Staging logs ship to Loki.", "We ship the logs of staging to Loki")
@@ -84,7 +84,7 @@ def test_what_the_assistant_takes_from_injected_memory_is_dropped(learner):
 def test_a_quoted_question_does_not_vouch_for_the_answer(learner):
     learner.memory.add_exchange("Where do staging logs go?", "Staging logs are shipped to Loki.")
     prompt = "What did we say about staging logs? And which editor should I try?"
-    assert "Loki" in inject.relevant(learner.project, "s1", prompt, harness="codex").text
+    assert "Loki" in inject.relevant(learner.project, "s1", prompt).text
     learner.say(prompt, "We ship them to Loki. Try Neovim.")
     learner.answer(
         bullet("Edits code in Neovim", "which editor should I try?"),

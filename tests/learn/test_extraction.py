@@ -291,7 +291,7 @@ def test_fifty_cycles_of_inject_answer_and_extract_leave_the_store_the_same(lear
         session, echo = f"cycle{cycle}", echoes[cycle % len(echoes)]
         prompt = "What did we say about where staging logs are shipped?"
         shown = inject.entry(learner.project, session)
-        shown += inject.relevant(learner.project, session, prompt, harness="codex").text
+        shown += inject.relevant(learner.project, session, prompt).text
         assert "8080" in shown and "Loki" in shown
         learner.say(prompt, f"{echo}\n{shown}", session=session)
         items = fact(f"new{cycle}", echo), fact("staging", echo), bullet(echo)

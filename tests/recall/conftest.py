@@ -61,6 +61,6 @@ def ask(project):
 
     def prompt(text, session="s1", settings=None, **options):
         tuned = Project(project.dir, overrides=settings)
-        return inject.relevant(tuned, session, text, harness="dsh", **options)
+        return inject.relevant(tuned, session, text, **options)
 
     return prompt

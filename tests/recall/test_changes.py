@@ -4,7 +4,7 @@ import pytest
 
 from gitmem.home import disk
 from gitmem.recall import inject
-from gitmem.recall.inject import Limit
+from gitmem.recall.budget import Limit
 from gitmem.store.history import cache
 from tests.support import git
 

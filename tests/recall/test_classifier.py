@@ -5,7 +5,7 @@ import pytest
 
 from gitmem.home import failures
 from gitmem.recall import classifier
-from gitmem.recall.inject import Limit
+from gitmem.recall.budget import Limit
 from tests.chat_server import HANG, ChatServer, Cut, Failure
 
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"

@@ -6,7 +6,7 @@ import pytest
 from gitmem.home import failures
 from gitmem.home.project import Project
 from gitmem.recall import frame, inject
-from gitmem.recall.inject import Limit
+from gitmem.recall.budget import Limit
 
 PINNED = "---\npinned: true\n---\n"
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"

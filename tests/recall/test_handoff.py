@@ -10,8 +10,8 @@ from gitmem.harness import events, report
 from gitmem.home import disk, failures, queue
 from gitmem.home.project import Project
 from gitmem.memory import Memory
-from gitmem.recall import frame, inject
-from gitmem.recall.inject import Limit
+from gitmem.recall import frame, inject, outcome
+from gitmem.recall.budget import Limit
 from tests.support import FIXTURES, git
 
 pytestmark = pytest.mark.usefixtures("no_worker")
@@ -66,9 +66,9 @@ def test_a_session_starts_with_it_and_why_says_so_when_asked_again(refunds, proj
     assert text.startswith(HEADING) and 'a day ago, in "dsh", titled "Partial refunds"' in text
     assert "add partial refunds" in text and LEFT in text and "courier" not in text
     assert ask("continue").text == ""
-    assert "already has the handoff" in "\n".join(report.Report().why(inject.last(project)))
+    assert "already has the handoff" in "\n".join(report.Report().why(outcome.last(project)))
     ask("where were we?", "s2")
-    assert "archive:r2 (the handoff)" in "\n".join(report.Report().why(inject.last(project)))
+    assert "archive:r2 (the handoff)" in "\n".join(report.Report().why(outcome.last(project)))
 
 
 def test_after_a_week_it_comes_only_when_asked_for(talk, project, ask):

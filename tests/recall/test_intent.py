@@ -2,7 +2,7 @@ import pytest
 
 from gitmem.recall import intent
 from gitmem.recall.budget import Limit, Window, allowance, tokens
-from gitmem.recall.condense import Passage
+from gitmem.recall.render import Passage
 from tests.benchmarks.intent import cases, wrongly_continued
 
 

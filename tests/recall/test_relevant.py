@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from gitmem.home import failures, queue
-from gitmem.recall import budget, frame, inject
-from gitmem.recall.inject import Limit, Window
+from gitmem.recall import budget, frame, inject, outcome
+from gitmem.recall.budget import Limit, Window
 from gitmem.recall.state import State
 
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
@@ -147,10 +147,10 @@ def test_no_secret_struck_line_or_forged_frame_gets_through(put, talk, ask):
 
 
 def test_why_keeps_the_last_prompt_without_secrets_or_private_spans(project, home, ask):
-    assert inject.last(project) is None
+    assert outcome.last(project) is None
     prompt = f"redis eviction {SECRET} <private>my salary</private>" + " pad" * 2000
     recall = ask(prompt, window=Window(200_000, 10))
-    last = inject.last(project)
+    last = outcome.last(project)
     assert last.prompt.startswith("redis eviction [REDACTED]") and len(last.prompt) <= 1000
     assert (ids(last), last.window, last.budget) == (["caching"], Window(200_000, 10), 8000)
     assert "evict" in last.hits[0].matched and last.hits[0].score == recall.hits[0].score
@@ -162,7 +162,7 @@ def test_why_keeps_the_last_prompt_without_secrets_or_private_spans(project, hom
 
 def test_a_preview_is_a_first_prompt_and_keeps_nothing(project, ask):
     preview = inject.preview(project, "redis eviction")
-    assert inject.last(project) is None
+    assert outcome.last(project) is None
     assert inject.preview(project, "redis eviction").text == preview.text != ""
     assert ask("redis eviction").text == preview.text
 
@@ -198,7 +198,7 @@ def test_the_rules_path_loads_no_slow_module(project, commit, talk, ask):
     script = (
         "import sys; from gitmem.home.project import Project; from gitmem.recall import inject;"
         "p = Project('.'); assert 'watched' in inject.entry(p, 's');"
-        "assert len(inject.relevant(p, 's', 'redis eviction', harness='codex').hits) == 2;"
+        "assert len(inject.relevant(p, 's', 'redis eviction').hits) == 2;"
         "print(*sys.modules)"
     )
     command = [sys.executable, "-c", script]
