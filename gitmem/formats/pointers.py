@@ -1,12 +1,12 @@
 """`MEMORY.md`: one pointer a topic, among whatever else a person wrote there."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from gitmem.formats import names, topic
 from gitmem.formats.private import without_private
-from gitmem.formats.text import bullet, clip, extend, lines, one_line, splice
+from gitmem.formats.text import bullet, clip, lines, one_line, splice
 
 HEADING = "# Memory Index"
 MAX_CHARS = 150
@@ -78,23 +78,18 @@ def derive(path: str, topic_text: str, index_line: str | None = None) -> str:
 
 def put(text: str | None, path: str, line: str) -> str:
     """The index with this line as the topic's only pointer: in its place, else at the end."""
-    text = text or f"{HEADING}\n"
-    line = " ".join(line.splitlines())
-    places = _places(text, path)
-    if not places:
-        return extend(text, [line])
-    return splice(text, {at: [line] if at == places[-1] else [] for at in places})
+    return assign(text, {path: " ".join(line.splitlines())})
 
 
 def remove(text: str | None, path: str) -> str:
     """The index without any pointer to this topic."""
-    return splice(text or "", dict.fromkeys(_places(text or "", path), ()))
+    return splice(text or "", dict.fromkeys(_places(text or "", [path]), ()))
 
 
 def line_of(text: str | None, path: str) -> str | None:
     """The line that points to this topic, as it is written."""
-    places = _places(text or "", path)
-    return lines(text or "")[places[-1]] if places else None
+    places = _places(text or "", [path])
+    return lines(text or "")[max(places)] if places else None
 
 
 def by_path(text: str | None) -> dict[str, str]:
@@ -108,14 +103,10 @@ def assign(text: str | None, wanted: Mapping[str, str | None]) -> str:
     Paths that differ only by case share one line. Setting one wins over removing another.
     """
     text = text or f"{HEADING}\n"
-    rows = lines(text)
     pending = {names.fold(path): line for path, line in sorted(wanted.items()) if line}
-    keys = set(map(names.fold, wanted))
-    replace = {}
-    for at in reversed(range(len(rows))):
-        if (pointer := parse_line(rows[at])) and (key := names.fold(pointer.path)) in keys:
-            replace[at] = [pending.pop(key)] if key in pending else []
-    return splice(text, replace, {len(rows): list(pending.values())})
+    places = reversed(_places(text, wanted).items())
+    replace = {at: [pending.pop(key)] if key in pending else [] for at, key in places}
+    return splice(text, replace, {len(lines(text)): list(pending.values())})
 
 
 def refresh(line: str, old_text: str, new_text: str) -> str:
@@ -140,18 +131,20 @@ def renamed(line: str, path: str, topic_text: str) -> str:
     return render(Pointer(new if pointer.title == old else pointer.title, path, pointer.summary))
 
 
-def _places(text: str, path: str) -> list[int]:
-    key = names.fold(path)
-    if "%" not in text and key not in names.fold(text):
-        return []
-    return [
-        at
+def _places(text: str, paths: Iterable[str]) -> dict[int, str]:
+    """The folded path of each pointer to one of these topics, by its line's index."""
+    keys = set(map(names.fold, paths))
+    # For a single topic, a substring test avoids parsing thousands of lines at each write.
+    needle = min(keys) if len(keys) == 1 else ""
+    if "%" not in text and needle not in names.fold(text):
+        return {}
+    return {
+        at: key
         for at, line in enumerate(lines(text))
-        # The substring test avoids parsing thousands of lines at each write.
-        if ("%" in line or key in names.fold(line))
+        if ("%" in line or needle in names.fold(line))
         and (pointer := parse_line(line))
-        and names.fold(pointer.path) == key
-    ]
+        and (key := names.fold(pointer.path)) in keys
+    }
 
 
 def _link(rest: str) -> tuple[str, str] | None:

@@ -1,6 +1,7 @@
 """Merges by item: the index, the profile, daily logs and conversations."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, daily, names, pointers, profile
@@ -93,7 +94,7 @@ def _merge_exchanges(
             merged.append(ours[i] if i is not None else theirs[j or 0])
         else:
             old = None if origin is None else base[origin]
-            merged.append(_merge_exchange(old, ours[i], theirs[j], mode))
+            merged.append(pick(old, ours[i], theirs[j], partial(_merge_exchange, old, mode=mode)))
     if mode.reverting and mode.prefer != "theirs":
         untouched, left = set(base), {exchange.id for exchange in merged}
         edited = [each for each in ours if each.id not in left and each not in untouched]
@@ -108,8 +109,6 @@ def _merge_exchanges(
 def _merge_exchange(
     base: Exchange | None, ours: Exchange, theirs: Exchange, mode: Mode
 ) -> Exchange:
-    if ours in (base, theirs) or theirs == base:
-        return ours if theirs == base else theirs
     texts = []
     for part in conversation.PARTS:
         sides = [getattr(side, part) if side else "" for side in (base, ours, theirs)]
