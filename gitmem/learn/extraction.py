@@ -7,8 +7,9 @@ A run that is killed after the reply was saved is finished from it, without the 
 happens during the call, the reply is discarded and the model is asked again about what is left.
 """
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -19,7 +20,7 @@ from gitmem.formats import names
 from gitmem.formats.redact import redact
 from gitmem.home import failures, queue, sessions
 from gitmem.home.project import Project
-from gitmem.learn import cue_writer, prompt, proposals
+from gitmem.learn import already_read, cue_writer, old_facts, prompt, proposals
 from gitmem.learn.checks import Checks, Dropped, root_of
 from gitmem.learn.prompt import Utterance
 from gitmem.learn.proposals import Item
@@ -37,7 +38,7 @@ from gitmem.store.write.transaction import listing, transact
 _REPLY = sessions.EXTRACTION_PART
 _WHERE = "extract"
 # A model that fails for this many sessions in a row is down.
-_FAILURES_IN_A_ROW = 3
+FAILURES_IN_A_ROW = 3
 _MAX_ATTEMPTS = 3
 
 
@@ -82,19 +83,32 @@ def extract(
             errors.append(error)
             if not dry_run:
                 failures.record(project.home, _WHERE, error)
-            if (in_a_row := in_a_row + 1) == _FAILURES_IN_A_ROW:
+            if (in_a_row := in_a_row + 1) == FAILURES_IN_A_ROW:
                 break
     if errors and not done:
         raise errors[0]
     return Extraction(
-        Change.joined(part.change for part in done),
-        tuple(item for part in done for item in part.kept),
-        tuple(item for part in done for item in part.dropped),
-        model=settings.llm_provider and (settings.llm_model or "the default model"),
-        turns=sum(part.turns for part in done),
+        **totals(done),
+        model=model_name(project),
         waiting=sum(map(len, schedule.waiting(project))),
         failed=tuple(dict.fromkeys(map(str, errors))),
     )
+
+
+def totals(done: Sequence[Extraction]) -> dict[str, Any]:
+    """The fields of an Extraction that add up over several calls."""
+    return {
+        "change": Change.joined(part.change for part in done),
+        "kept": tuple(item for part in done for item in part.kept),
+        "dropped": tuple(item for part in done for item in part.dropped),
+        "turns": sum(part.turns for part in done),
+    }
+
+
+def model_name(project: Project) -> str:
+    """For messages. Empty if no model is set."""
+    settings = project.settings
+    return settings.llm_provider and (settings.llm_model or "the default model")
 
 
 def run_job(project: Project, payload: dict[str, Any], hosted: Model | None = None) -> None:
@@ -169,13 +183,9 @@ def _learn(
         items = proposals.parse(prompt.ask(project, model, prompt.TASK, request))
         with call.storing() as is_current:
             if is_current and all(turn in unseen() for turn in turns):
-                saved = {
-                    # Drop items for topics purged meanwhile, since the turns still hold their text.
-                    "items": [vars(item) for item in items if _topic_key(item.name) not in purged],
-                    "change": message.new_change_id(),
-                    "model": model.name,
-                    "turns": [turn.name for turn in turns],
-                }
+                # Drop items for topics purged meanwhile, since the turns still hold their text.
+                items = [item for item in items if _topic_key(item.name) not in purged]
+                saved = reply_record(items, model, [turn.name for turn in turns])
                 if not dry_run:
                     sessions.save(project, session, _REPLY, saved, durable=True)
                 return _store(project, turns, saved, dry_run)
@@ -221,29 +231,54 @@ def _conversation(project: Project, turns: list[Unseen]) -> list[Utterance]:
 def _store(
     project: Project, turns: list[Unseen], saved: dict[str, Any], dry_run: bool
 ) -> Extraction:
-    session, roots = turns[0].session, project.roots("both")
-    result = Extraction(turns=len(turns))
-    # A killed run may have committed in one root. If that was reverted since, store nothing more.
-    if saved["items"] and not any(c.reverted for c in timeline.log(roots, change=saved["change"])):
-        checks = Checks(project, _conversation(project, turns), State.load(project, session).recent)
-        for fields in saved["items"]:
-            checks.judge(Item(**fields))
-        actor = Actor(project, turns[-1].harness, session, saved["model"])
-        commit = partial(transact, change_id=saved["change"], dry_run=dry_run)
-        change = Change.joined(
-            commit(root, actor, "extract", partial(_write, kept=kept))
-            for root in roots
-            if (kept := [item for item in checks.kept if root_of(project, item) == root])
-        )
-        result = Extraction(change, tuple(checks.kept), tuple(checks.dropped), turns=len(turns))
+    session, conversation = turns[0].session, _conversation(project, turns)
+    actor = Actor(project, turns[-1].harness, session, saved["model"])
+    result = store(actor, conversation, saved, dry_run=dry_run)
     if not dry_run:
+        already_read.note(project, dict.fromkeys(message.exchange for message in conversation))
         schedule.drop(project, session, [turn.name for turn in turns])
         sessions.drop(project, session, _REPLY)
-    return result
+    return replace(result, turns=len(turns))
 
 
-def _write(draft: Draft, kept: list[Item]) -> None:
+def reply_record(items: Sequence[Item], model: Model, turns: list[str]) -> dict[str, Any]:
+    """A reply as it is saved, with the change id by which a retry commits it only once."""
+    fields = [vars(item) for item in items]
+    return {"items": fields, "change": message.new_change_id(), "model": model.name, "turns": turns}
+
+
+def store(
+    actor: Actor,
+    conversation: list[Utterance],
+    saved: dict[str, Any],
+    *,
+    dry_run: bool = False,
+    said_at: Mapping[str, float] | None = None,
+) -> Extraction:
+    """Check a saved reply's items and commit the rest. `said_at` dates each old exchange."""
+    project, roots = actor.project, actor.project.roots("both")
+    # A killed run may have committed in one root. If that was reverted since, store nothing more.
+    if not saved["items"] or any(c.reverted for c in timeline.log(roots, change=saved["change"])):
+        return Extraction()
+    checks = Checks(project, conversation, State.load(project, actor.session).recent)
+    for item in (Item(**fields) for fields in saved["items"]):
+        if said_at and (why := old_facts.why_outdated(project, item, conversation, said_at)):
+            checks.dropped.append(Dropped(item, why))
+        else:
+            checks.judge(item)
+    commit = partial(transact, change_id=saved["change"], dry_run=dry_run)
+    change = Change.joined(
+        commit(root, actor, "extract", partial(_write, kept=kept, said_at=said_at))
+        for root in roots
+        if (kept := [item for item in checks.kept if root_of(project, item) == root])
+    )
+    return Extraction(change, tuple(checks.kept), tuple(checks.dropped))
+
+
+def _write(draft: Draft, kept: list[Item], said_at: Mapping[str, float] | None) -> None:
     for item in kept:
         proposals.write(draft, item)
+    if said_at:
+        old_facts.keep_dates(draft, kept, said_at)
     changed = (path for path in draft.changes if path != names.INDEX)
     draft.subject = listing([names.topic_name(path) for path in changed])
