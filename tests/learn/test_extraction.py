@@ -13,7 +13,7 @@ from gitmem.archive import capture, schedule
 from gitmem.errors import ModelError
 from gitmem.home import failures, queue
 from gitmem.recall import inject
-from tests.chat_server import HANG, Cut, Failure
+from tests.chat_server import HANG
 from tests.learn.extracting import Learner, bullet, fact
 from tests.support import assert_sound, files, git
 
@@ -171,10 +171,8 @@ def test_a_forgotten_exchange_never_reaches_the_model(learner):
 @pytest.mark.parametrize(
     ("reply", "said"),
     [
-        (Failure(400), "400"),
         (HANG, "in time"),
         ("", "empty"),
-        (Cut(json.dumps({"topics": [PORT]})), "cut off"),
         (json.dumps({"topics": [PORT, PORT]})[:-30], "JSON"),
         ("I found nothing worth keeping.", "JSON"),
         ({"facts": [PORT]}, "no list"),

@@ -74,7 +74,7 @@ def test_the_side_conversation_only_grows_until_it_is_cut_back(ask):
     assert len(broken) == 1 and len(sent[broken[0]]) == 10
 
 
-@pytest.mark.parametrize("bad", ["prose", {"intent": "?"}, Cut('{"in'), Failure(401)])
+@pytest.mark.parametrize("bad", ["prose", {"intent": "?"}, Failure(401)])
 def test_each_channel_falls_back_to_the_next_and_failures_are_recorded(project, ask, bad):
     with ChatServer([bad, SHIFT, {"pick": [1]}]) as server:
         assert ask("redis eviction", settings=using(server, "resident")).channel == "inline"
@@ -82,6 +82,11 @@ def test_each_channel_falls_back_to_the_next_and_failures_are_recorded(project, 
     with ChatServer([bad]) as server:
         recall = ask("redis eviction", "s2", using(server, "resident"))
     assert (recall.channel, len(recall.hits)) == ("rules", 2)
+
+
+def test_a_cut_verdict_is_asked_for_again(ask):
+    with ChatServer([Cut('{"in'), SHIFT, {"pick": [1]}]) as server:
+        assert ask("redis eviction", settings=using(server, "resident")).channel == "resident"
 
 
 @pytest.mark.parametrize("bad", [{"pick": [99]}, {"pick": "1"}, "prose"])

@@ -70,10 +70,8 @@ class Bridge:
         self._background.use(None)
         self._background.wait(deadline - time.monotonic())
         for session in list(self._answered.values()):
-            try:
+            with failures.recording(self._home, "dsh session end", Exception):
                 events.end_session(session)
-            except Exception as error:
-                failures.record(self._home, "dsh session end", error)
 
     def _answer(self, request: Request, earlier: threading.Thread | None) -> None:
         if earlier:
@@ -95,10 +93,8 @@ class Bridge:
     def _on_hello(self, request: Request) -> dict[str, Any]:
         for problem in self._row.problems:
             failures.record(self._home, "dsh settings", problem)
-        try:
+        with failures.recording(self._home, "dsh plugin upgrade", OSError, GitmemError):
             plugin.refresh(Path(request.params["plugin"]))
-        except (OSError, GitmemError) as error:
-            failures.record(self._home, "dsh plugin upgrade", error)
         return {"tools": plugin.tool_table()}
 
     def _on_step(self, request: Request) -> dict[str, Any]:
