@@ -61,3 +61,14 @@ print(*set(sys.modules) - before)
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "gitmem.formats.topic" in loaded
     assert not {"yaml", "frontmatter", "rapidfuzz", "dataclasses", "hashlib"} & set(loaded)
+
+
+def test_the_checks_on_a_value_load_only_when_there_is_one():
+    script = """
+import sys
+from gitmem.formats.redact import redact
+for prompt in ("Which package manager do we use?", "password=hunter22"):
+    print(redact(prompt).kinds, "gitmem.formats.secrets.values" in sys.modules)
+"""
+    output = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert output.splitlines() == ["() False", "('password',) True"]

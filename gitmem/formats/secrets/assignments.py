@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from gitmem.formats.secrets import scan, values
 from gitmem.formats.secrets.names import Name
-from gitmem.formats.secrets.scan import MARGIN, QUOTE, Span, Value, compiled
-from gitmem.formats.secrets.values import Place
+from gitmem.formats.secrets.scan import MARGIN, QUOTE, Place, Span, Value, compiled
 
 _NAME_END = r"""[\\"'`*\]]{0,3}"""
 _SIGN = (
@@ -104,7 +103,7 @@ def on_next_line(text: str, name: Name, at: int) -> list[Span]:
     if next_margin.endswith("- ") and scan.line_before(text, at).startswith(next_margin):
         return []  # the next item of a list
     value = scan.read(text, gap.end())
-    if value.text.startswith(("#", "@", "*", "/")) and not values.has_digit(value.text[:8]):
+    if value.text.startswith(("#", "@", "*", "/")) and not scan.has_digit(value.text[:8]):
         return []
     is_key = text.startswith(":", name.end) and not scan.line_before(text, name.start).strip(" >+")
     is_word = is_key and next_margin.endswith("  ") and values.is_plain_word(value.text)
@@ -181,7 +180,7 @@ def _parts(text: str, value: Value, kind: str, joint: str) -> Iterator[Span]:
         quote, value = value.quote, scan.read(text, gap.end())
         is_key = text.startswith((":", "=", " ="), value.end + len(quote))
         is_closed = text.startswith(quote, value.end) or len(value.text) > 100
-        is_prose = " " in value.text and not values.has_digit(value.text)
+        is_prose = " " in value.text and not scan.has_digit(value.text)
         if value.quote != quote or is_key or not is_closed or is_prose or "REDACTED" in value.text:
             return
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gitmem.formats.secrets import scan, values
+from gitmem.formats.secrets import scan
 from gitmem.formats.secrets.scan import MARGIN, QUOTE, Span, Value, compiled
 
 # The arguments of one command, which a backslash can carry over to the next line.
@@ -108,6 +108,8 @@ def _after(text: str, lower: str, hint: str, second: str, pattern: str) -> Itera
 
 
 def _is_password(value: Value, marks: dict[str, str | None], earlier: str) -> bool:
+    from gitmem.formats.secrets import values
+
     password = value.text
     if (
         not password

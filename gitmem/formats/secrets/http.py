@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gitmem.formats.secrets import scan, values
+from gitmem.formats.secrets import scan
 from gitmem.formats.secrets.scan import Span, compiled
 
 _CREDENTIAL = r"([\w.~+/-]*(?:[|:%!$][\w.~+/-]{4,})*[\w~+/]=*)"
@@ -81,10 +81,12 @@ def _in_lines(text: str) -> Iterator[Span]:
 
 
 def _is_credential(value: str, kind: str) -> bool:
+    from gitmem.formats.secrets import values
+
     if values.is_placeholder(value):
         return False
     if kind == "header":
-        return len(value) >= 8 and (values.has_digit(value) or not values.is_words(value))
+        return len(value) >= 8 and (scan.has_digit(value) or not values.is_words(value))
     return kind == "password" or (len(value) >= 12 and values.is_random(value))
 
 
@@ -108,6 +110,8 @@ def _in_cookies(text: str, lower: str) -> Iterator[Span]:
 
 def _is_secret_cookie(name: str, value: str) -> bool:
     """Whether a cookie holds a session, and not a preference or one of its own attributes."""
+    from gitmem.formats.secrets import values
+
     if name.lower() in ("path", "domain", "expires") or values.is_placeholder(value):
         return False
     is_session = compiled("(?i)sess|sid|auth|login|remember|token").search(name)

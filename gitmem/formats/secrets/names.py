@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gitmem.formats.secrets import scan, values
-from gitmem.formats.secrets.scan import Value
-from gitmem.formats.secrets.values import Place
+from gitmem.formats.secrets import scan
+from gitmem.formats.secrets.scan import Place, Value
 
 _PASSWORD_HINTS = ("pass", "pw", "psk", "密码", "密碼", "口令", "パスワード", "비밀번호")
 _TOKEN_HINTS = (
@@ -60,8 +59,10 @@ class Name(NamedTuple):
 
     def holds(self, value: Value, place: Place) -> bool:
         """Whether `value`, found in such a place after this name, is a secret."""
+        from gitmem.formats.secrets import values
+
         if not self.exact:
-            if value.text.isdigit() or (" " in value.text and not values.has_digit(value.text)):
+            if value.text.isdigit() or (" " in value.text and not scan.has_digit(value.text)):
                 return False
             place = "likely" if place == "certain" else "possible"
         if self.text.lower() in ("pass", "pw") and not value.quote and place == "certain":
@@ -89,7 +90,7 @@ class Name(NamedTuple):
         if self.text.lower().startswith("key"):
             return False
         is_mixed = not (value.islower() or value.isupper() or value.strip(_CHARACTERS))
-        return "_KEY" in self.text or (is_mixed and values.has_digit(value) and "." not in value)
+        return "_KEY" in self.text or (is_mixed and scan.has_digit(value) and "." not in value)
 
 
 def find(text: str, lower: str) -> list[Name]:
@@ -129,7 +130,7 @@ def _containing(text: str, lower: str, hint: str) -> Iterator[Name]:
         )
         if in_chinese and qualifier.isascii() and not qualifier.endswith(_SECRET_KEYS):
             qualifier += "的"  # tells `_fits` that the sentence is Chinese
-        words = {word.lower() for word in values.words_of(suffix)} if suffix[1:] else set()
+        words = {word.lower() for word in scan.words_of(suffix)} if suffix[1:] else set()
         if not words & _PROPERTIES:
             exact = not is_plural and all(word in _VARIANTS or word.isdigit() for word in words)
             exact = exact or (hint == "pass" and qualifier.endswith(_SERVICES) and prefix.isupper())

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 Span = tuple[int, int, str]  # start, end, and the kind of secret
+# How likely a place is to hold a secret. The less likely, the more the value must look like one.
+Place = Literal["certain", "likely", "possible"]
 
 # What quoting, a diff, a list or numbered lines put before a line's own text.
 MARGIN = r"(?:[> \t+-]|\d{1,6}(?:\t|→|[:|-](?=[ \t]))){0,80}+"
@@ -48,6 +50,15 @@ def starts_word(text: str, at: int) -> bool:
     before = text[max(at - 3, 0) : at]
     escapes = ("\\n", "\\t", "\\r", "%20", "%3D", "%3A", "%22")
     return not _is_letter_or_digit(before[-1:]) or before.endswith(escapes)
+
+
+def has_digit(value: str) -> bool:
+    return any(map(str.isdigit, value))
+
+
+def words_of(value: str) -> list[str]:
+    """The words and numbers of a name in any style."""
+    return re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", value)
 
 
 def line_before(text: str, at: int) -> str:

@@ -2,8 +2,7 @@
 
 from gitmem.formats.secrets import assignments, scan, values
 from gitmem.formats.secrets.names import Name
-from gitmem.formats.secrets.scan import Span, compiled
-from gitmem.formats.secrets.values import Place
+from gitmem.formats.secrets.scan import Place, Span, compiled
 
 _REMARK = r"""[\\"'`*\]]{0,3}(?: ?[(\[][^()\[\]\n]{1,40}[)\]]%s)?\*{0,2}"""
 _ENGLISH = (

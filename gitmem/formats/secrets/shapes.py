@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from gitmem.formats.secrets import values
 from gitmem.formats.secrets.scan import Span, compiled, starts_word
 
 # Kind, prefixes, and what follows the prefix.
@@ -67,6 +66,8 @@ def keys(text: str) -> Iterator[Span]:
             while (at := text.find(prefix, end)) >= 0:
                 end = at + len(prefix)
                 if starts_word(text, at) and (match := compiled(body).match(text, end)):
+                    from gitmem.formats.secrets import values
+
                     end = match.end()
                     if values.is_key_body(match[0]):
                         yield at, end, kind

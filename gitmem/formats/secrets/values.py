@@ -1,12 +1,8 @@
 """Tell a secret from the code, placeholder or prose that stands in the same place."""
 
 import re
-from typing import Literal
 
-from gitmem.formats.secrets.scan import Value
-
-# How likely a place is to hold a secret. The less likely, the more the value must look like one.
-Place = Literal["certain", "likely", "possible"]
+from gitmem.formats.secrets.scan import Place, Value, has_digit, words_of
 
 _PLACEHOLDER_PARTS = (
     "redacted", "xxxx", "***", "...", "…", "://", "placeholder", "changeme", "change-me",
@@ -86,15 +82,6 @@ def is_placeholder(value: str) -> bool:
         return True
     is_template = re.search(_TEMPLATE, value) and not _is_scrambled(value)
     return bool(is_template or re.fullmatch(_CIPHER, lower))
-
-
-def has_digit(value: str) -> bool:
-    return any(map(str.isdigit, value))
-
-
-def words_of(value: str) -> list[str]:
-    """The words and numbers of a name in any style."""
-    return re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", value)
 
 
 def is_words(value: str) -> bool:
