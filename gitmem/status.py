@@ -58,6 +58,7 @@ def status(project: Project, thorough: bool = True) -> Status:
             f"{project.home.config_path} sets {key!r}, which is no setting. Correct or remove it."
             for key in config.unknown_keys(project)
         ]
+        problems += filter(None, [config.classifier_problem(settings)])
     except GitmemError as error:
         settings = None
         problems.append(str(error))

@@ -12,7 +12,7 @@ from gitmem.errors import Busy, GitmemError
 from gitmem.home import disk, failures, lock, moves, queue, sessions, switches
 from gitmem.home.project import DISABLE_VARIABLE, Home, Project, is_disabled_by_environment
 from gitmem.llm import route
-from gitmem.llm.model import Model
+from gitmem.llm.model import Model, TryLater
 from gitmem.llm.route import Waiting
 
 
@@ -37,6 +37,12 @@ KINDS = {
     "upkeep": Kind("gitmem.store.purge.finish:run_job", attempts=1),
 }
 _RETRY_SECONDS = 2.0
+# A job whose model cannot serve it is put off for this long, and twice as long each further time.
+_POSTPONE_SECONDS = 600.0
+_MAX_POSTPONED = 8
+_SHORT_POSTPONED = 2  # this many times, a server's Retry-After is used even if it is shorter
+# The worker holds the job's route in memory, so it stays for a job that is put off only briefly.
+_STAY_SECONDS = 300.0
 _POLL_SECONDS = 0.1
 _HANDOVER_SECONDS = 10.0
 
@@ -72,7 +78,9 @@ def drain(
             done += error is None
             if isinstance(error, Waiting):
                 tried.add(job.path)
-            elif error and job.attempts + 1 >= KINDS[job.kind].attempts:
+            elif error and (
+                isinstance(error, TryLater) or job.attempts + 1 >= KINDS[job.kind].attempts
+            ):
                 failed.append(f"{job.kind}: {failures.describe(error)}")
                 tried.add(job.path)
     return Drained(done, tuple(failed), len(queue.waiting(home)))
@@ -189,11 +197,13 @@ def _asks_model(job: queue.Job) -> bool:
 
 
 def _remaining(home: Home, waited: _Waited) -> list[queue.Job]:
-    """The jobs still to try. Those without attempts or a route are left to the next worker."""
+    """The jobs still to try. The next worker gets those without attempts or a route, or put off."""
     return [
         job
         for job in _runnable(home, "worker")
-        if job.attempts < KINDS[job.kind].attempts and waited.get(job.path) != len(route.lent)
+        if job.attempts < KINDS[job.kind].attempts
+        and waited.get(job.path) != len(route.lent)
+        and not (job.postponed and job.due > time.time() + _STAY_SECONDS)
     ]
 
 
@@ -240,13 +250,26 @@ def _run(home: Home, job: queue.Job, hosted: Model | None) -> Exception | None:
     except Exception as error:
         failures.record(home, job.kind, error)
         attempts = job.attempts + 1
-        if attempts >= kind.attempts and not kind.never_drop:
+        if isinstance(error, TryLater) and kind.attempts > 1:
+            _postpone(job, error)
+        elif attempts >= kind.attempts and not kind.never_drop:
             disk.remove(job.path)
         elif os.path.exists(job.path):
             queue.save(job._replace(attempts=attempts, due=time.time() + _RETRY_SECONDS, waits=""))
         return error
     disk.remove(job.path)
     return None
+
+
+def _postpone(job: queue.Job, error: TryLater) -> None:
+    if job.postponed >= _MAX_POSTPONED:
+        disk.remove(job.path)
+    elif os.path.exists(job.path):
+        seconds = error.retry_after
+        if not seconds or job.postponed >= _SHORT_POSTPONED:
+            seconds = max(seconds, _POSTPONE_SECONDS * 2**job.postponed)
+        due, why = time.time() + seconds, failures.describe(error)
+        queue.save(job._replace(postponed=job.postponed + 1, due=due, waits=why))
 
 
 if __name__ == "__main__":

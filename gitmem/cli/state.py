@@ -8,9 +8,10 @@ from gitmem.cli import consent, options, output
 from gitmem.cli.options import command, memory
 from gitmem.errors import GitmemError
 from gitmem.formats.text import counted
-from gitmem.home.config import key_for
+from gitmem.harness import registry
+from gitmem.home.config import classifier_problem, key_for
 from gitmem.home.project import DISABLE_VARIABLE, is_disabled_by_environment
-from gitmem.home.settings import KEYS, Value
+from gitmem.home.settings import KEYS, Settings, Value
 
 _LEVELS = ("global", "project")
 
@@ -90,7 +91,19 @@ def config(key: str | None, value: str | None, scope: str | None, unset: bool) -
             f"This project has its own value, {json.dumps(here[key])}. "
             f"`gitmem config {key} --unset --scope project` drops it."
         )
+    if key in ("classifier", "llm.provider") and changing:
+        _note_if_rules_decide(store.project.settings)
     return None
+
+
+def _note_if_rules_decide(now: Settings) -> None:
+    if problem := classifier_problem(now):
+        output.note(problem)
+    elif now.classifier != "rules" and now.llm_provider != "openai":
+        output.note(
+            f"Only {registry.with_own_model('classifier')} lends its model at a prompt, so rules "
+            "decide in other harnesses. For a model there too, set llm.provider to openai."
+        )
 
 
 def _switch(on: bool, scope: str | None) -> None:

@@ -37,6 +37,16 @@ def unknown_keys(project: Project) -> list[str]:
     return [spelling for spelling in spellings if not settings.known_key(spelling)]
 
 
+def classifier_problem(now: settings.Settings) -> str:
+    """Empty unless `classifier` asks for a model while none is set."""
+    if now.classifier == "rules" or now.llm_provider:
+        return ""
+    return (
+        f"The {now.classifier} classifier has no model, so rules decide. "
+        "Set llm.provider, or run `gitmem config classifier rules`."
+    )
+
+
 def change(project: Project, spelling: str, value: object, scope: str = "global") -> None:
     """Set a key for every project, or with scope `project` for this one. None unsets it."""
     key = key_for(spelling)

@@ -26,6 +26,7 @@ class Job(NamedTuple):
     due: float
     attempts: int = 0
     waits: str = ""  # why the last attempt had to wait
+    postponed: int = 0  # how often its model's failure has put it off
 
 
 def enqueue(
@@ -65,7 +66,7 @@ def save(job: Job) -> None:
 
 def load(path: str) -> Job | None:
     """None if the job is gone or damaged."""
-    fields: dict[str, Any] = {"waits": ""} | disk.load_json(path)
+    fields: dict[str, Any] = {"waits": "", "postponed": 0} | disk.load_json(path)
     if not fields.keys() >= set(Job._fields[1:]):
         return None
     return Job(path, *(fields[field] for field in Job._fields[1:]))

@@ -4,8 +4,10 @@ import base64
 import contextlib
 import ipaddress
 import json as jsonlib
+import math
 import os
 import random
+import re
 import ssl
 import threading
 import time
@@ -13,31 +15,53 @@ import urllib.request
 from collections.abc import Sequence
 from concurrent.futures import Future
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 import httpx
 
 from gitmem.errors import ModelError
 from gitmem.formats.text import encode_lenient
+from gitmem.home import disk
 from gitmem.llm import route
-from gitmem.llm.model import MAX_REPLY_BYTES, Message, cut_reply, final_text, safe_detail, too_late
-from gitmem.llm.route import Environment
+from gitmem.llm.model import (
+    MAX_REPLY_BYTES,
+    Message,
+    Rejected,
+    TryLater,
+    cut_reply,
+    final_text,
+    safe_detail,
+    too_late,
+    with_more_room,
+)
+from gitmem.llm.route import Environment, Route
 
 _ATTEMPTS = 3
 _FIRST_PAUSE = 0.5
+_MAX_RETRY_AFTER = 86400
 
-# Thinking is slow and uses up max_tokens. If an endpoint refuses these options, they are left out.
+# Thinking is slow and uses up max_tokens. If an endpoint refuses these options, they are left out,
+# except that effort "none" first becomes "low".
 _THINKING_OFF_BY_HOST: dict[str, dict[str, Any]] = {
     "api.deepseek.com": {"thinking": {"type": "disabled"}},
     "open.bigmodel.cn": {"thinking": {"type": "disabled"}},
     "ark.cn-beijing.volces.com": {"thinking": {"type": "disabled"}},
     "dashscope.aliyuncs.com": {"enable_thinking": False},
     "api.openai.com": {"reasoning_effort": "none"},
+    "openrouter.ai": {"reasoning_effort": "none"},
+    "generativelanguage.googleapis.com": {"reasoning_effort": "none"},
 }
 _OLLAMA_PORT = 11434
 
+# Finish reasons after which any text is only a part of the reply.
+_CUT = ("length", "model_length", "max_tokens")
+_STOPPED = ("error", "content_filter", "sensitive", "network_error", "insufficient_system_resource")
+
 _CHECK_KEY = "Check llm.api_key, or the variable that llm.api_key_env names."
 _CHECK_URL = "Check llm.base_url, which usually ends in /v1, and llm.model."
+_WAIT = "gitmem asks again later, once the endpoint's Retry-After has passed."
+_BAD_REQUEST = (400, 422)
 
 
 class _Response(NamedTuple):
@@ -47,16 +71,27 @@ class _Response(NamedTuple):
 
 
 class Endpoint:
-    """Asks `base_url`/chat/completions, and learns from refusals which options it takes."""
+    """Asks `base_url`/chat/completions, and learns from refusals which options it takes.
+
+    In the file `pauses`, processes tell each other of a `Retry-After` that is still running.
+    """
 
     def __init__(
-        self, base_url: str, model: str, *, key: str = "", environment: Environment = os.environ
+        self,
+        base_url: str,
+        model: str,
+        *,
+        key: str = "",
+        environment: Environment = os.environ,
+        pauses: str = "",
     ) -> None:
         self._environment = environment  # for its proxies and certificates
         self.name = model
         self._base_url = base_url.strip()
         self._key = key.strip()
+        self._pauses = pauses
         self._refused: set[str] = set()
+        self._must_think = False
 
     def check(self) -> None:
         """Raise ModelError if the address or the key cannot be right. Nothing is sent."""
@@ -74,6 +109,7 @@ class Endpoint:
         json: bool = False,
     ) -> str:
         self.check()
+        self._check_pause()
         url = self._url()
         # JSON mode is refused unless the prompt has the word.
         if json and "json" not in system.lower():
@@ -94,7 +130,8 @@ class Endpoint:
         def work() -> None:
             try:
                 with _client(url, self._key, self._environment) as client:
-                    outcome.set_result(self._ask(client, url, body, options, max_tokens, deadline))
+                    ask = partial(self._ask, client, url, body, options, deadline)
+                    outcome.set_result(with_more_room(ask, max_tokens))
             except Exception as error:
                 outcome.set_exception(error)
 
@@ -103,6 +140,29 @@ class Endpoint:
             return outcome.result(max(deadline - time.monotonic(), 0))
         except TimeoutError:
             raise too_late() from None
+        except TryLater as error:
+            self._note_pause(error.retry_after)
+            raise
+
+    def _check_pause(self) -> None:
+        if (seconds := self._running_pauses().get(self._account(), 0) - time.time()) > 0:
+            raise TryLater("The model's endpoint asked for a pause.", _WAIT, seconds)
+
+    def _note_pause(self, seconds: float) -> None:
+        if seconds and self._pauses:
+            pauses = self._running_pauses() | {self._account(): time.time() + seconds}
+            with contextlib.suppress(OSError):  # the model's failure is the one to report
+                disk.save_json(self._pauses, pauses)
+
+    def _running_pauses(self) -> dict[str, float]:
+        ends = disk.load_json(self._pauses) if self._pauses else {}
+        now = time.time()
+        return {name: end for name, end in ends.items() if isinstance(end, float) and end > now}
+
+    def _account(self) -> str:
+        """A digest of what a rate limit applies to."""
+        deciding = {"url": self._base_url, "model": self.name, "key": self._key}
+        return Route({}, deciding).digest(self._pauses)
 
     def _url(self) -> httpx.URL:
         with contextlib.suppress(httpx.InvalidURL):
@@ -121,12 +181,14 @@ class Endpoint:
         url: httpx.URL,
         body: dict[str, Any],
         options: dict[str, Any],
-        max_tokens: int,
         deadline: float,
+        max_tokens: int,
     ) -> str:
         failures = 0
         while True:
             sent = {name: value for name, value in options.items() if name not in self._refused}
+            if self._must_think and "reasoning_effort" in sent:
+                sent["reasoning_effort"] = "low"
             renamed = "max_tokens" in self._refused or url.host == "api.openai.com"
             sent["max_completion_tokens" if renamed else "max_tokens"] = max_tokens
             pause = _FIRST_PAUSE * 2**failures * random.uniform(1, 1.5)
@@ -135,7 +197,7 @@ class Endpoint:
             except httpx.TimeoutException:
                 raise too_late() from None
             except httpx.HTTPError as error:
-                failure = ModelError(
+                failure = TryLater(
                     f"Cannot reach the model at {url.netloc.decode()}: {self._safe(str(error))}.",
                     "Check llm.base_url, and that the server is running.",
                 )
@@ -143,12 +205,19 @@ class Endpoint:
                 if isinstance(error, httpx.ConnectError) and _is_loopback(url.host):
                     raise failure from None
             else:
+                response = _with_inner_status(response)
                 if response.status == 200:
                     content = self._content(response.text)
                     # JSON mode itself can be the cause of an empty reply.
                     if content.strip() or "response_format" not in sent:
                         return final_text(content)
                     del options["response_format"]
+                    continue
+                # OpenAI's answer when a reasoning model has written nothing by the cap.
+                if response.status == 400 and "output limit was reached" in response.text:
+                    raise cut_reply()
+                if sent.get("reasoning_effort") == "none" and _refuses_no_thinking(response):
+                    self._must_think = True
                     continue
                 if refused := _refused_options(response, sent):
                     self._refused |= refused
@@ -175,16 +244,21 @@ class Endpoint:
                 f"The endpoint's answer is not a chat completion: {self._safe(_reason(text))}.",
                 _CHECK_URL,
             )
-        if choice.get("finish_reason") == "length":
+        finish = str(choice.get("finish_reason") or "stop").lower()
+        if finish in _CUT:
             raise cut_reply()
-        if choice.get("finish_reason") not in (None, "", "stop") and not content.strip():
-            reason = self._safe(str(choice["finish_reason"]))
-            raise ModelError(f"The model stopped without a reply ({reason}).", "Try again.")
+        if finish in _STOPPED or (finish != "stop" and not content.strip()):
+            reason = self._safe(finish)
+            raise ModelError(f"The model stopped without a whole reply ({reason}).", "Try again.")
         return content
 
-    def _failure(self, response: _Response) -> ModelError:
-        if _out_of_credit(response):
+    def _failure(self, response: _Response) -> TryLater:
+        if response.retry_after:
+            next_step = _WAIT
+        elif _out_of_credit(response):
             next_step = "Add credit to the account, or choose another model."
+        elif response.status == 403 and "flagged" in response.text:
+            next_step = "Its moderation refused the text. Choose another model."
         elif response.status in (401, 403):
             next_step = _CHECK_KEY
         elif _is_temporary(response):
@@ -194,7 +268,9 @@ class Endpoint:
         else:
             next_step = _CHECK_URL
         reason = self._safe(_reason(response.text))
-        return ModelError(f"The model's endpoint answered {response.status}: {reason}.", next_step)
+        kind = Rejected if response.status in _BAD_REQUEST else TryLater
+        cause = f"The model's endpoint answered {response.status}: {reason}."
+        return kind(cause, next_step, response.retry_after)
 
     def _safe(self, detail: str) -> str:
         url = self._url()
@@ -257,7 +333,16 @@ def _post(client: httpx.Client, url: httpx.URL, body: dict[str, Any], deadline: 
             if len(data) > MAX_REPLY_BYTES:
                 raise ModelError("The endpoint's answer is larger than 1 MiB.", _CHECK_URL)
     wait = _seconds(reply.headers.get("Retry-After", ""))
+    wait = min(wait, _MAX_RETRY_AFTER) if 0 < wait < math.inf else 0
     return _Response(reply.status_code, data.decode("utf-8-sig", "replace"), wait)
+
+
+def _with_inner_status(response: _Response) -> _Response:
+    """OpenRouter sends status 200 before the model starts, so a later error is in the body."""
+    if response.status != 200 or not isinstance(error := _error(response.text), dict):
+        return response
+    code = str(error.get("code"))
+    return response._replace(status=int(code) if re.fullmatch("[45][0-9][0-9]", code) else 502)
 
 
 def _seconds(retry_after: str) -> float:
@@ -284,9 +369,17 @@ def _thinking_off(url: httpx.URL) -> dict[str, Any]:
     return dict(_THINKING_OFF_BY_HOST.get(url.host, {}))
 
 
+def _refuses_no_thinking(response: _Response) -> bool:
+    """Whether the effort's value was refused, rather than the option itself."""
+    text = response.text.lower()
+    unknown = re.search(r"(unknown|unrecognized|unsupported) (parameter|request|name)", text)
+    named = "reasoning" in text or "think" in text
+    return response.status in _BAD_REQUEST and named and not unknown
+
+
 def _refused_options(response: _Response, sent: dict[str, Any]) -> set[str]:
     """The options to leave out of the next request, if any may be why this one was refused."""
-    if response.status not in (400, 422):
+    if response.status not in _BAD_REQUEST:
         return set()
     if "max_tokens" in sent and "max_completion_tokens" in response.text:
         return {"max_tokens"}
@@ -297,7 +390,9 @@ def _refused_options(response: _Response, sent: dict[str, Any]) -> set[str]:
 
 
 def _out_of_credit(response: _Response) -> bool:
-    return response.status == 402 or "insufficient_quota" in response.text
+    return response.status == 402 or bool(
+        re.search("insufficient_quota|credit balance is too low", response.text)
+    )
 
 
 def _is_temporary(response: _Response) -> bool:
@@ -305,9 +400,15 @@ def _is_temporary(response: _Response) -> bool:
     return busy and not _out_of_credit(response)
 
 
-def _reason(text: str) -> str:
+def _error(text: str) -> object:
+    """The error in a body, at its top or in its first choice. None if it has none."""
     try:
-        error = jsonlib.loads(text)["error"]
-        return str(error["message"] if isinstance(error, dict) else error)
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return text
+        body = jsonlib.loads(text)
+        return body.get("error") or body["choices"][0]["error"] or None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return None
+
+
+def _reason(text: str) -> str:
+    error = _error(text)
+    return str((error.get("message") if isinstance(error, dict) else error) or text)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from gitmem.errors import ModelError
@@ -11,6 +11,24 @@ from gitmem.errors import ModelError
 NESTED = "GITMEM_NESTED"
 
 MAX_REPLY_BYTES = 1024 * 1024
+# From the default cap this gives 8,192 tokens, which most models allow.
+_MORE_ROOM = 8
+
+
+class TryLater(ModelError):
+    """Asking again at once would not help. `retry_after` is the seconds that the server named."""
+
+    def __init__(self, cause: str, next_step: str = "", retry_after: float = 0) -> None:
+        super().__init__(cause, next_step)
+        self.retry_after = retry_after
+
+
+class Rejected(TryLater):
+    """The server does not accept the request as it is written."""
+
+
+class CutReply(TryLater):
+    pass
 
 
 class Message(NamedTuple):
@@ -34,7 +52,8 @@ class Model(Protocol):
     ) -> str:
         """Return the whole reply by `deadline`, a `time.monotonic()` value.
 
-        A late, empty or cut reply raises ModelError. `json` asks for one JSON object, to be
+        A reply that is cut at `max_tokens` is asked for once more, through `with_more_room`. A
+        late, empty or still cut reply raises ModelError. `json` asks for one JSON object, to be
         read with `parse_json`.
         """
         ...
@@ -53,8 +72,19 @@ def too_late() -> ModelError:
     )
 
 
-def cut_reply() -> ModelError:
-    return ModelError("The model's reply was cut off.", "Raise llm.max_tokens.")
+def cut_reply() -> CutReply:
+    return CutReply("The model's reply was cut off.", "Raise llm.max_tokens.")
+
+
+def with_more_room(ask: Callable[[int], str], max_tokens: int) -> str:
+    """Call `ask` with a cap on the reply, and again with a higher one if the reply is cut."""
+    try:
+        return ask(max_tokens)
+    except CutReply as cut:
+        try:
+            return ask(max_tokens * _MORE_ROOM)
+        except Rejected:  # the higher cap is more than this model allows
+            raise cut from None
 
 
 def final_text(reply: str) -> str:

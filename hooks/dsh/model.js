@@ -22,7 +22,8 @@ export async function complete(ctx, { provider, model, system, messages, maxToke
     })),
   }
   // Thinking would use up the tokens and the time, but not every model can go without.
-  if (reasoning?.efforts.some(({ id }) => id === 'off')) options.reasoningEffort = 'off'
+  const effort = ['off', 'low'].find(wanted => reasoning?.efforts.some(({ id }) => id === wanted))
+  if (effort) options.reasoningEffort = effort
   const reply = { text: '' }
   for await (const chunk of llm.stream(options)) {
     if (chunk.type === 'text-delta') reply.text += chunk.text

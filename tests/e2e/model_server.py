@@ -29,6 +29,10 @@ class Hang:
     """A reply that does not come until the server stops."""
 
 
+class Cut(str):
+    """A text that reached the output cap, in Anthropic's protocol."""
+
+
 def strings(value):
     """Every string inside a JSON value, in order."""
     if isinstance(value, str):
@@ -107,6 +111,8 @@ def _anthropic(reply, tokens):
         "usage": {"input_tokens": tokens, "output_tokens": 12},
     }
     stop = {"stop_reason": "tool_use" if isinstance(reply, Call) else "end_turn"}
+    if isinstance(reply, Cut):
+        stop = {"stop_reason": "max_tokens"}
     return [
         {"type": "message_start", "message": message},
         {"type": "content_block_start", "index": 0, "content_block": block},

@@ -11,7 +11,7 @@ from gitmem.llm.claude_code.program import Claude
 from gitmem.llm.model import NESTED, Message
 from tests.chat_server import ChatServer, Failure
 from tests.e2e.conftest import machine, model  # noqa: F401
-from tests.e2e.model_server import Hang
+from tests.e2e.model_server import Cut, Hang
 
 # ruff: noqa: F811
 
@@ -57,8 +57,21 @@ def test_the_model_gets_our_text_and_nothing_of_the_users_setup(machine, model):
     assert prompt in request.text
     assert not request.has_tools
     assert request.body["max_tokens"] == 321
+    assert request.body["output_config"]["effort"] == "low"
     assert not (folder / "hook-ran").exists()
     assert not list(folder.glob("projects/*/*.jsonl"))
+
+
+@pytest.mark.parametrize("rest", ['{"last": "piece"}', Cut("more")], ids=["ended", "cut again"])
+def test_a_cut_reply_is_asked_for_again_with_more_room(machine, model, rest):
+    def reply(request):
+        if request.body["max_tokens"] > 321:
+            return '{"whole": true}'
+        return rest if model.requests[1:] else Cut('{"topics": [')
+
+    model.when(lambda request: True, reply)
+    assert ask(machine, "hello") == '{"whole": true}'
+    assert model.requests[-1].body["max_tokens"] == 321 * 8
 
 
 def test_claude_is_ended_at_the_deadline(machine, model):

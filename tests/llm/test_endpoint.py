@@ -36,6 +36,11 @@ def client(server, *script):
     return Endpoint(server.url, "small", key=KEY)
 
 
+def finished(reason, **more):
+    choice = {"message": {"content": "Half of a"}, "finish_reason": reason, **more}
+    return Raw(json.dumps({"choices": [choice]}).encode())
+
+
 @pytest.mark.parametrize("ending", ["", "/", "/chat/completions"])
 def test_the_request_is_what_the_settings_say(server, monkeypatch, ending):
     monkeypatch.setenv("MY_KEY", KEY + "\n")
@@ -98,13 +103,16 @@ def test_retry_after_is_waited_for(server, monkeypatch):
         (Failure(404, "no such model"), "404: no such model"),
         (Failure(400, type="exceed_context_size_error"), "larger context"),
         (Raw(b"", 307, {"Location": "/elsewhere"}), "307"),
-        (Cut('{"topics": ['), "cut off"),
+        (Raw(b'{"error": {"code": 402, "message": "no credits"}}'), "402: no credits. Add credit"),
+        (Raw(b'{"error": {"code": 403, "message": "input was flagged"}}'), "moderation"),
+        (Raw(b'{"error": "Unexpected endpoint"}'), "Unexpected endpoint. Check llm.base_url"),
+        (finished("error"), "without a whole reply"),
+        (finished("content_filter"), "without a whole reply"),
         ("", "empty"),
         (None, "empty"),
         ("<think>hmm", "empty"),
         (Raw(b"<html>Sign in</html>"), "not a chat completion"),
         (Raw(b'{"choices": []}'), "not a chat completion"),
-        (Raw(b'{"error": {"message": "overloaded"}}'), "overloaded"),
         (Raw(b" " * 2_000_000), "larger than"),
     ],
 )
@@ -112,6 +120,82 @@ def test_other_failures_are_named_and_not_retried(server, reply, message):
     with pytest.raises(ModelError, match=message):
         ask(client(server, reply))
     assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Raw(b'\n \n{"error": {"code": 429, "message": "overloaded"}}'),
+        Raw(b'{"error": {"code": "server_error", "message": "overloaded"}}'),
+        finished("error", error={"code": 502, "message": "overloaded"}),
+    ],
+)
+def test_an_error_sent_with_status_200_is_treated_as_that_error(server, reply):
+    assert ask(client(server, reply, reply, "fine")) == "fine"
+    with pytest.raises(ModelError, match=r"overloaded\. Try again later"):
+        ask(client(server, reply))
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        Cut("Half"),
+        Cut(None),
+        finished("model_length"),
+        Failure(400, "Could not finish because max_tokens or model output limit was reached."),
+    ],
+)
+def test_a_cut_reply_is_asked_for_once_more_with_more_room(server, cut):
+    assert ask(client(server, cut, "whole")) == "whole"
+    with pytest.raises(ModelError, match="cut off"):
+        ask(client(server, cut))
+    assert [request.body["max_tokens"] for request in server.requests] == [50, 400, 50, 400]
+
+
+def test_a_model_that_allows_no_more_room_is_reported_as_cut(server):
+    with pytest.raises(ModelError, match="cut off"):
+        ask(client(server, Cut("Half"), Failure(400, "max_tokens is too large")))
+
+
+@pytest.mark.parametrize(
+    ("refusal", "refused", "efforts"),
+    [
+        ("'reasoning_effort' does not support 'none'", ["none"], ["none", "low", "low"]),
+        ("Reasoning is mandatory and cannot be disabled", ["none"], ["none", "low", "low"]),
+        ("Invalid reasoning_effort", ["none", "low"], ["none", "low", None, None]),
+        ("Unsupported parameter: 'reasoning_effort'", ["none", "low"], ["none", None, None]),
+    ],
+)
+def test_a_model_that_must_think_gets_low_effort(server, monkeypatch, refusal, refused, efforts):
+    def reply(request):
+        return Failure(400, refusal) if request.body.get("reasoning_effort") in refused else "{}"
+
+    monkeypatch.setattr(endpoint, "_OLLAMA_PORT", server.server_port)
+    model, server.script = client(server), reply
+    assert [ask(model, json=True), ask(model, json=True)] == ["{}", "{}"]
+    assert [request.body.get("reasoning_effort") for request in server.requests] == efforts
+    assert "response_format" in server.requests[-1].body
+
+
+def test_retry_after_holds_back_other_clients_of_that_account(server, tmp_path, monkeypatch):
+    def model(key=KEY):
+        return Endpoint(server.url, "small", key=key, pauses=str(tmp_path / "pauses.json"))
+
+    server.script = [Failure(429, headers={"Retry-After": 120}), "fine"]
+    for said in ("429", "asked for a pause"):
+        with pytest.raises(ModelError, match=said):
+            ask(model())
+    assert len(server.requests) == 1
+    assert KEY not in (tmp_path / "pauses.json").read_text()
+    assert ask(model("another-dummy")) == "fine"
+    later = time.time() + 121
+    monkeypatch.setattr(endpoint.time, "time", lambda: later)
+    assert ask(model()) == "fine"
+
+
+@pytest.mark.parametrize("value", ["nan", "inf", "-5", "soon"])
+def test_a_meaningless_retry_after_is_ignored(server, value):
+    assert ask(client(server, Failure(429, headers={"Retry-After": value}), "fine")) == "fine"
 
 
 def test_thinking_and_leading_blank_lines_are_dropped(server):

@@ -57,10 +57,8 @@ def mend(project: Project) -> tuple[list[Finding], list[Finding]]:
     before = examine(project)
     # In reverse order, so that the log is emptied before a repair can add to it.
     for fix in dict.fromkeys(finding.fix for finding in reversed(before) if finding.fix):
-        try:
+        with failures.recording(project.home, "doctor", GitmemError, OSError):
             fix()
-        except (GitmemError, OSError) as error:
-            failures.record(project.home, "doctor", error)
     after = examine(project) if any(finding.fix for finding in before) else before
     left = {str(finding) for finding in after}
     return [finding for finding in before if finding.mend and str(finding) not in left], after
@@ -87,10 +85,7 @@ def _settings(project: Project) -> Iterator[Finding]:
         return  # the status reports it
     switch = "on" if settings.enabled else "off; `gitmem enable` switches it on"
     yield Finding("Settings", f"For {project.dir}, memory is {switch}.")
-    if settings.classifier != "rules" and not settings.llm_provider:
-        step = "Set llm.provider, or run `gitmem config classifier rules`."
-        yield Finding("Settings", f"The {settings.classifier} classifier has no model.", step)
-    elif settings.classifier != "rules" and settings.llm_provider == "harness":
+    if settings.classifier != "rules" and settings.llm_provider == "harness":
         titles = registry.with_own_model("classifier")
         yield Finding("Settings", f"The classifier uses rules, except in {titles}.")
     if isinstance(model := choose(settings), Endpoint):

@@ -2,10 +2,19 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 
 from gitmem.errors import ModelError
 from gitmem.harness.dsh.wire import Refused, Wire
-from gitmem.llm.model import Message, cut_reply, final_text, safe_detail, too_late
+from gitmem.llm.model import (
+    Message,
+    TryLater,
+    cut_reply,
+    final_text,
+    safe_detail,
+    too_late,
+    with_more_room,
+)
 
 
 class HostedModel:
@@ -30,6 +39,11 @@ class HostedModel:
         json: bool = False,
     ) -> str:
         """The whole reply by `deadline`. DSH has no JSON mode, so `json` is ignored."""
+        return with_more_room(partial(self._ask, system, messages, deadline), max_tokens)
+
+    def _ask(
+        self, system: str, messages: Sequence[Message], deadline: float, max_tokens: int
+    ) -> str:
         request = {
             "provider": self._provider,
             "model": self.name,
@@ -54,7 +68,7 @@ class HostedModel:
         raise self._failure(finish.get("failure", {}).get("message", "the reply did not end"))
 
     def _failure(self, detail: str) -> ModelError:
-        return ModelError(
+        return TryLater(
             f"DSH's model {self._provider}/{self.name} failed: {safe_detail(detail)}.",
             "Check llm.provider and llm.model, and that this model works in DSH.",
         )

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -19,10 +20,13 @@ from gitmem.llm.model import (
     MAX_REPLY_BYTES,
     NESTED,
     Message,
+    Rejected,
+    TryLater,
     cut_reply,
     final_text,
     safe_detail,
     too_late,
+    with_more_room,
 )
 from gitmem.llm.route import Route
 
@@ -65,12 +69,18 @@ class Claude:
             raise ModelError("gitmem will not start Claude Code from within its own model call.")
         if json:
             system += "\n\nAnswer with one JSON object and nothing else."
+        return with_more_room(partial(self._ask, system, messages, deadline), max_tokens)
+
+    def _ask(
+        self, system: str, messages: Sequence[Message], deadline: float, max_tokens: int
+    ) -> str:
         given = self._route.environment
         environment = {
             **{name: value for name, value in given.items() if name not in _SESSION_VARIABLES},
             NESTED: "1",
             "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(max_tokens),
             "MAX_THINKING_TOKENS": "0",
+            "CLAUDE_CODE_EFFORT_LEVEL": "low",  # for the models that think regardless
             # Even without tools, an @path in a conversation would get that file read and sent.
             "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
         }
@@ -159,12 +169,17 @@ def _result(output: str, errors: str, keys: Sequence[str]) -> str:
     if not isinstance(answer, dict):
         answer = {"is_error": True, "result": errors or output}
     result = str(answer.get("result") or "")
-    if answer.get("stop_reason") == "max_tokens":
-        raise cut_reply()
-    if answer.get("is_error"):
+    if answer.get("is_error") and "output token maximum" not in result:
         detail = safe_detail(result, *keys)
-        raise ModelError(
+        # Claude Code has already retried whatever is worth retrying.
+        kind = Rejected if answer.get("api_error_status") == 400 else TryLater
+        raise kind(
             f"Claude Code gave no answer: {detail}.",
             "Check that it is up to date and that `claude -p hello` works.",
         )
+    # Without tools, a second turn is Claude Code asking for the rest of a cut reply. It then
+    # prints only the last piece.
+    continued = answer.get("num_turns") not in (None, 0, 1)
+    if continued or answer.get("is_error") or answer.get("stop_reason") == "max_tokens":
+        raise cut_reply()
     return final_text(result)
