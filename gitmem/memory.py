@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from gitmem.importers.importing import Imported
     from gitmem.learn.dedupe import Dedupe, Step
     from gitmem.learn.extraction import Extraction
+    from gitmem.learn.review import Review
     from gitmem.status import Status
     from gitmem.store.history.blame import Line
     from gitmem.store.purge.local import Purge
@@ -363,12 +364,27 @@ class Memory:
         *revs: str,
         session: str | None = None,
         scope: str | None = None,
+        topic: str | None = None,
+        fact: int | None = None,
         force: bool = False,
         dry_run: bool = False,
     ) -> Change:
-        """Take back commits, or all of a session's. `force` drops later edits that overlap."""
+        """Take back commits, or all of a session's. `force` drops later edits that overlap.
+
+        With `topic`, only what one commit did to it; with `fact` too, only the fact to which
+        `review` gives that number.
+        """
         if bool(revs) == (session is not None):
             raise InvalidInput("Name either revisions or a session.", "See `gitmem log`.")
+        if topic is None and fact is not None:
+            raise InvalidInput("A fact is numbered within its topic.", "Name the topic too.")
+        if topic is not None:
+            from gitmem.learn.rejection import reject
+
+            if len(revs) != 1:
+                raise InvalidInput("A topic is taken back from one revision.", "Name just one.")
+            commit = self.commit(revs[0], scope)
+            return reject(self._actor, commit, topic, fact, force=force, dry_run=dry_run)
         if session is not None:
             return revert.revert_session(self._actor, session, force=force, dry_run=dry_run)
         targets = [self.commit(rev, scope) for rev in revs]
@@ -427,16 +443,37 @@ class Memory:
         return import_path(self._actor, os.fspath(path), scope, dry_run=dry_run, progress=progress)
 
     def extract(
-        self, session: str | None = None, *, dry_run: bool = False, reroute: bool = False
+        self,
+        session: str | None = None,
+        *,
+        dry_run: bool = False,
+        reroute: bool = False,
+        archive: bool = False,
+        since: When | None = None,
+        progress: Progress = None,
     ) -> "Extraction":
         """Have the model learn from the turns that it has not yet read.
 
         With `reroute` the model is reached by this process's endpoint, key and proxy, instead of
         those of the sessions that the turns came from.
-        """
-        from gitmem.learn.extraction import extract
 
-        return extract(self._actor, session, dry_run=dry_run, reroute=reroute)
+        With `archive` it reads the stored exchanges, or those `since` a date, oldest first.
+        `progress` is then told of each call, and a dry run only counts the calls.
+        """
+        from gitmem.learn import extraction, from_archive
+
+        if archive and session is None:
+            start = times.start(since)
+            return from_archive.extract(self.project, start, dry_run=dry_run, progress=progress)
+        if archive or since is not None:
+            raise InvalidInput("The archive is read by date, and new turns by session.")
+        return extraction.extract(self._actor, session, dry_run=dry_run, reroute=reroute)
+
+    def review(self, since: When | None = None) -> "Review":
+        """What was learned and dropped since a date, by default in 7 days, and what looks old."""
+        from gitmem.learn.review import review
+
+        return review(self.project, times.start(since))
 
     def dedupe(
         self,

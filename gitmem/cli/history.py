@@ -66,9 +66,16 @@ def undo(force: bool, dry_run: bool) -> None:
     output.changed(memory().undo(force=force, dry_run=dry_run))
 
 
-@command("revert 3f6c1a5", "revert --session 9b2e47d8 --dry-run")
+@command("revert 3f6c1a5", "revert 3f6c1a5 --topic caching", "revert --session 9b2e47d8 --dry-run")
 @click.argument("revs", metavar="[REV]...", nargs=-1)
 @click.option("--session", metavar="S", help="All that this session wrote or gave rise to.")
+@click.option("--topic", metavar="T", help="Only what REV did to this topic.")
+@click.option(
+    "--fact",
+    metavar="N",
+    type=click.IntRange(1),
+    help="Only this fact of the topic, as `review` numbers it.",
+)
 @_rev_scope
 @_force
 @options.dry_run

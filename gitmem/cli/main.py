@@ -13,8 +13,12 @@ from gitmem.errors import GitmemError
 
 # For each heading in the help, the modules under it and their commands.
 SECTIONS = {
-    "Notes": {"notes": "write read list forget move daily profile search why"},
-    "History": {"history": "log show diff undo revert restore", "learn": "blame extract dedupe"},
+    "Notes": {"notes": "write read list forget move daily profile search why", "edit": "edit"},
+    "History": {
+        "history": "log show diff undo revert restore",
+        "learn": "blame extract dedupe",
+        "review": "review",
+    },
     "Conversations": {"archive": "import export annotate"},
     "Sync and erasure": {"sync": "sync resolve", "purge": "purge"},
     "Set-up": {
@@ -32,7 +36,7 @@ MODULES = {
 }
 # What other programs call these commands.
 _SUGGESTIONS = {
-    **dict.fromkeys(("add", "save", "remember", "edit"), "write"),
+    **dict.fromkeys(("add", "save", "remember"), "write"),
     **dict.fromkeys(("rm", "remove", "delete"), "forget"),
     **dict.fromkeys(("init", "setup"), "install"),
     **dict.fromkeys(("find", "grep"), "search"),

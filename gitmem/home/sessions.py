@@ -17,11 +17,16 @@ _LOCK = ".lock"
 # State with a purge rule of its own. It is declared here so that a purge knows each rule without
 # importing the module that uses the state. In any other JSON file, a purge erases the text from
 # the values. Earlier releases wrote the same names, so none may change.
-RECALL_PART, EXTRACTION_PART = "recall", "extraction"
+RECALL_PART, EXTRACTION_PART, DROPPED_PART = "recall", "extraction", "dropped"
 WHY_FILE, NEWS_FILE = "why.json", "news.json"
 UNSEEN_FOLDER = "unseen"  # for each session, a record of each turn that extraction has not read
 # These repeat memory and prompts in fragments too small to search for.
-DELETED_BY_PURGE = (WHY_FILE, f".{RECALL_PART}.json", f".{EXTRACTION_PART}.json")
+DELETED_BY_PURGE = (
+    WHY_FILE,
+    f".{RECALL_PART}.json",
+    f".{EXTRACTION_PART}.json",
+    f".{DROPPED_PART}.json",
+)
 # These files, and these keys in any file, hold identifiers and no user text.
 SKIPPED_BY_PURGE = ("project.json", NEWS_FILE)
 IDENTIFIER_KEYS = ("id", "session", "harness", "exchange", "replaces", "next")

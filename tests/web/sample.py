@@ -95,6 +95,7 @@ def every_page(memory, text):
         memory, f"Refunds need two approvals. {line}", "refunds", "Refunds need two approvals."
     )
     return [
+        "review",
         *("timeline", "timeline?scope=archive", "timeline?op=extract", f"commit?rev={rev}&index=1"),
         *(f"revert?rev={rev}", "notes", "notes?scope=global", "notes?q=script", "note?name=notes"),
         *(f"note?name=notes&at={rev}", "note?name=MEMORY", "edit", "edit?name=notes"),

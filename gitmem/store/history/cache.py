@@ -229,6 +229,8 @@ class History:
             """WITH reverted AS (SELECT value FROM json_each(?))
             SELECT exchange, NULL FROM commits CROSS JOIN sources USING (seq)
                 WHERE change IN reverted AND op != 'move'
+            UNION SELECT substr(value, instr(value, '/') + 1), NULL FROM reverted
+                WHERE instr(value, '/')
             UNION SELECT s.exchange, NULL FROM paths p INDEXED BY deletions
                 CROSS JOIN sources s ON s.path = p.path AND s.seq < p.seq
                 CROSS JOIN commits c ON c.seq = p.seq

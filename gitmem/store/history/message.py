@@ -13,10 +13,12 @@ OPS = (
     *("write", "daily", "forget", "profile", "extract", "capture", "edit"),
     *("import", "revert", "restore", "move", "dedupe", "merge", "purge", "cues"),
 )
+# How the session of the commits of one `extract --archive` starts.
+ARCHIVE_RUN = "archive-run-"
 _PREFIX = "Gitmem-"
 _PLAIN_REVERT = "This reverts commit "
 # A key without the prefix, and its value. Other modules add these trailers:
-#   Reverts   <change id>
+#   Reverts   <change id>, or <change id>/<exchange id> if only facts from that exchange went
 #   Date      <Unix seconds> <path>: a file's date, if it is imported or not reworded
 #   Exchange  <exchange id> <disk.key of the line> <path>: where an extracted line came from
 Trailer = tuple[str, str]

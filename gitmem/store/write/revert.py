@@ -10,6 +10,7 @@ from gitmem.errors import Conflict, InvalidInput, NotFound
 from gitmem.formats import names, pointers, profile, text, topic
 from gitmem.formats.merge.three_way import Side, merge
 from gitmem.home.roots import Root
+from gitmem.language import likeness
 from gitmem.store.git import objects, repository
 from gitmem.store.history import cue_history, message, timeline
 from gitmem.store.history.cache import Commit, History
@@ -23,12 +24,21 @@ from gitmem.store.write.transaction import listing, preview, transact
 _UNDOABLE = [op for op in message.OPS if op not in ("capture", "merge", "revert", "purge", "cues")]
 
 
+class Part(NamedTuple):
+    """A part of one change, to revert alone."""
+
+    without: Mapping[tuple[str, str], str | None]  # by scope and path, the text without the part
+    subject: str
+    exchanges: Sequence[str]  # that its facts came from
+
+
 class _Target(NamedTuple):
     """A commit to revert, and the present place of each of its topics that has moved since."""
 
     root: Root
     commit: Commit
     moved: Mapping[str, Place]
+    part: Part | None
 
     def reaches(self, root: Root) -> bool:
         return root == self.root or any(now_in == root for now_in, _ in self.moved.values())
@@ -57,9 +67,20 @@ class _Target(NamedTuple):
             if topic.same_text(diff.after, now)
         }
 
-    def files_in(self, root: Root, store: objects.Objects, commit: str | None) -> dict[str, str]:
-        """A commit's blobs that now belong to `root`, under today's names."""
-        then = store.files(commit)
+    def wanted(self, store: objects.Objects) -> dict[str, str]:
+        """The blobs as they would have been without what is reverted."""
+        if self.part is None:
+            return store.files(self.commit.parents[0] if self.commit.parents else None)
+        files = dict(store.files(self.commit.id))
+        for (scope, path), content in self.part.without.items():
+            if scope == self.root.scope and content is None:
+                files.pop(path, None)
+            elif scope == self.root.scope and content is not None:
+                files[path] = store.add_blob(content.encode())
+        return files
+
+    def files_in(self, root: Root, store: objects.Objects, then: dict[str, str]) -> dict[str, str]:
+        """Those of a commit's blobs that now belong to `root`, under today's names."""
         files = {path: then[path] for path in then if path not in self.moved and root == self.root}
         if self.moved and (index := store.text(files.get(names.INDEX), names.INDEX)):
             # The merge makes a pointer follow its topic, so drop the pointer to the old name.
@@ -72,7 +93,12 @@ class _Target(NamedTuple):
 
 
 def revert(
-    actor: Actor, targets: Sequence[Commit], *, force: bool = False, dry_run: bool = False
+    actor: Actor,
+    targets: Sequence[Commit],
+    *,
+    part: Part | None = None,
+    force: bool = False,
+    dry_run: bool = False,
 ) -> Change:
     """Take back the changes that these commits belong to, in every root that they touched."""
     roots = actor.project.roots()
@@ -81,7 +107,7 @@ def revert(
     renames = Renames(roots, undone={commit.change for commit in in_effect.values()})
     by_scope = {root.scope: root for root in roots}
     ordered = [
-        _Target(by_scope[commit.scope], commit, renames.since(by_scope[commit.scope], commit))
+        _Target(by_scope[commit.scope], commit, renames.since(by_scope[commit.scope], commit), part)
         for commit in timeline.interleave((_newest_first(root, in_effect) for root in roots), None)
     ]
     # Read these first: a topic that moves back may be deleted here before it is written there.
@@ -103,7 +129,7 @@ def revert(
             root,
             actor,
             "revert",
-            partial(step, mark=has_effect),
+            partial(step, mark=has_effect and not part),
             change_id=change_id,
             dry_run=dry_run,
         )
@@ -112,7 +138,7 @@ def revert(
     deduped = tuple(warning for target in ordered for warning in target.dedupe_warnings())
     change = replace(change, warnings=(*change.warnings, *deduped))
     if change.changed:
-        return replace(change, reverted=tuple(in_effect.values()))
+        return replace(change, reverted=() if part else tuple(in_effect.values()))
     why = "its files no longer hold it" if in_effect else "it is reverted already"
     return replace(change, warnings=(*change.warnings, f"There is nothing to take back: {why}."))
 
@@ -142,7 +168,10 @@ def undo(actor: Actor, *, force: bool = False, dry_run: bool = False) -> Change:
         )
         for commit in timeline.interleave(each, limit):
             if not commit.reverted:
-                change = revert(actor, [commit], force=force, dry_run=dry_run)
+                if commit.session.startswith(message.ARCHIVE_RUN):
+                    change = revert_session(actor, commit.session, force=force, dry_run=dry_run)
+                else:
+                    change = revert(actor, [commit], force=force, dry_run=dry_run)
                 if change.changed:
                     return change
     raise NotFound(
@@ -222,7 +251,7 @@ def _revert_in(
         with objects.opened(target.root) as store:
             after, before = (
                 target.files_in(draft.root, store, side)
-                for side in (commit.id, commit.parents[0] if commit.parents else None)
+                for side in (store.files(commit.id), target.wanted(store))
             )
             paths = [p for p in {*after, *before} if after.get(p) != before.get(p)]
             merged = merge(
@@ -252,11 +281,36 @@ def _revert_in(
                 files[path] = with_new_cues.get(content, content)
             elif content and names.kind(path) == "topic":
                 files[path] = _without_later_cues(draft, roots, path, content, commit)
+        earlier = {path: draft.read(path) or "" for path in files if names.kind(path) == "topic"}
         draft.apply(files)
-        if ("Reverts", commit.change) not in draft.trailers:
-            draft.trailers.append(("Reverts", commit.change))
+        reverts = [commit.change]
+        if target.part:
+            # The change as a whole still stands, so only the part's sources are named.
+            reverts = [f"{commit.change}/{each}" for each in target.part.exchanges if each]
+            for path, content in earlier.items():
+                _clear_traces(draft, path, content)
+        draft.trailers += [
+            ("Reverts", it) for it in reverts if ("Reverts", it) not in draft.trailers
+        ]
     topics.keep_dates(draft)
-    draft.subject = listing([target.commit.subject for target in targets])
+    part = targets[0].part
+    draft.subject = part.subject if part else listing([it.commit.subject for it in targets])
+
+
+def _clear_traces(draft: Draft, path: str, earlier: str) -> None:
+    """Remove a topic whose last fact has gone, and reword a pointer that repeats what has gone."""
+    content = draft.read(path)
+    if content is None:
+        return
+    rows = text.lines(topic.parse(content, path).body)
+    if topic.summary(earlier) and not any(row.strip() and not text.heading(row)[0] for row in rows):
+        topics.remove_topic(draft, path)
+        return
+    index = draft.read(names.INDEX)
+    gone = likeness.gist(earlier).bag - likeness.gist(f"{path} {topic.standing(content)}").bag
+    pointer = pointers.parse_line(pointers.line_of(index, path) or "")
+    if pointer and gone & likeness.gist(pointer.summary).bag:
+        draft.write(names.INDEX, pointers.put(index, path, pointers.derive(path, content)))
 
 
 def _without_later_cues(

@@ -57,7 +57,7 @@ def test_an_extraction_is_reviewed_beside_its_exchange(person, memory):
     memory.write("plans", "May.")
     fact = "Refunds need two approvals."
     sample.extracted(memory, f"A new rule from finance. {fact}", "refunds", fact)
-    person.follow("Review extractions")
+    person.open("timeline?op=extract")
     assert person.texts(".commit h3") == ["Extraction refunds"]
     person.sees(fact, ".diff")
     person.sees("A new rule from finance.", ".source")
