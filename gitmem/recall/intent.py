@@ -11,6 +11,12 @@ from gitmem.language import phrases
 from gitmem.language.terms import terms
 
 Intent = Literal["recall", "continue", "shift"]
+_RULE_CHARS = 400
+_RULE_SIGNS = (
+    *("ever", "always", "now on", "going forward", "in future", "remember", "no,", "nope"),
+    *("we use", "we don", "we do not", "we only", "we prefer", " uses "),
+    *("以后", "今后", "下次", "一律", "永远", "记住", "我们", "咱们", "项目", "不对", "不是"),
+)
 
 
 class Verdict(NamedTuple):
@@ -116,3 +122,13 @@ def subject_after(prompt: str, verdict: Verdict, earlier: Sequence[str]) -> list
 def subject_terms(earlier: Sequence[str]) -> set[str]:
     """The search terms that the earlier prompts have brought up."""
     return set(terms("\n".join(earlier)))
+
+
+def states_rule(prompt: str) -> bool:
+    """Whether a prompt is plainly a standing rule, or corrects the agent on how things are done."""
+    # Few prompts have one of these words, so the others never load the rules.
+    if len(prompt) > _RULE_CHARS or not any(map(prompt.lower().__contains__, _RULE_SIGNS)):
+        return False
+    from gitmem.recall import standing
+
+    return standing.is_stated(prompt)

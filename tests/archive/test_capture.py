@@ -35,13 +35,28 @@ def test_each_turn_is_one_commit_that_names_its_session(project):
     assert_sound(folder(project))
 
 
-def test_prompts_are_paired_joined_and_dropped_when_unanswered(project):
+def test_prompts_are_paired_and_an_unanswered_one_joins_the_next(project):
     for number, prompt in [(1, "Never answered"), (2, "Run it"), (2, "Run it"), (2, "And lint")]:
         capture.note_prompt(project, "s1", str(number), prompt)
     turn(project, 2, "", "Done.")
     turn(project, 3, "", "The subagent has finished.")
-    assert said(project) == [("Run it\nAnd lint", "Done.")]
-    assert b"Never answered" not in everything_on_disk(project)
+    assert said(project) == [("Never answered\nRun it\nAnd lint", "Done.")]
+
+
+def test_a_request_outlasts_many_failed_turns_and_is_stored_once(project):
+    for number, prompt in enumerate(["Never touch legacy_ledger", *["go on"] * 9]):
+        capture.note_prompt(project, "s1", str(number), prompt)
+    turn(project, 9, "", "Done.")
+    turn(project, 10, "Next?", "Yes.")
+    assert said(project) == [("Never touch legacy_ledger\ngo on", "Done."), ("Next?", "Yes.")]
+
+
+def test_a_prompt_that_is_never_answered_is_kept_alone_and_reaches_extraction(project):
+    capture.note_prompt(project, "s1", "1", "Never touch legacy_ledger")
+    for _ in range(2):
+        capture.end_unanswered(project, "codex", "s1")
+    assert said(project) == [("Never touch legacy_ledger", capture.NO_ANSWER)]
+    assert [each.harness for each in schedule.unseen(project, "s1")] == ["codex"]
 
 
 def test_state_stays_bounded(project):
@@ -50,13 +65,9 @@ def test_state_stays_bounded(project):
     assert len(everything_on_disk(project)) < 6000
 
 
-def test_a_late_end_of_session_spares_a_prompt_of_the_resumed_one(project, monkeypatch):
-    with monkeypatch.context() as earlier:
-        earlier.setattr(time, "time", lambda: 1e9)
-        capture.note_prompt(project, "s1", "1", "Abandoned")
+def test_a_late_end_of_session_spares_a_prompt_of_the_resumed_one(project):
     capture.note_prompt(project, "s1", "2", "Resumed")
-    capture.end_session(project, "s1")
-    assert b"Abandoned" not in everything_on_disk(project)
+    capture.end_unanswered(project, "codex", "s1")
     turn(project, 2, "", "Yes.")
     assert said(project) == [("Resumed", "Yes.")]
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from gitmem.archive import capture
 from gitmem.errors import GitmemError
 from gitmem.harness import events, tools
 from gitmem.harness.dsh import ADAPTER, command, notices, panel, plugin, row
@@ -44,7 +45,7 @@ class Bridge:
         self._wire = wire
         self._home = home
         self._row = row.Row()
-        self._answered: dict[str, Session] = {}
+        self._asked: dict[str, Session] = {}
         self._news: dict[str, str] = {}
         self._last_folder = os.getcwd()
         self._background = Background(home)
@@ -69,7 +70,7 @@ class Bridge:
             thread.join(deadline - time.monotonic())
         self._background.use(None)
         self._background.wait(deadline - time.monotonic())
-        for session in list(self._answered.values()):
+        for session in list(self._asked.values()):
             with failures.recording(self._home, "dsh session end", Exception):
                 events.end_session(session)
 
@@ -131,9 +132,13 @@ class Bridge:
         params = request.params
         questions = [each["text"] for each in params["messages"] if each["from"] == "user"]
         answers = [each for each in params["messages"] if each["from"] == "model" and each["text"]]
-        if params["reason"] not in _ANSWERED or not (questions and answers):
+        if not questions:
             return
-        session = self._answered[params["session"]] = self._session(params)
+        session = self._asked[params["session"]] = self._session(params)
+        if params["reason"] not in _ANSWERED or not answers:
+            prompt = "\n".join(questions)
+            capture.note_prompt(session.project, session.id, str(params["turn"]), prompt)
+            return
         events.end_turn(
             session,
             turn=str(params["turn"]),
