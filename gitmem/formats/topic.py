@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import cues as cue_lists
-from gitmem.formats import front_matter
+from gitmem.formats import expiry, front_matter, project_paths
 from gitmem.formats.names import topic_name
 from gitmem.formats.private import without_private
 from gitmem.formats.text import (
@@ -22,8 +22,8 @@ from gitmem.formats.text import (
 )
 
 MAX_BYTES = 1024 * 1024
-KEYS = ("title", "description", "tags", "pinned", "cues")
-LISTS = ("tags", "cues")
+KEYS = ("title", "description", "tags", "pinned", "cues", "paths", "expires")
+LISTS = ("tags", "cues", "paths")
 
 _YES = ("true", "yes", "y", "on", "1", "是")
 _NO = ("false", "no", "n", "off", "0", "否", "")
@@ -39,6 +39,8 @@ class Topic(NamedTuple):
     body: str = ""
     front_matter_error: str = ""
     cues: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    expires: str = ""  # the last day on which it holds, as YYYY-MM-DD
 
 
 def parse(text: str, name: str) -> Topic:
@@ -71,8 +73,15 @@ def front_matter_span(rows: Sequence[str]) -> range:
     return range(0) if end is None else range(start, end + 1)
 
 
-def with_keys(text: str, *, tags: Iterable[str] | None = None, pinned: bool | None = None) -> str:
-    """Set the tags, the pin or both. None leaves a key alone; no tags or False removes it."""
+def with_keys(
+    text: str,
+    *,
+    tags: Iterable[str] | None = None,
+    pinned: bool | None = None,
+    paths: Sequence[str] | None = None,
+    expires: str | None = None,
+) -> str:
+    """Set these keys. None leaves a key alone; an empty value or False removes it."""
     try:
         if tags is not None:
             wanted = _tags(list(tags))
@@ -81,8 +90,14 @@ def with_keys(text: str, *, tags: Iterable[str] | None = None, pinned: bool | No
                 text = with_list(text, "tags", wanted)
         if pinned is not None and pinned != _read_keys(lines(text)).pinned:
             text = _with_key(text, "pinned", "true" if pinned else "")
+        if paths is not None and tuple(paths) != _read_keys(lines(text)).paths:
+            text = with_list(text, "paths", paths)
+        if expires is not None and expires != _keys(lines(text)).get("expires", ""):
+            text = _with_key(text, "expires", expires)
     except ValueError as error:
         cause = f"Tags and pins cannot be set, because {error}."
+        if tags is None and pinned is None:
+            cause = f"Paths and expiry cannot be set, because {error}."
         raise InvalidInput(cause, "Mend the front matter first.") from None
     return text
 
@@ -141,13 +156,14 @@ def same_text(one: str | None, other: str | None) -> bool:
 
 
 def same_facts(one: str | None, other: str | None) -> bool:
-    """Whether two versions differ in nothing but their cues, tags and pin."""
+    """Whether two versions differ in nothing but their cues, tags, pin, paths and expiry."""
     if one is None or other is None:
         return one == other
     if lines(one.strip())[-1:] != lines(other.strip())[-1:]:  # avoids parsing for most writes
         return False
     ours, theirs = (
-        parse(without_cues(each), "")._replace(tags=(), pinned=False) for each in (one, other)
+        parse(without_cues(each), "")._replace(tags=(), pinned=False, paths=(), expires="")
+        for each in (one, other)
     )
     return ours._replace(body=ours.body.strip()) == theirs._replace(body=theirs.body.strip())
 
@@ -216,7 +232,7 @@ def _keys(rows: Sequence[str]) -> dict[str, Any]:
 def _read_keys(rows: Sequence[str]) -> Topic:
     """What the front matter sets. Raises ValueError if a value has the wrong type."""
     keys = _keys(rows)
-    title, description, tags, pinned, cues = (
+    title, description, tags, pinned, cues, paths, expires = (
         "" if keys.get(key) in (None, "~", "null") else keys[key] for key in KEYS
     )
     if not isinstance(title, str) or not isinstance(description, str):
@@ -229,7 +245,13 @@ def _read_keys(rows: Sequence[str]) -> Topic:
         raise ValueError("the front matter's `tags` is not a list of words")
     title, description = one_line(title), one_line(description)
     return Topic(
-        title, description, _tags(tags), pinned.lower() in _YES, cues=cue_lists.parse(cues)
+        title,
+        description,
+        _tags(tags),
+        pinned.lower() in _YES,
+        cues=cue_lists.parse(cues),
+        paths=project_paths.parse(paths),
+        expires=expiry.parse(expires),
     )
 
 

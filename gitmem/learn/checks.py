@@ -2,19 +2,21 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date
 
 from gitmem.archive import filters
 from gitmem.errors import InvalidInput
-from gitmem.formats import profile, text, topic
+from gitmem.formats import expiry, profile, project_paths, text, topic
 from gitmem.formats.redact import MARKER
 from gitmem.home import disk, scopes
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.language import likeness, literals, phrases
-from gitmem.learn import facts, proposals, quotes
+from gitmem.learn import amounts, facts, named_days, proposals, quotes, shorthand
 from gitmem.learn.facts import Claim, Note
 from gitmem.learn.prompt import Utterance
 from gitmem.learn.proposals import Item
@@ -52,7 +54,11 @@ class Checks:
         self._injected = [Note("", "", _unquoted(shown)) for shown in injected]
         self._terms = {role: _terms(conversation, role) for role in ("user", "assistant")}
         self._all_text = " ".join([project.name, *(message.text for message in conversation)])
-        self._numbers = _numbers(self._all_text)
+        self._users_text = " ".join(each.text for each in conversation if each.role == "user")
+        self._numbers = amounts.meant(self._all_text)
+        self._days = {day for each in conversation for day in named_days.meant(each.text, each.day)}
+        self._days |= {each.day for each in conversation}
+        self._latest = max((each.time for each in conversation), default=0) or time.time()
         self._drafts = {root.scope: preview(root) for root in project.roots("both")}
         self._withdrawn = Withdrawn(project.roots("both"))
         self._instructions = list(_instructions(project))
@@ -71,9 +77,12 @@ class Checks:
             draft = self._drafts[root.scope]
             proposals.path_in(draft, item)
             source = self._source(item, needs_user=root.is_global)
-            replaces = item.replaces if proposals.replaced(draft, item) else ""
-            item = replace(item, exchange=source.exchange, replaces=replaces)
+            paths = () if root.is_global else tuple(self._named_paths(item))
+            expires = item.expires if self._is_named_end(item, source) else ""
+            item = replace(item, exchange=source.exchange, paths=paths, expires=expires)
+            item = proposals.with_known_lines(draft, item)
             if accepted := self._acceptable_part(item, source):
+                accepted = proposals.placed(draft, accepted)
                 proposals.write(draft, accepted)
                 self._read(root.scope, list(draft.changes))
                 self.kept.append(accepted)
@@ -86,6 +95,30 @@ class Checks:
                 content = proposals.text_or_empty(self._drafts[scope], path)
                 self._files[scope, path] = content
                 self._notes[scope, path] = facts.note(scope, path, facts.lines_of(path, content))
+                # What has expired is no longer known, so it can be learned again.
+                expires = topic.has_key(content, "expires") and topic.parse(content, path).expires
+                if expires and expiry.has_passed(expires, self._latest):
+                    del self._notes[scope, path]
+
+    def _named_paths(self, item: Item) -> Iterator[str]:
+        """The item's paths that were said. For a glob, the longest fixed part must have been."""
+        said = self._all_text.replace("\\", "/")
+        for given in item.paths:
+            with suppress(InvalidInput):
+                for path in project_paths.checked(given, self._project.dir):
+                    fixed = max(re.split(r"[*?]|\{.*\}", path), key=len).strip("/")
+                    if fixed and fixed in said and MARKER not in path:
+                        yield path
+
+    def _is_named_end(self, item: Item, source: Utterance) -> bool:
+        """Whether the message names the last day, or the one after it, as "until Monday" may.
+
+        An invented date would hide a lasting fact, and nobody would notice.
+        """
+        if not item.expires or item.expires < source.day.isoformat():
+            return False
+        last, named = date.fromisoformat(item.expires), named_days.meant(source.text, source.day)
+        return any((day - last).days in (0, 1) for day in named)
 
     def _source(self, item: Item, *, needs_user: bool) -> Utterance:
         """The first message that has the quote, preferring the user's messages."""
@@ -165,8 +198,11 @@ class Checks:
         is_wrapped = by_assistant and not item.replaces and any(map(claim.repeats, self._injected))
         if is_echo or is_wrapped:
             return "it comes from injected memory"
-        if root_of(self._project, item).is_global and assistant_terms & claim.gist.exact:
-            return _NOT_THE_USERS
+        if root_of(self._project, item).is_global:
+            borrowed = assistant_terms & claim.gist.exact - amounts.meant(self._users_text)
+            sentence = named_days.without(claim.sentence, named_days.meant(source.text, source.day))
+            if _unsaid_names(sentence, borrowed, item.quote, self._users_text):
+                return _NOT_THE_USERS
         if not claim.gist.negations and quotes.is_denied(item.quote, source.text):
             return "its quote leaves out a negation"
         return self._why_invented(claim, item)
@@ -174,18 +210,20 @@ class Checks:
     def _why_invented(self, claim: Claim, item: Item) -> str:
         """Refuse a number, name or piece of code that appears nowhere in the conversation."""
         terms = self._terms["user"] | self._terms["assistant"]
-        unsaid = sorted(_numbers(claim.sentence) - self._numbers - _numbers(item.replaces) - terms)
+        sentence = named_days.without(claim.sentence, self._days)
+        old = " ".join([item.replaces, *item.also_replaces])
+        unsaid = sorted(amounts.in_digits(sentence) - self._numbers - amounts.meant(old) - terms)
         # The conversation may say "it" for something that the topic names.
         scope = root_of(self._project, item).scope
         own = self._files.get((scope, proposals.path_in(self._drafts[scope], item)), "")
-        known = facts.folded(f"{self._all_text} {item.replaces} {own} {MARKER}")
+        known = facts.folded(f"{self._all_text} {old} {own} {MARKER}")
         # Skip a leading label such as "Deploy Steps:", whose capitals do not mark names.
-        names = likeness.gist(re.sub(r"^[^:：]{,40}[:：]", "", claim.sentence)).names - terms
+        names = likeness.gist(re.sub(r"^[^:：]{,40}[:：]", "", sentence)).names - terms
         # People shorten names: "mac" for macOS.
         starts = tuple(term for term in terms if len(term) > 2)
         names = frozenset(name for name in names if not name.startswith(starts))
-        unsaid += [word for word in likeness.tokens(claim.sentence) if likeness.term(word) in names]
-        unsaid += re.findall("[A-Za-z]{3,}", " ".join(literals.find(claim.sentence)))
+        unsaid += _unsaid_names(sentence, names, item.quote, self._all_text)
+        unsaid += re.findall("[A-Za-z]{3,}", " ".join(literals.find(sentence)))
         word = next((it for it in unsaid if it.isdecimal() or facts.folded(it) not in known), "")
         return word and f"nobody said {word}"
 
@@ -240,10 +278,10 @@ def _terms(conversation: Sequence[Utterance], role: str) -> set[str]:
     return {term for words in own for term in likeness.gist(words).terms}
 
 
-def _numbers(content: str) -> set[str]:
-    """Single digits are left out, since they may stand for a word: "twice", "Monday"."""
-    runs = map(int, re.findall(r"\d{1,100}", re.sub(r",(?=\d{3})", "", content)))
-    return {str(number) for number in runs if number > 9}
+def _unsaid_names(sentence: str, terms: Collection[str], quote: str, said: str) -> list[str]:
+    """The sentence's words for these terms, except those that were said in shorthand."""
+    words = (it for it in likeness.tokens(sentence) if likeness.term(it) in terms)
+    return [word for word in words if not shorthand.is_shortened(word, sentence, quote, said)]
 
 
 def _unquoted(injected: str) -> str:

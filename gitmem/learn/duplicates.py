@@ -130,18 +130,25 @@ def _same_title(kept: str, other: str) -> bool:
 
 
 def _join_front_matter(joined: str, other: str) -> str | None:
-    """Combine tags, cues and pins. None if `other` has any further key that `joined` lacks."""
+    """Combine the lists and pins. None if they expire apart, or `other` has any further key."""
+    ours, theirs = (topic.parse(side, "") for side in (joined, other))
+    if ours.expires != theirs.expires:
+        return None
     if not topic.front_matter_span(text.lines(other)):
         return joined
-    ours, theirs = (topic.parse(side, "") for side in (joined, other))
     try:
-        bare = text.lines(topic.with_keys(topic.without_cues(other), tags=(), pinned=False))
+        bare = text.lines(
+            topic.with_keys(topic.without_cues(other), tags=(), pinned=False, paths=())
+        )
         keys = (bare[at] for at in topic.front_matter_span(bare)[1:-1])
         if any(row not in text.lines(joined) for row in keys if not row.startswith("title:")):
             return None
         joined = topic.with_cues(joined, cues.topped_up(ours.cues, theirs.cues))
         return topic.with_keys(
-            joined, tags=(*ours.tags, *theirs.tags), pinned=ours.pinned or theirs.pinned
+            joined,
+            tags=(*ours.tags, *theirs.tags),
+            pinned=ours.pinned or theirs.pinned,
+            paths=list(dict.fromkeys([*ours.paths, *theirs.paths])),
         )
     except InvalidInput:
         return None

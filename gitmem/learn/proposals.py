@@ -3,12 +3,13 @@
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gitmem.archive import filters
 from gitmem.errors import InvalidInput, ModelError
-from gitmem.formats import cues, names, pointers, profile, text, topic
+from gitmem.formats import cues, expiry, names, pointers, profile, project_paths, text, topic
 from gitmem.formats.redact import MARKER, redact
 from gitmem.home import disk
 from gitmem.language import likeness, phrases
@@ -19,6 +20,7 @@ from gitmem.store.write.draft import Draft
 PROFILE = "profile"
 MAX_ITEMS = 100
 MAX_CHARS = 8000
+_MAX_REPLACED = 10
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,9 @@ class Item:
     replaces: str = ""
     exchange: str = ""  # where the quote was found
     cues: Sequence[str] = ()
+    paths: Sequence[str] = ()
+    expires: str = ""
+    also_replaces: Sequence[str] = ()  # further lines that it makes untrue
 
 
 def parse(reply: dict[str, Any]) -> list[Item]:
@@ -63,6 +68,36 @@ def path_in(draft: Draft, item: Item) -> str:
     return names.topic_path(item.name)
 
 
+def placed(draft: Draft, item: Item) -> Item:
+    """The item, under another name if its topic expires at another time than it does.
+
+    A topic expires as a whole, so a code freeze must not take the deploy rules with it.
+    """
+    if item.scope == PROFILE:
+        return item
+    stem = re.sub(r"(?:-until-[\d-]{10})?(?:\.md)?$", "", item.name, flags=re.IGNORECASE)
+    other = f"{stem}-until-{item.expires}" if item.expires else f"{stem}-notes"
+    for name in (item.name, other if item.expires else stem, other):
+        moved = replace(item, name=name)
+        path = path_in(draft, moved)
+        content = text_or_empty(draft, path)
+        if topic.parse(content, path).expires == item.expires:
+            return moved
+        old_path, old = replaced(draft, moved) or ("", "")
+        if old_path == path and not _remainder(facts.unwrapped(old), item):
+            content = topic.strike(content, old) or content
+        if all(text.heading(row)[0] or not row.strip() for row in facts.lines_of(path, content)):
+            return moved
+    raise InvalidInput(f"{other} expires at another time")
+
+
+def with_known_lines(draft: Draft, item: Item) -> Item:
+    """The item, replacing only those of its lines that the draft has."""
+    named = (item.replaces, *item.also_replaces)
+    known = [line for line in named if replaced(draft, replace(item, replaces=line))]
+    return replace(item, replaces=known[0] if known else "", also_replaces=tuple(known[1:]))
+
+
 def replaced(draft: Draft, item: Item) -> tuple[str, str] | None:
     """The path and the line or lines that an item replaces. Its own topic is searched first."""
     wanted = facts.words(item.replaces)
@@ -70,7 +105,8 @@ def replaced(draft: Draft, item: Item) -> tuple[str, str] | None:
         return None
     own, signs = path_in(draft, item), likeness.signs(wanted)
     # Other topics are searched only if the item shares a term with the line that it replaces.
-    is_related = likeness.gist(wanted).bag & likeness.gist(f"{item.content}\n{item.quote}").bag
+    subject = "\n".join([item.content, item.quote, *item.cues])
+    is_related = likeness.gist(wanted).bag & likeness.gist(subject).bag
     for path in sorted(draft.paths(), key=lambda path: path != own) if is_related else [own]:
         content = text_or_empty(draft, path) if names.kind(path) in ("topic", "profile") else ""
         if not likeness.may_hold(facts.folded(content), signs):
@@ -105,10 +141,18 @@ def write(draft: Draft, item: Item) -> None:
     if path != names.PROFILE:
         added = _append(draft, path, item)
         _add_cues(draft, path, item)
+        _set_paths_and_expiry(draft, path, item)
     if names.PROFILE in (path, old_path):
         _change_profile(draft, item, old_line if old_path == names.PROFILE else "")
     if old_path and old_path != names.PROFILE:
         _strike(draft, old_path, old_line, item)
+    for line in item.also_replaces:
+        further = replace(item, replaces=line)
+        old_path, old_line = replaced(draft, further) or ("", "")
+        if old_path == names.PROFILE:
+            _change_profile(draft, replace(further, scope="global"), old_line)
+        elif old_path:
+            _strike(draft, old_path, old_line, further)
     for line in dict.fromkeys(filter(str.strip, added)):
         draft.trailers.append(("Exchange", f"{item.exchange} {disk.key(line)} {path}"))
 
@@ -122,12 +166,18 @@ def _item(raw: dict[str, Any], *, is_profile: bool) -> Item:
             return ""
         return redact(filters.storable(value)).text.strip()
 
-    quote, replaces = field("quote"), facts.unwrapped(field("replaces"))
+    quote, old = field("quote"), field("replaces")
+    # A list names several lines. Within one text, a line break is only a wrap.
+    named = text.lines(old) if isinstance(raw.get("replaces"), list) else [old]
+    replaces, *more = map(facts.unwrapped, named[:_MAX_REPLACED] or [""])
     if is_profile:
-        return Item(PROFILE, field("section"), facts.words(field("line")), quote, "", replaces)
+        line = facts.words(field("line"))
+        return Item(PROFILE, field("section"), line, quote, "", replaces, also_replaces=more)
     scope = field("scope").lower() or "project"
     name, content, usable = field("name"), field("content"), cues.usable(raw.get("cues"))
-    return Item(scope, name, content, quote, field("summary"), replaces, cues=usable)
+    item = Item(scope, name, content, quote, field("summary"), replaces, cues=usable)
+    paths, expires = project_paths.parse(field("paths")), expiry.parse(field("expires"))
+    return replace(item, paths=paths, expires=expires, also_replaces=more)
 
 
 def _is_replaced(passage: str, item: Item) -> bool:
@@ -178,6 +228,19 @@ def _add_cues(draft: Draft, path: str, item: Item) -> None:
     content = draft.read(path) or ""
     wanted = cues.topped_up(topic.parse(content, path).cues, item.cues)
     draft.write(path, topic.with_only_cues_changed(content, wanted))
+
+
+def _set_paths_and_expiry(draft: Draft, path: str, item: Item) -> None:
+    content = draft.read(path) or ""
+    old = topic.parse(content, path)
+    paths = list(dict.fromkeys([*old.paths, *item.paths]))
+    del paths[max(project_paths.MAX_PATHS, len(old.paths)) :]
+    expires = None if item.expires == old.expires else item.expires
+    # Front matter that cannot be edited is no reason to lose the fact.
+    with suppress(InvalidInput):
+        changed = topic.with_keys(content, paths=paths, expires=expires)
+        topic.check(changed, path)
+        draft.write(path, changed)
 
 
 def _change_profile(draft: Draft, item: Item, old_line: str) -> None:

@@ -29,7 +29,7 @@ def test_headers_as_typed(save, above, keys):
     "text", ["---\nSome prose.\n---\nmore\n", '{\n"a": 1\n}\n', "# T\n---\nNote: x\n---\n"]
 )
 def test_what_only_looks_like_a_header_is_text(text):
-    assert topic.parse(text, "x")[4:] == (text, "", ())
+    assert topic.parse(text, "x")[4:6] == (text, "")
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
 """Changes to topics, each of which also updates the topic's pointer in the index."""
 
+import time
 from collections.abc import Iterable
+from datetime import date
 
 from gitmem.errors import Conflict, InvalidInput, NotFound
 from gitmem.formats import cues as cue_lists
-from gitmem.formats import names, pointers, text, topic
+from gitmem.formats import expiry, names, pointers, project_paths, text, topic
 from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.roots import Root
@@ -23,8 +25,11 @@ def put_topic(draft: Draft, path: str, content: str, index_line: str | None = No
     topic.check(content, path)
     before = draft.read(path)
     stored = draft.write(path, content)
-    if error := topic.parse(stored, path).front_matter_error:
+    parsed = topic.parse(stored, path)
+    if error := parsed.front_matter_error:
         draft.warnings.append(f"The front matter of {path} is kept as plain text, because {error}.")
+    elif not parsed.expires and topic.has_key(stored, "expires"):
+        draft.warnings.append(f"{path} will not expire: its `expires` is not a YYYY-MM-DD date.")
     if names.kind(path) != "topic":
         return
     index = draft.read(names.INDEX)
@@ -37,7 +42,7 @@ def put_topic(draft: Draft, path: str, content: str, index_line: str | None = No
 
 
 def keep_dates(draft: Draft) -> None:
-    """Keep the date of each topic in which only the cues, tags or pin have changed."""
+    """Keep the date of each topic in which no fact has changed, but only a key such as `tags`."""
     diffs = (diff for diff in draft.change().diffs if names.kind(diff.path) == "topic")
     same = {diff.path for diff in diffs if topic.same_facts(diff.before, diff.after)}
     dates = History(draft.root).changed_at() if same else {}
@@ -62,13 +67,17 @@ def write(
     tags: Iterable[str] | None = None,
     pinned: bool | None = None,
     cues: Iterable[str] | None = None,
+    paths: Iterable[str] | None = None,
+    expires: str | date | None = None,
     expect: str | None = None,
 ) -> Change:
-    """Without `content` only the tags, the pin, the cues or the pointer change.
+    """Without `content` only the front matter or the pointer changes.
 
-    `cues` replace the topic's, or with `append` are added to them. If `content` has no cues, the
-    topic keeps its own, unless `expect` shows that the caller saw them and removed them.
+    `cues` and `paths` replace the topic's, or with `append` are added to them. If `content` has
+    none, the topic keeps its own, unless `expect` shows that the caller saw them and removed them.
     """
+    wanted_paths = None if paths is None else project_paths.checked(paths, actor.project.dir)
+    last_day = None if expires is None else expiry.checked(expires)
     wanted_cues = None if cues is None else cue_lists.checked(cues)
     wanted_tags = None if tags is None else [tags] if isinstance(tags, str) else list(tags)
     if content is not None:
@@ -89,8 +98,15 @@ def write(
         after = content or before or ""
         if append and content and before is not None:
             after = topic.append(before, content)
-        if wanted_tags is not None or pinned is not None:
-            after = topic.with_keys(after, tags=wanted_tags, pinned=pinned)
+        all_paths, given = None, topic.parse(after, path)
+        if wanted_paths is not None:
+            earlier = given.paths if append else ()
+            all_paths = project_paths.parse([*earlier, *map(draft.redact, wanted_paths)])
+        elif expect is None and not (topic.has_key(after, "paths") or given.front_matter_error):
+            all_paths = old.paths or None
+        after = topic.with_keys(
+            after, tags=wanted_tags, pinned=pinned, paths=all_paths, expires=last_day
+        )
         if wanted_cues is not None:
             kept = topic.parse(after, path).cues if append else ()
             # Redact each cue separately: redacting the YAML list could remove a quotation mark.
@@ -110,6 +126,10 @@ def write(
             put_topic(draft, path, after, index_line)
         if replaced and pinned is None and old.pinned and not new.pinned:
             draft.warnings.append(f"{path} is no longer pinned: the new text has no `pinned` key.")
+        if replaced and expires is None and old.expires and not new.expires:
+            draft.warnings.append(f"{path} no longer expires: the new text has no `expires` key.")
+        if expiry.has_passed(new.expires, time.time()):
+            draft.warnings.append(f"{path} expired after {new.expires}, so it is not injected.")
         if replaced and old.cues and new.front_matter_error:
             draft.warnings.append(f"{path} no longer has cues: its new front matter is not valid.")
         keep_dates(draft)
