@@ -4,7 +4,7 @@ Only filtered text is ever written, to the queue or to the session's state.
 """
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gitmem.archive import filters
@@ -15,8 +15,7 @@ _PART = "capture"
 _OPEN_TURNS = 4
 _ENDED_TURNS = 32
 _TITLES = 32
-# Codex reports a session's end a minute late, when it may have been resumed.
-_LATE_END_SECONDS = 120
+NO_ANSWER = "[no answer: the turn was interrupted or failed]"
 
 Titles = Iterable[tuple[str, float]]
 
@@ -51,11 +50,33 @@ def note_prompt(project: Project, session: str, turn: str, prompt: str) -> None:
             return
         joined = filters.clean(f"{before}\n{prompt}") if before else prompt
         prompts.pop(turn, None)  # so that this turn becomes the last
-        state["prompts"] = _last(prompts | {turn: {"text": joined, "at": time.time()}}, _OPEN_TURNS)
+        first, *rest = (prompts | {turn: {"text": joined, "at": time.time()}}).items()
+        # After several failures the first prompt has the request, and the others say "go on".
+        state["prompts"] = dict([first, *rest[1 - _OPEN_TURNS :]])
+
+
+def reword_prompts(project: Project, session: str, typed: Mapping[str, str]) -> None:
+    """Replace each waiting prompt that the harness expanded with what the user typed for it."""
+    if not (typed and _is_on(project)):
+        return
+    clean = {filters.clean_prompt(sent): filters.clean_prompt(typed[sent]) for sent in typed}
+    with sessions.editing(project, session, _PART) as state:
+        for prompt in state.get("prompts", {}).values():
+            prompt["text"] = clean.get(prompt["text"], prompt["text"])
+
+
+def drop_last_prompt(project: Project, session: str) -> None:
+    if _is_on(project):
+        with sessions.editing(project, session, _PART) as state:
+            if prompts := state.get("prompts"):
+                prompts.popitem()
 
 
 def end_turn(project: Project, turn: Turn) -> None:
-    """Queue the turn for the archive and for extraction. One without a question is dropped."""
+    """Queue the turn for the archive and for extraction. One without a question is dropped.
+
+    Earlier prompts that got no answer become the start of its question.
+    """
     if not _is_on(project):
         return
     answer = _answer(project, turn)
@@ -72,6 +93,14 @@ def _queue_turn(project: Project, turn: Turn, answer: str, state: dict[str, Any]
     name = exchange_id(turn.session, turn.turn or f"{question}\n{answer}")
     if not answer or not (question or name in ended) or ended.get(name) == disk.key(answer):
         return
+    order = list(prompts)
+    if turn.turn in prompts:
+        order = order[: order.index(turn.turn) + 1]
+    elif name in ended:
+        order = []
+    earlier = [prompts.pop(key)["text"] for key in order]
+    if len(said := dict.fromkeys(filter(None, [*earlier, question]))) > 1:
+        question = filters.clean("\n".join(said))
     titles = _titles(state, turn.title, turn.title_history)
     job = {"harness": turn.harness, "session": turn.session, "model": turn.model, "titles": titles}
     # The branch is outside "exchange", because a 0.1.0 worker would reject an unknown key there.
@@ -83,9 +112,6 @@ def _queue_turn(project: Project, turn: Turn, answer: str, state: dict[str, Any]
         from gitmem.archive import schedule  # the prompt hook does not need it
 
         schedule.note_turn(project, turn.harness, turn.session, name, question, answer)
-    order = list(prompts)
-    later = order[order.index(turn.turn) + 1 :] if turn.turn in prompts else order
-    state["prompts"] = {key: prompts[key] for key in later}
     state["ended"] = _last(ended | {name: disk.key(answer)}, _ENDED_TURNS)
     state["titles"] = titles
 
@@ -105,16 +131,22 @@ def retitle(project: Project, session: str, title: str = "", history: Titles = (
         _wake(project)
 
 
+def end_unanswered(project: Project, harness: str, session: str) -> None:
+    """Queue the prompts that a session leaves without an answer, as one exchange.
+
+    Codex reports an end late, when the session may have been resumed. If the turn is in fact still
+    running, its answer replaces `NO_ANSWER`.
+    """
+    if prompts := sessions.load(project, session, _PART).get("prompts"):
+        end_turn(project, Turn(harness, session, list(prompts)[-1], answer=NO_ANSWER))
+
+
 def end_session(project: Project, session: str) -> None:
-    """Drop the prompts that were never answered, and make the session's extraction due."""
+    """Make the session's extraction due."""
     if not _is_on(project):
         return
     from gitmem.archive import schedule  # the prompt hook does not need it
 
-    with sessions.editing(project, session, _PART) as state:
-        if prompts := state.get("prompts"):
-            since = time.time() - _LATE_END_SECONDS
-            state["prompts"] = {turn: each for turn, each in prompts.items() if each["at"] > since}
     schedule.end_session(project, session)
     _wake(project)
 

@@ -1,7 +1,8 @@
 """Commands that learn from conversations, tidy up, and show where a line came from."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, cast
 
 import click
 
@@ -15,6 +16,7 @@ from gitmem.home import scopes
 if TYPE_CHECKING:
     from gitmem.learn.dedupe import Dedupe, Step
     from gitmem.learn.extraction import Extraction
+    from gitmem.learn.from_archive import ArchiveExtraction
     from gitmem.learn.proposals import Item
     from gitmem.store.history.blame import Line
 
@@ -52,21 +54,71 @@ def _blamed(lines: Sequence["Line"]) -> Iterator[str]:
         yield f"  {output.style(f'{line.number:{width}}', 'dim')} {line.text}".rstrip()
 
 
-@command("extract", "extract --dry-run")
+@command("extract", "extract --dry-run", "extract --archive --since 2026-09-01")
 @click.option("--session", metavar="S", help="Only this session's turns.")
 @click.option(
     "--reroute",
     is_flag=True,
     help="Use this shell's endpoint, key and proxy, even if a turn's session used others.",
 )
+@click.option("--archive", is_flag=True, help="Read the stored conversations, oldest first.")
+@click.option("--since", metavar="DATE", help="With --archive: only exchanges from this date on.")
 @options.dry_run
-def extract(session: str | None, reroute: bool, dry_run: bool) -> None:
-    """Learn now from the turns that the model has not read."""
+@options.yes
+def extract(
+    session: str | None, reroute: bool, archive: bool, since: str | None, dry_run: bool, yes: bool
+) -> None:
+    """Learn now from the turns that the model has not read.
+
+    With --archive it says how many model calls it will make, and asks; --dry-run only counts them.
+    Run it again to resume. `gitmem undo` takes the whole run back.
+    """
+    if archive and session is not None:
+        raise click.UsageError("--session does not go with --archive.")
+    if since is not None and not archive:
+        raise click.UsageError("--since needs --archive.")
+    if archive:
+        _extract_archive(since, dry_run, yes)
+        return
     result = memory().extract(session, dry_run=dry_run, reroute=reroute)
     output.show(result, _extracted(result, dry_run))
     output.warn(result.change)
     if result.failed:
         raise GitmemError(f"{counted(result.waiting, 'turn')} left unread.", result.failed[0])
+
+
+def _extract_archive(since: str | None, dry_run: bool, yes: bool) -> None:
+    read = partial(memory().extract, archive=True, since=since)
+    plan = cast("ArchiveExtraction", read(dry_run=True))
+    if not plan.model:
+        output.show(plan, _extracted(plan, dry_run))
+        return
+    if dry_run:
+        output.show(plan, _archive_plan(plan))
+        return
+    if plan.calls and not yes:
+        output.confirm("Send them to the model?", plan, _archive_plan(plan))
+    elif plan.calls:
+        output.say(_archive_plan(plan), err=True)
+    result = cast("ArchiveExtraction", read(progress=output.note))
+    lines = list(_extracted(result, False) if result.turns else _archive_plan(result))
+    if result.change.commits:
+        lines.append(f"`gitmem revert --session {result.session}` takes all of this back.")
+    output.show(result, lines)
+    output.warn(result.change)
+    if result.failed:
+        left = counted(result.waiting, "exchange")
+        raise GitmemError(f"{left} left unread; run this again to resume.", result.failed[0])
+
+
+def _archive_plan(plan: "ArchiveExtraction") -> Iterator[str]:
+    if plan.waiting:
+        unread, calls = counted(plan.waiting, "exchange"), counted(plan.calls, "call")
+        yield f"{unread} to read, oldest first, in {calls} to {plan.model}."
+    else:
+        yield "The archive has no exchanges left to read."
+    if plan.chores or plan.read_before:
+        yield f"Skipped: {counted(plan.chores, 'chore')}, and {plan.read_before:,} read before."
 
 
 def _extracted(result: "Extraction", dry_run: bool) -> Iterator[str]:
@@ -78,6 +130,7 @@ def _extracted(result: "Extraction", dry_run: bool) -> Iterator[str]:
         return
     if not result.turns:
         yield "There are no new turns to read."
+        yield "`gitmem extract --archive` reads older and imported conversations."
         return
     yield f"Read {counted(result.turns, 'turn')} with {result.model}."
     for item in result.kept:

@@ -68,7 +68,6 @@ class HookAdapter(Adapter):
     }
     windows_shell = "cmd"  # what runs a hook's command on Windows: "cmd", "bash" or "powershell"
     entry_at_start = True  # if False, the entry block comes with the first prompt
-    answer_has_prompt = False  # if False, the prompt is stored until its answer arrives
     reports_compaction = True  # if False, compaction is inferred when the used context shrinks
 
     def parse(self, payload: Payload) -> Event | None:
@@ -111,9 +110,9 @@ class HookAdapter(Adapter):
         """The title that the harness has stored for the session, or ""."""
         return ""
 
-    def question(self, event: Event) -> str:
-        """What the user typed for the turn that `event` ends. "" means the stored prompt."""
-        return event.prompt
+    def commands(self, transcript: str) -> dict[str, str]:
+        """For each recent prompt that the harness expanded, the /command that the user typed."""
+        return {}
 
     def fetched_pages(self, transcript: str) -> list[str]:
         """The text of the latest web pages and searches, which an answer may repeat."""

@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from gitmem.archive import capture
 from gitmem.errors import InvalidInput
 from gitmem.formats.text import BOM
 from gitmem.harness import events, registry
@@ -170,7 +171,7 @@ class _Hook:
         context = events.on_prompt(
             self._session,
             event.prompt,
-            turn=None if adapter.answer_has_prompt else event.turn,
+            turn=event.turn,
             window=self._window(),
             limit=adapter.limit,
             deadline=deadline.at,
@@ -182,10 +183,11 @@ class _Hook:
         event = self._event
         if event.window_size:
             _save(self._session, window=event.window_size)
+        typed = self._restore_commands()
         events.end_turn(
             self._session,
             turn=event.turn,
-            question=self._adapter.question(event),
+            question=typed.get(event.prompt.strip(), event.prompt),
             answer=event.answer,
             title=self._title(),
             model=event.model,
@@ -193,15 +195,27 @@ class _Hook:
         )
         return {}
 
+    def _on_retry(self) -> Payload:
+        """The end of a turn whose prompt another hook wrote, which must not pass for the user's."""
+        capture.drop_last_prompt(self._session.project, self._session.id)
+        return {}
+
     def _on_end(self) -> Payload:
         session = self._session
         if self._event.cause == "clear":
             _save(session._replace(id=_CLEARED), id=session.id)
+        self._restore_commands()
         events.end_session(session)
         # The title may have been generated or changed after the last turn.
         if title := self._title():
             events.retitle(session, title)
         return {}
+
+    def _restore_commands(self) -> dict[str, str]:
+        """Put each /command in place of its expansion in the waiting prompts, and return them."""
+        typed = self._adapter.commands(self._event.transcript)
+        capture.reword_prompts(self._session.project, self._session.id, typed)
+        return typed
 
     def _window(self) -> Window:
         window, saved = self._adapter.window(self._event.transcript), _load(self._session)

@@ -49,6 +49,7 @@ class Transcript(ABC):
         self.titles: list[tuple[str, float]] = []
         self.turn: _Turn | None = None
         self._turn_count = 0
+        self._unanswered: dict[str, str] = {}  # each such turn's place, and its question
         self._memories: deque[str] = deque(maxlen=_RECENT_MEMORIES)
 
     @abstractmethod
@@ -73,6 +74,8 @@ class Transcript(ABC):
             except ROW_ERRORS:
                 unreadable.append(line)
         self.end_turn()
+        for item in self._unanswered:
+            self.batch.skip(item, "the turn has no final answer")
         for line in unreadable:
             self.batch.skip(f"{self.name}, line {line}", "it cannot be read")
         if not self._turn_count:
@@ -113,8 +116,10 @@ class Transcript(ABC):
         if not question:
             self.batch.skip(item, "the question is private or no text")
         elif not answer:
-            self.batch.skip(item, "the turn has no final answer")
+            self._unanswered[item] = question
         else:
+            question = "\n".join(dict.fromkeys([*self._unanswered.values(), question]))
+            self._unanswered.clear()
             name = exchange_id(self.session, turn.id)
             answer = filters.without_echoes(answer, self._memories, turn.pages)
             # "HEAD" stands for a detached head, which is no branch.

@@ -20,7 +20,7 @@ from gitmem.formats import names
 from gitmem.formats.redact import redact
 from gitmem.home import failures, queue, sessions
 from gitmem.home.project import Project
-from gitmem.learn import already_read, cue_writer, old_facts, prompt, proposals
+from gitmem.learn import already_read, cue_writer, dropped, old_facts, prompt, proposals
 from gitmem.learn.checks import Checks, Dropped, root_of
 from gitmem.learn.prompt import Utterance
 from gitmem.learn.proposals import Item
@@ -266,12 +266,16 @@ def store(
             checks.dropped.append(Dropped(item, why))
         else:
             checks.judge(item)
+    if not dry_run:
+        dropped.record(project, actor.session, saved["change"], checks.dropped)
     commit = partial(transact, change_id=saved["change"], dry_run=dry_run)
     change = Change.joined(
         commit(root, actor, "extract", partial(_write, kept=kept, said_at=said_at))
         for root in roots
         if (kept := [item for item in checks.kept if root_of(project, item) == root])
     )
+    if not dry_run:
+        dropped.record(project, actor.session, saved["change"], checks.dropped)
     return Extraction(change, tuple(checks.kept), tuple(checks.dropped))
 
 

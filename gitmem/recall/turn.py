@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 _PROMPT_CHARS = 1000
 _RETRACTIONS_A_PROMPT = 10
 _RETRACTED = "## Retracted since you received it; do not rely on it\n"
+_SAVE_HINT = (
+    "This prompt reads like a correction or a standing rule. If it will matter in later sessions "
+    "and memory lacks it, save it with memory_write."
+)
 
 
 class Turn:
@@ -54,10 +58,19 @@ class Turn:
             recall, blocks = resumed
         elif self._settings.enable_relevance:
             recall, blocks = self._recall(recall, notices, limit)
-        text = _framed([*notices, *blocks]) if notices or blocks else ""
+        parts = [*notices, *blocks]
+        if self._should_suggest_saving() and _within(_framed([*parts, _SAVE_HINT]), limit):
+            parts.append(_SAVE_HINT)
+        text = _framed(parts) if parts else ""
         used = budget.tokens(text)
         compact = self._settings.enable_compaction and budget.crowded(window, used * bool(blocks))
         return recall._replace(text=text, tokens=used, compact=compact, time=time.time())
+
+    def _should_suggest_saving(self) -> bool:
+        """Without a model nothing is extracted, so only the agent can save what the user says."""
+        settings = self._settings
+        is_wanted = self._session and settings.enable_relevance and not settings.llm_provider
+        return bool(is_wanted) and intent.states_rule(self._request)
 
     def _retractions(self, limit: Limit | None) -> tuple[str, ...]:
         """Take the retractions that fit; the others wait for the next prompt."""

@@ -89,7 +89,8 @@ def test_a_claude_code_session(hook, memory, project):
     assert FACT in given[QUESTION]
     assert archived(project) == [
         ("And the test runner?", "We use pytest."),
-        ("Run the slow check\nAlso mention the linter", "Done with both."),
+        ("Slow question\nRun the slow check\nAlso mention the linter", "Done with both."),
+        ("This one fails", "[no answer: the turn was interrupted or failed]"),
         (QUESTION, "Install with pnpm install."),
     ]
     assert (
@@ -113,7 +114,7 @@ def test_a_codex_session(hook, memory, project):
     assert [step for step, text in sent if text] == ["startup", QUESTION, "compact"]
     assert archived(project) == [
         ("And the test runner?", "Mock answer 9."),
-        ("Which linter?", "Mock answer 6."),
+        ("Slow question\nWhich linter?", "Mock answer 6."),
         (QUESTION, "This project uses pnpm."),
     ]
 

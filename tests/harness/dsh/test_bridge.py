@@ -90,7 +90,7 @@ def test_a_fork_is_not_given_what_it_inherited(plugin):
     assert channels(plugin.step(QUESTION, session="early", parent="one")) == BOTH
 
 
-def test_only_a_persons_answered_turn_is_recorded(plugin, memory):
+def test_only_a_persons_words_and_the_final_answer_are_recorded(plugin, memory):
     plugin.turn(1, ("user", "Stopped"), ("model", "Half an"), reason="aborted")
     plugin.turn(2, ("subagent-settled", "It is done"), ("model", "Noted"))
     for _ in range(2):
@@ -98,8 +98,8 @@ def test_only_a_persons_answered_turn_is_recorded(plugin, memory):
         plugin.turn(3, ("user", "When do we ship?"), *said)
     worker.flush(memory.project)
     (text,) = files(memory.project.root("archive").dir).values()
-    assert text.count("When do we ship?") == text.count("Tuesday") == 1
-    assert not any(word in text for word in ("Stopped", "Noted", "zephyr", "Let me look"))
+    assert text.count("When do we ship?") == text.count("Tuesday") == text.count("Stopped") == 1
+    assert not any(word in text for word in ("Half an", "Noted", "zephyr", "Let me look"))
 
 
 def test_a_headless_run_gives_up_on_a_slow_extraction_and_keeps_it(plugin, project, monkeypatch):
