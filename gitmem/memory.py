@@ -275,11 +275,14 @@ class Memory:
         tags: Iterable[str] | None = None,
         pinned: bool | None = None,
         cues: Iterable[str] | None = None,
+        paths: Iterable[str] | None = None,
+        expires: str | None = None,
         expect: str | None = None,
     ) -> Change:
         """Save a topic, by default in the project. For an exchange, `content` corrects the answer.
 
         `cues` are phrases that should bring it to mind; with `append` they add to those it has.
+        So do `paths`, the files that it is about. `expires` is its last day, as YYYY-MM-DD.
         With `expect`, raises Conflict unless that is the topic's text ("" for a new one).
         """
         if exchange := _exchange_named(topic, scope):
@@ -296,6 +299,8 @@ class Memory:
             tags=tags,
             pinned=pinned,
             cues=cues,
+            paths=paths,
+            expires=expires,
             expect=expect,
         )
 

@@ -14,7 +14,7 @@ from gitmem.formats.topic import MAX_BYTES
 from gitmem.home import scopes
 from gitmem.memory import Topic
 
-_SETTABLE_WITHOUT_TEXT = ("tags", "cues", "index_line", "pinned")
+_SETTABLE_WITHOUT_TEXT = ("tags", "cues", "paths", "expires", "index_line", "pinned")
 # A note often starts with "- ", which is no option.
 _TEXT_MAY_START_WITH_A_DASH = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
@@ -38,15 +38,23 @@ _TEXT_MAY_START_WITH_A_DASH = {"ignore_unknown_options": True, "help_option_name
     multiple=True,
     help="What someone might type when it should come to mind; repeat for more.",
 )
+@click.option(
+    "--path",
+    "paths",
+    metavar="GLOB",
+    multiple=True,
+    help="A file or glob that it is about, relative to the project; repeat for more.",
+)
+@click.option("--expires", metavar="YYYY-MM-DD", help="The last day on which it holds, or never.")
 @click.option("--pin/--unpin", "pinned", default=None, help="Show it at each session's start.")
 def write(topic: str, text: str | None, **given: Any) -> None:
     """Save a topic, from TEXT or standard input.
 
-    With no text, --tag, --cue, --pin and --index-line change an existing topic.
-    Cues replace those that it has, or with --append add to them. New text alone keeps
-    them, and --cue '' removes them.
+    With no text, the other options change an existing topic.
+    Cues and paths replace those that it has, or with --append add to them. New text
+    alone keeps them, and --cue '' or --path '' removes them.
     """
-    given |= {"tags": given["tags"] or None, "cues": given["cues"] or None}
+    given |= {key: given[key] or None for key in ("tags", "cues", "paths")}
     may_omit_text = any(given[key] not in (None, "") for key in _SETTABLE_WITHOUT_TEXT)
     if text in (None, "-") and not (may_omit_text and sys.stdin.isatty()):
         if sys.stdin.isatty():

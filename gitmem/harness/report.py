@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from gitmem.formats import times
 from gitmem.formats.profile import ALIASES, Profile
 from gitmem.formats.text import clip, counted, one_line
+from gitmem.harness import registry
 from gitmem.home import scopes
 from gitmem.language.terms import words_with
 from gitmem.recall.outcome import Recall
@@ -138,7 +139,10 @@ class Report:
         state = self.style("on", "green") if status.enabled else self.style("off", "red")
         yield f"Project: {status.project}"
         yield f"Memory:  {state}; conversations are {recorded}"
-        yield f"Model:   {status.model or 'none'}; classifier {status.classifier or 'unknown'}"
+        classifier = status.classifier or "unknown"
+        if classifier != "rules" and status.model.split()[:1] == ["harness"]:
+            classifier += f" in {registry.with_own_model('classifier')}, rules elsewhere"
+        yield f"Model:   {status.model or 'none'}; classifier {classifier}"
         for root in status.roots:
             yield ""
             yield from self._root(root)

@@ -1,5 +1,6 @@
 """The facts that a change added, each with the lines that it replaced, read from its diffs."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -71,6 +72,19 @@ def of(roots: Sequence[Root], commits: Sequence[Commit]) -> list[Addition]:
     if added and len(added) * len(replaced) <= _MAX_PAIRS:
         _assign(replaced, added)
     return added
+
+
+def alone_in_file(added: Sequence[Addition]) -> set[tuple[str, str]]:
+    """The scope and path of each file that an extraction changed for only one fact."""
+    counts = Counter(
+        place
+        for each in added
+        if each.commit.op == "extract"
+        for place in {
+            (it.scope, it.path) for it in (each.diff, *(old.diff for old in each.replaced))
+        }
+    )
+    return {place for place, count in counts.items() if count == 1}
 
 
 def _assign(replaced: list[Replaced], added: list[Addition]) -> None:

@@ -41,7 +41,7 @@ def reject(
             "`gitmem review` gives the command for each.",
         )
     subject = f"{names.topic_name(path)} in {commit.id[:7]}"
-    if fact is None or (len(chosen) == 1 and commit.op == "extract"):
+    if fact is None or (commit.scope, path) in additions.alone_in_file(added):
         if sum(each != names.INDEX for it in commits for each in it.paths) == 1:
             return revert.revert(actor, [commit], force=force, dry_run=dry_run)
         texts = _without_topic(diffs[path], diffs.get(names.INDEX))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from gitmem.archive import exchanges
-from gitmem.formats import names
+from gitmem.formats import expiry, names, topic
 from gitmem.formats.text import clip, one_line
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
@@ -111,7 +111,7 @@ def review(project: Project, since: float | None) -> Review:
         learned,
         tuple(_sessions(held, learned)),
         tuple(dropped.since(project, start)),
-        (),
+        tuple(_expired(notes)),
         tuple(_disagreements(notes, learned)),
         tuple(names.topic_name(it) for root in notes.roots for it in index.files(root, "conflict")),
     )
@@ -138,7 +138,7 @@ def _facts(notes: _Notes, questions: _Questions, start: float) -> Iterator[Fact]
     for commits in changes.values():
         moved = {commit.id: renames.since(by_scope[commit.scope], commit) for commit in commits}
         added = additions.of(notes.roots, commits)
-        counts = Counter((each.commit.id, each.diff.path) for each in added)
+        alone = additions.alone_in_file(added)
         for each in added:
             commit, then = each.commit, each.diff.path
             root, path = moved[commit.id].get(then, (by_scope[commit.scope], then))
@@ -146,7 +146,7 @@ def _facts(notes: _Notes, questions: _Questions, start: float) -> Iterator[Fact]
             stands = not commit.reverted and all(facts.words(row) in lines for row in each.rows)
             name = names.topic_name(path)
             command = f"gitmem revert {commit.id[:7]} --topic {shlex.quote(name)}"
-            if commit.op != "extract" or counts[commit.id, then] > 1:
+            if (commit.scope, then) not in alone:
                 command += f" --fact {each.number}"
             yield Fact(
                 root.scope,
@@ -172,6 +172,15 @@ def _sessions(held: list[Hit], learned: Sequence[Fact]) -> Iterator[Session]:
         yield Session(
             session, last.harness, title, last.time, len(hits), counts[session] if session else 0
         )
+
+
+def _expired(notes: _Notes) -> Iterator[Expired]:
+    for root in notes.roots:
+        for listed in index.topics(root):
+            content = notes.text(root.scope, listed.path)
+            expires = topic.has_key(content, "expires") and topic.parse(content, "").expires
+            if expires and expiry.has_passed(expires, time.time()):
+                yield Expired(root.scope, names.topic_name(listed.path), expires)
 
 
 def _disagreements(notes: _Notes, learned: Sequence[Fact]) -> Iterator[Disagreement]:
