@@ -10,6 +10,7 @@ from gitmem.cli import output
 from gitmem.harness import registry
 from gitmem.home import placement, settings
 from gitmem.home.project import Project
+from gitmem.llm import origin
 
 _CAPTURE = (
     "Each question and final answer is recorded in the project's archive, on this machine, with "
@@ -103,6 +104,20 @@ def summary(project: Project, changed: dict[str, settings.Value]) -> Iterator[st
             f"Extraction can use the model of {registry.with_own_model('extraction')}. "
             f"Prompt classification can use only that of {registry.with_own_model('classifier')}."
         )
+
+
+def obstacles(
+    project: Project, changed: dict[str, settings.Value], harnesses: Collection[str]
+) -> Iterator[str]:
+    """A warning for each of these harnesses whose model extraction would not reach."""
+    now = defaults(project, changed)
+    if now.llm_provider == "harness" and now.enable_extraction:
+        for name in harnesses:
+            if why := origin.obstacle(name):
+                yield (
+                    f"Extraction may not reach {registry.adapter(name).title}'s model: {why} "
+                    "To use an endpoint instead, run `gitmem config llm.provider openai`."
+                )
 
 
 def defaults(

@@ -77,6 +77,7 @@ def install(
         _apply(plans, refused)
     if plans:
         notes += consent.summary(project, changed)
+        notes += consent.obstacles(project, changed, plans)
     if not dry_run and any(each.changes for each in plans.values()):
         notes.append("Restart the harness to begin. `gitmem doctor` checks the set-up.")
     _report(plans, refused, dry_run, "already set up", notes, {"settings": changed, "notes": notes})

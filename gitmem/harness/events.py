@@ -3,8 +3,8 @@
 Recall is imported where it is used, so that the turn-end hook does not load it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.archive import capture
@@ -14,7 +14,7 @@ from gitmem.recall.budget import Limit, Window
 
 if TYPE_CHECKING:
     from gitmem.llm.model import Model
-    from gitmem.recall.inject import Recall
+    from gitmem.recall.outcome import Recall
 
 _GAP = "\n\n"
 _UNKNOWN = Window()
@@ -43,7 +43,7 @@ class Context:
 
 def start_session(session: Session) -> str:
     """Start the background work that is due. Returns a notice for the user, often empty."""
-    from gitmem.harness import root_checks
+    from gitmem.harness import model_notice, root_checks
     from gitmem.recall import inject
 
     project, notices = session.project, []
@@ -59,6 +59,7 @@ def start_session(session: Session) -> str:
     with _logging_failure(session, "session start"):
         if project.settings.enabled:
             notices += [root_checks.notice(project), auto_sync.notice(project)]
+            notices.append(model_notice.notice(project))
     return " ".join(filter(None, notices))
 
 
@@ -119,7 +120,6 @@ def on_prompt(
             session.project,
             session.id,
             prompt,
-            harness=session.harness,
             window=window,
             limit=limit,
             hosted=hosted,
@@ -152,6 +152,7 @@ def retitle(session: Session, title: str = "", history: capture.Titles = ()) -> 
 
 def end_session(session: Session) -> None:
     """The session is over, so extraction need not wait for it to go idle."""
+    capture.end_unanswered(session.project, session.harness, session.id)
     capture.end_session(session.project, session.id)
     # The worker does this too, but with capture off it may never run.
     sessions.expire(session.project.home)
@@ -169,10 +170,6 @@ def enabled(session: Session) -> bool:
     return session.project.settings.enabled
 
 
-@contextmanager
-def _logging_failure(session: Session, step: str) -> Iterator[None]:
+def _logging_failure(session: Session, step: str) -> AbstractContextManager[None]:
     """Log an exception and continue, so that one failed step does not stop the others."""
-    try:
-        yield
-    except Exception as error:
-        failures.record(session.project.home, f"{session.harness} {step}", error)
+    return failures.recording(session.project.home, f"{session.harness} {step}", Exception)

@@ -27,8 +27,9 @@ def adapters() -> list[Adapter]:
 
 
 def with_own_model(use: str) -> str:
-    """The harnesses whose own model can be used for `use`, as "A or B"."""
-    return " or ".join(each.title for each in adapters() if use in each.model_uses)
+    """The harnesses whose own model can be used for `use`, as "A, B or C"."""
+    *others, last = (each.title for each in adapters() if use in each.model_uses)
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def installer(name: str) -> "Installer":

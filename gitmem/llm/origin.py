@@ -9,7 +9,7 @@ import os
 from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.settings import Settings
-from gitmem.llm import client_of, route
+from gitmem.llm import PROGRAMS, client_of, route
 from gitmem.llm.route import Origin, Route
 
 
@@ -20,7 +20,9 @@ def note(project: Project, harness: str, session: str = "") -> Origin:
     if settings.llm_provider == "openai":
         taken = route.of_endpoint(settings, os.environ)
         noted |= {_endpoint(settings): taken.digest(salt), "keyless": "key" not in taken.deciding}
-    if client := client_of(harness):
+    if not harness and settings.llm_provider == "harness" and (found := _installed()):
+        noted["lender"] = found[0]
+    if client := client_of(noted.get("lender", harness)):
         noted |= client.note(project, harness, session)
     return noted
 
@@ -42,7 +44,17 @@ def why_no_model(harness: str) -> tuple[str, str]:
 
 def rerouted(project: Project, origin: Origin) -> Origin:
     """The origin that the same work would have if it came from this terminal."""
-    return note(project, "") | {"harness": origin["harness"]}
+    harness = origin["harness"]
+    client = client_of(harness) if harness in PROGRAMS else None
+    own: Origin = client.note(project, "", "") if client else {}
+    return note(project, "") | own | {"harness": harness, "lender": harness}
+
+
+def obstacle(harness: str) -> str:
+    """Why a harness that is started from this terminal could not lend its model, or ""."""
+    if harness in PROGRAMS and harness not in _installed():
+        return f"`{PROGRAMS[harness]}` is not on PATH."
+    return str(getattr(client_of(harness), "obstacle", str)())
 
 
 def endpoint_route(project: Project, origin: Origin) -> Route:
@@ -63,6 +75,12 @@ def endpoint_route(project: Project, origin: Origin) -> Route:
         if keyless.digest(project.home.dir) == digest:
             return own
     raise route.unavailable()
+
+
+def _installed() -> list[str]:
+    import shutil
+
+    return [harness for harness, program in PROGRAMS.items() if shutil.which(program)]
 
 
 def _endpoint(settings: Settings) -> str:

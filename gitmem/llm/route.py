@@ -36,13 +36,26 @@ class Route(NamedTuple):
     settings: Mapping[str, Any] = {}  # the harness's settings that a call must be given
 
     def digest(self, salt: str) -> str:
-        data = json.dumps([salt, self.deciding], sort_keys=True)
+        data = json.dumps([salt, self.deciding], sort_keys=True, default=str)
         return blake2b(data.encode(), digest_size=8).hexdigest()
 
 
 def environments() -> list[Environment]:
     """Where this process can find a route. The newest is first, as the likeliest to match."""
     return lent[::-1] or [os.environ]
+
+
+def noted_digest(noted: Origin, key: str) -> str:
+    """The digest that a harness's client noted. Raises Waiting if the route is not known."""
+    if key not in noted:
+        raise Waiting("An older gitmem did not note the session's route.", REROUTE)
+    if noted["doubt"]:
+        raise Waiting(noted["doubt"], REROUTE)
+    return str(noted[key])
+
+
+def user_home(environment: Environment) -> str:
+    return environment.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")
 
 
 def unavailable() -> Waiting:

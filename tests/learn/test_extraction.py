@@ -113,10 +113,12 @@ def test_dshs_own_model_is_left_to_dsh(learner, project_dir):
 
 
 def test_a_harness_without_a_model_shows_in_status_and_loses_nothing(learner, project_dir):
-    Learner(project_dir, learner.server, **{"llm.provider": "harness"}).say(PORT["quote"])
+    Learner(project_dir, learner.server, **{"llm.provider": "harness"}).say(
+        PORT["quote"], harness="other"
+    )
     worker.drain(learner.project.home, now=True)
     [failure] = failures.recent(learner.project.home)
-    assert "codex lends gitmem no model" in failure.message
+    assert "other lends gitmem no model" in failure.message
     learner.answer(PORT)
     assert learner.memory.extract().kept
 

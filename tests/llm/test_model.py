@@ -56,7 +56,6 @@ def test_a_harness_that_lends_its_model_is_used():
         ("claude-code", False, True),  # so that its failure is reported
         ("", True, True),
         ("", False, False),
-        ("codex", True, False),
         ("dsh", True, False),
     ],
 )

@@ -11,6 +11,7 @@ class Codex(HookAdapter):
     name = "codex"
     title = "Codex"
     mcp_client = "codex-mcp-client"
+    model_uses = ("extraction",)
     limit = Limit(9_500, "bytes")
 
     def mcp_caller(self, meta: Payload) -> tuple[str, str]:

@@ -23,6 +23,7 @@ class Gemini(HookAdapter):
     name = "gemini"
     title = "Gemini CLI"
     mcp_client = "gemini-cli-mcp-client"
+    model_uses = ("extraction",)
     limit = Limit(150_000, "chars")
     steps: ClassVar = {
         "SessionStart": "start",
@@ -33,12 +34,15 @@ class Gemini(HookAdapter):
     windows_shell = "powershell"
     # Gemini CLI prepends the start context to the first question, and drops both on resume.
     entry_at_start = False
-    answer_has_prompt = True
     reports_compaction = False
 
+    def parse(self, payload: Payload) -> Event | None:
+        event = super().parse(payload)
+        if event and payload.get("stop_hook_active"):
+            event.step = "retry"
+        return event
+
     def standardize(self, payload: Payload) -> Payload | None:
-        if payload.get("stop_hook_active"):  # another hook wrote this prompt, to retry the turn
-            return None
         prompt = text_field(payload, "prompt")
         while prompt.startswith(_CONTEXT_OPEN) and _CONTEXT_CLOSE in prompt:
             prompt = prompt.partition(_CONTEXT_CLOSE)[2].lstrip()
@@ -54,17 +58,17 @@ class Gemini(HookAdapter):
                 return Window(used=int(row["tokens"]["total"]))
         return Window()
 
-    def question(self, event: Event) -> str:
+    def commands(self, transcript: str) -> dict[str, str]:
         """For a /command, the payload has its expansion, and only the transcript has the line."""
-        for row in rows_with(read_tail(event.transcript), '"displayContent"'):
+        typed: dict[str, str] = {}
+        for row in rows_with(read_tail(transcript), '"displayContent"'):
             with suppress(*UNEXPECTED_ROW):
                 parts = (part.get("text", "") for part in row["content"])
                 sent = "".join(part for part in parts if not part.startswith(_CONTEXT_OPEN))
                 shown = "".join(part["text"] for part in row["displayContent"])
-                is_command = row["type"] == "user" and shown.startswith("/")
-                if is_command and sent.strip() == event.prompt.strip():
-                    return shown
-        return event.prompt
+                if row["type"] == "user" and shown.startswith("/"):
+                    typed.setdefault(sent.partition(_ATTACHMENTS)[0].strip(), shown)
+        return typed
 
     def fetched_pages(self, transcript: str) -> list[str]:
         tail, pages = read_tail(transcript), []

@@ -8,15 +8,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-_COMMENT = r"//[^\n]*|/\*.*?\*/"
-_STRING_OR_COMMENT = re.compile(rf'("(?:[^"\\]|\\.)*")|{_COMMENT}', re.DOTALL)
-_SPACE = re.compile(rf"(?:\s+|{_COMMENT})*", re.DOTALL)
+from gitmem.home.commented_json import COMMENT
+
+_SPACE = re.compile(rf"(?:\s+|{COMMENT})*", re.DOTALL)
 _GONE: Any = object()
-
-
-def loads(text: str) -> Any:
-    """Parse JSON that may hold comments. An error's line and column are those of `text`."""
-    return json.loads(_STRING_OR_COMMENT.sub(lambda m: m[1] or re.sub(".", " ", m[0]), text))
 
 
 def rewrite(text: str, value: Any) -> str:

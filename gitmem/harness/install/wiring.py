@@ -16,6 +16,7 @@ from gitmem.errors import InvalidInput
 from gitmem.harness.adapter import HookAdapter
 from gitmem.harness.install import json_text
 from gitmem.harness.install.plan import Edit, Finding, command, read
+from gitmem.home import commented_json
 
 SERVER = "gitmem"
 """The name of our MCP server in a harness's settings."""
@@ -55,7 +56,7 @@ class JsonFile(TextFile):
         super().__init__(path)
         self.text = self.text if self.text.strip() else "{}\n"
         try:
-            self._parsed = json_text.loads(self.text) if comments else json.loads(self.text)
+            self._parsed = commented_json.loads(self.text) if comments else json.loads(self.text)
         except json.JSONDecodeError as error:
             raise self.refusal(f"line {error.lineno} is not valid JSON ({error.msg})") from error
         if not isinstance(self._parsed, dict):

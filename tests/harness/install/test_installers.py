@@ -14,8 +14,8 @@ from gitmem.errors import Conflict, InvalidInput
 from gitmem.harness.claude_code import installer as claude_code
 from gitmem.harness.codex import installer as codex
 from gitmem.harness.gemini import installer as gemini
-from gitmem.harness.install import json_text
 from gitmem.harness.install.plan import apply
+from gitmem.home import commented_json
 
 THEIR_HOOKS = '"hooks": {\n    "SessionStart": [{"hooks": [{"command": "echo 你好"}]}]\n  }'
 FILES = {
@@ -52,7 +52,9 @@ def snapshot():
 
 
 def hook_line(installer):
-    settings = json_text.loads((Path.home() / next(iter(FILES[installer]))).read_text("utf-8-sig"))
+    settings = commented_json.loads(
+        (Path.home() / next(iter(FILES[installer]))).read_text("utf-8-sig")
+    )
     return settings["hooks"]["SessionStart"][-1]["hooks"][0]["command"]
 
 

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gitmem.harness.install.json_text import loads, rewrite
+from gitmem.harness.install.json_text import rewrite
+from gitmem.home.commented_json import loads
 
 values = st.recursive(
     st.none() | st.integers() | st.text('a"/*\\\n缓', max_size=4),

@@ -1,0 +1,33 @@
+"""Codex's own model. It starts too slowly for a user's turn, so only jobs use it."""
+
+import os
+from typing import TYPE_CHECKING
+
+from gitmem.home.project import Project
+from gitmem.llm import route
+from gitmem.llm.codex import session_route
+from gitmem.llm.route import Origin, Waiting
+
+if TYPE_CHECKING:
+    from gitmem.llm.model import Model
+
+
+def note(project: Project, harness: str, session: str) -> Origin:
+    try:
+        choice = session_route.choice_of(os.environ, session)
+        digest = session_route.of_choice(os.environ, choice).digest(project.home.dir)
+    except Waiting as doubt:
+        return {"codex": "", "doubt": doubt.cause}
+    return {"codex": digest, "doubt": "", "choice": choice}
+
+
+def model_for(project: Project, noted: Origin, hosted: "Model | None") -> "Model":
+    """Raises Waiting if the session's route is not known, or not available."""
+    from gitmem.llm.codex.program import Codex
+
+    digest, choice = route.noted_digest(noted, "codex"), noted.get("choice", {})
+    for environment in route.environments():
+        found = session_route.of_choice(environment, choice)
+        if found.digest(project.home.dir) == digest:
+            return Codex(project.settings.llm_model or choice["model"], choice["profile"], found)
+    raise route.unavailable()

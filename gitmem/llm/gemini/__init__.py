@@ -1,0 +1,40 @@
+"""Gemini CLI's own model. It starts too slowly for a user's turn, so only jobs use it."""
+
+import os
+from typing import TYPE_CHECKING
+
+from gitmem.home.project import Project
+from gitmem.llm import route
+from gitmem.llm.gemini import session_route
+from gitmem.llm.route import Origin
+
+if TYPE_CHECKING:
+    from gitmem.llm.model import Model
+
+
+def note(project: Project, harness: str, session: str) -> Origin:
+    if harness and (folder := os.environ.get("GEMINI_PROJECT_DIR", "")):
+        taken = session_route.of_session(os.environ, folder)
+        doubt = session_route.doubt(os.environ, folder)
+    else:
+        # At a terminal nobody has trusted the project's files, so they can only stop a call.
+        folder, taken = "", session_route.of_terminal(os.environ, "")
+        doubt = session_route.disagreement(taken, project.working_dir)
+    return {"gemini": taken.digest(project.home.dir), "folder": folder, "doubt": doubt}
+
+
+def model_for(project: Project, noted: Origin, hosted: "Model | None") -> "Model":
+    """Raises Waiting if the session's route is not known, or not available."""
+    from gitmem.llm.gemini.program import Gemini
+
+    digest = route.noted_digest(noted, "gemini")
+    for read in (session_route.of_session, session_route.of_terminal):
+        for environment in route.environments():
+            found = read(environment, noted["folder"])
+            if found.digest(project.home.dir) == digest:
+                return Gemini(project.settings.llm_model, found, project.home)
+    raise route.unavailable()
+
+
+def obstacle() -> str:
+    return session_route.doubt(os.environ, "")
