@@ -182,7 +182,7 @@ def _classifier(
     until = time.monotonic() + settings.classifier_timeout_ms / 1000
     if deadline is not None:
         until = min(until, deadline - _FALLBACK_SECONDS)
-    model = choose(settings, hosted=hosted)
+    model = choose(settings, hosted=hosted, home=project.home)
     return Classifier(project, model, until) if model else None
 
 

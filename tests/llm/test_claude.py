@@ -107,3 +107,12 @@ def test_the_child_is_marked_and_a_marked_process_starts_none(tmp_path, monkeypa
     monkeypatch.setenv(NESTED, "1")
     with pytest.raises(ModelError, match="within its own"):
         complete(program)
+
+
+def test_install_says_that_a_setup_token_does_not_reach_hooks(gitmem, tmp_path, monkeypatch):
+    (tmp_path / "claude").touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    words = ("install", "claude-code", "--extraction", "--dry-run")
+    assert "may not reach" not in gitmem(*words).stdout
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "dummy")
+    assert "Hooks are not given CLAUDE_CODE_OAUTH_TOKEN" in gitmem(*words).stdout

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from gitmem import worker
+from gitmem.errors import ModelError
 from gitmem.home import queue
 from gitmem.llm import route
 from tests.chat_server import Cut, Failure, Raw
@@ -85,3 +86,15 @@ def test_the_worker_stays_for_a_short_retry_after(told, project_dir):
     worker.serve(told.project.home)
     assert len(asked) == 2 and asked[1] - asked[0] >= 3
     assert "8443" in told.memory.read("staging")
+
+
+def test_nothing_asks_during_retry_after(told):
+    told.server.script = [Failure(429, headers={"Retry-After": 120})]
+    told.say("The docs are built on Fridays.", session="s2")
+    worker.flush(told.project)
+    told.say("Thank you, that is all for now.")
+    worker.flush(told.project)
+    with pytest.raises(ModelError, match="asked for a pause"):
+        told.memory.extract()
+    assert len(told.server.requests) == 1
+    assert len(jobs(told)) == 2

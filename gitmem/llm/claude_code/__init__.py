@@ -42,14 +42,11 @@ def model_for(project: Project, noted: Origin, hosted: "Model | None") -> "Model
 
 def route_for(project: Project, noted: Origin) -> Route:
     """Raises Waiting if the session's route is not known, or not available."""
-    if "claude" not in noted:
-        raise Waiting("An older gitmem did not note the session's route.", route.REROUTE)
-    if noted["doubt"]:
-        raise Waiting(noted["doubt"], route.REROUTE)
+    digest = route.noted_digest(noted, "claude")
     for read in (session_route.of_session, session_route.of_terminal):
         for environment in route.environments():
             found = read(environment, noted["folder"])
-            if found.digest(project.home.dir) != noted["claude"]:
+            if found.digest(project.home.dir) != digest:
                 continue
             if session_route.is_overridden(found):
                 raise Waiting(
@@ -58,3 +55,13 @@ def route_for(project: Project, noted: Origin) -> Route:
                 )
             return found
     raise route.unavailable()
+
+
+def obstacle() -> str:
+    taken = session_route.of_terminal(os.environ)
+    if taken.environment.get("CLAUDE_CODE_OAUTH_TOKEN"):
+        return (
+            "Hooks are not given CLAUDE_CODE_OAUTH_TOKEN, so it needs the login that "
+            "`claude auth login` stores, or ANTHROPIC_API_KEY."
+        )
+    return session_route.doubt(taken, "")

@@ -1,31 +1,21 @@
 """Asking Claude Code's model by running `claude -p`."""
 
-import contextlib
 import json as jsonlib
 import os
-import signal
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import IO
 
-from gitmem.errors import ModelError
-from gitmem.formats.text import decode_lenient, encode_lenient
+from gitmem.llm import child
 from gitmem.llm.claude_code import session_route
 from gitmem.llm.model import (
-    MAX_REPLY_BYTES,
-    NESTED,
     Message,
     Rejected,
     TryLater,
     cut_reply,
     final_text,
     safe_detail,
-    too_late,
     with_more_room,
 )
 from gitmem.llm.route import Route
@@ -65,10 +55,7 @@ class Claude:
         deadline: float,
         json: bool = False,
     ) -> str:
-        if os.environ.get(NESTED):
-            raise ModelError("gitmem will not start Claude Code from within its own model call.")
-        if json:
-            system += "\n\nAnswer with one JSON object and nothing else."
+        system = child.instructions(system, json)
         return with_more_room(partial(self._ask, system, messages, deadline), max_tokens)
 
     def _ask(
@@ -77,7 +64,6 @@ class Claude:
         given = self._route.environment
         environment = {
             **{name: value for name, value in given.items() if name not in _SESSION_VARIABLES},
-            NESTED: "1",
             "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(max_tokens),
             "MAX_THINKING_TOKENS": "0",
             "CLAUDE_CODE_EFFORT_LEVEL": "low",  # for the models that think regardless
@@ -90,72 +76,17 @@ class Claude:
             variable = f"GITMEM_{helper.upper()}"
             environment[variable] = str(settings[helper])
             settings[helper] = f"%{variable}%" if os.name == "nt" else f'eval "${variable}"'
-        # Files, not pipes or arguments: other users can read arguments, and a grandchild that
-        # keeps a pipe open would hold us past the deadline. The files with the user's words
-        # have no name, so neither a purge nor a kill leaves them behind.
-        with (
-            tempfile.TemporaryDirectory(prefix="gitmem-", ignore_cleanup_errors=True) as name,
-            tempfile.TemporaryFile() as prompt,
-            tempfile.TemporaryFile() as output,
-            tempfile.TemporaryFile() as errors,
-        ):
+        with tempfile.TemporaryDirectory(prefix="gitmem-", ignore_cleanup_errors=True) as name:
             folder = Path(name)
             (folder / "system").write_text(system, "utf-8", "replace")
             (folder / "settings.json").write_text(jsonlib.dumps(settings), "utf-8")
-            prompt.write(encode_lenient(_prompt(messages)))
-            prompt.seek(0)
-            self._run(folder, (prompt, output, errors), environment, deadline)
-            keys = [environment.get(variable, "") for variable in _KEY_VARIABLES]
-            return _result(_read(output), _read(errors), keys)
-
-    def _run(
-        self,
-        folder: Path,
-        streams: Sequence[IO[bytes]],
-        environment: dict[str, str],
-        deadline: float,
-    ) -> None:
-        command = [self._program, "-p", *_ISOLATED, "--output-format", "json"]
-        command += ["--settings", str(folder / "settings.json")]
-        command += ["--system-prompt-file", str(folder / "system"), f"--model={self.name}"]
-        try:
-            process = subprocess.Popen(
-                command,
-                stdin=streams[0],
-                stdout=streams[1],
-                stderr=streams[2],
-                cwd=folder,
-                env=environment,
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )
-        except OSError as error:
-            raise ModelError(
-                f"Cannot start Claude Code: {error.strerror}.",
-                "Put `claude` on PATH, or set llm.provider to openai.",
-            ) from None
-        try:
-            process.wait(max(deadline - time.monotonic(), 0))
-        except subprocess.TimeoutExpired:
-            raise too_late() from None
-        finally:
-            if process.returncode is None:
-                if sys.platform == "win32":
-                    process.kill()
-                else:
-                    with contextlib.suppress(ProcessLookupError):
-                        os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
-
-
-def _prompt(messages: Sequence[Message]) -> str:
-    """The conversation as one prompt. It is always tagged, so it cannot be a /command."""
-    return "\n\n".join(f"<{role}>\n{content}\n</{role}>" for role, content in messages)
-
-
-def _read(file: IO[bytes]) -> str:
-    file.seek(0)
-    return decode_lenient(file.read(MAX_REPLY_BYTES))
+            command = [self._program, "-p", *_ISOLATED, "--output-format", "json"]
+            command += ["--settings", str(folder / "settings.json")]
+            command += ["--system-prompt-file", str(folder / "system"), f"--model={self.name}"]
+            prompt = child.one_prompt(messages)
+            output = child.run("Claude Code", command, prompt, folder, environment, deadline)
+        keys = [environment.get(variable, "") for variable in _KEY_VARIABLES]
+        return _result(output.stdout, output.stderr, keys)
 
 
 def _result(output: str, errors: str, keys: Sequence[str]) -> str:

@@ -10,7 +10,7 @@ import re
 from typing import Any
 
 from gitmem.home import disk
-from gitmem.llm.route import Environment, Route, proxies
+from gitmem.llm.route import Environment, Route, proxies, user_home
 
 HELPERS = (
     "apiKeyHelper",
@@ -125,17 +125,13 @@ def _variables(settings: dict[str, Any]) -> dict[str, str]:
     return {name: value if isinstance(value, str) else json.dumps(value) for name, value in pairs}
 
 
-def _user_home(environment: Environment) -> str:
-    return environment.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")
-
-
 def _account(environment: Environment) -> dict[str, Any]:
-    folder = environment.get("CLAUDE_CONFIG_DIR") or _user_home(environment)
+    folder = environment.get("CLAUDE_CONFIG_DIR") or user_home(environment)
     return disk.load_json(os.path.join(folder, ".claude.json"))
 
 
 def _user_settings(environment: Environment) -> dict[str, Any]:
-    usual = os.path.join(_user_home(environment), ".claude")
+    usual = os.path.join(user_home(environment), ".claude")
     folder = environment.get("CLAUDE_CONFIG_DIR") or usual
     return disk.load_json(os.path.join(folder, "settings.json"))
 
