@@ -34,6 +34,7 @@ REPLY = {"topics": [TOPIC, UNFOUNDED]}
 PAGES = {
     "": "",
     "timeline": "",
+    "review": "",
     "commit?rev={commit}": "",
     "revert?rev={commit}": "revert",
     "notes": "",
@@ -148,6 +149,7 @@ class Tour:
             self.run(line)
         self.run("diff HEAD~1 HEAD")
         self.run("blame caching")
+        self.run("review")
         self.run("why 'When do Redis keys expire?'")
         self.run("why 'Rename the keys of this dict'")
         for name in ("tests", "tests-again"):
