@@ -132,6 +132,8 @@ def _write(memory: Memory, args: Arguments) -> list[str]:
         tags=args.get("tags"),
         pinned=args.get("pinned"),
         cues=args.get("cues") or None,
+        paths=args.get("paths") or None,
+        expires=args.get("expires"),
     )
     lines = ["Saved.", *_report.outcome(change)] if change.changed else ["It was already saved."]
     lines += write_report.lines(memory.project, change, gave_cues=bool(args.get("cues")))
@@ -270,6 +272,8 @@ TOOLS = [
             topic=_text("A short name, such as caching or decisions/queue."),
             content=_text("The note, in Markdown. Be specific: names, paths, values, reasons."),
             cues=_texts(cues.GUIDANCE),
+            paths=_texts("Files or globs that the note is about, relative to the project."),
+            expires=_text("For a temporary note, its last day as YYYY-MM-DD; never removes it."),
             indexLine=_text("A one-line summary for the index; derived if left out."),
             append=_scalar("boolean", "Add to the end of the topic instead of replacing it."),
             tags=_texts("Words to find it by."),

@@ -95,7 +95,7 @@ def _counted(text: str, today: date) -> Iterator[date]:
     # 三月 is March, and 三个月 three months.
     text = re.sub("(?<!个)月", " ", text)
     for words, unit in _UNITS.items():
-        for written, ago in re.findall(rf"({_COUNT}) ?个?(?:{words})s?( ago|以?前)?", text):
+        for written, ago in set(re.findall(rf"({_COUNT}) ?个?(?:{words})s?( ago|以?前)?", text)):
             if 0 < (count := _count(written)) < 400:
                 yield today + unit * (-count if ago else count)
 
@@ -128,7 +128,7 @@ def _on_calendar(text: str, today: date) -> Iterator[date]:
         r"(?<!\d)(?P<month>\d\d?) ?月",
     )
     for pattern in (*_DATES, *partial):
-        for match in re.finditer(pattern, text, re.ASCII):
+        for match in {it[0]: it for it in re.finditer(pattern, text, re.ASCII)}.values():
             with suppress(ValueError):
                 yield from _completed(match.groupdict(), today)
         text = re.sub(pattern, " ", text, flags=re.ASCII) if pattern in _DATES else text

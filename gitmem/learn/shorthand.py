@@ -32,7 +32,7 @@ def is_shortened(name: str, sentence: str, quote: str, said: str) -> bool:
     if f"{word[0]}{len(word) - 2}{word[-1]}" in re.findall("[a-z0-9]+", lowered):
         return True
     # A version may be joined to the name: "pg16".
-    stems = re.findall("([a-z]{2,})[0-9]", lowered)
+    stems = set(re.findall("(?<![a-z])([a-z]{2,})[0-9]", lowered))
     if any(likeness.term(stem) == likeness.term(word) for stem in stems):
         return True
     # A short form that the sentence still has was not spelled out.

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from functools import partial
 
 import pytest
@@ -5,6 +7,7 @@ import pytest
 from gitmem import Memory
 from gitmem.errors import InvalidInput
 from gitmem.formats import topic
+from gitmem.harness import tools
 from gitmem.store.history.message import Actor
 from gitmem.store.write import topics
 
@@ -51,3 +54,12 @@ def test_dedupe_joins_paths_but_not_topics_that_expire_apart(memory, write):
         (set(), "2999-01-04"),
         ({"a", "b"}, ""),
     ]
+
+
+def test_the_command_and_the_tool_set_them(memory):
+    given = {"topic": "db", "content": "Frozen.", "paths": "a.sql", "expires": "2999-01-04"}
+    tools.call(memory, "memory_write", given)
+    assert keys(memory) == (("a.sql",), "2999-01-04")
+    command = [sys.executable, "-m", "gitmem", "-C", memory.project.dir, "write", "db"]
+    subprocess.run([*command, "--path", "db/**", "--expires", "never"], input=b"", check=True)
+    assert memory.read("db") == '---\npaths: ["db/**"]\n---\nFrozen.'
