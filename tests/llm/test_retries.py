@@ -98,3 +98,12 @@ def test_nothing_asks_during_retry_after(told):
         told.memory.extract()
     assert len(told.server.requests) == 1
     assert len(jobs(told)) == 2
+
+
+def test_a_prompt_does_not_ask_during_retry_after(told, project_dir):
+    told.memory.write("staging", PORT["content"])
+    told.server.script = [Failure(429, headers={"Retry-After": 120})]
+    memory = Learner(project_dir, told.server, classifier="inline").memory
+    assert memory.recall("Which port does the staging server listen on?").hits
+    assert memory.recall("Which port does the staging server listen on?").hits
+    assert len(told.server.requests) == 1
