@@ -221,7 +221,7 @@ def _readable(project: Project, turns: list[Unseen], dry_run: bool) -> list[Unse
 
 def _conversation(project: Project, turns: list[Unseen]) -> list[Utterance]:
     messages = [
-        Utterance(role, redact(text).text, turn.exchange)
+        Utterance(role, redact(text).text, turn.exchange, int(turn.name) / 1e9)
         for turn in turns
         for role, text in zip(("user", "assistant"), _texts(project, turn) or (), strict=False)
     ]
@@ -266,8 +266,6 @@ def store(
             checks.dropped.append(Dropped(item, why))
         else:
             checks.judge(item)
-    if not dry_run:
-        dropped.record(project, actor.session, saved["change"], checks.dropped)
     commit = partial(transact, change_id=saved["change"], dry_run=dry_run)
     change = Change.joined(
         commit(root, actor, "extract", partial(_write, kept=kept, said_at=said_at))

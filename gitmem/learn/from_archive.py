@@ -202,6 +202,6 @@ def _conversation(exchanges: Sequence[Exchange]) -> list[Utterance]:
     found = []
     for it in exchanges:
         answer = f"{it.answer}\n\nAdded later: {it.annotation}" if it.annotation else it.answer
-        found.append(Utterance("user", filters.clean(it.question), it.id))
-        found.append(Utterance("assistant", filters.clean(answer), it.id))
+        found.append(Utterance("user", filters.clean(it.question), it.id, it.time))
+        found.append(Utterance("assistant", filters.clean(answer), it.id, it.time))
     return found

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from gitmem.archive import exchanges
 from gitmem.errors import InvalidInput, NotFound
@@ -23,19 +24,15 @@ def why_outdated(
     project: Project, item: Item, conversation: Sequence[Utterance], said_at: Mapping[str, float]
 ) -> str:
     """Refuse an item that would replace a line written after its exchange."""
-    root, found = root_of(project, item), None
-    with suppress(InvalidInput):  # the checks give the reason
-        found = proposals.replaced(preview(root), item) if item.replaces else None
+    root = root_of(project, item)
     quoted = [said_at[it.exchange] for it in conversation if quotes.is_in(item.quote, it.text)]
-    if not (found and quoted):
-        return ""
-    path, replaced = found
-    rows = set(map(facts.words, text.lines(replaced)))
-    lines = blame(root, path, tuple(project.roots("both")))
-    written = (_written(project, root, path, it) for it in lines if facts.words(it.text) in rows)
-    if max(written, default=0) <= max(quoted):
-        return ""
-    return f"a later line in {facts.note(root.scope, path, ()).where} says otherwise"
+    for named in filter(None, (item.replaces, *item.also_replaces)) if quoted else ():
+        found = None
+        with suppress(InvalidInput):  # the checks give the reason
+            found = proposals.replaced(preview(root), replace(item, replaces=named))
+        if found and _last_written(project, root, *found) > max(quoted):
+            return f"a later line in {facts.note(root.scope, found[0], ()).where} says otherwise"
+    return ""
 
 
 def keep_dates(draft: Draft, kept: Sequence[Item], said_at: Mapping[str, float]) -> None:
@@ -46,6 +43,13 @@ def keep_dates(draft: Draft, kept: Sequence[Item], said_at: Mapping[str, float])
         own = (said_at[it.exchange] for it in kept if proposals.path_in(draft, it) == path)
         if path != names.INDEX:
             draft.keep_date(path, max(dates.get(path, 0), max(own, default=latest)))
+
+
+def _last_written(project: Project, root: Root, path: str, passage: str) -> float:
+    rows = set(map(facts.words, text.lines(passage)))
+    lines = blame(root, path, tuple(project.roots("both")))
+    written = (_written(project, root, path, it) for it in lines if facts.words(it.text) in rows)
+    return max(written, default=0)
 
 
 def _written(project: Project, root: Root, path: str, line: Line) -> float:

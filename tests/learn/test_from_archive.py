@@ -7,6 +7,7 @@ import pytest
 
 from gitmem import worker
 from gitmem.errors import ModelError
+from gitmem.formats import times
 from gitmem.learn import already_read
 from tests.learn.extracting import fact
 from tests.support import assert_sound
@@ -48,7 +49,8 @@ def test_later_decisions_win_and_nothing_is_read_twice(changed_queue):
     assert f"~~{REDIS}~~" in memory.read("queue") and NATS in memory.read("queue")
     assert [topic.time for topic in memory.list()] == [NOW - 10 * DAY]
     assert memory.extract(archive=True).read_before == 2
-    assert len(sent(changed_queue)) == 2 and "typo" not in "".join(sent(changed_queue))
+    assert len(sent(changed_queue)) == 2 and "fix the typo" not in "".join(sent(changed_queue))
+    assert times.local(NOW - 30 * DAY).date().isoformat() in sent(changed_queue)[0]
     assert_sound(memory.path())
 
 
@@ -60,12 +62,13 @@ def test_undo_takes_the_whole_run_back_and_no_more(changed_queue):
     assert [topic.id for topic in memory.list()] == ["releases"]
 
 
-def test_an_old_fact_neither_strikes_nor_backdates_a_later_note(learner):
+@pytest.mark.parametrize("replaces", [NATS, ["A line that no topic has.", NATS]])
+def test_an_old_fact_neither_strikes_nor_backdates_a_later_note(learner, replaces):
     learner.memory.write("queue", NATS)
     stored(learner, REDIS, 30)
     stored(learner, "Failed jobs are retried by the sweeper.", 20)
     retried = fact("queue", "Failed jobs are retried by the sweeper.")
-    replies(learner, fact("queue", REDIS, replaces=NATS), retried)
+    replies(learner, fact("queue", REDIS, replaces=replaces), retried)
     result = learner.memory.extract(archive=True)
     assert [it.reason for it in result.dropped] == ["a later line in project queue says otherwise"]
     assert "~~" not in learner.memory.read("queue") and len(result.kept) == 1
