@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from gitmem.errors import GitmemError
-from gitmem.formats import daily, names, pointers, profile, topic
+from gitmem.formats import daily, expiry, names, pointers, profile, topic
 from gitmem.formats.redact import redact
 from gitmem.formats.text import clip, heading, lines, one_line
 from gitmem.home.project import Project
@@ -115,6 +115,9 @@ def _sections(project: Project) -> list[Section]:
             for path, modified in sorted(files.items())
             if path in listed.times or names.kind(path) == "topic"
         }
+        for path, about in listed.about.items():
+            if expiry.has_passed(about["expires"], time.time()):
+                times.pop(path, None)
         for path, changed in times.items():
             if path not in listed.about or listed.about[path]["pinned"]:
                 pinned += _pinned(project, root, path, changed, known=path in listed.about)
@@ -142,7 +145,7 @@ def _profile(project: Project, root: Root) -> Iterator[Piece]:
 def _pinned(project: Project, root: Root, path: str, changed: float, *, known: bool) -> list[Piece]:
     text = topic.standing(sources.read(project, root, path) or "")
     # Parsing imports YAML, so only files that the search index lacks are parsed here.
-    if not known and not ("pinned" in text.lower() and topic.parse(text, path).pinned):
+    if not known and not ("pinned" in text.lower() and _is_pinned_now(topic.parse(text, path))):
         return []
     rows = lines(text)
     front = topic.front_matter_span(rows)
@@ -151,6 +154,10 @@ def _pinned(project: Project, root: Root, path: str, changed: float, *, known: b
     receipt = Receipt(root.scope, "topic", path)
     piece = Piece(changed, f"{root.scope} topic {name}", body, receipt, _bare_name(path))
     return [piece] if body else []
+
+
+def _is_pinned_now(parsed: topic.Topic) -> bool:
+    return parsed.pinned and not expiry.has_passed(parsed.expires, time.time())
 
 
 def _index(

@@ -34,6 +34,7 @@ class Item(NamedTuple):
     title: str = ""
     cues: str = ""  # one a line
     traits: Traits = Traits()
+    expires: str = ""
 
     @property
     def version(self) -> str:
@@ -80,10 +81,12 @@ def _note(path: str, text: str) -> Contents:
     problem = _clean(
         note.front_matter_error and f"The header of {path} is ignored: {note.front_matter_error}."
     )
-    item = Item(kind, name, label, standing or description, struck, title=title)
+    item = Item(
+        kind, name, label, standing or description, struck, title=title, expires=note.expires
+    )
     cues = tuple(filter(None, map(_clean, note.cues)))
     item = item._replace(cues="\n".join(cues), traits=traits.of_note(item.text))
-    return Contents([item], json.dumps(about | {"cues": cues}), problem)
+    return Contents([item], json.dumps(about | {"cues": cues, "expires": note.expires}), problem)
 
 
 def _index_prose(name: str, text: str) -> Contents:

@@ -1,6 +1,7 @@
 """Order a prompt's matches so that current facts come before outdated ones."""
 
 import json
+import time
 from collections.abc import Iterator, Sequence
 
 from gitmem.language.requests import Request
@@ -30,8 +31,8 @@ def arrange(
     A match that is known to be untrue gives way to its correction, unless history is asked for.
     """
     standing: dict[object, Match] = {}
-    history = request.wants_history
     for match in passed:
+        history = request.wants_history and not match.expires
         reason, correction = _correction(match, indexes)
         for kept in (correction, match if history or not reason else None):
             if kept:
@@ -69,6 +70,11 @@ def _put_ahead(given: dict[object, Choice], successor: Match, earlier: Match) ->
 
 def _correction(match: Match, indexes: Sequence[Index]) -> tuple[str, Match | None]:
     """Why a match is known to be untrue, or "", and the memory to give in its place."""
+    if match.expires:
+        from gitmem.formats.expiry import has_passed
+
+        is_over = has_passed(match.expires, time.time())
+        return f"expired after {match.expires}" if is_over else "", None
     if match.kind not in ("exchange", "daily"):
         return "", None
     found: list[Match] = []
@@ -82,7 +88,7 @@ def _correction(match: Match, indexes: Sequence[Index]) -> tuple[str, Match | No
         found = rank.load(place[0], [place[1]])
     else:
         return "", None
-    if not found:
+    if not found or _correction(found[0], ())[0]:
         return reason, None
     has = set(found[0].terms.split())
     matched = {term: weight for term, weight in match.matched.items() if term in has}
@@ -95,7 +101,7 @@ def _replacing_topic(match: Match, indexes: Sequence[Index]) -> tuple[Index, int
     for index in indexes:
         if index.root.holds_conversations or not index.rows("SELECT 1 FROM retired LIMIT 1"):
             continue
-        for file, time, statement in index.rows(
+        for file, changed, statement in index.rows(
             "SELECT DISTINCT file, time, statement FROM json_each(?) CROSS JOIN retired"
             " ON term = value WHERE time >= ?",
             json.dumps(list(set(sequence))),
@@ -103,7 +109,7 @@ def _replacing_topic(match: Match, indexes: Sequence[Index]) -> tuple[Index, int
         ):
             old, context, new = map(set, json.loads(statement))  # see `statements.Statement`
             # If the new value is unknown, this match may be the memory that made the change.
-            may_be_source = match.change == STATES_CHANGE and match.time > time - _DAY
+            may_be_source = match.change == STATES_CHANGE and match.time > changed - _DAY
             if _states(sequence, old, context, new) and (new or not may_be_source):
                 return index, file << SHIFT
     return None

@@ -48,6 +48,7 @@ class Match(NamedTuple):
     terms: str
     title: str
     cues: str  # one a line
+    expires: str
     text_length: int  # how many of `terms` are the text's; its cues' come after them
     worth: int
     change: int
@@ -75,8 +76,8 @@ def _rows(index: Index, passages: Iterable[int]) -> list[Any]:
     """Each passage's length, then the fields of its `Match`. Outdated files are left out."""
     rows = index.rows(
         "SELECT length, passages.id, item, kind, items.time, modified, files.path,"
-        " passages.struck, terms, title, cues, text_length, worth, change, changed, withdrawn,"
-        " items.key FROM json_each(?) CROSS JOIN passages ON passages.id = value"
+        " passages.struck, terms, title, cues, expires, text_length, worth, change, changed,"
+        " withdrawn, items.key FROM json_each(?) CROSS JOIN passages ON passages.id = value"
         " JOIN items ON items.id = item JOIN files ON files.id = item >> ?",
         json.dumps(list(passages)),
         SHIFT,

@@ -32,7 +32,7 @@ CREATE INDEX IF NOT EXISTS file_problems ON files (path) WHERE problem != '';
 CREATE TABLE IF NOT EXISTS items (
     id INTEGER PRIMARY KEY, kind TEXT, key TEXT, time REAL, version TEXT, passages INTEGER,
     question INTEGER, answer INTEGER, worth INTEGER, change INTEGER, changed TEXT,
-    withdrawn INTEGER, title TEXT, cues TEXT, label TEXT, struck TEXT, text TEXT
+    withdrawn INTEGER, title TEXT, cues TEXT, expires TEXT, label TEXT, struck TEXT, text TEXT
 );
 CREATE INDEX IF NOT EXISTS item_times ON items (kind, time, key);
 CREATE INDEX IF NOT EXISTS item_keys ON items (key);

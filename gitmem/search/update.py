@@ -147,14 +147,15 @@ class _Batch:
         at, last = _span(file)
         sql = (
             "SELECT time, passages, kind, key, label, struck, version, cues, worth, change,"
-            " changed, withdrawn FROM items WHERE id = ?"
+            " changed, withdrawn, expires FROM items WHERE id = ?"
         )
         same = True
         for item in wanted:
             if same:
                 old = self._db.execute(sql, (at,)).fetchone()
                 new = (item.kind, item.key, item.label, item.struck, item.version, item.cues)
-                if old and old[2:] == (*new, *item.traits) and item.time in (None, old[0]):
+                is_same = old and old[2:] == (*new, *item.traits, item.expires)
+                if is_same and item.time in (None, old[0]):
                     if item.time is None:
                         self._db.execute("UPDATE items SET time = ? WHERE id = ?", (when, at))
                     at += old[1]
@@ -196,7 +197,7 @@ class _Batch:
             self._totals.update(passages=1, length=length)
         head = (first, item.kind, item.key, when if item.time is None else item.time, item.version)
         title = " ".join(dict.fromkeys(terms(item.title)))
-        texts = (title, item.cues, item.label, item.struck, item.text)
+        texts = (title, item.cues, item.expires, item.label, item.struck, item.text)
         row = (*head, len(parts), *(item.cuts or (0, 0)), *item.traits, *texts)
         self._db.execute(f"INSERT INTO items VALUES ({', '.join('?' * len(row))})", row)
         self._totals[item.kind] += 1

@@ -191,3 +191,15 @@ def test_adding_to_the_old_note_does_not_hide_its_reversal(indexed_before, memor
         assert memory.search("tenacity")
     memory.write("retries", "Log each failure as a warning.", append=True)
     assert ids(ask("what do we use for retries?")) == ["review", "retries"]
+
+
+@pytest.mark.parametrize(("day", "is_given"), [("2020-01-31", False), ("2999-01-31", True)])
+def test_an_expired_topic_is_found_but_not_injected(day, is_given, project, memory, ask):
+    memory.write("freeze", "Nobody deploys during the audit.", pinned=True)
+    assert memory.search("audit")
+    memory.write("freeze", "Nobody deploys during the audit.", pinned=True, expires=day)
+    assert [hit.id for hit in memory.search("audit")] == ["freeze"]
+    assert ("audit" in inject.entry(project, "s2")) == is_given
+    recall = ask("who deploys during the audit?")
+    assert ("Nobody deploys" in recall.text) == is_given
+    assert [why for _, why in recall.rejected] == ([] if is_given else [f"expired after {day}"])
