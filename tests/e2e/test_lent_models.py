@@ -56,11 +56,11 @@ def assert_learned_in_isolation(machine, gateway, model):
 def test_codex_lends_the_provider_and_model_of_the_sessions_profile(machine, model, gateway):
     install(machine, "codex")
     starts = machine.user_home / "starts"
-    count = json.dumps(["-c", f"echo started >> {starts}"])
+    arguments = json.dumps(["-c", f"pwd >> {starts}"])
     (machine.user_home / ".codex/work.config.toml").write_text(
         f'model_provider = "work"\n[model_providers.work]\nname = "work"\n'
         f'base_url = "{gateway.url}/v1"\nenv_key = "WORK_KEY"\n'
-        f'[mcp_servers.other]\ncommand = "sh"\nargs = {count}\n'
+        f'[mcp_servers.other]\ncommand = "sh"\nargs = {arguments}\n'
     )
     machine.env["WORK_KEY"] = KEY
     machine.ask("codex", SAID, flags=["--profile", "work", "--model", "gpt-5.5"])
@@ -68,7 +68,7 @@ def test_codex_lends_the_provider_and_model_of_the_sessions_profile(machine, mod
 
     assert_learned_in_isolation(machine, gateway, model)
     assert {request.body["model"] for request in gateway.requests} == {"gpt-5.5"}
-    assert starts.read_text() == "started\n"
+    assert set(starts.read_text().splitlines()) == {str(machine.project)}
 
 
 def test_a_codex_turn_waits_for_its_key_and_can_be_rerouted(machine, model, gateway):
