@@ -64,7 +64,7 @@ relative to the project.
 when it ends. The day on which something starts is no expiry. Give such a fact a topic of its own.
 
 A program checks each sentence, and drops it unless:
-- its quote is a passage of at least three words from one message, with its typos and any "not";
+- its quote is a passage of at least three words from one message, unchanged, with any "not";
 - every name, number, date, path and command in it is in the conversation. You may spell out \
 shorthand ("k8s" as Kubernetes, "10k" as 10000) if the quote has it. Do not convert units, \
 translate names or add details from your own knowledge;
