@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from gitmem.llm.model import Model
     from gitmem.recall.classifier import Classifier
 
-__all__ = ["Recall"]
-
 _UNKNOWN_WINDOW = Window()
 # Kept back from the caller's deadline, for the rules to finish in when the model is late.
 _FALLBACK_SECONDS = 0.3
@@ -108,7 +106,6 @@ def relevant(
     session: str,
     prompt: str,
     *,
-    harness: str = "",
     window: Window = _UNKNOWN_WINDOW,
     limit: Limit | None = None,
     hosted: "Model | None" = None,
