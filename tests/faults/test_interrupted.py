@@ -19,7 +19,10 @@ from gitmem.store.write import transaction
 from tests.faults.scenarios import SCENARIOS
 from tests.support import assert_sound, files
 
-pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="forks for each operation")
+pytestmark = [
+    pytest.mark.skipif(not hasattr(os, "fork"), reason="forks for each operation"),
+    pytest.mark.no_cover,  # tracing would add minutes
+]
 
 FINISHED, ACKNOWLEDGED, REFUSED, KILLED, CRASHED = range(10, 15)
 CHANGES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.link", "os.truncate", "fsync"}
