@@ -68,6 +68,27 @@ def test_a_topic_is_taken_back_and_then_the_rest(learner, rev):
     assert memory.list() == []
 
 
+@pytest.mark.parametrize("part", [{}, {"fact": 1}, {"fact": 3}])
+@pytest.mark.parametrize("name", ["refunds", "money/退款"])
+def test_the_rest_is_taken_back_though_the_topic_gained_a_line(learner, rev, part, name):
+    memory, later = learner.memory, "Ask Support first."
+    memory.write("refunds", later, append=True)
+    memory.revert(rev, topic="refunds", **part)
+    if name != "refunds":
+        memory.move("refunds", name)
+    memory.revert(rev)
+    assert [topic.id for topic in memory.list()] == [name]
+    assert standing(memory) == [later]
+
+
+def test_an_edited_fact_still_stops_the_revert_after_a_rejection(learner, rev):
+    memory = learner.memory
+    reject(memory, REFUNDS[2])
+    memory.write("refunds", f"{REFUNDS[0]}\nChargebacks go to legal.")
+    with pytest.raises(Conflict, match="legal"):
+        memory.revert(rev)
+
+
 def test_undo_after_a_rejection_takes_back_the_rest(learner, rev):
     reject(learner.memory, REFUNDS[1])
     learner.memory.undo()

@@ -254,11 +254,12 @@ def _revert_in(
                 for side in (store.files(commit.id), target.wanted(store))
             )
             paths = [p for p in {*after, *before} if after.get(p) != before.get(p)]
-            merged = merge(
+            base, wanted = _side(store, after), _side(store, before)
+            merge_from = partial(
+                merge,
                 [path for path in paths if path.endswith(".md") and not names.unsafe(path)],
-                _side(store, after),
-                draft.read,
-                _side(store, before),
+                ours=draft.read,
+                theirs=wanted,
                 conversations=draft.root.holds_conversations,
                 reverting=True,
                 prefer="theirs" if force else None,
@@ -266,6 +267,9 @@ def _revert_in(
                 moved=commit.op == "move",
                 now=time.time(),
             )
+            merged = merge_from(base)
+            if merged.overlaps and draft.root.holds_notes:
+                merged = merge_from(_without_rejected(draft, commit, base, wanted))
         if merged.overlaps:
             where = "; ".join(
                 f"{each.path} ({listing([repr(text.clip(row.strip(), 60)) for row in each.lines])})"
@@ -295,6 +299,31 @@ def _revert_in(
     topics.keep_dates(draft)
     part = targets[0].part
     draft.subject = part.subject if part else listing([it.commit.subject for it in targets])
+
+
+def _without_rejected(draft: Draft, commit: Commit, after: Side, wanted: Side) -> Side:
+    """The commit's topics without those of its lines that a later revert has taken back.
+
+    By the texts alone, a line added where such a line stood looks like an edit of it.
+    """
+    rejected = {
+        row
+        for revert in History(draft.root).log(ops=["revert"], since=commit.time)
+        if not revert.reverted
+        for diff in timeline.diffs_of(draft.root, revert)
+        for row in set(text.lines(diff.before or "")) - set(text.lines(diff.after or ""))
+        if row.strip()
+    }
+
+    def read(path: str) -> str | None:
+        content = after(path)
+        if not content or names.kind(path) != "topic":
+            return content
+        gone = rejected.difference(*(text.lines(side(path) or "") for side in (draft.read, wanted)))
+        rows = enumerate(text.lines(content))
+        return text.splice(content, {at: () for at, row in rows if row in gone})
+
+    return read
 
 
 def _clear_traces(draft: Draft, path: str, earlier: str) -> None:
