@@ -166,7 +166,9 @@ def _sessions(held: list[Hit], learned: Sequence[Fact]) -> Iterator[Session]:
     by_session: dict[str, list[Hit]] = {}
     for hit in held:
         by_session.setdefault(hit.session, []).append(hit)
-    counts = Counter(fact.commit.session for fact in learned if fact.standing)
+    # A fact learned from the archive was committed by that run, not by its own session.
+    source = {hit.id: hit.session for hit in held}
+    counts = Counter(source.get(it.exchange, it.commit.session) for it in learned if it.standing)
     for session, hits in by_session.items():
         last, title = hits[0], hits[-1].title
         yield Session(

@@ -132,3 +132,10 @@ def test_the_command_counts_its_calls_and_asks_first(changed_queue, gitmem):
     gitmem(*done.stdout.split("`")[-2].split()[1:])
     assert changed_queue.memory.list() == []
     gitmem("extract", "--since", "yesterday", code=2)
+
+
+def test_review_counts_a_fact_for_the_session_that_it_came_from(learner):
+    learner.memory.add_exchange(REDIS, "Noted, thank you.", time=NOW - DAY)
+    replies(learner, fact("queue", REDIS))
+    learner.memory.extract(archive=True)
+    assert [it.facts for it in learner.memory.review().sessions] == [1]
