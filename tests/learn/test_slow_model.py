@@ -24,7 +24,8 @@ def asked(learner, project_dir):
     def reply(request):
         arrived.set()
         released.wait()
-        return {"topics": [fact("door", SAID)]}
+        # Like a real model, it can repeat only what it was sent.
+        return {"topics": [fact("door", SAID)] if SECRET in request.text else []}
 
     def finish():
         released.set()
