@@ -30,4 +30,4 @@ def report(store):
                 theirs.append(timing.call(quality.plain_search, plain, " ".join(words)))
                 ours.append(timing.call(store.memory.search, query, None, quality.TOP))
             assert all(sample.result for sample in ours + theirs)
-            timing.compare(label, ours, theirs, 0.5 if size.name == "large" else 1.5)
+            timing.compare(label, ours, theirs, 0.25 if size.name == "large" else 1.25)

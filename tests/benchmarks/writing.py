@@ -33,7 +33,7 @@ def write(store):
     for name in names:  # so that a kept store stays at its size
         store.memory.forget(name)
     store.settle()
-    timing.compare("durable write", ours, theirs, 5.5 if store.size.name == "large" else 2.5)
+    timing.compare("durable write", ours, theirs, 4 if store.size.name == "large" else 2.5)
 
 
 def log(store):
@@ -66,4 +66,4 @@ def disk(store):
             theirs = timing.disk_bytes(Path(copy, "objects"))
         ours = timing.disk_bytes(store.root(scope) / ".git" / "objects")
         detail = f"{ours / 1e6:.1f} / {theirs / 1e6:.1f} MB"
-        timing.row(f"disk after upkeep, {scope} root", ours / theirs, 2, detail)
+        timing.row(f"disk after upkeep, {scope} root", ours / theirs, 1.2, detail)
