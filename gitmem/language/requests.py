@@ -149,7 +149,8 @@ def read(text: str) -> Request:
     if len(text) > _LONGEST:
         return Request("paste")
     words, its_kind = phrases.spaced(text), kind(text)
-    record, history = (phrases.has(words, it) and asks(text) for it in (_RECORDS, _HISTORY))
+    is_asking = "?" in text or "？" in text or _asks(words) or phrases.has(words, _FAULTS)
+    record, history = (is_asking and phrases.has(words, it) for it in (_RECORDS, _HISTORY))
     is_ours, if_done = phrases.has(words, _OURS), record and phrases.has(words, _IF_DONE)
     return Request(its_kind, is_ours, record, if_done, history)
 
@@ -221,12 +222,6 @@ def _without_politeness(words: str) -> str:
     while polite := phrases.starts(words, _POLITE):
         words = " " + words[len(polite) + 1 :].lstrip()
     return words
-
-
-def asks(text: str) -> bool:
-    """Whether a text asks something or reports a fault."""
-    words = phrases.spaced(text)
-    return "?" in text or "？" in text or _asks(words) or phrases.has(words, _FAULTS)
 
 
 def _asks(words: str) -> bool:

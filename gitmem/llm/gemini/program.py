@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from gitmem.formats.text import decode_lenient
 from gitmem.home import disk, lock
 from gitmem.home.project import Home
 from gitmem.llm import child
@@ -85,7 +86,7 @@ class Gemini:
         """No flag turns them off, and a purge would not reach them."""
         user_folder = Path(session_route.user_folder(self._route.environment))
         for marker in user_folder.glob("tmp/*/.project_root"):
-            owner = (disk.read(str(marker)) or b"").decode("utf-8", "replace").strip()
+            owner = decode_lenient(disk.read(str(marker))).strip()
             if Path(owner) == self._folder:
                 shutil.rmtree(marker.parent, ignore_errors=True)
 
