@@ -1,14 +1,12 @@
 """A topic's text under other names: renamed by hand, joined by dedupe, or repeated by its cues."""
 
-import os
-
 import pytest
 
 from gitmem.errors import SyncError
 from gitmem.formats import topic
 from gitmem.store.history.message import Actor
 from gitmem.store.write.transaction import transact
-from tests.store.machines import Machine, bare, holders, settle, stored
+from tests.store.machines import Machine, holders, settle, stored
 from tests.support import git
 
 SECRET = "tulip 7x315"
@@ -20,12 +18,6 @@ STEPS = (
 )
 DOOR = f"{STEPS}- The keypad takes {SECRET}\n"
 ROOMY = STEPS.replace("\n- ", "\n\n\n- ")  # of two duplicates, dedupe keeps the one with more lines
-
-
-@pytest.fixture
-def remote(tmp_path, monkeypatch, no_worker):
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
-    return bare(tmp_path / "remote.git")
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """A purge on its way to other machines."""
 
-import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,17 +11,11 @@ from gitmem.errors import SyncError
 from gitmem.home import queue
 from gitmem.store.purge import finish
 from gitmem.store.remote import transport
-from tests.store.machines import Machine, bare, clone, holders, settle, stored
+from tests.store.machines import Machine, clone, holders, settle, stored
 from tests.support import git
 
 SECRET = "tulip 7x315"  # the x keeps a commit id from holding the code by chance
 EITHER = pytest.mark.parametrize("what", [{"text": SECRET}, {"topic": "door"}], ids=str)
-
-
-@pytest.fixture
-def remote(tmp_path, monkeypatch, no_worker):
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
-    return bare(tmp_path / "remote.git")
 
 
 @pytest.fixture
