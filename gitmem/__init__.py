@@ -9,6 +9,7 @@ from gitmem.errors import (
     InvalidInput,
     ModelError,
     NotFound,
+    Outdated,
     StoreError,
     SyncError,
 )
@@ -24,6 +25,7 @@ __all__ = [
     "Memory",
     "ModelError",
     "NotFound",
+    "Outdated",
     "StoreError",
     "SyncError",
 ]

@@ -20,6 +20,10 @@ class Conflict(GitmemError):
     """The change overlaps a later one; nothing was changed."""
 
 
+class Outdated(Conflict):
+    """What the caller was shown has changed since; nothing was changed."""
+
+
 class StoreError(GitmemError):
     """A root cannot be read or written in its current state."""
 

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from gitmem.errors import Conflict, GitmemError, InvalidInput, NotFound
+from gitmem.errors import Conflict, GitmemError, InvalidInput, NotFound, Outdated
 from gitmem.home import failures
 from gitmem.home.project import Project
 from gitmem.search import fresh
@@ -23,7 +23,7 @@ _FIELD_BYTES = 32 << 20
 _UPLOAD_BYTES = 257 << 20
 _YEAR = 365 * 86400
 _KEPT_NOTICES = 20
-_STATUS: dict[type, int] = {NotFound: 404, Conflict: 409}
+_STATUS: dict[type, int] = {NotFound: 404, Conflict: 409, Outdated: 409}
 
 Action = Callable[[Visit], Done | Response]
 

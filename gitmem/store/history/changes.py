@@ -3,11 +3,18 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 
-from gitmem.formats import text
+from gitmem.errors import Outdated
+from gitmem.formats import names, text
 from gitmem.formats.alignment import align
+from gitmem.formats.redact import redact
 from gitmem.store.history.cache import Commit
 
 _CONTEXT = 3
+
+
+def version(scope: str, path: str, content: str | None) -> str:
+    """An id for a file's text as it is shown, which is without secrets."""
+    return names.blob_id(f"{scope}:{path}\0{redact(content or '').text}")[:12]
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,21 @@ class Change:
     @property
     def changed(self) -> bool:
         return bool(self.diffs or self.commits)
+
+    @property
+    def seen(self) -> str:
+        """The versions that it replaces. Pass a dry run's to the real call, as `seen`."""
+        return " ".join(version(diff.scope, diff.path, diff.before) for diff in self.diffs)
+
+    def check_seen(self, seen: str | None) -> None:
+        """Raise Outdated if this change replaces a version that is not among those `seen`."""
+        if seen is None:
+            return
+        versions = set(seen.split())
+        # Every write changes the index, and a pointer only follows its topic.
+        for diff in [diff for diff in self.diffs if diff.path != names.INDEX] or self.diffs:
+            if version(diff.scope, diff.path, diff.before) not in versions:
+                raise Outdated(f"{diff.path} was changed meanwhile.", "Look at it again.")
 
     @classmethod
     def joined(cls, parts: Iterable["Change"]) -> "Change":

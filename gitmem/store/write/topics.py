@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from datetime import date
 
-from gitmem.errors import Conflict, InvalidInput, NotFound
+from gitmem.errors import InvalidInput, NotFound, Outdated
 from gitmem.formats import cues as cue_lists
 from gitmem.formats import expiry, names, pointers, project_paths, text, topic
 from gitmem.formats.redact import redact
@@ -90,7 +90,7 @@ def write(
         path = _writable(draft, name)
         before = draft.read(path)
         if expect is not None and expect not in (before or "", redact(before or "").text):
-            raise Conflict(f"{path} was changed meanwhile.", "Look at it again, then save.")
+            raise Outdated(f"{path} was changed meanwhile.", "Look at it again, then save.")
         if content is None and before is None:
             _point_to_other_scope(actor, root, name)
             raise missing(name, root.scope, draft.paths())
@@ -190,7 +190,7 @@ def move(
 
     def leave(draft: Draft) -> None:
         if draft.read(old) != content:
-            raise Conflict(f"{old} was changed meanwhile, so it stays.", "Move it again.")
+            raise Outdated(f"{old} was changed meanwhile, so it stays.", "Move it again.")
         remove_topic(draft, old)
         draft.subject = subject
 

@@ -42,10 +42,12 @@ def transact(
     *,
     change_id: str | None = None,
     dry_run: bool = False,
+    seen: str | None = None,
 ) -> Change:
     """Commit what `edit` does to a draft. `edit` may be called more than once.
 
     If the root already has a commit with this `change_id`, that commit is returned instead.
+    With `seen`, raises Outdated unless it lists the version of each file that `edit` changes.
     """
     tries = 5
     while True:
@@ -55,6 +57,7 @@ def transact(
                 # A change that fails or does nothing must not create a root.
                 draft = preview(root)
                 edit(draft)
+                draft.change().check_seen(seen)
                 if dry_run or not draft.changes:
                     return draft.change()
                 del draft
@@ -63,6 +66,7 @@ def transact(
                     return Change(commits=tuple(done))
                 draft = transaction.draft()
                 edit(draft)
+                draft.change().check_seen(seen)
                 change = transaction.commit(draft, op, change_id=change_id)
             break
         except BranchMoved:
