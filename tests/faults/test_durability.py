@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import needs
+from tests.faults.scenarios import SCENARIOS
+from tests.support import git, needs
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="strace is Linux's")
 
@@ -76,4 +77,39 @@ def test_a_purge_syncs_what_it_keeps_before_it_deletes_an_object(memory, project
     kept = [path for path in (git_dir / "objects").rglob("*") if path.is_file()]
     assert kept
     for path in (*kept, git_dir / "refs" / "heads" / "main"):
+        assert_durable(calls[:first], str(path))
+
+
+def stored_objects(git_dir):
+    return {path for path in (git_dir / "objects").rglob("*") if path.is_file()}
+
+
+def test_a_merge_syncs_both_sides_objects_before_the_branch_moves(memory, project_dir, tmp_path):
+    SCENARIOS["merge"](memory, tmp_path)
+    root = Path(memory.path("global"))
+    before = stored_objects(root / ".git")
+    calls = traced(project_dir, tmp_path, "sync", "--pull")
+
+    assert len(git(root, "log", "-1", "--format=%P").split()) == 2
+    branch = str(root / ".git" / "refs" / "heads" / "main")
+    moved = max(n for n, call in enumerate(calls) if call[0] == "rename" and call[2] == branch)
+    new = stored_objects(root / ".git") - before
+    assert new
+    for path in (*new, root / ".git" / "gitmem" / "pending"):
+        assert_durable(calls[:moved], str(path))
+    for path in (branch, root / ".git" / "index", root / "style.md"):
+        assert_durable(calls, str(path))
+
+
+def test_upkeep_syncs_its_pack_before_it_deletes_an_object(memory, project_dir, tmp_path):
+    for name in ("port", "door", "queue"):
+        memory.write(name, f"About the {name}.\n")
+    git_dir = Path(memory.path(), ".git")
+    loose = stored_objects(git_dir)
+    calls = traced(project_dir, tmp_path, "flush")
+
+    first = next(n for n, call in enumerate(calls) if call[0] == "gone" and Path(call[1]) in loose)
+    packed = stored_objects(git_dir)
+    assert {path.suffix for path in packed} == {".pack", ".idx"}
+    for path in packed:
         assert_durable(calls[:first], str(path))
