@@ -1,5 +1,6 @@
-"""`gitmem web`, started when the page is first asked for and ended with this process."""
+"""The web page's server, started when it is first asked for and ended with this process."""
 
+import json
 import subprocess
 import sys
 import threading
@@ -10,15 +11,6 @@ from gitmem.home.project import Home, Project
 from gitmem.home.queue import PYTHON_FLAGS
 
 _START_SECONDS = 25
-# `python -m gitmem`, but it exits when its stdin closes, so it cannot outlive this process.
-_RUN_UNTIL_EOF = """\
-import os, runpy, signal, threading
-def watch():
-    os.read(0, 1)
-    signal.raise_signal(signal.SIGTERM)
-threading.Thread(target=watch, daemon=True).start()
-runpy.run_module("gitmem", run_name="__main__")
-"""
 
 
 class Page:
@@ -34,21 +26,22 @@ class Page:
         """A project's address, token included. A server that has died is started again."""
         with self._lock:
             if self._process is None or self._process.poll() is not None:
-                self._start(project.dir)
+                self._start(project)
             # The server shows only the projects that are known.
             project.remember()
             return f"{self._url}&{urlencode({'project': project.key})}"
 
-    def _start(self, directory: str) -> None:
-        gitmem = [sys.executable, *PYTHON_FLAGS, "-c", _RUN_UNTIL_EOF, "--home", self._home.dir]
+    def _start(self, project: Project) -> None:
         process = self._process = subprocess.Popen(
-            [*gitmem, "-C", directory, "web", "--no-open", "--port", "0"],
+            [sys.executable, *PYTHON_FLAGS, "-m", "gitmem.web"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             encoding="utf-8",
         )
-        assert process.stdout is not None
+        assert process.stdin is not None and process.stdout is not None
+        arguments = [project.dir, self._home.dir, project.overrides]
+        print(json.dumps(arguments), file=process.stdin, flush=True)
         watchdog = threading.Timer(_START_SECONDS, process.kill)
         watchdog.start()
         self._url = process.stdout.readline().strip()
