@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from gitmem.store.purge.local import Purge
     from gitmem.store.relocation import Relocation
     from gitmem.store.sync.all_roots import Synced
+    from gitmem.worker import Drained
 
 Progress = Callable[[str], None] | None
 _EXCHANGE = "archive:"
@@ -61,7 +62,8 @@ class Memory:
     """A project's memory and the user's global one. Times are Unix seconds.
 
     `harness`, `session` and `model` are named in the commits; `settings` override `config.toml`.
-    Without a scope, a topic is looked for in the project first, then in global memory.
+    Without a scope, a topic is looked for in the project first, then among the team's notes, then
+    in global memory.
     """
 
     def __init__(
@@ -81,7 +83,8 @@ class Memory:
         """A topic's text, now or at a revision or date. `MEMORY` is the index."""
         if exchange := _exchange_named(topic, scope):
             return exchanges.text(self.project, exchange, at)
-        roots = self._notes(scope)
+        # Old versions of team notes are in the project's own history.
+        roots = self._readable_notes(scope) if at is None else self._notes(scope)
         return reading.read(
             roots[:1] if names.file_path(topic) == names.INDEX else roots, topic, at
         )
@@ -100,7 +103,7 @@ class Memory:
                 found.pinned,
                 found.time,
             )
-            for root in self._notes(scope)
+            for root in self._readable_notes(scope)
             for found in index.topics(root, offset=offset, limit=limit)
         ]
 
@@ -122,7 +125,7 @@ class Memory:
     ) -> List[Hit]:
         """The best matches. Other scopes: `both` (global and project), `all` (every project)."""
         _check_limit(limit)
-        roots = self.project.roots(scope)
+        roots = self.project.readable(scope)
         return find.search(
             roots, query, limit=limit, since=times.start(since), until=times.end(until)
         )
@@ -205,13 +208,13 @@ class Memory:
 
     def counts(self, scope: str) -> index.Counts:
         """How much a root holds."""
-        return index.counts(self.project.root(scope))
+        return index.counts(self.project.readable(scope)[0])
 
     def files(
         self, kind: str, scope: str, *, offset: int = 0, limit: int | None = None
     ) -> List[str]:
         """The paths that hold items of a kind (`daily`, `conflict`, `exchange`), newest first."""
-        return index.files(self.project.root(scope), kind, offset=offset, limit=limit)
+        return index.files(self.project.readable(scope)[0], kind, offset=offset, limit=limit)
 
     def exchange(self, exchange_id: str) -> Hit:
         """A past question and its answer."""
@@ -537,7 +540,7 @@ class Memory:
 
     def path(self, scope: str = "project") -> str:
         """A root's folder, whether or not it exists yet."""
-        return self.project.root(scope).dir
+        return (self.project.team_root if scope == "team" else self.project.root(scope)).dir
 
     def relocate(self, to: str = "home", *, all: bool = False) -> "Relocation":
         """Move this project's roots, or `all` known projects', to the `home` or the `project`."""
@@ -551,6 +554,12 @@ class Memory:
         from gitmem.status import status
 
         return status(self.project, thorough)
+
+    def flush(self) -> "Drained":
+        """Do all queued work now, in this process, and return when none is left."""
+        from gitmem import worker
+
+        return worker.flush(self.project)
 
     def config(self) -> dict[str, Value]:
         """The settings in force. A key is shown only as being set."""
@@ -582,6 +591,11 @@ class Memory:
         """The roots that hold notes, in the order in which a topic is looked for."""
         roots = reversed(self.project.roots(scope or "both"))
         return [root for root in roots if root.holds_notes]
+
+    def _readable_notes(self, scope: str | None) -> List[Root]:
+        """Like `_notes`, with the team's before the global ones."""
+        roots = [root for root in self.project.readable(scope) if root.holds_notes]
+        return sorted(roots, key=lambda root: (root.is_global, root.is_team))
 
     def _file(self, topic: str, scope: str | None) -> tuple[Root, str]:
         if exchange := _exchange_named(topic, scope):

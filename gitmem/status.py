@@ -63,7 +63,7 @@ def status(project: Project, thorough: bool = True) -> Status:
         settings = None
         problems.append(str(error))
     roots = []
-    for scope in scopes.ALL:
+    for scope in scopes.WRITABLE:
         if project.is_global and scopes.BY_NAME[scope].of_project:
             continue
         try:

@@ -15,17 +15,20 @@ def root_dir(project_dir: str, scope: str) -> str:
     return os.path.join(project_dir, *scopes.BY_NAME[scope].folder.split("/"))
 
 
-def find_project(start: str, global_dir: str, has_home_root: Callable[[str, str], bool]) -> str:
-    """The project's folder. Inside the global root, which has no owner, that is the root.
+def find_project(
+    start: str, global_dir: str, has_home_root: Callable[[str, str], bool]
+) -> tuple[str, str]:
+    """The project's folder, and its place in the checkout that holds `start`.
 
+    They differ in a linked worktree. Inside the global root, which has no owner, both are the root.
     `has_home_root` is given a folder, and its path in its checkout or "".
     """
     for folder in upward(start):
         parent, name = os.path.split(folder)
         if os.path.basename(parent) == ".dsh" and name in ROOT_FOLDERS.values():
-            return os.path.dirname(parent)
+            return os.path.dirname(parent), os.path.dirname(parent)
         if folder == global_dir:
-            return folder
+            return folder, folder
 
     def has_root(folder: str) -> bool:
         return os.path.realpath(root_dir(folder, "project")) != global_dir and any(
@@ -35,19 +38,18 @@ def find_project(start: str, global_dir: str, has_home_root: Callable[[str, str]
     if top := top_level(start):
         main = _main_checkout(top)
         for folder in upward(os.path.normpath(os.path.join(main, os.path.relpath(start, top)))):
-            if folder == main or has_root(folder):
-                return folder
-            if has_home_root(folder, os.path.relpath(folder, main)):
-                return folder
+            inner = os.path.relpath(folder, main)
+            if folder == main or has_root(folder) or has_home_root(folder, inner):
+                return folder, os.path.normpath(os.path.join(top, inner))
     above_home = set(upward(_user_home()))
     for folder in upward(start):
         if folder in above_home:
             break
         if has_root(folder) and _same_owner(root_dir(folder, "project"), start):
-            return folder
+            return folder, folder
         if has_home_root(folder, ""):
-            return folder
-    return start
+            return folder, folder
+    return start, start
 
 
 def top_level(start: str) -> str | None:

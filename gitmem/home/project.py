@@ -98,11 +98,16 @@ class Project:
         self._global_dir = os.path.realpath(
             os.path.join(self.home.dir, scopes.BY_NAME["global"].folder)
         )
-        self.dir = start  # a deleted project can still have memory in the home
+        found = start, start  # a deleted project can still have memory in the home
         if os.path.isdir(start):
-            self.dir = placement.owner_of(self.home.dir, start) or discovery.find_project(
-                start, self._global_dir, partial(placement.has_root, self.home.dir)
-            )
+            if owner := placement.owner_of(self.home.dir, start):
+                found = owner, owner
+            else:
+                has_root = partial(placement.has_root, self.home.dir)
+                found = discovery.find_project(start, self._global_dir, has_root)
+        # `checkout_dir` holds the project's files as this session sees them: `dir`, or the same
+        # folder in a linked worktree.
+        self.dir, self.checkout_dir = found
         self.key = disk.key(self.dir)
         own = os.path.realpath(discovery.root_dir(self.dir, "project"))
         # If the two roots would be one folder, `project` means `global` and there is no archive.
@@ -110,6 +115,7 @@ class Project:
         # A hook sets this, to read the settings only once in its short life.
         self.keeps_settings = False
         self._settings: Settings | None = None
+        self._team: list[Root] | None = None
 
     @property
     def name(self) -> str:
@@ -177,8 +183,14 @@ class Project:
         return str(disk.load_json(self.state("project.json")).get("origin", self.key))
 
     def root(self, scope: str) -> Root:
+        """One of gitmem's own repositories. Refusing `team` here keeps every writer out of it."""
         if not (record := scopes.BY_NAME.get(scope)):
             raise InvalidInput(f"{scope!r} is not a scope here.", f"Use {', '.join(scopes.ALL)}.")
+        if not record.writable:
+            raise InvalidInput(
+                "gitmem only reads team notes: they and their history belong to the project's Git.",
+                f"Change the files in {self.team_root.dir} and commit them, or run `gitmem share`.",
+            )
         if not record.of_project or (self.is_global and scope == "project"):
             return Root("global", self._global_dir, self.home.state("cache", "global"))
         if self.is_global:
@@ -219,15 +231,58 @@ class Project:
         """The roots of a scope, `both` or `all`. By default, the global root and the project's."""
         if scope == "all":
             projects = [self, *self.home.known_projects()]
-            found = [root for project in projects for root in project._usable(scopes.ALL)]
+            found = [root for project in projects for root in project._usable(scopes.WRITABLE)]
         elif scope in (None, "both"):
-            found = self._usable(scopes.NOTES if scope else scopes.ALL)
+            found = self._usable(scopes.NOTES if scope else scopes.WRITABLE)
         else:
             found = [self.root(scope)]
         by_folder: dict[str, Root] = {}
         for root in found:
             by_folder.setdefault(root.dir, root)  # if clones share a root, keep this project's
         return list(by_folder.values())
+
+    @property
+    def team_root(self) -> Root:
+        """Where this checkout's team notes lie, whether or not it has any."""
+        cache_dir = self.home.state("cache", f"{disk.key(self.checkout_dir)}-team")
+        return Root("team", discovery.root_dir(self.checkout_dir, "team"), cache_dir, self.dir)
+
+    def team(self) -> list[Root]:
+        """The team's root if there is one to read, else nothing. A hook looks only once."""
+        if self._team is None or not self.keeps_settings:
+            root = self.team_root
+            is_read = os.path.isdir(root.dir) and not self.team_problem()
+            self._team = [root] if is_read else []
+        return self._team
+
+    def team_problem(self) -> str:
+        """Why this checkout's team notes are not read, or ""."""
+        folder = self.team_root.dir
+        if self.is_global:
+            return f"{self.dir} is no project, so it has no team notes. Go to a project's folder."
+        # A link that came with a clone could point at any folder of the user's.
+        if os.path.normcase(os.path.realpath(folder)) != os.path.normcase(folder):
+            return (
+                f"{folder} is reached through a symbolic link, which gitmem does not follow. "
+                "Put the folder itself there."
+            )
+        try:
+            if not self.settings.enable_team:
+                return "Team notes are switched off. Run `gitmem config enable_team true`."
+        except InvalidInput as error:
+            return str(error)
+        return ""
+
+    def readable(self, scope: str | None = None) -> list[Root]:
+        """Like `roots`, but with team notes, unless the scope leaves them out."""
+        if scope == "team":
+            if problem := self.team_problem():
+                raise InvalidInput(problem)
+            return [self.team_root]
+        projects = [self] if scope in (None, "all") else []
+        if scope == "all":
+            projects += [other for other in self.home.known_projects() if other.dir != self.dir]
+        return [*self.roots(scope), *(root for each in projects for root in each.team())]
 
     def _usable(self, names: tuple[str, ...]) -> list[Root]:
         found = []

@@ -34,7 +34,7 @@ class Root(NamedTuple):
 
     @property
     def holds_notes(self) -> bool:
-        return self.scope in scopes.NOTES
+        return self.scope in scopes.ALL_NOTES
 
     @property
     def holds_conversations(self) -> bool:
@@ -43,6 +43,11 @@ class Root(NamedTuple):
     @property
     def is_global(self) -> bool:
         return not scopes.BY_NAME[self.scope].of_project
+
+    @property
+    def is_team(self) -> bool:
+        """Whether the project's own repository tracks this folder, and gitmem only reads it."""
+        return not scopes.BY_NAME[self.scope].writable
 
     @property
     def git_dir(self) -> str:
@@ -59,6 +64,8 @@ class Root(NamedTuple):
 
     def head(self) -> str | None:
         """The commit that the branch is at; None before the first write."""
+        if self.is_team:
+            return None
         if (loose := disk.read(os.path.join(self.git_dir, BRANCH))) is not None:
             return _commit_id(loose.decode("ascii", "replace").strip())
         packed = disk.read(os.path.join(self.git_dir, "packed-refs")) or b""
@@ -73,14 +80,15 @@ class Root(NamedTuple):
 
     def unfinished(self) -> bool:
         """Whether a transaction is under way or was killed, so that files may lag the branch."""
-        return os.path.exists(self.pending_path)
+        return not self.is_team and os.path.exists(self.pending_path)
 
     def max_bytes(self, path: str) -> int:
         if self.holds_conversations:
             return MAX_FILE_BYTES
         from gitmem.formats import topic  # the prompt hook usually reads no file
 
-        return topic.MAX_BYTES if names.kind(path) in ("topic", "conflict") else _MAX_LIST_BYTES
+        is_topic = self.is_team or names.kind(path) in ("topic", "conflict")
+        return topic.MAX_BYTES if is_topic else _MAX_LIST_BYTES
 
     def scan(self, ending: str = ".md") -> dict[str, os.stat_result]:
         """Every `*.md` by its path. Links are listed but not followed, so `read` reports them."""

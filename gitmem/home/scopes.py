@@ -24,12 +24,15 @@ _RECORDS = (
     Scope("global", "memory", "notes", of_project=False),
     Scope("project", ".dsh/memory", "notes"),
     Scope("archive", ".dsh/memory-db", "conversations"),
+    Scope("team", ".agents/memory", "notes", writable=False, synced=False),
 )
 BY_NAME = {scope.name: scope for scope in _RECORDS}
 
 # Groups of names. Each keeps the order above, in which roots are listed and written.
 ALL = tuple(BY_NAME)
-NOTES = tuple(scope.name for scope in _RECORDS if scope.holds == "notes")
+ALL_NOTES = tuple(scope.name for scope in _RECORDS if scope.holds == "notes")
+# The user's own notes, which gitmem writes.
+NOTES = tuple(name for name in ALL_NOTES if BY_NAME[name].writable)
 CONVERSATIONS = tuple(scope.name for scope in _RECORDS if scope.holds == "conversations")
 WRITABLE = tuple(scope.name for scope in _RECORDS if scope.writable)
 SYNCED = tuple(scope.name for scope in _RECORDS if scope.synced)

@@ -18,6 +18,7 @@ class Settings(NamedTuple):
     enable_entry_injection: bool = True
     enable_relevance: bool = True
     enable_handoff: bool = True
+    enable_team: bool = True
     enable_capture: bool = True
     enable_extraction: bool = True
     enable_compaction: bool = True

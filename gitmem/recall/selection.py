@@ -20,7 +20,7 @@ class Selection:
         self._session = session
         self._state = state
         self._prompt = prompt
-        self._roots = project.roots()
+        self._roots = project.readable()
         self.stale = False
 
     def search(self, limit: int, keywords: Sequence[str], *, gate: bool = True) -> find.Relevant:

@@ -12,7 +12,7 @@ from gitmem.formats.dates import midnight
 from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
 from gitmem.formats.text import heading, lines, well_formed
-from gitmem.home import scopes
+from gitmem.home import disk, scopes
 from gitmem.search import traits
 from gitmem.search.tables import PART_GAP
 from gitmem.search.traits import Traits
@@ -55,6 +55,8 @@ def contents(scope: str, path: str, text: str) -> Contents:
     # Editors and sync tools keep deleted notes and old versions in hidden folders.
     if "/." in f"/{path}":
         return Contents([])
+    if scope == "team" and names.kind(path) not in ("topic", "index"):
+        return Contents([], problem=f"{path} is not read: team notes are topics. Rename it.")
     return _conversation(text) if scope in scopes.CONVERSATIONS else _note(path, text)
 
 
@@ -86,6 +88,8 @@ def _note(path: str, text: str) -> Contents:
     )
     cues = tuple(filter(None, map(_clean, note.cues)))
     item = item._replace(cues="\n".join(cues), traits=traits.of_note(item.text))
+    # Spacing and line ends do not count, since a checkout or a formatter may change them.
+    about["digest"] = disk.key(" ".join(item.text.split()))
     return Contents([item], json.dumps(about | {"cues": cues, "expires": note.expires}), problem)
 
 

@@ -1,7 +1,7 @@
 """Searching: what a query finds, and what a prompt should be given."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from gitmem.language import requests
 from gitmem.search import fresh, hits, present, query, typos
 from gitmem.search.gate import Gate
 from gitmem.search.hits import Hit
+from gitmem.search.present import Choice
 from gitmem.search.rank import Match, rank
 from gitmem.search.statistics import Statistics
 from gitmem.search.tables import Index
@@ -101,14 +102,16 @@ def relevant(
         chosen = {match.key for match, _, _ in choices}
         choices += [(match, reason, None) for match, reason in judged if match.key not in chosen]
         found, overtaken = Relevant([], [], stale), dict[str, str]()
-        for match, reason, earlier in choices:
-            if len(found.hits) >= limit:
+        for (match, reason, earlier), differs in _with_team(indexes, choices):
+            # Two versions of one topic are not parted.
+            is_second = differs and found.hits and found.hits[-1].id == match.id
+            if len(found.hits) >= limit + bool(is_second):
                 break
             if reason:
                 if len(found.rejected) < _NEAR_MISSES:
                     found.rejected.append((_hit(match, min(chars, hits.EXCERPT_CHARS)), reason))
                 continue
-            hit = _hit(match, chars)
+            hit = _hit(match, chars)._replace(differs=differs)
             if not hit.excerpt or skip(hit):
                 continue
             overtakes = hits.name_of(earlier.kind, earlier.id) if earlier else ""
@@ -120,6 +123,14 @@ def relevant(
         return found
 
     return fresh.using(roots, work, wait_for_index=wait_for_index)
+
+
+def _with_team(indexes: list[Index], choices: list[Choice]) -> Iterable[tuple[Choice, str]]:
+    if not any(index.root.is_team for index in indexes):
+        return ((choice, "") for choice in choices)
+    from gitmem.search import team
+
+    return team.paired(indexes, choices)
 
 
 def _may_inject(match: Match) -> bool:

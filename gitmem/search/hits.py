@@ -36,6 +36,7 @@ class Hit(NamedTuple):
     cue: str = ""  # the topic's cue that the prompt matched best
     overtakes: str = ""  # the name of an older hit that this one may contradict
     overtaken_by: str = ""  # the name of a newer memory, already injected, that may contradict it
+    differs: str = ""  # the scope whose topic of this name says something else: team, or the user's
 
     @property
     def name(self) -> str:

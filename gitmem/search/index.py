@@ -61,7 +61,7 @@ def topics(root: Root, *, offset: int = 0, limit: int | None = None) -> list[Lis
                 it["title"],
                 it["description"],
                 tuple(it["tags"]),
-                it["pinned"],
+                it["pinned"] and not root.is_team,
                 time,
                 size,
                 tuple(it["cues"]),

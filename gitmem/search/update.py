@@ -136,7 +136,8 @@ class _Batch:
         values = (file, path, stamp, size, modified, when, blobs, found.about, found.problem)
         added = db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
         file = added.lastrowid or 0
-        if found.items and (first := found.items[0]).kind == "topic":
+        # A team note that changes with the branch has not made the user's memories untrue.
+        if found.items and (first := found.items[0]).kind == "topic" and not root.is_team:
             old = db.execute("SELECT text, time FROM items WHERE id = ?", (file << SHIFT,))
             before = next((Indexed(text, time, old_blobs) for text, time in old), None)
             revisions.note(file, path, first, when, before)
