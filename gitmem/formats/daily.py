@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Sequence
 
 from gitmem.errors import InvalidInput
-from gitmem.formats.text import bullet, extend, heading, lines
+from gitmem.formats.text import bullet, extend, heading, lines, splice
 
 
 def entries(text: str | None) -> list[str]:
@@ -15,11 +15,23 @@ def entries(text: str | None) -> list[str]:
 
 def append(text: str | None, date: datetime.date | str, line: str) -> str:
     """The log with one more entry, which may span lines."""
+    return extend(text or f"# {str(date)[:10]}\n\n", _item(line))
+
+
+def replace(text: str, index: int, line: str | None) -> str | None:
+    """The log with `line` in place of one of its `entries`, or without it. None if it is empty."""
+    rows = lines(text)
+    span = [each for each in spans(rows) if entry(rows[each.start : each.stop])][index]
+    new = [] if line is None else _item(line)
+    left = splice(text, dict.fromkeys(span, ()), {span.start: new})
+    return left if entries(left) or len(lines(left.strip())) > 1 else None
+
+
+def _item(line: str) -> list[str]:
     first, *rest = line.replace("\r\n", "\n").replace("\r", "\n").strip().split("\n")
     if not first:
         raise InvalidInput("The daily entry is empty.", "Say what to note.")
-    start = text or f"# {str(date)[:10]}\n\n"
-    return extend(start, [f"- {first}", *(f"  {row}" if row else "" for row in rest)])
+    return [f"- {first}", *(f"  {row}" if row else "" for row in rest)]
 
 
 def spans(rows: Sequence[str]) -> list[range]:

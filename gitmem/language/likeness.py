@@ -131,8 +131,11 @@ def _gist(text: str) -> Gist:
     return Gist(text, tuple(terms), *sets, negations, frozenset(light), tuple(order))
 
 
-def same(first: str, second: str) -> bool:
-    """Whether the longer of two texts can stand for both."""
+def same(first: str, second: str, *, strict: bool = False) -> bool:
+    """Whether the longer of two texts can stand for both.
+
+    If `strict`, either can, so one may be deleted: neither has a word of its own, as "partially".
+    """
     if first.split() == second.split():
         return True
     one, two = sorted((gist(first), gist(second)), key=lambda each: len(each.terms))
@@ -150,6 +153,8 @@ def same(first: str, second: str) -> bool:
     lost, added = _unmatched(list((fewer - more).elements()), list((more - fewer).elements()), two)
     if lost or one.numbers != two.numbers or two.exact.intersection(added):
         return False
+    if strict:
+        return not added and one.light & _HEDGES == two.light & _HEDGES
     return len(added) <= len(two.terms) // 8
 
 
@@ -198,11 +203,6 @@ def repeats(new: Gist, old: Gist, context: Collection[str] = (), quote: Gist | N
         return len(added) <= len(old.bag)
     # "Prefers tabs" is a fact. A heading such as "The cache" is only a subject.
     return len(added) == 1 and not added & new.names and bool(old.light - _BARE)
-
-
-def new_terms(new: Gist, known: Gist) -> list[str]:
-    """The terms that `known` lacks, ignoring typos."""
-    return _unmatched(sorted(new.bag - known.bag), sorted(known.bag - new.bag), new, known)[0]
 
 
 def signs(text: str) -> list[tuple[str, ...]]:
@@ -313,6 +313,7 @@ _CONTRASTS = [
     [frozenset(_stem(word) if word.isascii() else word for word in sense) for sense in family]
     for family in wording.CONTRASTS
 ]
+_HEDGES = frozenset(_stem(word) if word.isascii() else word for word in wording.HEDGES)
 _TITLE_WORDS = frozenset(("an", "as", "at", "by", "do", "in", "is", "it", "of", "on", "to", "we"))
 _BARE = frozenset(("a", "an", "the", "and", "的", "了"))
 _SPELLINGS: dict[str, list[str]] = {}

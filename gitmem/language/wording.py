@@ -63,6 +63,11 @@ chang switch replac migrat move former previous longer upgrad drop stop 改 换 
 # They may be left out of a sentence, but not be swapped for another: they have opposites.
 QUALIFIERS = word_set("only some sometimes rarely seldom maybe or 只 仅 或 偶")
 
+# Light words that still make a statement weaker: "should pass" does not stand for "passes".
+HEDGES = word_set("""
+can could might should will would want usually generally normally typically 可以 应该 希望 通常 一般
+""")
+
 # They reverse a fact without a negation, so one more or less makes another fact.
 REVERSALS = word_set("""
 off disable disables disabled deprecated obsolete banned skip skips skipped ignore ignores ignored

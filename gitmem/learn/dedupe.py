@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import islice
 
 from gitmem.errors import InvalidInput
-from gitmem.formats import conversation, names, pointers, profile, text, topic
+from gitmem.formats import alignment, conversation, names, pointers, profile, text, topic
 from gitmem.formats.conversation import Conversation, Exchange
 from gitmem.home.project import Project
 from gitmem.language import likeness
@@ -24,6 +25,7 @@ from gitmem.store.write.draft import Draft
 from gitmem.store.write.transaction import listing, preview, transact
 
 _SHOWN_CHARS = 80
+_SHOWN_DIFFERENCES = 5
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,9 @@ class Step:
     kept: str = ""
     about: str = ""  # the start of an exchange's question
     paths: tuple[str, ...] = ()  # the conversations of an exchange and of the one that is kept
+    differences: tuple[
+        tuple[str, str], ...
+    ] = ()  # an exchange's first own words, and the kept one's
 
 
 @dataclass(frozen=True)
@@ -56,11 +61,17 @@ def dedupe(
     scope: str | None = None,
     dry_run: bool = False,
     plan: Sequence[Step] | None = None,
+    seen: str | None = None,
 ) -> Dedupe:
-    """Tidy each root in one commit. Given a dry run's `plan`, join only what it lists."""
+    """Tidy each root in one commit. Given a dry run's `plan`, join only what it lists.
+
+    With its `seen` too, raises Outdated if a file to be changed is no longer as it was then.
+    """
     change_id, changes, taken = message.new_change_id(), [], []
     if scope == "all":
         raise InvalidInput("Dedupe covers one project at a time.", "Run it in each of them.")
+    if seen is not None and not dry_run:  # so that no root is changed if a later one is refused
+        dedupe(actor, scope, True, plan, seen)
     for root in actor.project.roots(scope):
         if plan is not None:
             steps = [step for step in plan if step.scope == root.scope]
@@ -72,8 +83,11 @@ def dedupe(
             done: list[Step] = []
             apply = _tidy_notes if root.holds_notes else _drop_exchanges
             edit = partial(apply, steps=steps, done=done)
-            change = transact(root, actor, "dedupe", edit, change_id=change_id, dry_run=dry_run)
-            changes.append(change)
+            changes.append(
+                transact(
+                    root, actor, "dedupe", edit, change_id=change_id, dry_run=dry_run, seen=seen
+                )
+            )
             taken += done
     return Dedupe(Change.joined(changes), tuple(taken))
 
@@ -104,7 +118,7 @@ def _plan_notes(draft: Draft) -> Iterator[Step]:
     found = neighbours.duplicates(
         list(map(neighbours.sketch, bullets)),
         sorted(range(len(bullets)), key=lambda at: -len(likeness.gist(bullets[at]).terms)),
-        lambda kept, at: likeness.same(bullets[kept], bullets[at]),
+        lambda kept, at: likeness.same(bullets[kept], bullets[at], strict=True),
         strict=True,
     )
     for at, kept in found.items():
@@ -229,10 +243,11 @@ def _plan_exchanges(draft: Draft, project: Project) -> Iterator[Step]:
     )
     for at, kept in sorted(found.items()):
         one, other = exchange(at), exchange(kept)
-        how = _similarity(f"{one.question}\n{one.answer}", f"{other.question}\n{other.answer}")
+        texts = _spoken(one), _spoken(other)
+        how, differences = _similarity(*texts), _differences(*texts)
         about = text.clip(text.one_line(one.question[:1000]), _SHOWN_CHARS)
         paths = places[at][0], places[kept][0]
-        yield Step(draft.root.scope, "exchange", how, one.id, other.id, about, paths)
+        yield Step(draft.root.scope, "exchange", how, one.id, other.id, about, paths, differences)
 
 
 def _drop_exchanges(draft: Draft, steps: list[Step], done: list[Step]) -> None:
@@ -254,7 +269,7 @@ def _drop_exchanges(draft: Draft, steps: list[Step], done: list[Step]) -> None:
         doubles, kept = find(path, step.name), find(kept_path, step.kept)
         if (path, step.name) == (kept_path, step.kept):
             doubles = doubles[1:]
-        if doubles and kept and _same(kept[0], doubles[-1]):
+        if doubles and kept and _still_holds(step, doubles[-1], kept[0]):
             put(path, doubles[-1])
             if (note := doubles[-1].annotation) not in kept[0].annotation:
                 both = f"{kept[0].annotation}\n\n{note}".lstrip("\n")
@@ -266,6 +281,11 @@ def _drop_exchanges(draft: Draft, steps: list[Step], done: list[Step]) -> None:
     draft.subject = listing([f"archive:{step.name}" for step in done])
 
 
+def _still_holds(step: Step, dropped: Exchange, kept: Exchange) -> bool:
+    how = _similarity(_spoken(dropped), _spoken(kept))
+    return how in ("identical", step.why) and _same(kept, dropped)
+
+
 def _conversation(draft: Draft, path: str) -> Conversation:
     """A conversation. One that cannot be read counts as empty, and `status` names it."""
     try:
@@ -275,8 +295,26 @@ def _conversation(draft: Draft, path: str) -> Conversation:
 
 
 def _same(one: Exchange, other: Exchange) -> bool:
-    return likeness.same(one.question, other.question) and likeness.same(one.answer, other.answer)
+    pairs = (one.question, other.question), (one.answer, other.answer)
+    return all(likeness.same(*pair, strict=True) for pair in pairs)
 
 
 def _similarity(one: str, other: str) -> str:
-    return "identical" if one.split() == other.split() else "similar"
+    """Indentation counts, since it can change what code does."""
+    first, second = ([row.rstrip() for row in text.lines(side.strip())] for side in (one, other))
+    return "identical" if first == second else "similar"
+
+
+def _spoken(exchange: Exchange) -> str:
+    return f"{exchange.question.strip()}\n\n{exchange.answer.strip()}"
+
+
+def _differences(dropped: str, kept: str) -> tuple[tuple[str, str], ...]:
+    ours, theirs = dropped.split(), kept.split()
+    return tuple(
+        (
+            text.clip(" ".join(ours[own]), _SHOWN_CHARS),
+            text.clip(" ".join(theirs[other]), _SHOWN_CHARS),
+        )
+        for own, other in islice(alignment.changes(ours, theirs), _SHOWN_DIFFERENCES)
+    )

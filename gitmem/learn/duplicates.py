@@ -56,9 +56,7 @@ def join(kept: str, other: str) -> str | None:
     for row in theirs:
         match = places.get(row.at)
         place = match.at + 1 if match else place
-        if match is None or likeness.new_terms(
-            likeness.gist(row.statement), likeness.gist(match.statement)
-        ):
+        if match is None:
             insert.setdefault(place, []).append(row.text)
     history = [row for row in text.lines(other) if topic.is_struck(row) and row not in kept]
     return _join_front_matter(text.extend(text.splice(kept, insert=insert), history), other)
@@ -77,8 +75,8 @@ def _matches(ours: list[Row], theirs: list[Row]) -> dict[int, Row] | None:
         fits = (
             each
             for each in own
-            if likeness.same(each.section, row.section)
-            and likeness.same(each.statement, row.statement)
+            if likeness.same(each.section, row.section, strict=True)
+            and likeness.same(each.statement, row.statement, strict=True)
         )
         if match := next(fits, None):
             places[row.at] = match

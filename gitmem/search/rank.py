@@ -1,7 +1,8 @@
 """BM25 over the passages of several indexes, whose statistics are pooled so that scores compare."""
 
 import json
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from gitmem.formats.dates import Span
@@ -22,6 +23,7 @@ OPENING = 1.15
 DATED = 0.7
 
 POOL = 24
+_POOL_GROWTH = 4
 MAX_TERMS = 32
 # How many postings are read in full: this many, and more in step with the store.
 POSTINGS, POSTINGS_PER_PASSAGE = 1000, 0.05
@@ -93,7 +95,36 @@ def rank(
     limit: int,
     within: Span | None = None,
 ) -> list[Match]:
-    """The best matches, at least `limit` if there are so many, optionally only `within` a time."""
+    """The best matches, from a pool of candidates that is large enough for `limit` of them."""
+    return _rank_pool(indexes, query, statistics, max(POOL, 2 * limit), within)[0]
+
+
+def in_order(
+    indexes: Sequence[Index], query: Query, statistics: Statistics, within: Span | None
+) -> Iterator[Match]:
+    """Each matching item once, best first, in an order that is the same however many are taken.
+
+    A larger pool may rank differently, so pools grow in fixed steps, and each only adds to what the
+    smaller ones gave. Otherwise the pages of a search would repeat and skip.
+    """
+    given: set[object] = set()
+    pool, score, is_cut = POOL, math.inf, True
+    while is_cut:
+        matches, is_cut = _rank_pool(indexes, query, statistics, pool, within)
+        for match in matches:
+            if is_cut and 2 * len(given) >= pool:
+                break
+            if match.key not in given:
+                given.add(match.key)
+                score = min(score, match.score)
+                yield match._replace(score=score)
+        pool *= _POOL_GROWTH
+
+
+def _rank_pool(
+    indexes: Sequence[Index], query: Query, statistics: Statistics, pool: int, within: Span | None
+) -> tuple[list[Match], bool]:
+    """The matches among the best `pool` candidates, and whether there may be more candidates."""
     every = {
         term: query.weights[term] * idf * statistics.recurrence(term) ** RECURRENCE
         for term, idf in statistics.idf.items()
@@ -105,7 +136,6 @@ def rank(
         if within or statistics.counts[term] <= budget:
             budget -= statistics.counts[term]
             rare.add(term)
-    pool = max(POOL, 2 * limit)
     sources = [
         Candidates(index, statistics.present(index, weights), rare, pool, within)
         for index in indexes
@@ -117,6 +147,7 @@ def rank(
         chosen = {passage for passage, score in each.best.items() if score >= lowest}
         if chosen := chosen | each.dated(query.spans):
             found += _scored(each, chosen, statistics, query)
+    is_cut = max(len(rough), len(found)) >= pool
     if within:
         found = [match for match in found if within[0] <= match.time < within[1]]
     if query.spans:
@@ -127,7 +158,7 @@ def rank(
     items: dict[object, Match] = {}
     for match in found:
         items.setdefault((match.key, match.struck), match)
-    return _newer_first(list(items.values()))
+    return _newer_first(list(items.values())), is_cut
 
 
 def _scored(

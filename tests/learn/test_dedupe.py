@@ -210,3 +210,29 @@ def test_exchanges_that_differ_only_in_their_code_both_stay(memory):
         memory.add_exchange("Fix the counter", f"Use this:\n```\ncount {sign}= step\n```")
     assert len(memory.dedupe().plan) == 1
     assert len({hit.answer for hit in memory.exchanges()}) == 2
+
+
+@pytest.mark.parametrize(
+    ("plain", "qualified"),
+    [
+        ("The backup completed", "The backup partially completed"),
+        ("All tests pass", "Almost all tests pass"),
+        ("The tests pass", "The tests should pass"),
+        ("备份完成", "备份部分完成"),
+    ],
+)
+def test_one_more_word_makes_another_text(memory, plain, qualified):
+    for at, start in enumerate((plain, qualified)):
+        line = (
+            f"{start} on the staging cluster tonight, says the nightly status report 昨晚的状态报告"
+        )
+        memory.add_exchange("How did it go?", line)
+        memory.update_profile("recent", add=line)
+        memory.write(f"report-{at}", f"{CACHING}- {line}\n")
+    assert memory.dedupe().plan == ()
+
+
+def test_only_an_exact_repeat_is_called_identical(memory):
+    for at, answer in enumerate(("Do\n    stop now", "Do\r\n    stop now \n", "Do\nstop now")):
+        memory.add_exchange("How?", answer, time=1e9 + at)
+    assert sorted(step.why for step in memory.dedupe().plan) == ["identical", "similar"]

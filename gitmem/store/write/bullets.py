@@ -28,6 +28,33 @@ def add_daily(actor: Actor, root: Root, line: str) -> Change:
     return transact(root, actor, "daily", edit)
 
 
+def change_daily(
+    actor: Actor, root: Root, day: datetime.date, entry: str, line: str | None, occurrence: int
+) -> Change:
+    """Entries that were added or changed meanwhile stay, since this one is found by its text."""
+    path, wanted = names.daily_path(day), "\n".join(text.lines(entry.strip()))
+    if line is not None:
+        _check(line)
+
+    def edit(draft: Draft) -> None:
+        log = draft.read(path) or ""
+        present = daily.entries(log)
+        # The caller saw redacted text, if plain Git or an older release committed a secret.
+        found = [at for at, each in enumerate(present) if wanted in (each, redact(each).text)]
+        if not 0 < occurrence <= len(found):
+            near = process.extractOne(wanted, present, score_cutoff=60)
+            raise NotFound(
+                f"The log of {day} has no entry {text.clip(wanted, 80)!r}.",
+                f"Did you mean {near[0]!r}?" if near else f"Run `gitmem read {day}` to see it.",
+            )
+        if line is None or line.strip() != wanted:
+            new = line and draft.redact(line)
+            draft.apply({path: daily.replace(log, found[occurrence - 1], new)})
+        draft.subject = f"{day} (one entry)"
+
+    return transact(root, actor, "forget" if line is None else "daily", edit)
+
+
 def change_profile(
     actor: Actor,
     section: str | None,
