@@ -49,6 +49,13 @@ class Paged(Generic[T]):
         return -(-(self.total or 0) // PAGE_SIZE)
 
 
+class PastTheEnd(Exception):
+    """The page asked for lies beyond its listing. The one with this `number` is shown instead."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
 class Visit:
     def __init__(self, request: Request, first: Project, form: FormData) -> None:
         self.request = request
@@ -77,7 +84,7 @@ class Visit:
         return self.memory_of(self.project)
 
     def memory_of(self, project: Project) -> Memory:
-        return Memory(project.dir, project.home, harness="web")
+        return Memory(project.dir, project.home, harness="web", settings=self._first.overrides)
 
     @property
     def theme(self) -> str:
@@ -144,7 +151,11 @@ class Visit:
 
     def paged(self, from_offset: Sequence[T], total: int | None = None) -> Paged[T]:
         number = self.offset // PAGE_SIZE + 1
-        return Paged(from_offset[:PAGE_SIZE], number, len(from_offset) > PAGE_SIZE, total)
+        page = Paged(from_offset[:PAGE_SIZE], number, len(from_offset) > PAGE_SIZE, total)
+        if number > 1 and not page.items and not self.form:
+            # A change can only have emptied this page, but a typed number may be far too high.
+            raise PastTheEnd(min(page.last or (number if self.done else 1), number - 1))
+        return page
 
     def url(self, page: str, /, **values: object) -> str:
         """The address of another page of this project. It is relative: all are in one folder."""

@@ -52,7 +52,7 @@ class Known(NamedTuple):
 def status(visit: Visit, tried: Recall | None = None) -> Response:
     state = visit.memory.status(thorough=False)
     try:
-        switches = list(_switches(visit.project))
+        switches = list(_switches(visit.memory.project))
     except InvalidInput:  # `state` names the file that is wrong
         switches = []
     page = visit.paged(visit.projects[visit.offset : visit.fetch_limit], len(visit.projects))
@@ -72,6 +72,8 @@ def switch(visit: Visit) -> Done:
     if key not in _SWITCHES or value not in _VALUES:
         raise InvalidInput(visit.say("There is no such switch."))
     if whose == "default":
+        if key in visit.memory.project.overrides:
+            raise InvalidInput(visit.say("The plugin's own settings decide this. Change it there."))
         visit.memory.configure(key, _VALUES[value], "global")
     else:
         visit.memory_of(visit.find_project(whose)).configure(key, _VALUES[value], "project")
@@ -96,7 +98,7 @@ def why(visit: Visit) -> Response:
 
 
 def _switches(project: Project) -> Iterator[Switch]:
-    now, defaults = project.settings, settings.load(project.home.config_path, {}, "")
+    now, defaults = project.settings, settings.load(project.home.config_path, project.overrides, "")
     own = set(map(settings.known_key, settings.read_file(project.settings_path)))
     for key, (label, meaning) in _SWITCHES.items():
         value, default = (getattr(each, settings.KEYS[key]) for each in (now, defaults))
