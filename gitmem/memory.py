@@ -7,7 +7,7 @@ import builtins
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from gitmem.archive import exchanges
@@ -26,7 +26,7 @@ from gitmem.search.hits import Hit
 from gitmem.store.history import message, reading, timeline
 from gitmem.store.history.cache import Commit, History
 from gitmem.store.history.changes import Change, Diff
-from gitmem.store.write import bullets, conflicts, revert, topics, worktree
+from gitmem.store.write import bullets, conflicts, revert, sharing, topics, worktree
 
 if TYPE_CHECKING:
     from gitmem.importers.importing import Imported
@@ -62,8 +62,8 @@ class Memory:
     """A project's memory and the user's global one. Times are Unix seconds.
 
     `harness`, `session` and `model` are named in the commits; `settings` override `config.toml`.
-    Without a scope, a topic is looked for in the project first, then among the team's notes, then
-    in global memory.
+    Without a scope, a topic is looked for in the project first, then in global memory. To read
+    it, the team's notes come last.
     """
 
     def __init__(
@@ -84,7 +84,11 @@ class Memory:
         if exchange := _exchange_named(topic, scope):
             return exchanges.text(self.project, exchange, at)
         # Old versions of team notes are in the project's own history.
-        roots = self._readable_notes(scope) if at is None else self._notes(scope)
+        is_topic = names.kind(names.file_path(topic)) == "topic"
+        is_shared = at is None and (is_topic or scope == "team")
+        if not is_shared:
+            self._refuse_team_note(topic, scope)
+        roots = self._readable_notes(scope) if is_shared else self._notes(scope)
         return reading.read(
             roots[:1] if names.file_path(topic) == names.INDEX else roots, topic, at
         )
@@ -292,7 +296,9 @@ class Memory:
             if append and content is not None:
                 content = f"{self.exchange(exchange).answer}\n{content}"
             return self.correct(exchange, answer=content)
-        return topics.write(
+        if content is None or append:
+            self._refuse_team_note(topic, scope)
+        change = topics.write(
             self._actor,
             self.project.root(scope or "project"),
             topic,
@@ -306,14 +312,15 @@ class Memory:
             expires=expires,
             expect=expect,
         )
+        return self._with_team_remarks(change)
 
     def forget(self, topic: str, scope: str | None = None, *, dry_run: bool = False) -> Change:
         """Remove a topic or an exchange. It stays in history; `purge` erases it."""
         if exchange := _exchange_named(topic, scope):
             return self.forget_exchanges([exchange], dry_run=dry_run)
-        return topics.forget(
-            self._actor, self.project.root(scope or "project"), topic, dry_run=dry_run
-        )
+        self._refuse_team_note(topic, scope)
+        root = self.project.root(scope or "project")
+        return self._with_team_remarks(topics.forget(self._actor, root, topic, dry_run=dry_run))
 
     def move(
         self,
@@ -327,13 +334,46 @@ class Memory:
         """Give a topic a new `name`, or take it `to` the other scope."""
         if _exchange_named(topic, scope) or to in scopes.CONVERSATIONS:
             raise InvalidInput("Only topics can be moved.", "Use the scopes global and project.")
+        self._refuse_team_note(topic, scope)
         source = reading.holder(self._notes(scope), topic)
         target = self.project.root(to) if to else source
         return topics.move(self._actor, source, topic, target, name, dry_run=dry_run)
 
+    def share(
+        self,
+        topic: str,
+        scope: str | None = None,
+        *,
+        force: bool = False,
+        dry_run: bool = False,
+        seen: str | None = None,
+    ) -> sharing.Shared:
+        """Copy a topic to the team's folder, without secrets, private spans or struck lines.
+
+        Raises Conflict, unless `force`, if the team's version is not the one last shared from here.
+        With a dry run's `seen`, raises Outdated if either version has changed since.
+        """
+        if _exchange_named(topic, scope):
+            raise InvalidInput(
+                "A conversation cannot be shared.", "Write what the team should know as a topic."
+            )
+        self._refuse_team_note(topic, scope)
+        source = reading.holder(self._notes(scope), topic)
+        return sharing.share(self.project, source, topic, force=force, dry_run=dry_run, seen=seen)
+
     def daily(self, line: str) -> Change:
         """Add an entry to the project's log for today."""
         return bullets.add_daily(self._actor, self.project.root("project"), line)
+
+    def change_daily(
+        self, entry: str, line: str | None, *, day: When = "today", occurrence: int = 1
+    ) -> Change:
+        """Replace one entry of a day's log with `line`, or with None remove it.
+
+        The entry is named by its text, and by its `occurrence` if the log has that text twice.
+        """
+        root, date = self.project.root("project"), times.local(times.span(day)[0]).date()
+        return bullets.change_daily(self._actor, root, date, entry, line, occurrence)
 
     def update_profile(
         self,
@@ -489,11 +529,12 @@ class Memory:
         *,
         dry_run: bool = False,
         plan: Sequence["Step"] | None = None,
+        seen: str | None = None,
     ) -> "Dedupe":
         """Merge duplicates and repair pointers; with a dry run's `plan`, only what it lists."""
         from gitmem.learn.dedupe import dedupe
 
-        return dedupe(self._actor, scope, dry_run=dry_run, plan=plan)
+        return dedupe(self._actor, scope, dry_run=dry_run, plan=plan, seen=seen)
 
     def sync(
         self,
@@ -593,9 +634,17 @@ class Memory:
         return [root for root in roots if root.holds_notes]
 
     def _readable_notes(self, scope: str | None) -> List[Root]:
-        """Like `_notes`, with the team's before the global ones."""
+        """Like `_notes`, with the team's last."""
         roots = [root for root in self.project.readable(scope) if root.holds_notes]
-        return sorted(roots, key=lambda root: (root.is_global, root.is_team))
+        return sorted(roots, key=lambda root: (root.is_team, root.is_global))
+
+    def _refuse_team_note(self, topic: str, scope: str | None) -> None:
+        if not _exchange_named(topic, scope):
+            sharing.refuse_team_note(self.project, topic)
+
+    def _with_team_remarks(self, change: Change) -> Change:
+        remarks = tuple(sharing.remarks(self.project, change.diffs))
+        return replace(change, warnings=change.warnings + remarks)
 
     def _file(self, topic: str, scope: str | None) -> tuple[Root, str]:
         if exchange := _exchange_named(topic, scope):

@@ -11,11 +11,12 @@ from gitmem.formats import names, text
 from gitmem.home import scopes
 from gitmem.memory import Memory
 from gitmem.store.history.changes import Change
+from gitmem.store.write import sharing
 
 
 @command("edit caching", "edit style --scope global")
 @options.topic()
-@options.scope("Where it is. Default: project, then global.", *scopes.NOTES)
+@options.scope("Where it is. Default: project, then global.", *scopes.ALL_NOTES)
 def edit(topic: str, scope: str | None) -> None:
     """Open a topic, or a new one, in $VISUAL or $EDITOR."""
     store = memory()
@@ -43,5 +44,6 @@ def _current(store: Memory, topic: str, scope: str | None) -> tuple[str, str]:
             if names.kind(path) != "topic":
                 raise InvalidInput(f"{path} is not a topic.", f"Edit it in {store.path(each)}.")
             return each, store.read(topic, each)
+    sharing.refuse_team_note(store.project, topic)
     names.topic_path(topic)
     return scope or "project", ""

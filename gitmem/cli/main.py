@@ -19,6 +19,7 @@ SECTIONS = {
         "learn": "blame extract dedupe",
         "review": "review",
     },
+    "Team": {"share": "share"},
     "Conversations": {"archive": "import export annotate"},
     "Sync and erasure": {"sync": "sync resolve", "purge": "purge"},
     "Set-up": {

@@ -68,7 +68,7 @@ def write(topic: str, text: str | None, **given: Any) -> None:
 
 @command("read caching", "read caching --at yesterday", "read MEMORY --scope global")
 @options.topic()
-@options.scope("Where to look. Default: project, then global.")
+@options.scope("Where to look. Default: project, then global, then team.")
 @click.option("--at", metavar="REV|DATE", help="As it was then.")
 def read(topic: str, scope: str | None, at: str | None) -> None:
     """Print a topic, a day's log, the index or an exchange."""
@@ -80,7 +80,7 @@ def read(topic: str, scope: str | None, at: str | None) -> None:
 
 
 @command("list --scope global", name="list")
-@options.scope("Only this root. Default: both.", *scopes.NOTES, "both")
+@options.scope("Only this one. Default: yours and the team's.", *scopes.ALL_NOTES, "both")
 def list_(scope: str | None) -> None:
     """List the topics, newest first."""
     topics, report = memory().list(scope), output.report()

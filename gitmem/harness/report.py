@@ -37,6 +37,8 @@ def _matched(hit: Hit, recall: Recall) -> str:
         parts.append(f"newer than {hit.overtakes}, and may disagree")
     if hit.overtaken_by:
         parts.append(f"older than {hit.overtaken_by}, and may disagree")
+    if hit.differs:
+        parts.append(f"differs from the {hit.differs} topic")
     return ", ".join(parts)
 
 

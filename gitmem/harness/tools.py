@@ -76,6 +76,11 @@ def _checked(tool: Tool, arguments: Mapping[str, Any]) -> Arguments:
         ):
             raise InvalidInput(f"`{name}` must be of type {kind}.", schema["description"])
         if value not in schema.get("enum", [value]):
+            if (name, value) == ("scope", "team"):
+                raise InvalidInput(
+                    "Team notes are only read, and have their history in the project's Git.",
+                    "Use the scope project. The user can then run `gitmem share`.",
+                )
             raise InvalidInput(
                 f"`{name}` cannot be {value!r}.", f"Use {', '.join(schema['enum'])}."
             )
@@ -286,7 +291,7 @@ TOOLS = [
         "Read a topic, a day's log, the index or a past exchange in full.",
         _schema(
             "topic",
-            scope=_text("Where to look; by default project, then global.", *scopes.NOTES),
+            scope=_text("Where to look; by default project, global, team.", *scopes.ALL_NOTES),
             topic=_text("A topic's name, YYYY-MM-DD, MEMORY for the index, or archive:<id>."),
             at=_text("A commit or a date, for an older version."),
         ),
@@ -302,7 +307,7 @@ TOOLS = [
             scope=_text(
                 "By default all that this project sees. both: global and project notes; "
                 "archive: past conversations; all: every project.",
-                *("global", "project", "both", "archive", "all"),
+                *("global", "project", "team", "both", "archive", "all"),
             ),
             limit=_scalar("integer", "How many results; 10 by default."),
             since=_text("The earliest date, such as 2026-09-01 or yesterday."),
@@ -346,7 +351,7 @@ TOOLS = [
             rev=_text("For show and revert: a commit's id from the log."),
             topic=_text("For log: only this topic."),
             op=_text("For log: only this kind of change, such as extract or write."),
-            scope=_text("Only this root.", *scopes.ALL),
+            scope=_text("Only this root.", *scopes.WRITABLE),
             limit=_scalar("integer", "For log: how many commits; 20 by default."),
         ),
         _history,

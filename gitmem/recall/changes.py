@@ -8,7 +8,7 @@ import time
 
 from gitmem.errors import GitmemError
 from gitmem.formats import names
-from gitmem.home import scopes
+from gitmem.home import disk, scopes, sessions
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.recall.render import label, named
@@ -61,11 +61,22 @@ def note_retractions(project: Project, state: State) -> None:
 
             state.retractions += retractions.of_notes(project, root, held, state)
         state.heads[root.scope] = heads[root]
+    _retract_team_notes(project, state)
     exchanges = (
         receipt for receipt in state.receipts.values() if receipt.scope in scopes.CONVERSATIONS
     )
     _retract(state, [receipt for receipt in exchanges if receipt.name in state.withdrawn])
     state.retractions = list(dict.fromkeys(state.retractions))[-_MAX_WAITING:]
+
+
+def _retract_team_notes(project: Project, state: State) -> None:
+    """Team notes have no head to watch, and go when the branch is switched."""
+    held = [it for it in state.receipts.values() if (it.scope, it.kind) == ("team", "topic")]
+    for receipt in held:
+        if not os.path.exists(os.path.join(project.team_root.dir, receipt.name)):
+            del state.receipts[receipt.key]
+            name = named(names.topic_name(receipt.name))
+            state.retractions.append(f"all of team topic {name}, which this checkout no longer has")
 
 
 def _retract(state: State, exchanges: list[Receipt]) -> None:
@@ -90,6 +101,30 @@ def _forgotten(archive: Root, held: list[Receipt], since: float) -> list[Receipt
             continue  # unreadable is not forgotten, and `status` names the file
         gone += [one for one in held if one.conversation == path and one.name not in ids]
     return gone
+
+
+def news(project: Project) -> str:
+    """What was extracted, and which team notes have changed, since this was last asked."""
+    path = project.state(sessions.NEWS_FILE)
+    before = disk.load_json(path)
+    now, lines = dict(before), []
+    heads = {root.scope: root.head() for root in project.roots("both")}
+    # A project's first session has no last one to count from.
+    is_first = not heads.keys() & before.keys()
+    if not heads.items() <= before.items() and is_readable(project):
+        lines.append("" if is_first else extracted_since(project, before))
+        now |= heads
+    if project.settings.enable_team and (project.team() or before.get("team")):
+        from gitmem.recall import team
+
+        notes = team.digests(project.team_root) if project.team() else {}
+        if notes is not None:
+            lines.append(team.news(before.get("team"), notes))
+            now["team"] = notes
+    if now != before:
+        project.remember()
+        disk.save_json(path, now, durable=False)
+    return " ".join(filter(None, lines))
 
 
 def extracted_since(project: Project, heads: dict[str, str | None]) -> str:

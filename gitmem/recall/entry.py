@@ -124,6 +124,10 @@ def _sections(project: Project) -> list[Section]:
         pieces = list(_index(project, root, times, listed))
         indexes.append(Section(f"Index of {root.scope} topics", pieces, 0.6))
         log += _log(project, root, sorted(files))
+    for root in project.team():
+        from gitmem.recall import team
+
+        indexes.insert(1, Section(team.HEADING, list(team.index(project, root)), 0.6))
     return [
         Section("Profile of the user", list(_profile(project, project.root("global"))), 0.3),
         Section("Pinned topics", pinned, 0.7, skips_long=True),
@@ -222,7 +226,11 @@ def _refresh_outdated(
     changed = False
     for section, choice in zip(parts, chosen, strict=True):
         for piece in choice.pieces:
-            if (receipt := piece.receipt) and receipt.kind == "pointer" and receipt not in checked:
+            receipt = piece.receipt
+            # A team note's pointer is derived from it, and so is never outdated.
+            if receipt and receipt.kind == "pointer" and receipt.scope in roots:
+                if receipt in checked:
+                    continue
                 checked.add(receipt)
                 if line := _refreshed(project, roots[receipt.scope], receipt.name, piece.text):
                     section.pieces[section.pieces.index(piece)] = piece._replace(text=line)

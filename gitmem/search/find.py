@@ -12,7 +12,7 @@ from gitmem.search import fresh, hits, present, query, typos
 from gitmem.search.gate import Gate
 from gitmem.search.hits import Hit
 from gitmem.search.present import Choice
-from gitmem.search.rank import Match, rank
+from gitmem.search.rank import Match, in_order, rank
 from gitmem.search.statistics import Statistics
 from gitmem.search.tables import Index
 
@@ -62,10 +62,8 @@ def _search(
     if meant := typos.widened(indexes, asked, statistics):
         asked = asked._replace(weights=asked.weights | meant)
         statistics = Statistics(indexes, asked.weights)
-    items: dict[object, Match] = {}
-    for match in rank(indexes, asked, statistics, limit=limit, within=within):
-        items.setdefault(match.key, match)
-    return [_hit(match, hits.EXCERPT_CHARS) for match in list(items.values())[:limit]]
+    matches = zip(range(limit), in_order(indexes, asked, statistics, within), strict=False)
+    return [_hit(match, hits.EXCERPT_CHARS) for _, match in matches]
 
 
 def relevant(

@@ -5,46 +5,75 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from gitmem.formats import expiry, names
-from gitmem.search import rank
+from gitmem.home.roots import Root
+from gitmem.search import fresh, rank
 from gitmem.search.present import Choice
 from gitmem.search.rank import Match
 from gitmem.search.tables import SHIFT, Index
 
 
+class Copy(NamedTuple):
+    """One side's version of a topic. Equal digests mean equal words."""
+
+    source: Index
+    item: int
+    path: str
+    digest: str
+
+
 class Counterpart(NamedTuple):
     """The user's own version of a team note, or the team's version of one of the user's topics."""
 
-    index: Index
-    item: int
+    copy: Copy
     is_same: bool
 
 
-def counterpart(indexes: Sequence[Index], source: Index, item: int) -> Counterpart | None:
-    """The topic on the other side with the same text, else the one with the same name.
-
-    Text comes first, so that a shared topic is still known after either copy is renamed.
-    """
-    others = [it for it in reversed(indexes) if _are_opposite(source, it)]
-    if not others:
-        return None
-    topics = (
-        "SELECT items.id, path, expires, json_extract(about, '$.digest') AS digest FROM files"
-        f" JOIN items ON items.id = files.id << {SHIFT} WHERE kind = 'topic' AND "
+def copies(index: Index) -> list[Copy]:
+    """A root's topics, without those that have expired or changed since they were indexed."""
+    rows = index.rows(
+        "SELECT items.id, path, json_extract(about, '$.digest'), expires FROM items"
+        " JOIN files ON files.id = items.id >> ? WHERE kind = 'topic' ORDER BY path",
+        SHIFT,
     )
-    for _, path, _, digest in source.rows(topics + "items.id = ?", item):
-        for is_same, condition, value in (
-            (True, "instr(about, ?)", f'"digest": "{digest}"'),
-            (False, "key = ?", names.topic_name(path)),
-        ):
-            for index in others:
-                for found, where, expires, _ in index.rows(topics + condition, value):
-                    if where not in index.behind and not expiry.has_passed(expires, time.time()):
-                        return Counterpart(index, found, is_same)
-    return None
+    now = time.time()
+    return [
+        Copy(index, item, path, digest)
+        for item, path, digest, expires in rows
+        if path not in index.behind and not expiry.has_passed(expires, now)
+    ]
 
 
-def _are_opposite(one: Index, other: Index) -> bool:
-    return other.root.holds_notes and one.root.is_team != other.root.is_team
+def counterparts(indexes: Sequence[Index]) -> dict[tuple[str, str], Counterpart]:
+    """By scope and path, each topic's version on the other side: equal in text, else in name.
+
+    Text comes first, so that a shared topic is still known after either copy is renamed or moved.
+    """
+    theirs = [copy for index in indexes if index.root.is_team for copy in copies(index)]
+    notes = [index for index in indexes if index.root.holds_notes and not index.root.is_team]
+    own = [copy for index in reversed(notes) for copy in copies(index)] if theirs else []
+    found: dict[tuple[str, str], Counterpart] = {}
+    for is_same in (True, False):
+        unpaired: dict[str, Copy] = {}
+        for copy in own:
+            if _key(copy) not in found:
+                unpaired.setdefault(copy.digest if is_same else names.fold(copy.path), copy)
+        for copy in theirs:
+            mine = unpaired.get(copy.digest if is_same else names.fold(copy.path))
+            if mine and _key(copy) not in found:
+                found[_key(copy)] = Counterpart(mine, is_same)
+                found[_key(mine)] = Counterpart(copy, is_same)
+    return found
+
+
+def _key(copy: Copy) -> tuple[str, str]:
+    return copy.source.root.scope, copy.path
+
+
+def counterparts_in(
+    roots: Sequence[Root], *, wait_for_index: bool = True
+) -> dict[tuple[str, str], Counterpart]:
+    """Like `counterparts`, for roots whose search indexes are not open."""
+    return fresh.using(roots, lambda opened, _: counterparts(opened), wait_for_index=wait_for_index)
 
 
 def paired(indexes: Sequence[Index], choices: Iterable[Choice]) -> Iterator[tuple[Choice, str]]:
@@ -52,11 +81,12 @@ def paired(indexes: Sequence[Index], choices: Iterable[Choice]) -> Iterator[tupl
 
     With each choice is the scope of a version that differs from it, or "".
     """
+    choices = list(choices)
+    known = counterparts(indexes) if any(it[0].kind == "topic" for it in choices) else {}
     seen = set()
     for match, reason, earlier in choices:
-        other = None if match.expires and reason else counterpart(indexes, match.source, match.item)
         given = [(match, "")]
-        if other:
+        if other := known.get((match.source.root.scope, match.path)):
             twin = _in_place_of(match, other)
             if earlier and earlier.key == twin.key:
                 earlier = None
@@ -72,7 +102,8 @@ def paired(indexes: Sequence[Index], choices: Iterable[Choice]) -> Iterator[tupl
 
 
 def _in_place_of(match: Match, other: Counterpart) -> Match:
-    """The counterpart as a match for the same prompt, at the same passage if its text is equal."""
-    offset = match.passage - match.item if other.is_same else 0
-    found = rank.load(other.index, [other.item + offset]) or rank.load(other.index, [other.item])
-    return found[0]._replace(score=match.score, matched=match.matched)
+    """The counterpart as a match for the same prompt, at the same passage if it has one."""
+    index, item = other.copy.source, other.copy.item
+    found = rank.load(index, [item + match.passage - match.item, item])
+    best = next(each for each in found if not each.struck or each.passage == item)
+    return best._replace(score=match.score, matched=match.matched)
