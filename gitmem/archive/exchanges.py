@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from time import time as now
 from typing import Any
@@ -23,6 +23,7 @@ from gitmem.store.history import timeline
 from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
 from gitmem.store.write.draft import Draft
+from gitmem.store.write.together import Step, transact_together
 from gitmem.store.write.transaction import listing, transact
 
 _MEMORY_DB_ID = re.compile(r"m\d+-[0-9a-z]+")
@@ -109,13 +110,19 @@ def correct(
             annotation=old.annotation if annotation is None else _filtered(draft, annotation),
         )
 
-    return _rewrite(actor, "write", [exchange_id], corrected)
+    return transact_together([_rewrite(actor, [exchange_id], corrected)], "write")
 
 
 def forget(actor: Actor, ids: Sequence[str], dry_run: bool = False) -> Change:
     """Remove exchanges in one commit. A conversation that is left empty is deleted."""
-    change = _rewrite(actor, "forget", ids, lambda draft, old: None, dry_run)
-    if not dry_run:
+    return forget_across({actor: ids}, dry_run)
+
+
+def forget_across(chosen: Mapping[Actor, Sequence[str]], dry_run: bool = False) -> Change:
+    """Remove exchanges from the archives of several projects, as one change."""
+    steps = [_rewrite(actor, ids, lambda draft, old: None) for actor, ids in chosen.items()]
+    change = transact_together(steps, "forget", dry_run=dry_run)
+    for actor, ids in () if dry_run else chosen.items():
         schedule.forget(actor.project, set(ids))
     return change
 
@@ -127,12 +134,8 @@ def loose_session(title: str, time: float) -> str:
 
 
 def _rewrite(
-    actor: Actor,
-    op: str,
-    ids: Sequence[str],
-    change: Callable[[Draft, Exchange], Exchange | None],
-    dry_run: bool = False,
-) -> Change:
+    actor: Actor, ids: Sequence[str], change: Callable[[Draft, Exchange], Exchange | None]
+) -> Step:
     root, wanted = actor.project.root("archive"), dict.fromkeys(ids)
 
     def edit(draft: Draft) -> None:
@@ -148,7 +151,7 @@ def _rewrite(
             raise _missing(root, missing[0])
         draft.subject = listing([f"archive:{name}" for name in wanted])
 
-    return transact(root, actor, op, edit, dry_run=dry_run)
+    return Step(root, actor, edit)
 
 
 def _is_memory_db_copy(old: Exchange, new: Exchange) -> bool:

@@ -20,9 +20,9 @@ _NAME_CHARS = "abcdefghijklmnopqrstuvwxyz0123456789-_"
 # What a text file cannot hold safely is written as a character reference: NUL, CR, a lone
 # surrogate, and the ampersand of anything that looks like one of these references.
 _REFERENCE = r"&(#(0|13|38|5[5-7][0-9]{3});)"
-# The branch is stored as the annotation's first line, because release 0.1.0 refuses a file with
+# The branch and commit are the annotation's first line, because release 0.1.0 refuses a file with
 # any other key or heading, and keeps annotations through every rewrite and merge.
-_BRANCH_START, _BRANCH_END = "<!-- branch: ", " -->"
+_BRANCH_START, _COMMIT_START, _BRANCH_END = "<!-- branch: ", ", commit: ", " -->"
 
 
 class Exchange(NamedTuple):
@@ -34,6 +34,7 @@ class Exchange(NamedTuple):
     answer: str
     annotation: str = ""
     branch: str = ""  # the branch that the project's code was on
+    commit: str = ""  # and its commit
 
 
 class Title(NamedTuple):
@@ -94,7 +95,7 @@ def render(conversation: Conversation) -> str:
         rows += ["", f"## {_timestamp(exchange.time)} {name}"]
         rows += ["", "### Question", "", _quoted(exchange.question)]
         rows += ["", "### Answer", "", _quoted(exchange.answer)]
-        if annotation := _with_branch(exchange.annotation, exchange.branch):
+        if annotation := _with_position(exchange):
             rows += ["", "### Annotation", "", _quoted(annotation)]
     return "\n".join(rows) + "\n"
 
@@ -193,25 +194,28 @@ def _exchange(block: str) -> Exchange:
         if label not in PARTS or label in texts:
             raise ValueError(f"has an extra heading, {clip(label, 40)!r}")
         texts[label] = _unquoted(quoted)
-    annotation, branch = _split_branch(texts.get("annotation", ""))
+    annotation, branch, commit = _split_position(texts.get("annotation", ""))
     question, answer = texts.get("question", ""), texts.get("answer", "")
-    return Exchange(name, time, question, answer, annotation, branch)
+    return Exchange(name, time, question, answer, annotation, branch, commit)
 
 
-def _with_branch(annotation: str, branch: str) -> str:
+def _with_position(exchange: Exchange) -> str:
+    annotation = exchange.annotation
+    position = exchange.branch + (exchange.commit and _COMMIT_START + exchange.commit)
     # An annotation that looks like a branch line gets an empty branch line before it.
-    if not branch and not annotation.startswith(_BRANCH_START):
+    if not position and not annotation.startswith(_BRANCH_START):
         return annotation
-    line = _BRANCH_START + branch.replace("\n", " ") + _BRANCH_END
+    line = _BRANCH_START + position.replace("\n", " ") + _BRANCH_END
     return f"{line}\n{annotation}" if annotation else line
 
 
-def _split_branch(stored: str) -> tuple[str, str]:
-    """The annotation and the branch."""
+def _split_position(stored: str) -> tuple[str, str, str]:
+    """The annotation, the branch and the commit."""
     line, _, rest = stored.partition("\n")
     if line.startswith(_BRANCH_START) and line.endswith(_BRANCH_END):
-        return rest, line[len(_BRANCH_START) : -len(_BRANCH_END)]
-    return stored, ""
+        branch, _, commit = line[len(_BRANCH_START) : -len(_BRANCH_END)].partition(_COMMIT_START)
+        return rest, branch, commit
+    return stored, "", ""
 
 
 def _quoted(text: str) -> str:

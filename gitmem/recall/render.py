@@ -95,6 +95,8 @@ def prepare(hit: Hit, chars: int, now: float) -> Item:
         chars -= len(texts[prefix])
     parts = [(prefix, Passage(text, hit.matched)) for prefix, text in texts.items()]
     caution = f". Newer than {named(hit.overtakes)}; they may disagree" if hit.overtakes else ""
+    if hit.differs:
+        caution += f". The {hit.differs} topic of this name differs; neither is known to be right"
     if hit.overtaken_by:
         caution += f". Older than {named(hit.overtaken_by)}, which you have; they may disagree"
     return Item(hit, _heading(hit, now) + caution, parts)

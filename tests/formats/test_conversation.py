@@ -45,7 +45,8 @@ titles:
 times = st.integers(0, 4 * 10**12).map(lambda millis: millis / 1000)
 branches = st.sampled_from(["", "main", "功能/退款", "a-->b"])
 annotations = awkward | st.sampled_from(["<!-- branch: x -->", "<!-- branch: x -->\nmine"])
-exchanges = st.builds(Exchange, awkward, times, awkward, awkward, annotations, branches)
+commits = st.sampled_from(["", "0123abcd" * 5])
+exchanges = st.builds(Exchange, awkward, times, awkward, awkward, annotations, branches, commits)
 conversations = st.builds(
     Conversation,
     awkward,
