@@ -17,6 +17,7 @@ from gitmem.store.history.cache import Commit
 from gitmem.store.history.changes import Change, Diff
 from gitmem.store.history.message import Actor
 from gitmem.store.history.renames import Renames
+from gitmem.store.history.spread import Spread
 from gitmem.store.write import revert
 from gitmem.store.write.transaction import listing
 
@@ -24,10 +25,19 @@ Texts = dict[tuple[str, str], str | None]  # by scope and path
 
 
 def reject(
-    actor: Actor, named: Commit, name: str, fact: int | None, *, force: bool, dry_run: bool
+    actor: Actor,
+    named: Commit,
+    name: str,
+    fact: int | None,
+    *,
+    force: bool,
+    dry_run: bool,
+    seen: str | None = None,
 ) -> Change:
     """Revert what a change did to a topic, or only the fact with this number."""
-    roots = actor.project.roots("both")
+    found = Spread(actor.project, [named.change]).commits
+    owner = next((it.project for it in found if not it.root.is_global), actor.project)
+    roots = owner.roots("both")
     commits = sorted(timeline.log(roots, change=named.change), key=lambda it: it.id != named.id)
     if named.op in ("move", "dedupe") or not commits:
         raise InvalidInput(f"{named.id[:7]} can only be reverted whole.", "Leave out the topic.")
@@ -43,7 +53,7 @@ def reject(
     subject = f"{names.topic_name(path)} in {commit.id[:7]}"
     if fact is None or (commit.scope, path) in additions.alone_in_file(added):
         if sum(each != names.INDEX for it in commits for each in it.paths) == 1:
-            return revert.revert(actor, [commit], force=force, dry_run=dry_run)
+            return revert.revert(actor, [commit], force=force, dry_run=dry_run, seen=seen)
         texts = _without_topic(diffs[path], diffs.get(names.INDEX))
         # The cause of a strike in another topic goes, so the strike goes too.
         back = [old for it in chosen for old in it.replaced if old.diff != diffs[path]]
@@ -57,7 +67,7 @@ def reject(
         if after := texts.get(place, old.diff.after):
             texts[place] = _with_line_back(after, old)
     part = revert.Part(texts, subject, tuple(dict.fromkeys(it.exchange for it in chosen)))
-    return revert.revert(actor, [commit], part=part, force=force, dry_run=dry_run)
+    return revert.revert(actor, [commit], part=part, force=force, dry_run=dry_run, seen=seen)
 
 
 def _find(roots: Sequence[Root], commits: list[Commit], name: str) -> tuple[Root, Commit, str]:

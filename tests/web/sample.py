@@ -72,6 +72,17 @@ def extracted(memory, said, name, content, scope="project"):
         worker.flush(learner.project)
 
 
+def extracted_in_both(memory):
+    """One extraction that writes `refunds` in the project and `style` in global memory."""
+    rule, habit = "Refunds need two approvals.", "I always want short commit subjects."
+    with ChatServer([{}]) as model:
+        learner = Learner(memory.project.dir, model)
+        learner.say(f"{rule} {habit}")
+        learner.answer(fact("refunds", rule), fact("style", habit, scope="global"))
+        assert len(learner.memory.extract().kept) == 2
+        worker.flush(learner.project)
+
+
 def conflict_copy(memory, name, text):
     path = names.conflict_path(f"{name}.md", text)
     Path(memory.project.root("project").dir, path).write_text(text, encoding="utf-8")

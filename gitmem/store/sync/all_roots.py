@@ -23,7 +23,7 @@ from gitmem.store.sync.one_root import RootSync
 from gitmem.store.sync.one_root import Synced as Synced
 from gitmem.store.write.transaction import listing
 
-# A failed background sync shows in `status` until each root that has this file has synced.
+# A failed sync shows in `status` until each root that has this file has synced.
 _FAILED = ".failed.json"
 
 
@@ -46,7 +46,7 @@ def sync(
         url = remotes.checked_url(url)
         transport.prepare(url)
     options = TransferOptions(actor.project.settings.sync_timeout_ms / 1000, False, progress)
-    request = _Request(actor, options, pull, push, confirm)
+    request = _Request(actor, options, pull, push, confirm, url is None and branch is None)
     if scope == "all" and url is not None:
         return request.set_up(url)
     if url is not None or branch is not None or scope in scopes.SYNCED:
@@ -75,6 +75,7 @@ class _Request:
     pull: bool = True
     push: bool = True
     confirm: Callable[[], bool] | None = None
+    is_routine: bool = True  # False while a new remote is tried, which a failure leaves unset
 
     def __post_init__(self) -> None:
         self.project, self.home = self.actor.project, self.actor.project.home
@@ -190,8 +191,10 @@ class _Request:
                 if not any(warning in other.warnings for other in synced.values()):
                     synced[root] = _warned(each, warning)
         failure = self._failure(synced, failed) if failed else None
-        if failure and self.options.background:
-            record = {"message": failures.describe(failure)}  # the worker logs the error itself
+        if failure and self.is_routine:
+            if not self.options.background:  # the worker logs the error itself
+                failures.record(self.home, "sync", failure)
+            record = {"message": failures.describe(failure)}
             for root in failed:
                 disk.save_json(remotes.place(self.home, root, _FAILED), record)
         if synced and self.push:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 
 from gitmem.errors import Conflict, InvalidInput, NotFound
@@ -11,14 +12,16 @@ from gitmem.formats import names, pointers, profile, text, topic
 from gitmem.formats.merge.three_way import Side, merge
 from gitmem.home.roots import Root
 from gitmem.language import likeness
-from gitmem.store.git import objects, repository
+from gitmem.store.git import objects
 from gitmem.store.history import cue_history, message, timeline
 from gitmem.store.history.cache import Commit, History
-from gitmem.store.history.changes import Change
+from gitmem.store.history.changes import Change, Diff
 from gitmem.store.history.message import Actor
 from gitmem.store.history.renames import Place, Renames
+from gitmem.store.history.spread import Located, Spread
 from gitmem.store.write import topics
 from gitmem.store.write.draft import Draft
+from gitmem.store.write.together import Step, transact_together
 from gitmem.store.write.transaction import listing, preview, transact
 
 _UNDOABLE = [op for op in message.OPS if op not in ("capture", "merge", "revert", "purge", "cues")]
@@ -32,6 +35,15 @@ class Part(NamedTuple):
     exchanges: Sequence[str]  # that its facts came from
 
 
+class Overlap(Conflict):
+    """A revert that was stopped by lines that have changed since, in `later` if it is committed."""
+
+    def __init__(self, cause: str, root: Root, later: Commit | None) -> None:
+        first = later.id[:7] if later else "the later change"
+        super().__init__(cause, f"Revert {first} first, or use --force to drop it.")
+        self.root, self.later = root, later
+
+
 class _Target(NamedTuple):
     """A commit to revert, and the present place of each of its topics that has moved since."""
 
@@ -42,19 +54,6 @@ class _Target(NamedTuple):
 
     def reaches(self, root: Root) -> bool:
         return root == self.root or any(now_in == root for now_in, _ in self.moved.values())
-
-    def dedupe_warnings(self) -> Iterator[str]:
-        """A warning for each topic that `dedupe` merged into another, which is not reverted."""
-        if self.root.holds_conversations:
-            return
-        later = History(self.root).log(ops=["dedupe"], since=self.commit.time)
-        for dedupe in (each for each in later if not each.reverted and each != self.commit):
-            blobs = History(self.root).blobs_of(dedupe.id, self.commit.paths)
-            for path in (path for path, (_, new) in blobs.items() if new is None):
-                yield (
-                    f"{path} was joined with another topic, which still has its text. "
-                    f"Edit that one, or revert {dedupe.id[:7]} first."
-                )
 
     def with_new_cues(self) -> dict[str, str]:
         """Map the text of a topic that this move created to its text now, if only cues differ."""
@@ -99,58 +98,90 @@ def revert(
     part: Part | None = None,
     force: bool = False,
     dry_run: bool = False,
+    seen: str | None = None,
 ) -> Change:
-    """Take back the changes that these commits belong to, in every root that they touched."""
-    roots = actor.project.roots()
-    found = (timeline.log(roots, change=change) for change in {c.change for c in targets})
-    in_effect = {each.id: each for commits in found for each in commits if not each.reverted}
-    renames = Renames(roots, undone={commit.change for commit in in_effect.values()})
-    by_scope = {root.scope: root for root in roots}
+    """Take back the changes that these commits belong to, in every root of every project."""
+    spread = Spread(actor.project, {commit.change for commit in targets})
+    roots = list(spread.owners)
+    in_effect = [each for each in spread.commits if not each.commit.reverted]
+    warnings = [warning for each in in_effect for warning in _check_move(spread, each)]
+    renames = Renames(roots, undone={each.commit.change for each in in_effect})
+    root_of = {commit: root for _, root, commit in in_effect}
     ordered = [
-        _Target(by_scope[commit.scope], commit, renames.since(by_scope[commit.scope], commit), part)
-        for commit in timeline.interleave((_newest_first(root, in_effect) for root in roots), None)
+        _Target(root_of[commit], commit, renames.since(root_of[commit], commit), part)
+        for commit in timeline.interleave((_newest_first(root, root_of) for root in roots), None)
     ]
     # Read these first: a topic that moves back may be deleted here before it is written there.
     cued = {then: now for target in ordered for then, now in target.with_new_cues().items()}
+    reached = {root: own for root in roots if (own := [it for it in ordered if it.reaches(root)])}
+    mark = len(reached) > 1 and not part
+    edit = partial(_revert_in, roots=roots, with_new_cues=cued, force=force, mark=mark)
     steps = [
-        (root, partial(_revert_in, targets=own, roots=roots, with_new_cues=cued, force=force))
-        for root in roots
-        if (own := [target for target in ordered if target.reaches(root)])
+        Step(root, actor._replace(project=spread.owners[root]), partial(edit, targets=own))
+        for root, own in reached.items()
     ]
-    has_effect = False
-    if len(steps) > 1 and not dry_run:
-        # An overlap in either root must stop the revert before it changes the other.
-        for root, step in steps:
-            repository.check_writable(root)
-            has_effect |= transact(root, actor, "revert", step, dry_run=True).changed
-    change_id = message.new_change_id()
-    change = Change.joined(
-        transact(
-            root,
-            actor,
-            "revert",
-            partial(step, mark=has_effect and not part),
-            change_id=change_id,
-            dry_run=dry_run,
-        )
-        for root, step in steps
+    change = transact_together(steps, "revert", dry_run=dry_run, seen=seen)
+    joined = [pair for each in in_effect for pair in joined_since(each)]
+    warnings += [
+        f"{path} was joined with another topic, which still has its text. "
+        f"Edit that one, or revert {dedupe.id[:7]} first."
+        for path, dedupe in joined
+    ]
+    others = {root.owner for root in reached if change.changed} - {"", actor.project.dir}
+    warnings += [f"This also changes the memory of {folder}." for folder in sorted(others)]
+    if not (change.changed or joined):
+        why = "its files no longer hold it" if in_effect else "it is reverted already"
+        warnings.append(f"There is nothing to take back: {why}.")
+    return replace(
+        change,
+        # A fact comes before its pointer.
+        diffs=tuple(sorted(change.diffs, key=lambda diff: diff.path == names.INDEX)),
+        warnings=(*change.warnings, *warnings),
+        reverted=tuple(root_of) if change.changed and not part else (),
     )
-    deduped = tuple(warning for target in ordered for warning in target.dedupe_warnings())
-    change = replace(change, warnings=(*change.warnings, *deduped))
-    if change.changed:
-        return replace(change, reverted=() if part else tuple(in_effect.values()))
-    why = "its files no longer hold it" if in_effect else "it is reverted already"
-    return replace(change, warnings=(*change.warnings, f"There is nothing to take back: {why}."))
 
 
-def revert_session(actor: Actor, session: str, *, force: bool, dry_run: bool) -> Change:
+def joined_since(located: Located) -> Iterator[tuple[str, Commit]]:
+    """Each topic of a commit that `dedupe` has since merged into another, with that dedupe."""
+    _, root, commit = located
+    later = History(root).log(ops=["dedupe"], since=commit.time) if root.holds_notes else []
+    for dedupe in (each for each in later if not each.reverted and each != commit):
+        blobs = History(root).blobs_of(dedupe.id, commit.paths)
+        yield from ((path, dedupe) for path, (_, new) in blobs.items() if new is None)
+
+
+def _check_move(spread: Spread, located: Located) -> Iterator[str]:
+    """Warn of a move whose other half is not on this machine. Raise if the topic would be lost."""
+    _, root, commit = located
+    if commit.op != "move" or len(spread.of(commit.change)) > 1:
+        return
+    paths = [path for path in commit.paths if names.kind(path) == "topic"]
+    moved = [it for it in History(root).blobs_of(commit.id, paths).items() if None in it[1]]
+    if len(moved) != 1:  # a rename within the root
+        return
+    [(path, (old, new))] = moved
+    others = (each for each in spread.owners if each != root and each.holds_notes)
+    # A move that was killed has only one commit too, but its topic is in the other root.
+    if any((old or new) in History(each).blobs().values() for each in others):
+        return
+    if new:
+        raise NotFound(
+            f"{path} was moved from memory that is not on this machine, so it cannot go back.",
+            "Sync that project first, or move or forget the topic.",
+        )
+    yield f"{path} was moved to memory that is not on this machine, and stays there too."
+
+
+def revert_session(
+    actor: Actor, session: str, *, force: bool, dry_run: bool, seen: str | None = None
+) -> Change:
     """Take back all that a session wrote or that was extracted from it. Its captures stay."""
     commits = timeline.log(actor.project.roots(), session=session, ops=_UNDOABLE)
     if not commits:
         raise NotFound(
             f"Session {session!r} changed nothing here.", "`gitmem log --json` shows sessions."
         )
-    return revert(actor, commits, force=force, dry_run=dry_run)
+    return revert(actor, commits, force=force, dry_run=dry_run, seen=seen)
 
 
 def undo(actor: Actor, *, force: bool = False, dry_run: bool = False) -> Change:
@@ -228,12 +259,12 @@ def _all_texts(draft: Draft, old: Side, then: Mapping[str, str]) -> dict[str, st
     return wanted
 
 
-def _newest_first(root: Root, commits: Mapping[str, Commit]) -> list[Commit]:
+def _newest_first(root: Root, root_of: Mapping[Commit, Root]) -> list[Commit]:
     """The commits that belong to `root`, in the order of its history, not of their clocks."""
-    own = [commit for commit in commits.values() if commit.scope == root.scope]
+    own = [commit for commit in root_of if root_of[commit] == root]
     if len(own) < 2:
         return own
-    return [c for c in History(root).log(since=min(c.time for c in own)) if c.id in commits]
+    return [c for c in History(root).log(since=min(c.time for c in own)) if root_of.get(c) == root]
 
 
 def _revert_in(
@@ -242,7 +273,7 @@ def _revert_in(
     roots: Sequence[Root],
     with_new_cues: Mapping[str, str],
     force: bool,
-    mark: bool = False,
+    mark: bool,
 ) -> None:
     """With `mark`, commit even if no file changes here, to record that a commit is reverted."""
     draft.even_if_empty = mark and any(target.root == draft.root for target in targets)
@@ -275,9 +306,11 @@ def _revert_in(
                 f"{each.path} ({listing([repr(text.clip(row.strip(), 60)) for row in each.lines])})"
                 for each in merged.overlaps[:5]
             )
-            raise Conflict(
+            first = merged.overlaps[0]
+            raise Overlap(
                 f"{commit.id[:7]} was not reverted, since a later change overlaps it: {where}.",
-                "Revert the later change first, or use --force to drop it.",
+                draft.root,
+                _overlapping(draft, commit, first.path, first.lines),
             )
         files = dict(merged.files)
         for path, content in merged.files.items():
@@ -299,6 +332,23 @@ def _revert_in(
     topics.keep_dates(draft)
     part = targets[0].part
     draft.subject = part.subject if part else listing([it.commit.subject for it in targets])
+
+
+def _overlapping(draft: Draft, reverted: Commit, path: str, rows: list[str]) -> Commit | None:
+    """The newest commit after `reverted` that wrote one of these lines, or else the file."""
+    history = History(draft.root).log(path=path, since=reverted.time)
+    later = takewhile(lambda commit: commit.change != reverted.change, history)
+    standing = [commit for commit in later if not commit.reverted and commit.op != "cues"]
+    for commit in standing:
+        for diff in timeline.diffs_in(draft.root, commit, [path]):
+            if _added(diff).intersection(rows):
+                return commit
+    is_committed = names.blob_id(draft.read(path) or "") == History(draft.root).blobs().get(path)
+    return standing[0] if standing and (is_committed or not draft.has(path)) else None
+
+
+def _added(diff: Diff) -> set[str]:
+    return set(text.lines(diff.after or "")) - set(text.lines(diff.before or ""))
 
 
 def _without_rejected(draft: Draft, commit: Commit, after: Side, wanted: Side) -> Side:

@@ -1,0 +1,67 @@
+"""One change in several roots, made in all of them or in none."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import NamedTuple
+
+from gitmem.errors import GitmemError, StoreError
+from gitmem.home import placement
+from gitmem.home.roots import Root
+from gitmem.store.history import message
+from gitmem.store.history.changes import Change
+from gitmem.store.history.message import Actor
+from gitmem.store.write import followup
+from gitmem.store.write.draft import Draft
+from gitmem.store.write.transaction import begin, transact
+
+
+class Step(NamedTuple):
+    root: Root
+    actor: Actor  # in the project that owns the root, since its sync is the one to queue
+    edit: Callable[[Draft], object]
+
+
+def transact_together(
+    steps: Sequence[Step], op: str, *, dry_run: bool = False, seen: str | None = None
+) -> Change:
+    """Lock every root and make every edit before the first commit, so that any can stop all."""
+    if len(steps) == 1:
+        [(root, actor, edit)] = steps
+        return transact(root, actor, op, edit, dry_run=dry_run, seen=seen)
+    planned = Change.joined(transact(root, by, op, edit, dry_run=True) for root, by, edit in steps)
+    planned.check_seen(seen)
+    if dry_run or not planned.changed:
+        return planned
+    # Every caller locks in this order, so that no two wait for each other.
+    steps = sorted(
+        (step._replace(root=placement.current(step.root)) for step in steps),
+        key=lambda step: (not step.root.is_global, step.root.dir),
+    )
+    change_id = message.new_change_id()
+    done: list[Change] = []
+    try:
+        with ExitStack() as locks:
+            held = [
+                locks.enter_context(begin(root, actor, undoable_edits=op != "revert"))
+                for root, actor, _ in steps
+            ]
+            drafts = [transaction.draft() for transaction in held]
+            for step, draft in zip(steps, drafts, strict=True):
+                step.edit(draft)
+            Change.joined(draft.change() for draft in drafts).check_seen(seen)
+            for transaction, draft in zip(held, drafts, strict=True):
+                change = transaction.commit(draft, op, change_id=change_id)
+                done.append(replace(change, warnings=(*change.warnings, *transaction.warnings)))
+    except GitmemError as error:
+        if made := [step.root.dir for step, it in zip(steps, done, strict=False) if it.commits]:
+            raise StoreError(
+                f"Only the part in {', '.join(made)} was done. {error}",
+                "Then do it again for the rest.",
+            ) from error
+        raise
+    finally:
+        for step, change in zip(steps, done, strict=False):
+            if change.commits:
+                followup.schedule(step.root, step.actor.project)
+    return Change.joined(done)
