@@ -5,13 +5,13 @@ Modules that only one method needs are imported there, so that each command load
 
 import builtins
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from gitmem.archive import exchanges
-from gitmem.errors import InvalidInput
+from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import conversation, names, profile, times
 from gitmem.formats.conversation import Conversation
 from gitmem.formats.profile import Profile
@@ -86,12 +86,12 @@ class Memory:
         # Old versions of team notes are in the project's own history.
         is_topic = names.kind(names.file_path(topic)) == "topic"
         is_shared = at is None and (is_topic or scope == "team")
-        if not is_shared:
-            self._refuse_team_note(topic, scope)
         roots = self._readable_notes(scope) if is_shared else self._notes(scope)
-        return reading.read(
-            roots[:1] if names.file_path(topic) == names.INDEX else roots, topic, at
-        )
+        roots = roots[:1] if names.file_path(topic) == names.INDEX else roots
+        if at is None:
+            return reading.read(roots, topic)
+        with self._explaining_team_note(topic, scope):
+            return reading.read(roots, topic, at)
 
     def list(
         self, scope: str | None = None, *, offset: int = 0, limit: int | None = None
@@ -127,7 +127,10 @@ class Memory:
         since: When | None = None,
         until: When | None = None,
     ) -> List[Hit]:
-        """The best matches. Other scopes: `both` (global and project), `all` (every project)."""
+        """The best matches. Other scopes: `both` (global and project), `all` (every project).
+
+        `notes` is `both` with the team's.
+        """
         _check_limit(limit)
         roots = self.project.readable(scope)
         return find.search(
@@ -158,9 +161,12 @@ class Memory:
             root, path = self._file(topic, scope)
             roots = [root] if root.holds_conversations else roots
         since, until = times.start(since), times.end(until)
-        return timeline.log(
+        commits = timeline.log(
             roots, limit, path=path, ops=ops, session=session, since=since, until=until
         )
+        if topic is not None and not (commits or scope):
+            self._refuse_team_note(topic, scope)
+        return commits
 
     def show(self, rev: str, scope: str | None = None, *, limit: int | None = None) -> Change:
         """A commit, with what it changed in at most `limit` files."""
@@ -188,9 +194,16 @@ class Memory:
 
     def blame(self, topic: str, scope: str | None = None) -> List["Line"]:
         """For each line, the commit that wrote it and the exchange that it was extracted from."""
+        from gitmem.store.history import team
         from gitmem.store.history.blame import blame
 
         self.read(topic, scope)
+        roots = [] if _exchange_named(topic, scope) else self._readable_notes(scope)
+        for root in roots:
+            if path := names.existing(topic, root.scan()):
+                if root.is_team:
+                    return team.blame(root, path)
+                break
         return blame(*self._file(topic, scope), tuple(self.project.roots("both")))
 
     def export(
@@ -416,11 +429,12 @@ class Memory:
         fact: int | None = None,
         force: bool = False,
         dry_run: bool = False,
+        seen: str | None = None,
     ) -> Change:
         """Take back commits, or all of a session's. `force` drops later edits that overlap.
 
         With `topic`, only what one commit did to it; with `fact` too, only the fact to which
-        `review` gives that number.
+        `review` gives that number. With a dry run's `seen`, raises Outdated if a file has changed.
         """
         if bool(revs) == (session is not None):
             raise InvalidInput("Name either revisions or a session.", "See `gitmem log`.")
@@ -432,11 +446,13 @@ class Memory:
             if len(revs) != 1:
                 raise InvalidInput("A topic is taken back from one revision.", "Name just one.")
             commit = self.commit(revs[0], scope)
-            return reject(self._actor, commit, topic, fact, force=force, dry_run=dry_run)
+            return reject(self._actor, commit, topic, fact, force=force, dry_run=dry_run, seen=seen)
         if session is not None:
-            return revert.revert_session(self._actor, session, force=force, dry_run=dry_run)
+            return revert.revert_session(
+                self._actor, session, force=force, dry_run=dry_run, seen=seen
+            )
         targets = [self.commit(rev, scope) for rev in revs]
-        return revert.revert(self._actor, targets, force=force, dry_run=dry_run)
+        return revert.revert(self._actor, targets, force=force, dry_run=dry_run, seen=seen)
 
     def restore(
         self, topic: str | None = None, scope: str | None = None, *, at: When, dry_run: bool = False
@@ -577,7 +593,8 @@ class Memory:
         """
         from gitmem.store.purge.local import purge
 
-        return purge(self._actor, topic, text, scope, dry_run=dry_run, progress=progress)
+        with self._explaining_team_note(topic, scope):
+            return purge(self._actor, topic, text, scope, dry_run=dry_run, progress=progress)
 
     def path(self, scope: str = "project") -> str:
         """A root's folder, whether or not it exists yet."""
@@ -641,6 +658,16 @@ class Memory:
     def _refuse_team_note(self, topic: str, scope: str | None) -> None:
         if not _exchange_named(topic, scope):
             sharing.refuse_team_note(self.project, topic)
+
+    @contextmanager
+    def _explaining_team_note(self, topic: str | None, scope: str | None) -> Iterator[None]:
+        """For work on a topic's history, which a forgotten topic of the same name may have."""
+        try:
+            yield
+        except NotFound:
+            if topic is not None:
+                self._refuse_team_note(topic, scope)
+            raise
 
     def _with_team_remarks(self, change: Change) -> Change:
         remarks = tuple(sharing.remarks(self.project, change.diffs))

@@ -47,6 +47,7 @@ class Status:
     problems: tuple[str, ...]
     failures: tuple[failures.Failure, ...]
     last_prompt: outcome.Recall | None
+    team: RootStatus | None = None  # if this checkout has a folder of team notes
 
 
 def status(project: Project, thorough: bool = True) -> Status:
@@ -70,6 +71,11 @@ def status(project: Project, thorough: bool = True) -> Status:
             roots.append(_root(project, project.root(scope), thorough))
         except (GitmemError, OSError) as error:
             problems.append(failures.describe(error))
+    team = None
+    try:
+        team = _team(project, thorough)
+    except (GitmemError, OSError) as error:
+        problems.append(failures.describe(error))
     jobs = queue.waiting(project.home)
     waits = (f"A job ({job.kind}) of {job.project} waits. {job.waits}" for job in jobs if job.waits)
     problems += dict.fromkeys(waits)
@@ -85,7 +91,31 @@ def status(project: Project, thorough: bool = True) -> Status:
         tuple(problems),
         tuple(failures.recent(project.home)),
         outcome.last(project),
+        team,
     )
+
+
+def _team(project: Project, thorough: bool) -> RootStatus | None:
+    root = project.team_root
+    if project.is_global or not os.path.isdir(root.dir):
+        return None
+    if problem := project.team_problem():
+        return RootStatus(root.scope, root.dir, problems=(problem,))
+    unread = _unread(root) if thorough else {}
+    topics, size = index.counts(root).topics, index.size(root)
+    return RootStatus(root.scope, root.dir, True, topics, bytes=size, problems=_named(unread))
+
+
+def _unread(root: Root) -> dict[str, str]:
+    """For each file that is not read, or not all of it, the reason."""
+    return index.problems(root) | {
+        path: f"{path} is not read, since its name ends in capitals. Rename it to end in .md."
+        for path in root.scan(".MD")
+    }
+
+
+def _named(by_path: dict[str, str]) -> tuple[str, ...]:
+    return tuple(why if path in why else f"{path}: {why}" for path, why in by_path.items())
 
 
 def _root(project: Project, root: Root, thorough: bool) -> RootStatus:
@@ -116,7 +146,7 @@ def _root(project: Project, root: Root, thorough: bool) -> RootStatus:
 
 def _compare(root: Root) -> tuple[tuple[str, ...], list[str]]:
     """Look at every file: which were edited outside gitmem, and what is wrong with any."""
-    by_path, general = index.problems(root), []
+    by_path, general = _unread(root), []
     edited: tuple[str, ...] = ()
     try:
         repository.check_writable(root)
@@ -130,15 +160,10 @@ def _compare(root: Root) -> tuple[tuple[str, ...], list[str]]:
         }
     except GitmemError as error:
         general.append(str(error))
-    by_path |= {
-        path: f"{path} is not read, since its name ends in capitals. Rename it to end in .md."
-        for path in root.scan(".MD")
-    }
     if hiding.is_tracked_outside(root):
         general.append(
             "The project's own repository tracks these files too, so its checkouts change them "
             "and its commits publish them. To end that, run "
             f"`git rm -r --cached {advice.quoted(root.dir)}` in the project's folder."
         )
-    named = [why if path in why else f"{path}: {why}" for path, why in by_path.items()]
-    return edited, named + general
+    return edited, [*_named(by_path), *general]

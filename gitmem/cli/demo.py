@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import tempfile
 from collections.abc import Iterator
 from typing import Any
@@ -20,11 +21,12 @@ _PROMPTS = ("When do the Redis cache keys expire?", "周五可以发布吗？", 
 
 @command("demo")
 def demo() -> None:
-    """See writes, recall, the log and an undo, in a temporary home."""
+    """See writes, recall, the log, an undo and sharing, in a temporary home."""
     with tempfile.TemporaryDirectory(prefix="gitmem-demo-", ignore_cleanup_errors=True) as folder:
         # With its own .git, the folder cannot be mistaken for part of a project above it.
         os.makedirs(os.path.join(folder, "shop", ".git"))
-        steps = list(_tour(Memory(os.path.join(folder, "shop"), os.path.join(folder, "home"))))
+        memory = Memory(os.path.join(folder, "shop"), os.path.join(folder, "home"))
+        steps = [*_tour(memory), *_team_tour(memory, folder)]
     lines = []
     for step in steps:
         lines += [output.style(step["step"], "bold"), *(f"  {line}" for line in step["lines"]), ""]
@@ -49,3 +51,15 @@ def _tour(memory: Memory) -> Iterator[dict[str, Any]]:
     yield step("$ gitmem undo", report.change(memory.undo()))
     yield step("$ gitmem show", report.diffs(memory.show("HEAD").diffs))
     yield step("$ gitmem log", map(report.commit, memory.log()))
+
+
+def _team_tour(memory: Memory, folder: str) -> Iterator[dict[str, Any]]:
+    shared = memory.share("caching")
+    written = os.path.relpath(shared.path, memory.project.dir)
+    yield {"step": "$ gitmem share caching", "lines": [f"Wrote {written}, for you to commit."]}
+    # A copy stands in for the clone, so that the tour needs no `git` program.
+    clone = os.path.join(folder, "clone")
+    shutil.copytree(memory.project.dir, clone, ignore=shutil.ignore_patterns(".dsh"))
+    given = Memory(clone, os.path.join(folder, "other-home")).recall(_PROMPTS[0]).text
+    heading = f"A teammate with the code, and no memory yet, asks “{_PROMPTS[0]}” and is given:"
+    yield {"step": heading, "lines": given.splitlines()}

@@ -1,5 +1,6 @@
 """The `purge` command, which erases from all history."""
 
+import os
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
 from gitmem.formats import names
 from gitmem.formats.text import counted, decode
+from gitmem.home import scopes
 from gitmem.store.write.transaction import listing
 
 if TYPE_CHECKING:
@@ -67,6 +69,12 @@ def _found(result: "Purge") -> Iterator[str]:
         yield from (f"  {path}" for path in result.left[:_MAX_COPIES_SHOWN])
     if (more := len(result.left) - _MAX_COPIES_SHOWN) > 0:
         yield f"  and {counted(more, 'more file')}; --json lists all"
+    team_folder = os.path.normpath(f"/{scopes.BY_NAME['team'].folder}") + os.sep
+    if any(team_folder in path for path in result.left):
+        yield (
+            "gitmem cannot erase team notes. Change the file and commit it; the project's history "
+            "and your teammates' clones still keep the text."
+        )
 
 
 def _advice(done: "Purge") -> Iterator[str]:

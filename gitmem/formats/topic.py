@@ -9,6 +9,7 @@ from gitmem.formats import expiry, front_matter, project_paths
 from gitmem.formats.names import topic_name
 from gitmem.formats.private import without_private
 from gitmem.formats.text import (
+    BOM,
     bullet,
     encode,
     encode_lenient,
@@ -41,6 +42,11 @@ class Topic(NamedTuple):
     cues: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     expires: str = ""  # the last day on which it holds, as YYYY-MM-DD
+
+    def without_title(self) -> "Topic":
+        """Without a first heading that repeats the title, for a page that shows the title."""
+        first, _, rest = self.body.removeprefix(BOM).lstrip("\r\n").partition("\n")
+        return self._replace(body=rest) if heading(first.rstrip())[1] == self.title else self
 
 
 def parse(text: str, name: str) -> Topic:

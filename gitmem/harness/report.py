@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from gitmem.formats import times
-from gitmem.formats.profile import ALIASES, Profile
+from gitmem.formats.profile import ALIASES, ENGLISH, Profile, in_english
 from gitmem.formats.text import clip, counted, one_line
 from gitmem.harness import registry
 from gitmem.home import scopes
@@ -43,9 +43,15 @@ def _matched(hit: Hit, recall: Recall) -> str:
 
 
 class Report:
-    """With a `style`, which colours text, times are shown as ages instead of dates."""
+    """With a `style`, which colours text, times are shown as ages instead of dates.
 
-    def __init__(self, style: Callable[[str, str], str] | None = None) -> None:
+    With `english`, the profile's sections have their English titles, not those in the file.
+    """
+
+    def __init__(
+        self, style: Callable[[str, str], str] | None = None, english: bool = False
+    ) -> None:
+        self._english = english
         self._relative = style is not None
         self.style = style or (lambda text, colour: text)
 
@@ -61,7 +67,11 @@ class Report:
         notes = [self.when(commit.time), source, "reverted" if commit.reverted else ""]
         details = self.style(f"({', '.join(filter(None, notes))})", "dim")
         scope = self.style(f"{commit.scope:7}", "cyan")
-        return f"{self.style(commit.id[:7], 'yellow')} {scope} {commit.subject} {details}"
+        subject = self._titled(commit.subject)
+        return f"{self.style(commit.id[:7], 'yellow')} {scope} {subject} {details}"
+
+    def _titled(self, text: str) -> str:
+        return in_english(text) if self._english else text
 
     def shown(self, change: Change) -> Lines:
         for commit in change.commits:
@@ -106,13 +116,14 @@ class Report:
             details = self.style(f"({self.when(hit.time)}{where})", "dim")
             name = self.style(hit.name, "bold")
             yield f"{self.style(f'{hit.scope:7}', 'cyan')} {name}{title} {details}"
-            yield f"        {one_line(hit.excerpt)}"
+            yield f"        {one_line(self._titled(hit.excerpt))}"
 
     def profile(self, profile: Profile) -> Lines:
         yield self.style(f"Profile, version {profile.version}", "bold")
         for alias, section in ALIASES.items():
             if section in profile.sections:
-                yield self.style(f"{section} ({alias})", "cyan")
+                title = ENGLISH[section] if self._english else section
+                yield self.style(f"{title} ({alias})", "cyan")
                 yield from [f"- {line}" for line in profile.sections[section]] or ["(empty)"]
 
     def why(self, recall: Recall | None) -> Lines:
@@ -148,6 +159,11 @@ class Report:
         for root in status.roots:
             yield ""
             yield from self._root(root)
+        if team := status.team:
+            yield from ("", f"{self.style(team.scope, 'bold')}  {team.path}")
+            if team.exists:
+                yield f"  {counted(team.topics, 'topic')}, which gitmem only reads"
+            yield from (self.style(f"  {problem}", "red") for problem in team.problems)
         if recall := status.last_prompt:
             yield ""
             yield self.style(f"Last prompt ({self.when(recall.time)})", "bold")
@@ -189,7 +205,7 @@ class Report:
             topics = counted(root.without_cues, "topic")
             yield f"  {topics} without cues; add some with `write --cue`"
         if root.last:
-            yield f"  last: {root.last.subject} ({self.when(root.last.time)})"
+            yield f"  last: {self._titled(root.last.subject)} ({self.when(root.last.time)})"
         if sync := root.sync:
             last = f"last sync {self.when(sync.synced_at)}" if sync.synced_at else "never synced"
             yield f"  {sync.url} ({sync.branch}): {sync.ahead} ahead, {sync.behind} behind, {last}"

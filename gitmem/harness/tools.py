@@ -211,7 +211,8 @@ def _visible_diff(diff: Diff) -> Diff:
 def _history(memory: Memory, args: Arguments) -> list[str]:
     action, scope = args.get("action", "log"), args.get("scope")
     if action == "revert":
-        return _report.outcome(memory.revert(_required(args, "rev"), scope=scope))
+        topic = args.get("topic") or None
+        return _report.outcome(memory.revert(_required(args, "rev"), scope=scope, topic=topic))
     if action == "show":
         shown = memory.show(_required(args, "rev"), scope, limit=20)
         shown = replace(shown, diffs=tuple(map(_visible_diff, shown.diffs)))
@@ -349,7 +350,7 @@ TOOLS = [
         _schema(
             action=_text("log (the default), show or revert.", "log", "show", "revert"),
             rev=_text("For show and revert: a commit's id from the log."),
-            topic=_text("For log: only this topic."),
+            topic=_text("For log and revert: only this topic."),
             op=_text("For log: only this kind of change, such as extract or write."),
             scope=_text("Only this root.", *scopes.WRITABLE),
             limit=_scalar("integer", "For log: how many commits; 20 by default."),

@@ -66,22 +66,22 @@ def top_level(start: str) -> str | None:
 def branch(start: str) -> str:
     """The branch of the checkout that holds a folder; "" outside Git or with a detached HEAD."""
     top = top_level(start)
-    head = _read(os.path.join(_own_git_dir(top), "HEAD")) if top else ""
+    head = _read(os.path.join(own_git_dir(top), "HEAD")) if top else ""
     # With reftable storage the file names a placeholder, `.invalid`.
     if top and head.endswith("/.invalid"):
         from gitmem.home import reftable
 
-        head = reftable.head(_own_git_dir(top))
+        head = reftable.head(own_git_dir(top))
     return head.partition("refs/heads/")[2]
 
 
 def common_dir(top: str) -> str:
     """The Git folder that a checkout shares with its linked worktrees."""
-    own = _own_git_dir(top)
+    own = own_git_dir(top)
     return os.path.realpath(os.path.join(own, _read(os.path.join(own, "commondir"))))
 
 
-def _own_git_dir(top: str) -> str:
+def own_git_dir(top: str) -> str:
     marker = os.path.join(top, ".git")
     if os.path.isdir(marker):
         return os.path.realpath(marker)
@@ -90,7 +90,7 @@ def _own_git_dir(top: str) -> str:
 
 def _main_checkout(top: str) -> str:
     common = common_dir(top)
-    if common == _own_git_dir(top):
+    if common == own_git_dir(top):
         return top
     for line in _read(os.path.join(common, "config")).splitlines():
         name, _, value = line.partition("=")
@@ -98,7 +98,7 @@ def _main_checkout(top: str) -> str:
             return os.path.realpath(os.path.join(common, value.strip().strip('"')))
     parent = os.path.dirname(common)
     # A bare repository has no main checkout, so the repository itself is the project.
-    beside = os.path.exists(os.path.join(parent, ".git")) and _own_git_dir(parent) == common
+    beside = os.path.exists(os.path.join(parent, ".git")) and own_git_dir(parent) == common
     return parent if beside else common
 
 

@@ -266,6 +266,8 @@ class Project:
                 f"{folder} is reached through a symbolic link, which gitmem does not follow. "
                 "Put the folder itself there."
             )
+        if os.path.isdir(folder) and not os.access(folder, os.R_OK | os.X_OK):
+            return f"{folder} cannot be read. Check its permissions."
         try:
             if not self.settings.enable_team:
                 return "Team notes are switched off. Run `gitmem config enable_team true`."
@@ -274,7 +276,12 @@ class Project:
         return ""
 
     def readable(self, scope: str | None = None) -> list[Root]:
-        """Like `roots`, but with team notes, unless the scope leaves them out."""
+        """Like `roots`, but with team notes, unless the scope leaves them out.
+
+        The scope `notes` is `both` with the team's.
+        """
+        if scope == "notes":
+            return [*self.roots("both"), *self.team()]
         if scope == "team":
             if problem := self.team_problem():
                 raise InvalidInput(problem)

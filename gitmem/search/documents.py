@@ -110,6 +110,7 @@ def _conversation(text: str) -> Contents:
     parsed = conversation.parse(text)
     titles = [_clean(title) for title, _ in parsed.titles]
     items: list[Item] = []
+    code = {}
     texts = [[*map(_clean, (it.question, it.answer, it.annotation))] for it in parsed.exchanges]
     for exchange, parts, following in zip(
         parsed.exchanges, texts, [*texts[1:], ["", ""]], strict=False
@@ -120,7 +121,9 @@ def _conversation(text: str) -> Contents:
         item = Item("exchange", key, label, PART_GAP.join(parts), "", exchange.time, cuts)
         judged = traits.of_exchange(parts[0], parts[1], parts[2], (following[0], following[1]))
         items.append(item._replace(traits=judged))
-    about = {"titles": titles, "session": parsed.session, "harness": parsed.harness}
+        if exchange.branch or exchange.commit:
+            code[key] = _clean(exchange.branch), _clean(exchange.commit)
+    about = {"titles": titles, "session": parsed.session, "harness": parsed.harness, "code": code}
     return Contents(items, json.dumps(about | {"title": titles[-1] if titles else ""}))
 
 

@@ -114,6 +114,10 @@ def _catch_up(db: sqlite3.Connection, root: Root, wait_for_index: bool) -> froze
     _scanned[root.dir] = time.monotonic(), folder
     if at_head and not changed:
         return None
+    # Team notes get their dates from the `git` program, which a hook leaves to the worker.
+    awaits_dates = root.is_team and not wait_for_index
+    if awaits_dates and not changed:
+        return frozenset()
     if not wait_for_index and (
         len(changed) > INLINE_FILES or size > INLINE_BYTES or not _history_is_ready(root)
     ):
@@ -121,12 +125,12 @@ def _catch_up(db: sqlite3.Connection, root: Root, wait_for_index: bool) -> froze
     from gitmem.search.update import update
 
     try:
-        update(db, root, changed, head if settled else None)
+        update(db, root, changed, head if settled and not awaits_dates else None)
     except sqlite3.OperationalError as error:
         if wait_for_index or error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
             raise
         return frozenset(changed)
-    return None
+    return frozenset() if awaits_dates else None
 
 
 def _history_is_ready(root: Root) -> bool:

@@ -37,6 +37,8 @@ class Hit(NamedTuple):
     overtakes: str = ""  # the name of an older hit that this one may contradict
     overtaken_by: str = ""  # the name of a newer memory, already injected, that may contradict it
     differs: str = ""  # the scope whose topic of this name says something else: team, or the user's
+    branch: str = ""  # where the project's code stood at an exchange
+    commit: str = ""
 
     @property
     def name(self) -> str:
@@ -70,7 +72,10 @@ def load(
     if kind != "exchange":
         return hit._replace(matched=tuple(weights))
     question, answer, annotation = exchange_parts(text, question, answer)
+    branch, commit = about["code"].get(key, ("", ""))
     return hit._replace(
+        branch=branch,
+        commit=commit,
         title=hit.title or clip(" ".join(question[:200].split()), 80),
         session=about["session"],
         harness=about["harness"],

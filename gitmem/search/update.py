@@ -36,7 +36,11 @@ def update(
                 batch.put(path, *changed[path], revisions)
             db.execute("DELETE FROM state WHERE name = 'head'")
     # The history cache may need updating first, so read it before locking the search index.
-    committed = _committed(root) if root.holds_notes else None
+    committed = _committed(root) if root.holds_notes and not root.is_team else None
+    if root.is_team and head is not None:
+        from gitmem.store.history import team
+
+        committed = team.committed(root)
     with _Batch(db, root).writing():
         if committed is not None:
             _date_notes(db, committed)
@@ -68,11 +72,13 @@ def _span(file: int) -> tuple[int, int]:
     return file << SHIFT, ((file + 1) << SHIFT) - 1
 
 
-def _blob_ids(text: str) -> str:
-    """The ids that a note has in Git if it is not edited: as typed, or with secrets redacted."""
+def _blob_ids(text: str, is_team: bool) -> str:
+    """The ids that a note has in Git if it is not edited: as typed, redacted, or with LF."""
     import hashlib
 
-    forms = {form.encode() for form in (text, documents.redacted(text))}
+    # A checkout may have given a team note CRLF.
+    other = text.replace("\r\n", "\n") if is_team else documents.redacted(text)
+    forms = {form.encode() for form in (text, other)}
     return " ".join(sorted(hashlib.sha1(b"blob %d\0%b" % (len(f), f)).hexdigest() for f in forms))
 
 
@@ -124,7 +130,7 @@ class _Batch:
                     db.execute("DELETE FROM files WHERE id = ?", (file,))
                     self._totals.subtract({"files": 1, "bytes": old_size})
                 return
-            if root.holds_notes and (blobs := _blob_ids(text)) == old_blobs:
+            if root.holds_notes and (blobs := _blob_ids(text, root.is_team)) == old_blobs:
                 sql = "UPDATE files SET stamp = ?, modified = ? WHERE id = ?"
                 db.execute(sql, (stamp, modified, file))
                 return

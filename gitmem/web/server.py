@@ -16,7 +16,17 @@ from gitmem.errors import InvalidInput
 from gitmem.home.project import Project
 from gitmem.web import routing
 from gitmem.web.guard import Guard
-from gitmem.web.pages import bulk, changes, conversations, note, notes, review, status, timeline
+from gitmem.web.pages import (
+    bulk,
+    changes,
+    conversations,
+    note,
+    notes,
+    review,
+    status,
+    team,
+    timeline,
+)
 
 # Windows takes these from its registry, which is often wrong, and a browser then refuses the file.
 _STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -61,7 +71,7 @@ class Server:
 
 
 def _application(project: Project) -> Starlette:
-    parts = (timeline, review, changes, notes, note, conversations, bulk, status)
+    parts = (timeline, review, changes, notes, note, team, conversations, bulk, status)
     for ending, kind in _STATIC_TYPES.items():
         mimetypes.add_type(kind, ending)
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

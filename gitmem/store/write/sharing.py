@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from gitmem.errors import Conflict, InvalidInput, Outdated
+from gitmem.errors import Conflict, GitmemError, InvalidInput, Outdated
 from gitmem.formats import expiry, names, text, topic
 from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
 from gitmem.home import discovery, disk
+from gitmem.home.code_git import CodeGit
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.store.history import changes, reading
@@ -18,6 +19,7 @@ from gitmem.store.history.changes import Diff
 
 # For each path, the text that this machine last shared, which no teammate has had a hand in.
 _LAST_SHARED = "shared.json"
+_GIT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ def refuse_team_note(project: Project, name: str) -> None:
         path = find(team, name)
         if path and not any(names.existing(name, it.scan()) for it in project.roots("both")):
             raise InvalidInput(
-                f"{name!r} is a team note, which gitmem only reads.",
+                f"{name!r} is a team note, which gitmem only reads; the project's Git has its history.",
                 f"Change {os.path.join(team.dir, path)} and commit it to the project, or write a "
                 "topic of your own.",
             )
@@ -142,7 +144,12 @@ def _own_path(source: Root, name: str) -> str:
 def _warnings(project: Project, team: Root, path: str, content: str) -> Iterator[str]:
     if not (top := discovery.top_level(project.checkout_dir)):
         yield "This project is not in Git, so no clone will bring the note to a teammate."
-    elif top != project.checkout_dir:
+    elif rule := _ignoring_rule(project, team.locate(path)):
+        yield (
+            f"Git ignores this file by the rule {rule}, so it will not be committed. "
+            "Change that rule, or use `git add -f`."
+        )
+    if top and top != project.checkout_dir:
         yield (
             f"This project is a folder inside {top}. A teammate gets the note only if "
             "that folder has memory of its own there too."
@@ -154,6 +161,16 @@ def _warnings(project: Project, team: Root, path: str, content: str) -> Iterator
         with suppress(InvalidInput):
             if other != path and status.st_size == size and team.read(other) == content:
                 yield f"The team's {other} has the same text. If you renamed it, delete that file."
+
+
+def _ignoring_rule(project: Project, place: str) -> str:
+    """The rule that keeps a file out of the project's commits, as `file:line:pattern`, or ""."""
+    git, asked = CodeGit(project.checkout_dir, _GIT_SECONDS), f"{place}\0"
+    with suppress(GitmemError):
+        found = git.run("check-ignore", "--verbose", "-z", "--stdin", stdin=asked, ok=(0, 1))
+        rule = found.split("\0")[:3]
+        return "" if rule[-1].startswith("!") else ":".join(rule)
+    return ""
 
 
 def _digest(content: str) -> str:
