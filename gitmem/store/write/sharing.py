@@ -104,9 +104,9 @@ def refuse_team_note(project: Project, name: str) -> None:
         path = find(team, name)
         if path and not any(names.existing(name, it.scan()) for it in project.roots("both")):
             raise InvalidInput(
-                f"{name!r} is a team note, which gitmem only reads; the project's Git has its history.",
-                f"Change {os.path.join(team.dir, path)} and commit it to the project, or write a "
-                "topic of your own.",
+                f"{name!r} is a team note, which gitmem only reads.",
+                f"Its history is in the project's Git: change {os.path.join(team.dir, path)} and "
+                "commit it, or write a topic of your own.",
             )
 
 
