@@ -30,6 +30,8 @@ def topic_path(name: str) -> str:
     """The path for a new topic, whose name must be free to use and work on every system."""
     path = file_path(name.strip())
     stem = topic_name(path)
+    if stem != topic_name(stem):  # its name would then mean another file
+        raise _refusal(name, "it ends in .md twice")
     if why := _reserved(path) or _unportable(stem):
         raise _refusal(name, why)
     return path
@@ -48,7 +50,7 @@ def file_path(name: str) -> str:
 def existing(name: str, paths: Collection[str]) -> str | None:
     """The path among `paths` that a name refers to. A file from macOS may have an NFD name."""
     path = file_path(name)
-    spellings = [path, unicodedata.normalize("NFD", path), f"{topic_name(name)}.md"]
+    spellings = [path, unicodedata.normalize("NFD", path), f"{topic_name(name)}.md", f"{name}.md"]
     if name != name.strip() and name.strip():  # a new topic's name is trimmed
         spellings.append(file_path(name.strip()))
     return next((spelling for spelling in spellings if spelling in paths), None)

@@ -134,6 +134,11 @@ def bullet(line: str) -> str | None:
     return None
 
 
+def is_table_rule(line: str) -> bool:
+    """Whether this is the line below a table's header, such as `|---|:-:|`."""
+    return "|" in line and "-" in line and not line.strip("|-: \t")
+
+
 def is_rule(line: str) -> bool:
     """Whether the line only draws a rule, or underlines a heading."""
     marks = "".join(line.split())

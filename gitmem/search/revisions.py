@@ -3,8 +3,8 @@
 import json
 import sqlite3
 from collections.abc import Sequence
-from itertools import pairwise, takewhile
-from typing import NamedTuple
+from itertools import groupby, pairwise, takewhile
+from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.errors import GitmemError
 from gitmem.formats import names
@@ -14,6 +14,9 @@ from gitmem.language.terms import terms
 from gitmem.search import documents, statements
 from gitmem.search.documents import Item
 from gitmem.search.statements import Statement
+
+if TYPE_CHECKING:
+    from gitmem.store.history.cache import Edit
 
 _VERSIONS = 20
 # A longer topic is a document, and comparing its versions would slow the index.
@@ -35,8 +38,8 @@ class Revisions:
     """Reads the files' history up front, so that the search index is not locked meanwhile."""
 
     def __init__(self, db: sqlite3.Connection, root: Root, paths: Sequence[str]) -> None:
-        self._db, self._root = db, root
-        self._committed: dict[str, list[tuple[str, float]]] = {}
+        self._db = db
+        self._committed: dict[str, list[Edit]] = {}
         if root.holds_notes and root.head():
             from gitmem.store.history.renames import recent_versions
 
@@ -89,14 +92,17 @@ class Revisions:
         There are usually none, so a hook rarely has to import the Git library.
         """
         [(present,)] = self._db.execute("SELECT blobs FROM files WHERE path = ?", (path,))
-        since = list(takewhile(lambda it: it[0] not in blobs, self._committed.get(path, ())))
-        if all(blob in present for blob, _ in since):
+        committed = self._committed.get(path, ())
+        since = list(takewhile(lambda edit: str(edit.new) not in blobs, committed))
+        if all(str(edit.new) in present for edit in since):
             return []
         from gitmem.store.git import objects
 
+        texts: list[_Version] = []
         try:
-            with objects.opened(self._root) as store:
-                texts = [(store.text(blob, path) or "", time) for blob, time in reversed(since)]
+            for root, edits in groupby(reversed(since), key=lambda edit: edit.root):
+                with objects.opened(root) as store:
+                    texts += [(store.text(edit.new, path) or "", edit.date) for edit in edits]
         except GitmemError:
             return []  # search goes on without them, and `doctor` reports the damage
         read = ((documents.contents("", path, text), time) for text, time in texts)

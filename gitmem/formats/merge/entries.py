@@ -3,8 +3,10 @@
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
+from rapidfuzz import fuzz, process
+
 from gitmem.errors import InvalidInput
-from gitmem.formats import conversation, daily, names, pointers, profile
+from gitmem.formats import alignment, conversation, daily, names, pointers, profile
 from gitmem.formats.conversation import Conversation, Exchange
 from gitmem.formats.merge.lists import Mode, Overlapping, joined, merge_list, pick
 from gitmem.formats.merge.topics import merge_lines
@@ -15,6 +17,7 @@ from gitmem.formats.text import heading, lines, splice
 Item = tuple[tuple[str, ...], list[str]]
 Entries = dict[range, tuple[str, ...]]  # the key of each entry, by its lines
 _ENTRY, _OTHER = "entry", "other"
+_REWORDED = 60  # how similar, of 100, a daily entry must be to count as a change of another
 
 
 def merge_index(base: str | None, ours: str | None, theirs: str | None, mode: Mode) -> str:
@@ -26,7 +29,32 @@ def merge_index(base: str | None, ours: str | None, theirs: str | None, mode: Mo
 
 
 def merge_daily(base: str | None, ours: str | None, theirs: str | None, mode: Mode) -> str:
-    return _merge_items(base, ours, theirs, _daily_entries, _title(base), mode)
+    """Merge by entry. A sync keeps each wording of a changed entry; a revert follows the entry."""
+    first_wording: dict[str, str] = {}
+    if mode.reverting:
+        old, mine, yours = map(daily.entries, (base, ours, theirs))
+        ours_was, theirs_was = _reworded(old, mine), _reworded(old, yours)
+        contested = [new for new, was in ours_was.items() if was not in yours and new not in yours]
+        if contested and not mode.prefer:
+            raise Overlapping(contested)
+        first_wording = ours_was | theirs_was
+        if mode.prefer == "ours":  # an entry that counts as new survives the other side's deletion
+            for new in contested:
+                if ours_was[new] not in theirs_was.values():
+                    del first_wording[new]
+    entries = partial(_daily_entries, first_wording)
+    return _merge_items(base, ours, theirs, entries, _title(base), mode)
+
+
+def _reworded(old: list[str], new: list[str]) -> dict[str, str]:
+    """Each new entry that took the place of a similar one, with the entry that it replaced."""
+    found, known = {}, set(old)
+    for removed, added in alignment.changes(old, new):
+        rest = [entry for entry in new[added] if entry not in known]
+        for was in old[removed]:
+            if near := process.extractOne(was, rest, scorer=fuzz.ratio, score_cutoff=_REWORDED):
+                found[rest.pop(near[2])] = was
+    return found
 
 
 def merge_profile(
@@ -119,7 +147,8 @@ def _merge_exchange(
             if mode.reverting:
                 raise
             texts.append("\n\n".join(sorted(filter(None, sides[1:]))))
-    texts.append(pick(base.branch if base else "", ours.branch, theirs.branch))
+    positions = ((side.branch, side.commit) for side in (ours, theirs))
+    texts += pick((base.branch, base.commit) if base else ("", ""), *positions)
     return Exchange(ours.id, pick(base.time if base else None, ours.time, theirs.time), *texts)
 
 
@@ -206,8 +235,9 @@ def _index_entries(rows: list[str]) -> Entries:
     return {range(at, at + 1): (names.fold(pointer.path),) for at, pointer in found if pointer}
 
 
-def _daily_entries(rows: list[str]) -> Entries:
-    return {span: (daily.entry(rows[span.start : span.stop]),) for span in daily.spans(rows)}
+def _daily_entries(first_wording: dict[str, str], rows: list[str]) -> Entries:
+    texts = {span: daily.entry(rows[span.start : span.stop]) for span in daily.spans(rows)}
+    return {span: (first_wording.get(text, text),) for span, text in texts.items()}
 
 
 def _profile_entries(rows: list[str]) -> Entries:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gitmem.formats import cues, front_matter, topic
 from gitmem.formats.alignment import align, changes
 from gitmem.formats.merge.lists import Mode, Overlapping, joined
-from gitmem.formats.text import heading, lines, splice
+from gitmem.formats.text import heading, is_table_rule, lines, splice
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,21 @@ def merge_topic(base: str | None, ours: str | None, theirs: str | None, mode: Mo
             raise Overlapping(["(together they are larger than 1 MiB)"])
         return mode.preferred(ours, theirs) or ""
     return text
+
+
+def merge_edit(base: str | None, now: str | None, edited: str) -> tuple[str, bool]:
+    """An edit of `base`, applied to the text as it is `now`, and whether the two overlap.
+
+    Where they do, the edit wins.
+    """
+    if now in (base, edited):
+        return edited, False
+    if base is None or now is None:  # the topic was created or forgotten meanwhile
+        return edited, True
+    try:
+        return merge_topic(base, now, edited, Mode()), False
+    except Overlapping:
+        return merge_topic(base, now, edited, Mode(prefer="theirs")), True
 
 
 def merge_lines(base: list[str], ours: list[str], theirs: list[str], mode: Mode) -> list[str]:
@@ -246,7 +261,10 @@ def _in_sections(one: list[str], other: list[str]) -> list[str]:
 
 
 def _pieces(rows: list[str]) -> list[tuple[str, tuple[str, ...]]]:
-    """Each line or code block, with its headings: equal lines in two sections are different."""
+    """Each line, code block or table header, with the headings above it.
+
+    Equal lines in two sections are different.
+    """
     pieces = []
     above: dict[int, str] = {}
     at = 0
@@ -255,6 +273,8 @@ def _pieces(rows: list[str]) -> list[tuple[str, tuple[str, ...]]]:
         if fence in ("```", "~~~"):
             closing = (n + 1 for n in range(stop, len(rows)) if rows[n].lstrip()[:3] == fence)
             stop = next(closing, len(rows))
+        elif stop < len(rows) and is_table_rule(rows[stop]):
+            stop += 1
         elif (level := heading(rows[at])[0]) > 1:
             above = {n: row for n, row in above.items() if n < level} | {level: rows[at][:200]}
         pieces.append(("\n".join(above.values()), tuple(rows[at:stop])))

@@ -1,7 +1,7 @@
 """The result of an operation: its commits, and its diff of each file."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 
 from gitmem.errors import Outdated
 from gitmem.formats import names, text
@@ -23,6 +23,8 @@ class Diff:
     path: str
     before: str | None
     after: str | None
+    project: str = field(default="", compare=False)  # in a draft: the folder of the root's owner
+    moved_from: tuple[str, str] | None = None  # the scope and path that `before` had
 
     @property
     def patch(self) -> str:
@@ -33,8 +35,9 @@ class Diff:
             old, new = map(text.ended_lines, sides)
         if old == new:
             return ""
+        old_path = self.moved_from[1] if self.moved_from else self.path
         lines = [
-            "--- " + ("/dev/null" if self.before is None else f"a/{self.path}"),
+            "--- " + ("/dev/null" if self.before is None else f"a/{old_path}"),
             "+++ " + ("/dev/null" if self.after is None else f"b/{self.path}"),
             *_hunks(old, new),
         ]
@@ -60,6 +63,11 @@ class Change:
         """The versions that it replaces. Pass a dry run's to the real call, as `seen`."""
         return " ".join(version(diff.scope, diff.path, diff.before) for diff in self.diffs)
 
+    @property
+    def left(self) -> str:
+        """The versions that it leaves. Pass them to its revert, as `seen`."""
+        return " ".join(version(diff.scope, diff.path, diff.after) for diff in self.diffs)
+
     def check_seen(self, seen: str | None) -> None:
         """Raise Outdated if this change replaces a version that is not among those `seen`."""
         if seen is None:
@@ -75,8 +83,8 @@ class Change:
         parts = list(parts)
         return cls(
             *(
-                tuple(dict.fromkeys(item for part in parts for item in getattr(part, field.name)))
-                for field in fields(cls)
+                tuple(dict.fromkeys(item for part in parts for item in getattr(part, each.name)))
+                for each in fields(cls)
             )
         )
 

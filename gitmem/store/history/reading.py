@@ -8,25 +8,40 @@ from gitmem.errors import NotFound
 from gitmem.formats import names, times
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
-from gitmem.store.history import timeline
+from gitmem.store.history import timeline, versions
 from gitmem.store.history.cache import Commit, History
+from gitmem.store.history.renames import Place
 
 
-def read(roots: Sequence[Root], name: str, at: times.When | None = None) -> str:
-    """A topic's text from the first of `roots` that has it, now or at a revision or date."""
+def read(
+    roots: Sequence[Root], name: str, at: times.When | None = None, within: Sequence[Root] = ()
+) -> str:
+    """A topic's text from the first of `roots` that has it, now or at a revision or date.
+
+    Its moves are followed `within` those roots.
+    """
     path = names.file_path(name)
+    within = within or roots
     known: list[str] = []
     for root in roots:
         if at is None and (on_disk := root.read(path)) is not None:
             return redact(on_disk).text
-    then = None if at is None else timeline.moment(roots, at)
+    then = None if at is None else versions.moment(within, roots, at)
     for root in changed_by(then, roots, name) or roots:
-        files = dict.fromkeys(root.scan(), "") if then is None else timeline.files_at(root, then)
-        if found := names.existing(name, files):
-            if then is not None:
-                return timeline.text_of(root, files[found], found)
+        files = root.scan() if then is None else timeline.files_at(root, then)
+        found = names.existing(name, files)
+        if then is None and found:
             return redact(root.read(found) or "").text
+        if then is not None and (edit := versions.version_at(within, (root, found or path), then)):
+            return timeline.text_of(edit.root, edit.new or "", edit.path)
         known += files
+    for root in roots if at is None else ():
+        now_in, now = versions.present(within, (root, path))
+        if (now_in, now) != (root, path):
+            raise NotFound(
+                f"{name!r} was moved.",
+                f"It is now {names.topic_name(now)!r} in {now_in.scope} memory.",
+            )
     if path == names.INDEX:
         return ""
     if any(History(root).edits(paths=[path]) for root in roots):
@@ -70,5 +85,19 @@ def holder(roots: Sequence[Root], name: str) -> Root:
 def place(roots: Sequence[Root], name: str) -> tuple[Root, str]:
     """The root that holds the topic, and the path as spelled in that root."""
     root = holder(roots, name)
-    found = None if name.isascii() else names.existing(name, root.scan())
+    is_plain = name.isascii() and name == names.topic_name(name)  # then it has one spelling
+    found = None if is_plain else names.existing(name, root.scan())
     return root, found or names.file_path(name)
+
+
+def locate(
+    roots: Sequence[Root], name: str, at: times.When | None, within: Sequence[Root]
+) -> Place:
+    """Where the topic is now that has this name, that last had it, or that had it `at` a time."""
+    if at is None:
+        return versions.present(within, place(roots, name))
+    then = versions.moment(within, roots, at)
+    named = place(changed_by(then, roots, name) or roots, name)
+    if edit := versions.version_at(within, named, then):
+        return versions.present(within, (edit.root, edit.path), edit)
+    return versions.present(within, named)

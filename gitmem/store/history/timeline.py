@@ -3,6 +3,7 @@
 import heapq
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -11,6 +12,7 @@ from gitmem.formats import names, times
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
 from gitmem.store.git import objects
+from gitmem.store.history import renames
 from gitmem.store.history.cache import Commit, History
 from gitmem.store.history.changes import Diff
 from gitmem.store.history.records import Blobs
@@ -125,7 +127,23 @@ def diff(
         paths = (path for path in {*before, *after} if before.get(path) != after.get(path))
         with objects.opened(root) as store:
             found += _diffs(store, {path: (before.get(path), after.get(path)) for path in paths})
-    return found
+    return _with_renames_joined(roots, found)
+
+
+def _with_renames_joined(roots: Sequence[Root], diffs: list[Diff]) -> list[Diff]:
+    """Turn the removal and the creation of a topic that was renamed into one diff."""
+    gone = {(diff.scope, diff.path): diff for diff in diffs if diff.after is None}
+    joined = {(diff.scope, diff.path): diff for diff in diffs}
+    for root in roots if gone else ():
+        created = [diff.path for diff in diffs if diff.before is None and diff.scope == root.scope]
+        for path, steps in renames.past(roots, root, created).items():
+            earlier = [(source.root.scope, source.path) for _, source in steps if source]
+            if old := next((gone.pop(place) for place in earlier if place in gone), None):
+                del joined[old.scope, old.path]
+                joined[root.scope, path] = replace(
+                    joined[root.scope, path], before=old.before, moved_from=(old.scope, old.path)
+                )
+    return list(joined.values())
 
 
 def _diffs(store: objects.Objects, blobs: Blobs, limit: int | None = None) -> list[Diff]:

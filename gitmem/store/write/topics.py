@@ -138,7 +138,9 @@ def write(
     return transact(root, actor, "write", edit)
 
 
-def forget(actor: Actor, root: Root, name: str, *, dry_run: bool = False) -> Change:
+def forget(
+    actor: Actor, root: Root, name: str, *, dry_run: bool = False, seen: str | None = None
+) -> Change:
     def edit(draft: Draft) -> None:
         if not names.existing(name, draft.paths()):
             _point_to_other_scope(actor, root, name)
@@ -148,13 +150,13 @@ def forget(actor: Actor, root: Root, name: str, *, dry_run: bool = False) -> Cha
         remove_topic(draft, path)
         draft.subject = names.topic_name(path)
 
-    return transact(root, actor, "forget", edit, dry_run=dry_run)
+    return transact(root, actor, "forget", edit, dry_run=dry_run, seen=seen)
 
 
 def move(
     actor: Actor, source: Root, name: str, target: Root, new_name: str | None, *, dry_run: bool
 ) -> Change:
-    """Rename a topic, or move it to another root."""
+    """Rename a topic, or move it to another root. Its conflict copies go with it."""
     now = preview(source)
     old = _found(now, name)
     if names.kind(old) in ("index", "profile", "daily"):
@@ -169,6 +171,7 @@ def move(
     if not dry_run:
         repository.check_writable(source)  # before the target is changed
 
+    copies = {path: now.read(path) or "" for path in now.paths() if names.conflict_of(path) == old}
     keys = set(map(disk.key, text.lines(content)))
     sources = dict.fromkeys(History(source).sources(path=old))
     cited = [(exchange, key) for exchange, key, _ in sources if key in keys]
@@ -182,6 +185,8 @@ def move(
         # Redact the file on disk, only to report any secret that is left out of the move.
         draft.redact(source.read(old) or "")
         put_topic(draft, new, content, line and pointers.renamed(line, new, content))
+        for copy in copies.values():
+            draft.write(names.conflict_path(new, copy), copy)
         # Repeat the sources, so that forgetting the new name also withdraws their exchanges.
         draft.trailers += [("Exchange", f"{exchange} {key} {new}") for exchange, key in cited]
         if date is not None:
@@ -192,6 +197,7 @@ def move(
         if draft.read(old) != content:
             raise Outdated(f"{old} was changed meanwhile, so it stays.", "Move it again.")
         remove_topic(draft, old)
+        draft.apply({path: None for path, copy in copies.items() if draft.read(path) == copy})
         draft.subject = subject
 
     def both(draft: Draft) -> None:

@@ -30,7 +30,7 @@ def note(visit: Visit) -> Response:
         scope=scope,
         name=names.topic_name(path),
         kind=names.kind(path),
-        note=None if content is None else _parsed(content, name),
+        note=None if content is None else topic.parse(content, name).without_title(),
         note_url=lambda other: visit.url("note", scope=scope, name=other),
         versions=versions,
         commit=commit,
@@ -142,13 +142,6 @@ def _text(visit: Visit, name: str, scope: str) -> str | None:
         return visit.memory.read(name, scope)
     except NotFound:
         return None
-
-
-def _parsed(content: str, name: str) -> topic.Topic:
-    """The topic without a first heading that repeats its title, which the page already shows."""
-    note = topic.parse(content, name)
-    first, _, rest = note.body.removeprefix(text.BOM).lstrip("\r\n").partition("\n")
-    return note._replace(body=rest) if text.heading(first.rstrip())[1] == note.title else note
 
 
 PAGES = [

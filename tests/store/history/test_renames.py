@@ -29,7 +29,7 @@ def test_recent_versions_stop_at_the_topics_creation(memory):
     memory.move("door", "gate")
     project = memory.project.root("project")
 
-    (renamed, _), (created, _) = renames.recent_versions(project, ["gate.md"], 20)["gate.md"]
+    renamed, created = renames.recent_versions(project, ["gate.md"], 20)["gate.md"]
 
-    assert renamed == created
+    assert renamed.new == created.new
     assert len(renames.recent_versions(project, ["gate.md"], 1)["gate.md"]) == 1
