@@ -23,10 +23,10 @@ from gitmem.home.settings import Value
 from gitmem.recall import inject, outcome
 from gitmem.search import find, index
 from gitmem.search.hits import Hit
-from gitmem.store.history import message, reading, timeline
+from gitmem.store.history import message, reading, timeline, versions
 from gitmem.store.history.cache import Commit, History
 from gitmem.store.history.changes import Change, Diff
-from gitmem.store.write import bullets, conflicts, revert, sharing, topics, worktree
+from gitmem.store.write import bullets, conflicts, restore, revert, sharing, topics, worktree
 
 if TYPE_CHECKING:
     from gitmem.importers.importing import Imported
@@ -89,9 +89,22 @@ class Memory:
         roots = self._readable_notes(scope) if is_shared else self._notes(scope)
         roots = roots[:1] if names.file_path(topic) == names.INDEX else roots
         if at is None:
-            return reading.read(roots, topic)
+            return reading.read(roots, topic, within=self.project.roots("both"))
         with self._explaining_team_note(topic, scope):
-            return reading.read(roots, topic, at)
+            return reading.read(roots, topic, at, self.project.roots("both"))
+
+    def locate(
+        self, topic: str, scope: str | None = None, *, at: When | None = None
+    ) -> tuple[str, str]:
+        """The present scope and name of the topic that had this name, last or `at` some time."""
+        root, path = reading.locate(self._notes(scope), topic, at, self.project.roots("both"))
+        return root.scope, names.topic_name(path)
+
+    def forgotten(self, scope: str | None = None) -> List[versions.Forgotten]:
+        """The topics that are gone and can be restored, the latest first."""
+        roots = self.project.roots("both")
+        found = (each for root in self._notes(scope) for each in versions.forgotten(roots, root))
+        return sorted(found, key=lambda each: -each.time)
 
     def list(
         self, scope: str | None = None, *, offset: int = 0, limit: int | None = None
@@ -156,13 +169,18 @@ class Memory:
                 f"{unknown.pop()!r} is not an operation.", f"Use {', '.join(message.OPS)}."
             )
         roots = self.project.roots(scope or (None if "capture" in ops else "both"))
-        path = None
-        if topic is not None:
+        path = ids = None
+        if topic is not None and _exchange_named(topic, scope):
             root, path = self._file(topic, scope)
-            roots = [root] if root.holds_conversations else roots
+            roots = [root]
+        elif topic is not None:
+            # The scope chooses the topic, whose history may lie in both roots.
+            places = [reading.place([root], topic) for root in self._notes(scope)]
+            roots = list(dict.fromkeys([*self.project.roots("both"), *roots]))
+            ids = versions.commit_ids(roots, places)
         since, until = times.start(since), times.end(until)
         commits = timeline.log(
-            roots, limit, path=path, ops=ops, session=session, since=since, until=until
+            roots, limit, path=path, ids=ids, ops=ops, session=session, since=since, until=until
         )
         if topic is not None and not (commits or scope):
             self._refuse_team_note(topic, scope)
@@ -327,13 +345,21 @@ class Memory:
         )
         return self._with_team_remarks(change)
 
-    def forget(self, topic: str, scope: str | None = None, *, dry_run: bool = False) -> Change:
+    def forget(
+        self,
+        topic: str,
+        scope: str | None = None,
+        *,
+        dry_run: bool = False,
+        seen: str | None = None,
+    ) -> Change:
         """Remove a topic or an exchange. It stays in history; `purge` erases it."""
         if exchange := _exchange_named(topic, scope):
             return self.forget_exchanges([exchange], dry_run=dry_run)
         self._refuse_team_note(topic, scope)
         root = self.project.root(scope or "project")
-        return self._with_team_remarks(topics.forget(self._actor, root, topic, dry_run=dry_run))
+        change = topics.forget(self._actor, root, topic, dry_run=dry_run, seen=seen)
+        return self._with_team_remarks(change)
 
     def move(
         self,
@@ -455,22 +481,32 @@ class Memory:
         return revert.revert(self._actor, targets, force=force, dry_run=dry_run, seen=seen)
 
     def restore(
-        self, topic: str | None = None, scope: str | None = None, *, at: When, dry_run: bool = False
+        self,
+        topic: str | None = None,
+        scope: str | None = None,
+        *,
+        at: When,
+        dry_run: bool = False,
+        seen: str | None = None,
     ) -> Change:
-        """Make a topic, or a whole root, what it was at a revision or date."""
-        then = timeline.moment(self.project.roots(scope), at)
+        """Make a topic, or a whole root, what it was at a revision or date.
+
+        With a dry run's `seen`, raises Outdated if what it would replace has changed since.
+        """
         if topic is None:
+            then = timeline.moment(self.project.roots(scope), at)
             root = self.project.root(
                 scope or (then.scope if isinstance(then, Commit) else "project")
             )
-            return revert.restore(self._actor, root, None, then, dry_run=dry_run)
+            return restore.restore_root(self._actor, root, then, dry_run=dry_run, seen=seen)
         if _exchange_named(topic, scope):
             raise InvalidInput(
                 "An exchange cannot be restored alone.", "Revert the commit instead."
             )
-        roots = self._notes(scope)
-        root = reading.holder(reading.changed_by(then, roots, topic) or roots, topic)
-        return revert.restore(self._actor, root, topic, then, dry_run=dry_run)
+        then = versions.moment(self.project.roots(), self.project.roots(scope), at)
+        return restore.restore_topic(
+            self._actor, self._notes(scope), topic, then, dry_run=dry_run, seen=seen
+        )
 
     def add_exchange(
         self, question: str, answer: str, *, time: When | None = None, title: str = ""
@@ -572,11 +608,17 @@ class Memory:
         return sync(self._actor, url, scope, pull, push, branch, progress, confirm)
 
     def resolve(
-        self, topic: str, scope: str | None = None, *, keep: str = "both", dry_run: bool = False
+        self,
+        topic: str,
+        scope: str | None = None,
+        *,
+        keep: str = "both",
+        dry_run: bool = False,
+        seen: str | None = None,
     ) -> Change:
         """Settle a topic's conflict copies: keep `current`, `copy` or `both`."""
         root = conflicts.holder(self.project.roots(scope), topic)
-        return conflicts.resolve(self._actor, root, topic, keep, dry_run=dry_run)
+        return conflicts.resolve(self._actor, root, topic, keep, dry_run=dry_run, seen=seen)
 
     def purge(
         self,

@@ -1,6 +1,7 @@
 """A topic: any Markdown, with optional front matter. Edits touch only their own lines."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from gitmem.errors import InvalidInput
@@ -17,6 +18,7 @@ from gitmem.formats.text import (
     extend,
     heading,
     is_rule,
+    is_table_rule,
     lines,
     one_line,
     splice,
@@ -213,14 +215,24 @@ def standing(text: str) -> str:
 
 
 def summary(text: str) -> str:
-    """The first line of prose that is not struck, else of code, else a heading below the title."""
-    fallback = ""
-    for at, (row, is_code) in enumerate(_content(lines(without_private(text)))):
+    """The first line of prose that is not struck.
+
+    Without one, it is a table's first row, a line of code, or a heading below the title.
+    """
+    content = chain(_content(lines(without_private(text))), [("", False)])
+    fallback = first_row = ""
+    in_table = False
+    for at, ((row, is_code), (below, _)) in enumerate(pairwise(content)):
+        is_header = is_table_rule(below)
+        in_table = is_header or (in_table and "|" in row)
         if is_code or heading(row)[0]:
             fallback = fallback or (_plain(row) if at or is_code else "")
+        elif in_table:
+            if not (first_row or is_header or is_table_rule(row)):
+                first_row = ", ".join(filter(None, map(one_line, row.split("|"))))
         elif words := _plain(row.lstrip("> ")):
             return words
-    return fallback
+    return first_row or fallback
 
 
 def _keys(rows: Sequence[str]) -> dict[str, Any]:

@@ -84,7 +84,8 @@ class Report:
 
     def diffs(self, diffs: Iterable[Diff]) -> Lines:
         for diff in diffs:
-            yield self.style(f"diff {diff.scope} {diff.path}", "bold")
+            moved = f" (moved from {' '.join(diff.moved_from)})" if diff.moved_from else ""
+            yield self.style(f"diff {diff.scope} {diff.path}{moved}", "bold")
             for number, line in enumerate(diff.patch.split("\n")[:-1]):
                 colour = "bold" if number < 2 else _DIFF_COLOURS.get(line[0])
                 yield self.style(line, colour) if colour else line
