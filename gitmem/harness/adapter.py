@@ -9,7 +9,6 @@ import os
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from gitmem.archive.filters import MACHINE_TAGS, as_typed
 from gitmem.errors import InvalidInput
 from gitmem.formats.text import well_formed
 from gitmem.recall.budget import Limit, Window
@@ -42,6 +41,8 @@ class Event:
         self.step = step
         self.name = text_field(payload, "hook_event_name")
         self.session = text_field(payload, "session_id")
+        self.agent = text_field(payload, "agent_id")  # a subagent's id; "" for the main agent
+        self.files: list[str] = []  # what a tool read or edited: absolute, or from `directory`
         self.directory = text_field(payload, "cwd")
         # Why the session starts or ends, such as "clear" or "compact".
         self.cause = text_field(payload, "source") or text_field(payload, "reason")
@@ -63,15 +64,22 @@ class HookAdapter(Adapter):
     steps: ClassVar[dict[str, str]] = {
         "SessionStart": "start",
         "UserPromptSubmit": "prompt",
+        "PostToolUse": "file",
         "Stop": "answer",
         "SessionEnd": "end",
     }
-    windows_shell = "cmd"  # what runs a hook's command on Windows: "cmd", "bash" or "powershell"
+    # The tools that read or edit files, each with the key in `tool_input` that has the path.
+    # The step "file" is registered for these only.
+    file_tools: ClassVar[dict[str, str]] = {}
+    windows_shell = "powershell"  # or "none", if the harness takes a hook's `args` as a list
     entry_at_start = True  # if False, the entry block comes with the first prompt
     reports_compaction = True  # if False, compaction is inferred when the used context shrinks
 
     def parse(self, payload: Payload) -> Event | None:
-        """The event, or None if it is unknown, a subagent's, or a machine-written prompt."""
+        """The event, or None if it is unknown, names no file, or is a machine-written prompt.
+
+        Of a subagent's events, only those about files are kept.
+        """
         name = text_field(payload, "hook_event_name")
         if name and name not in self.steps:
             return None
@@ -80,7 +88,12 @@ class HookAdapter(Adapter):
         event = Event(self.steps.get(name, ""), standard)
         if not name or not event.session:
             raise InvalidInput("The payload names no event or no session.")
-        if text_field(standard, "agent_id") or event.prompt.lstrip().startswith(MACHINE_TAGS):
+        if event.step == "file":
+            event.files = self.files(standard)
+            return event if event.files else None
+        from gitmem.archive.filters import MACHINE_TAGS, as_typed  # too slow for the file hook
+
+        if event.agent or event.prompt.lstrip().startswith(MACHINE_TAGS):
             return None
         event.prompt = as_typed(event.prompt)
         return event
@@ -88,6 +101,18 @@ class HookAdapter(Adapter):
     def standardize(self, payload: Payload) -> Payload | None:
         """The payload with the keys that `Event` reads, or None to ignore the event."""
         return payload
+
+    @property
+    def file_matcher(self) -> str:
+        """The pattern by which the harness's settings select the file tools."""
+        return f"^({'|'.join(self.file_tools)})$"
+
+    def files(self, payload: Payload) -> list[str]:
+        """The files that a tool read or edited, given the standardized payload."""
+        key = self.file_tools.get(text_field(payload, "tool_name"))
+        arguments = payload.get("tool_input")
+        path = text_field(arguments, key) if key and isinstance(arguments, dict) else ""
+        return [path] if path else []
 
     def output(self, event: Event, context: str, notice: str = "") -> Payload:
         """What the hook prints: `context` is for the model, and `notice` for the user."""

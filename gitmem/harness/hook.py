@@ -179,6 +179,9 @@ class _Hook:
         )
         return adapter.output(event, context.text)
 
+    def _on_file(self) -> Payload:
+        return {}
+
     def _on_answer(self) -> Payload:
         event = self._event
         if event.window_size:

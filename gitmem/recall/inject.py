@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from gitmem.errors import GitmemError
-from gitmem.home import auto_sync, disk, failures, queue, sessions
+from gitmem.home import auto_sync, failures, queue, sessions
 from gitmem.home.project import Project
 from gitmem.recall import changes, outcome
 from gitmem.recall.budget import Limit, Window
@@ -61,7 +61,7 @@ def _make_entry(
     from gitmem.recall.entry import compose, compose_rest, has_room_for
 
     _catch_up(project, state)
-    is_stale = bool(fresh.using(project.roots(), lambda _, stale: stale, wait_for_index=False))
+    is_stale = bool(fresh.using(project.readable(), lambda _, stale: stale, wait_for_index=False))
     handed = handoff.Handoff()
     with failures.recording(project.home, "handoff", OSError, GitmemError):
         # Use an empty state, or the handoff would skip what was shown and give older exchanges.
@@ -145,20 +145,10 @@ def preview(project: Project, prompt: str) -> Recall:
 
 
 def news(project: Project) -> str:
-    """A line for the user on what was extracted since this was last asked; "" if nothing."""
-    if not project.settings.enabled:
-        return ""
-    path = project.state(sessions.NEWS_FILE)
-    heads = {root.scope: root.head() for root in project.roots("both")}
-    with failures.recording(project.home, "news", OSError, GitmemError):
-        before = disk.load_json(path)
-        if before == heads or not changes.is_readable(project):
-            return ""
-        # A project's first session has no last one to count from.
-        line = changes.extracted_since(project, before) if before else ""
-        project.remember()
-        disk.save_json(path, heads, durable=False)
-        return line
+    """A line for the user on what has changed since this was last asked; "" if nothing."""
+    if project.settings.enabled:
+        with failures.recording(project.home, "news", OSError, GitmemError):
+            return changes.news(project)
     return ""
 
 
@@ -185,5 +175,7 @@ def _classifier(
 
 def _queue_index(project: Project) -> None:
     with failures.recording(project.home, "queueing the index", OSError):
-        queue.enqueue(project, "index", key="index")
+        # A linked worktree has team notes of its own.
+        folder = project.checkout_dir
+        queue.enqueue(project, "index", {"checkout": folder}, key=f"index {folder}")
         queue.wake(project.home)

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from typing import ClassVar
 
 from gitmem.harness.adapter import UNEXPECTED_ROW, HookAdapter, Payload, read_tail, rows_with
 from gitmem.recall.budget import Limit, Window
@@ -13,6 +14,13 @@ class Codex(HookAdapter):
     mcp_client = "codex-mcp-client"
     model_uses = ("extraction",)
     limit = Limit(9_500, "bytes")
+    # Codex has no tool for reading a file, and uses the shell.
+    file_tools: ClassVar = {"Bash": "command", "apply_patch": "command"}
+
+    def files(self, payload: Payload) -> list[str]:
+        from gitmem.harness.codex import commands
+
+        return [path for command in super().files(payload) for path in commands.files(command)]
 
     def mcp_caller(self, meta: Payload) -> tuple[str, str]:
         turn = meta.get("x-codex-turn-metadata")

@@ -58,7 +58,7 @@ def uninstall() -> Plan:
     return Plan(edits, prune=[folder, folder.parent, folder.parent.parent])
 
 
-def check(home: Path) -> list[Finding]:
+def check(home: Path, folder: Path | None = None) -> list[Finding]:
     """Start the child as the plugin does, and look for what would keep DSH from loading it."""
     findings = [_try_child(home), *_older_plugins()]
     if not any(patch.has_row() for patch in _patches()):

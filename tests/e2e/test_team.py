@@ -1,0 +1,30 @@
+"""A note goes from one user to another through the project's own repository."""
+
+import pytest
+
+from tests.e2e.harnesses import Machine
+from tests.support import git
+
+
+@pytest.mark.parametrize("harness", ["claude-code", "codex", "gemini", "dsh"])
+def test_a_second_clone_on_another_home_gets_a_shared_note(harness, machine, model, tmp_path):
+    fact = "Staging deploys go through the heron pipeline."
+    first = Machine(tmp_path / "first", model)
+    first.gitmem("write", "deploys", f"Agreed.\n\n{fact}\n<private>My own shortcut.</private>")
+    first.gitmem("daily", "Broke the staging deploys today.")
+    first.gitmem("share", "deploys")
+    git(first.project, "add", "--all")
+    git(first.project, "commit", "-qm", "Share how we deploy")
+    first.settle()
+
+    clone = machine.project.with_name("clone")
+    git(tmp_path, "clone", "-q", first.project, clone)
+    machine.install(harness)
+    machine.gitmem("config", "hook_timeout_ms", "25000")
+    question = "How do staging deploys go?"
+    machine.ask(harness, question, cwd=clone)
+    sent = model.request_for(question).text
+    assert sent.count(fact) == 1 and "Team topic" in sent
+    assert "shortcut" not in sent and "Broke" not in sent
+    machine.settle()
+    assert git(clone, "status", "--porcelain") == ""
