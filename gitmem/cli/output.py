@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import locale
 import os
 import sys
 from collections.abc import Iterable, Mapping
@@ -33,7 +34,16 @@ def style(text: str, colour: str) -> str:
 
 
 def report() -> Report:
-    return Report(style if sys.stdout.isatty() else None)
+    return Report(style if sys.stdout.isatty() else None, english=not _reads_chinese())
+
+
+def _reads_chinese() -> bool:
+    """Windows sets none of the variables, and its locale has the language's English name."""
+    names = (
+        *map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG")),
+        locale.setlocale(locale.LC_CTYPE),
+    )
+    return next(filter(None, names), "").startswith(("zh", "Chinese"))
 
 
 def show(value: Any, lines: Iterable[str], if_empty: str = "") -> None:

@@ -1,5 +1,6 @@
 """`profile.md`: a version, a date, and bullets in four sections, as dsh-plugin-memory has it."""
 
+import re
 import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from gitmem.formats.text import bullet, clip, extend, heading, is_rule, lines, o
 
 ALIASES = {"work": "工作背景", "personal": "个人背景", "focus": "当前关注", "recent": "近期动态"}
 SECTIONS = tuple(ALIASES.values())
+ENGLISH = dict(zip(SECTIONS, ("Work", "Personal", "Current focus", "Recent"), strict=True))
 EMPTY = "(empty)"
 BLANK = "# User Memory Profile\n> Last updated:\n> Version: 0\n\n## Memory Block\n" + "\n".join(
     f"## {section}\n{EMPTY}\n" for section in SECTIONS
@@ -40,6 +42,16 @@ def section_name(name: str) -> str:
         return section
     choices = ", ".join(f"{alias} ({section})" for alias, section in ALIASES.items())
     raise InvalidInput(f"The profile has no section {clip(name, 40)!r}.", f"Use {choices}.")
+
+
+def in_english(text: str) -> str:
+    """The file, or a commit's subject, with the sections' English titles. Only for showing."""
+
+    def translated(found: re.Match[str]) -> str:
+        return found[1] + ", ".join(ENGLISH[section] for section in found[2].split(", "))
+
+    name = f"(?:{'|'.join(SECTIONS)})"
+    return re.sub(rf"(?m)(^#+ |profile: )({name}(?:, {name})*)(?=\s*$)", translated, text)
 
 
 def parse(text: str | None) -> Profile:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from starlette.requests import Request
 
-from gitmem.formats import times
+from gitmem.formats import profile, times
 
 CODES = ("en", "zh")
 # "{n} topic[|s]": the first form is for n = 1.
@@ -46,6 +46,10 @@ class Language:
                 if found := re.fullmatch(re.escape(pattern).replace(r"\{\}", "(.*?)"), message):
                     return wording.format(*map(self.translate_message, found.groups()))
         return message
+
+    def sections(self, text: str) -> str:
+        """The profile's text, or a commit's subject, with section titles that the reader knows."""
+        return text if self.code == "zh" else profile.in_english(text)
 
     def day(self, day: date) -> str:
         back = (date.today() - day).days

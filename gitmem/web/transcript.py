@@ -1,10 +1,10 @@
-"""A conversation's file as a person reads it, so that its diff shows what was said."""
+"""A file as a person reads it: a conversation as what was said, the profile in their language."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from gitmem.errors import InvalidInput
-from gitmem.formats import conversation, times
+from gitmem.formats import conversation, names, times
 from gitmem.home import scopes
 from gitmem.store.history.changes import Diff
 from gitmem.web.language import Language
@@ -12,6 +12,9 @@ from gitmem.web.language import Language
 
 def of(diff: Diff, language: Language) -> Diff:
     """The diff between two transcripts, or the file's own diff if the transcripts are equal."""
+    if diff.path == names.PROFILE:
+        before, after = (side and language.sections(side) for side in (diff.before, diff.after))
+        return replace(diff, before=before, after=after)
     if diff.scope not in scopes.CONVERSATIONS:
         return diff
     try:

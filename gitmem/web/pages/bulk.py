@@ -3,6 +3,8 @@
 import json
 import shutil
 import tempfile
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -12,15 +14,22 @@ from starlette.responses import JSONResponse, Response
 
 from gitmem.errors import Conflict, InvalidInput
 from gitmem.formats.text import encode_lenient
+from gitmem.importers.batch import ALREADY_THERE, Skipped
 from gitmem.importers.files import TRANSCRIPTS
+from gitmem.importers.save_exchanges import _FORGOTTEN as FORGOTTEN
 from gitmem.learn.dedupe import Step
+from gitmem.web.language import mark
 from gitmem.web.pages import conversations
 from gitmem.web.rendering import render
 from gitmem.web.routing import Page
 from gitmem.web.visit import Done, Visit
 
 _STEPS_SHOWN = 500
-_SKIPPED_SHOWN = 10
+_SKIPPED_SHOWN = 3
+_HARMLESS = {
+    ALREADY_THERE: mark("{n} entr[y|ies] [was|were] already here."),
+    FORGOTTEN: mark("{n} that you deleted stay[s|] deleted."),
+}
 
 
 def importer(visit: Visit) -> Response:
@@ -39,14 +48,25 @@ def import_(visit: Visit) -> Done:
                 shutil.copyfileobj(upload.file, file)
             file.write(encode_lenient(pasted))
         result = visit.memory.import_(path, "all" if visit.field("everything") else "archive")
-    message = visit.say(
-        "Imported {n} entr[y|ies]; {left} left out.", n=result.added, left=len(result.skipped)
-    )
-    translate = visit.language.translate_message
-    remarks = [f"{item}: {translate(reason)}" for item, reason in result.skipped[:_SKIPPED_SHOWN]]
+    message = visit.say("Imported {n} entr[y|ies].", n=result.added)
+    remarks = _left_out(visit, result.skipped)
     if not result.added:
-        raise InvalidInput(message, " ".join(f"{remark}." for remark in remarks))
+        if not any(reason in _HARMLESS for _, reason in result.skipped):
+            raise InvalidInput(visit.say("Nothing was imported."), " ".join(remarks))
+        message = visit.say("Nothing new to import.")
     return Done(message, visit.url("conversations"), result.change, remarks)
+
+
+def _left_out(visit: Visit, skipped: Sequence[Skipped]) -> list[str]:
+    """A count for each harmless reason, then the first of the entries that have a fault."""
+    counts = Counter(reason for _, reason in skipped)
+    remarks = [visit.say(text, n=counts[why]) for why, text in _HARMLESS.items() if counts[why]]
+    faults = [each for each in skipped if each.reason not in _HARMLESS]
+    translate = visit.language.translate_message
+    remarks += [f"{item}: {translate(reason)}." for item, reason in faults[:_SKIPPED_SHOWN]]
+    if more := len(faults[_SKIPPED_SHOWN:]):
+        remarks.append(visit.say("{n} more [was|were] left out.", n=more))
+    return remarks
 
 
 def export(visit: Visit) -> Response:

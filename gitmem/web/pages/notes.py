@@ -12,6 +12,7 @@ from gitmem.web.rendering import render
 from gitmem.web.routing import Page
 from gitmem.web.visit import Done, Visit
 
+_COPIES_SHOWN = 5
 _SECTIONS = {
     "work": mark("Work"),
     "personal": mark("Personal"),
@@ -23,7 +24,7 @@ _SECTIONS = {
 def scope_of(visit: Visit, given: str = "") -> str:
     """The scope of notes that the form gives, or else the address."""
     scope = given or visit.param("scope", "project")
-    if scope not in scopes.NOTES:
+    if scope not in scopes.ALL_NOTES:
         raise InvalidInput(visit.say("Notes belong to the project or are global."))
     return visit.project.root(scope).scope
 
@@ -31,10 +32,13 @@ def scope_of(visit: Visit, given: str = "") -> str:
 def topics(visit: Visit) -> Response:
     memory, scope = visit.memory, scope_of(visit)
     if query := visit.param("q").strip():
-        hits = memory.search(query, "both", visit.fetch_limit)[visit.offset :]
+        hits = memory.search(query, "notes", visit.fetch_limit)[visit.offset :]
         return render(visit, "found.html", page=visit.paged(hits), scope=scope)
     page = visit.paged(memory.list(scope, **visit.window), memory.counts(scope).topics)
-    copies = memory.files("conflict", scope, limit=5)
+    copies = {
+        root.scope: memory.files("conflict", root.scope, limit=_COPIES_SHOWN)
+        for root in visit.project.roots("both")
+    }
     return render(visit, "notes.html", page=page, scope=scope, copies=copies)
 
 

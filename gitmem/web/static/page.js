@@ -2,6 +2,9 @@
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)]
 const FOCUS = 'gitmem-focus'
+// After Back, a filter must show what the list below it was made with, not what was typed later.
+const filters = all('form:not([method=post])')
+for (const form of filters) form.autocomplete = 'off'
 let unsaved = document.querySelector('[data-unsaved]') !== null
 let sending = false
 
@@ -101,8 +104,9 @@ addEventListener('beforeunload', (event) => {
   sending = false
 })
 
-addEventListener('pageshow', () => {
+addEventListener('pageshow', ({ persisted }) => {
   sending = false
+  if (persisted) for (const form of filters) form.reset()
   for (const button of all('[aria-busy]')) button.removeAttribute('aria-busy')
   for (const master of all('[data-all]')) showTicks(master.form)
 })

@@ -1,4 +1,10 @@
-"""Each flow is done as a person does it, in Chromium, and read back through the library."""
+"""Each flow is done as a person does it, in Chromium, and read back through the library.
+
+The flows that are marked `in_both_browsers` run in Firefox too.
+"""
+
+import os
+from functools import cache
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -9,11 +15,39 @@ from tests.support import needs
 expect.set_options(timeout=30000)
 
 
+in_both_browsers = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
+# Playwright's own profile already turns off updates and telemetry. The page needs no host name.
+FIREFOX_OFFLINE = {
+    "network.dns.disabled": True,
+    "network.trr.mode": 5,
+    "network.proxy.type": 0,
+    "network.captive-portal-service.enabled": False,
+    "dom.push.connection.enabled": False,
+}
+
+
 @pytest.fixture(scope="module")
-def browser():
-    program = needs("chromium")
+def launch(tmp_path_factory):
+    """Starts each browser once for a module, with a throwaway profile."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+
+        @cache
+        def start(name):
+            if name == "chromium":
+                return playwright.chromium.launch(executable_path=needs(name))
+            return playwright.firefox.launch(
+                channel="moz-firefox",  # an ordinary Firefox, driven by WebDriver BiDi
+                executable_path=needs(name),
+                firefox_user_prefs=FIREFOX_OFFLINE,
+                env={"PATH": os.defpath, "HOME": str(tmp_path_factory.mktemp(name))},
+            )
+
+        yield start
+
+
+@pytest.fixture
+def browser(launch, request):
+    return launch(getattr(request, "param", "chromium"))
 
 
 class Person:
@@ -58,7 +92,7 @@ def person(browser, server, memory):
     faults, origin = [], server.url.partition("/?")[0]
     with browser.new_context(locale="en", viewport={"width": 1200, "height": 800}) as context:
         page = context.new_page()
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
         page.on("request", lambda sent: sent.url.startswith(origin) or faults.append(sent.url))
         yield Person(page, server.url)
