@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
-from gitmem.home import discovery, disk, inodes, lock, placement, scopes, settings
+from gitmem.home import discovery, disk, find_dir, inodes, lock, placement, scopes, settings
 from gitmem.home.roots import Root
 from gitmem.home.settings import Settings
 
@@ -22,8 +22,7 @@ class Home(NamedTuple):
     def find(cls, given: "Path | Home | None" = None) -> "Home":
         if isinstance(given, Home):
             return given
-        chosen = given or os.environ.get("GITMEM_HOME") or os.environ.get("DSH_HOME") or "~/.dsh"
-        return cls(os.path.realpath(os.path.expanduser(chosen)))
+        return cls(find_dir(given))
 
     def state(self, *parts: str) -> str:
         """A path in the folder of this machine's own state."""

@@ -17,6 +17,7 @@ class Settings(NamedTuple):
     enabled: bool = True
     enable_entry_injection: bool = True
     enable_relevance: bool = True
+    enable_file_recall: bool = True
     enable_handoff: bool = True
     enable_team: bool = True
     enable_capture: bool = True

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from gitmem.formats.names import conflict_of
+from gitmem.formats.names import conflict_of, fold
 from gitmem.home.roots import Root
 from gitmem.language import requests
 from gitmem.search import fresh, hits, present, query, typos
@@ -102,7 +102,7 @@ def relevant(
         found, overtaken = Relevant([], [], stale), dict[str, str]()
         for (match, reason, earlier), differs in _with_team(indexes, choices):
             # Two versions of one topic are not parted.
-            is_second = differs and found.hits and found.hits[-1].id == match.id
+            is_second = differs and found.hits and fold(found.hits[-1].id) == fold(match.id)
             if len(found.hits) >= limit + bool(is_second):
                 break
             if reason:
