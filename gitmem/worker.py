@@ -117,6 +117,10 @@ def refresh(project: Project, payload: Any = None, hosted: Model | None = None) 
         if os.path.isdir(root.dir):
             History(root).log(limit=1)
             index.refresh(root)
+    if os.path.isdir(checkout := (payload or {}).get("checkout", "")):
+        project = Project(checkout, project.home, project.overrides)
+    for root in project.team():
+        index.refresh(root)
 
 
 def serve(home: Home) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gitmem.archive import filters
-from gitmem.home import discovery, disk, queue, sessions, switches
+from gitmem.home import checkout, disk, queue, sessions, switches
 from gitmem.home.project import Project
 
 _PART = "capture"
@@ -103,15 +103,17 @@ def _queue_turn(project: Project, turn: Turn, answer: str, state: dict[str, Any]
         question = filters.clean("\n".join(said))
     titles = _titles(state, turn.title, turn.title_history)
     job = {"harness": turn.harness, "session": turn.session, "model": turn.model, "titles": titles}
-    # The branch is outside "exchange", because a 0.1.0 worker would reject an unknown key there.
-    job["branch"] = filters.clean(discovery.branch(project.working_dir))
+    code = checkout.position(project.checkout_dir)
+    code = code._replace(branch=filters.clean(code.branch))
+    # These are outside "exchange", because a 0.1.0 worker would reject an unknown key there.
+    job |= {"branch": code.branch, "commit": code.commit, "checkout": project.checkout_dir}
     # Another hook can make the agent go on, and then the turn ends again with a later answer.
     exchange = {"id": name, "time": time.time(), "question": question, "answer": answer}
     _queue(project, job | {"exchange": exchange, "replaces": ended.get(name, "")})
     if name not in ended:
         from gitmem.archive import schedule  # the prompt hook does not need it
 
-        schedule.note_turn(project, turn.harness, turn.session, name, question, answer)
+        schedule.note_turn(project, turn.harness, turn.session, name, question, answer, code)
     state["ended"] = _last(ended | {name: disk.key(answer)}, _ENDED_TURNS)
     state["titles"] = titles
 

@@ -14,6 +14,7 @@ from gitmem.formats import conversation, times
 from gitmem.formats.conversation import Conversation, Exchange
 from gitmem.formats.text import clip, encode_lenient, one_line
 from gitmem.home import disk
+from gitmem.home.checkout import Position
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.llm.model import Model
@@ -32,8 +33,8 @@ _MEMORY_DB_ID = re.compile(r"m\d+-[0-9a-z]+")
 def commit_turn(project: Project, payload: dict[str, Any], hosted: Model | None = None) -> None:
     """Job `capture`: a turn, a later answer to one, or a new title. Doing it twice is harmless."""
     session, harness = payload["session"], payload.get("harness", "")
-    branch = payload.get("branch", "")
-    new = Exchange(**payload["exchange"], branch=branch) if "exchange" in payload else None
+    code = {key: payload.get(key, "") for key in ("branch", "commit")}
+    new = Exchange(**payload["exchange"], **code) if "exchange" in payload else None
 
     def edit(draft: Draft) -> None:
         files = Conversations(draft)
@@ -46,7 +47,7 @@ def commit_turn(project: Project, payload: dict[str, Any], hosted: Model | None 
             for old in parsed.exchanges:
                 # Replace the earlier answer only if nobody has corrected it meanwhile.
                 if old.id == new.id and disk.key(old.answer) == payload.get("replaces"):
-                    later = old._replace(answer=new.answer, branch=branch)
+                    later = old._replace(answer=new.answer, **code)
                     files.put(path, parsed, [later if e is old else e for e in parsed.exchanges])
                 if old.id == new.id or _is_memory_db_copy(old, new):
                     return
@@ -74,6 +75,7 @@ def text(project: Project, exchange_id: str, at: times.When | None = None) -> st
     hit = read(project, exchange_id, at)
     about = [f"# archive:{hit.id}", "", f"Time: {times.iso(hit.time)}", f"Session: {hit.session}"]
     about += [f"Title: {' → '.join(hit.titles)}"] if hit.titles else []
+    about += [f"Code: {code}"] if (code := str(Position(hit.branch, hit.commit))) else []
     parts = {"Question": hit.question, "Answer": hit.answer, "Annotation": hit.annotation}
     sections = (f"## {label}\n\n{body}" for label, body in parts.items() if body)
     return "\n\n".join(["\n".join(about), *sections]) + "\n"
@@ -204,6 +206,8 @@ def _hit(root: Root, path: str, parsed: Conversation) -> Hit:
         answer=answer,
         annotation=annotation,
         titles=titles,
+        branch=filters.clean(parsed.exchanges[0].branch),
+        commit=filters.clean(parsed.exchanges[0].commit),
     )
 
 

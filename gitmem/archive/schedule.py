@@ -8,14 +8,16 @@ session state, which expires, and in the archive too unless capture is off.
 import os
 import time
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gitmem.home import disk, queue, sessions
+from gitmem.home.checkout import Position
 from gitmem.home.project import Project
 from gitmem.llm import origin
 from gitmem.llm.route import Origin
 
 _IDLE_FOLDER_SECONDS = 86400
+_OUTSIDE_GIT = Position()
 
 
 class Unseen(NamedTuple):
@@ -26,10 +28,18 @@ class Unseen(NamedTuple):
     harness: str
     exchange: str
     origin: Origin
+    branch: str = ""
+    commit: str = ""
 
 
 def note_turn(
-    project: Project, harness: str, session: str, exchange_id: str, question: str, answer: str
+    project: Project,
+    harness: str,
+    session: str,
+    exchange_id: str,
+    question: str,
+    answer: str,
+    code: Position = _OUTSIDE_GIT,
 ) -> None:
     """Keep a filtered turn, and delay its session's extraction until the session is idle."""
     settings = project.settings
@@ -41,7 +51,9 @@ def note_turn(
         texts = {"question": question, "answer": answer}
         sessions.save(project, session, sessions.turn_part(name), texts, durable=True)
     folder = _folder(project, session)
-    record = Unseen(name, session, harness, exchange_id, origin.note(project, harness, session))
+    record = Unseen(
+        name, session, harness, exchange_id, origin.note(project, harness, session), *code
+    )
     disk.save_json(os.path.join(folder, name), record._asdict())
     # The lookback counts messages, of which a turn has two.
     drop(project, session, disk.names(folder)[: -((settings.extraction_lookback + 1) // 2)])
@@ -114,7 +126,7 @@ def _enqueue(project: Project, turn: Unseen, delay: float) -> None:
 def _records(folder: str) -> list[Unseen]:
     found = []
     for name in disk.names(folder):
-        record = disk.load_json(os.path.join(folder, name))
+        record: dict[str, Any] = Unseen._field_defaults | disk.load_json(os.path.join(folder, name))
         record.setdefault("origin", {"harness": record.get("harness")})  # version 0.1.0 noted none
         if record.keys() >= set(Unseen._fields):
             found.append(Unseen(*(record[field] for field in Unseen._fields)))

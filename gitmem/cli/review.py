@@ -53,6 +53,16 @@ def _lines(found: Review) -> Iterator[str]:
                 f"  and {it.scope} {it.topic}: {_brief(it.text)}",
             )
         ],
+        "Different from the team's, so both are injected": [
+            line
+            for it in found.team_differences
+            for line in (
+                f"{it.scope} {it.topic}",
+                f"  compare:         {it.compare}",
+                f"  share yours:     {it.keep_own}",
+                f"  keep the team's: {it.keep_team}",
+            )
+        ],
         "Conflict copies, which `gitmem resolve` settles": list(found.conflicts),
     }
     for heading, lines in sections.items():

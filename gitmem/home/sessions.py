@@ -18,6 +18,8 @@ _LOCK = ".lock"
 # importing the module that uses the state. In any other JSON file, a purge erases the text from
 # the values. Earlier releases wrote the same names, so none may change.
 RECALL_PART, EXTRACTION_PART, DROPPED_PART = "recall", "extraction", "dropped"
+# The check of memory against the code keeps these for each checkout, as if that were a session.
+CHECK_PARTS = STAMP_PART, VERDICTS_PART, MEMO_PART = "checked", "verdicts", "memo"
 WHY_FILE, NEWS_FILE = "why.json", "news.json"
 UNSEEN_FOLDER = "unseen"  # for each session, a record of each turn that extraction has not read
 # These repeat memory and prompts in fragments too small to search for.
@@ -26,6 +28,7 @@ DELETED_BY_PURGE = (
     f".{RECALL_PART}.json",
     f".{EXTRACTION_PART}.json",
     f".{DROPPED_PART}.json",
+    *(f".{part}.json" for part in CHECK_PARTS),
 )
 # These files, and these keys in any file, hold identifiers and no user text.
 SKIPPED_BY_PURGE = ("project.json", NEWS_FILE)

@@ -19,6 +19,7 @@ from gitmem.errors import GitmemError, ModelError, NotFound
 from gitmem.formats import names
 from gitmem.formats.redact import redact
 from gitmem.home import failures, queue, sessions
+from gitmem.home.checkout import Position
 from gitmem.home.project import Project
 from gitmem.learn import already_read, cue_writer, dropped, old_facts, prompt, proposals
 from gitmem.learn.checks import Checks, Dropped, root_of
@@ -233,7 +234,8 @@ def _store(
 ) -> Extraction:
     session, conversation = turns[0].session, _conversation(project, turns)
     actor = Actor(project, turns[-1].harness, session, saved["model"])
-    result = store(actor, conversation, saved, dry_run=dry_run)
+    code = {turn.exchange: Position(turn.branch, turn.commit) for turn in turns}
+    result = store(actor, conversation, saved, code, dry_run=dry_run)
     if not dry_run:
         already_read.note(project, dict.fromkeys(message.exchange for message in conversation))
         schedule.drop(project, session, [turn.name for turn in turns])
@@ -251,11 +253,15 @@ def store(
     actor: Actor,
     conversation: list[Utterance],
     saved: dict[str, Any],
+    code: Mapping[str, Position],
     *,
     dry_run: bool = False,
     said_at: Mapping[str, float] | None = None,
 ) -> Extraction:
-    """Check a saved reply's items and commit the rest. `said_at` dates each old exchange."""
+    """Check a saved reply's items and commit the rest.
+
+    `code` is where the project's code stood at each exchange, and `said_at` dates each old one.
+    """
     project, roots = actor.project, actor.project.roots("both")
     # A killed run may have committed in one root. If that was reverted since, store nothing more.
     if not saved["items"] or any(c.reverted for c in timeline.log(roots, change=saved["change"])):
@@ -268,7 +274,7 @@ def store(
             checks.judge(item)
     commit = partial(transact, change_id=saved["change"], dry_run=dry_run)
     change = Change.joined(
-        commit(root, actor, "extract", partial(_write, kept=kept, said_at=said_at))
+        commit(root, actor, "extract", partial(_write, kept=kept, code=code, said_at=said_at))
         for root in roots
         if (kept := [item for item in checks.kept if root_of(project, item) == root])
     )
@@ -277,9 +283,16 @@ def store(
     return Extraction(change, tuple(checks.kept), tuple(checks.dropped))
 
 
-def _write(draft: Draft, kept: list[Item], said_at: Mapping[str, float] | None) -> None:
+def _write(
+    draft: Draft,
+    kept: list[Item],
+    code: Mapping[str, Position],
+    said_at: Mapping[str, float] | None,
+) -> None:
     for item in kept:
         proposals.write(draft, item)
+    for exchange in () if draft.root.is_global else dict.fromkeys(it.exchange for it in kept):
+        draft.trailers += message.code_trailers(code.get(exchange, Position()), exchange)
     if said_at:
         old_facts.keep_dates(draft, kept, said_at)
     changed = (path for path in draft.changes if path != names.INDEX)

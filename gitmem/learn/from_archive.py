@@ -15,6 +15,7 @@ from gitmem.formats import conversation, times
 from gitmem.formats.conversation import Exchange
 from gitmem.formats.text import counted
 from gitmem.home import disk, sessions
+from gitmem.home.checkout import Position
 from gitmem.home.project import Project
 from gitmem.learn import already_read, extraction, prompt, proposals
 from gitmem.learn.extraction import Extraction
@@ -190,7 +191,8 @@ class _Run:
         project = self._project
         said_at = {exchange.id: exchange.time for exchange in exchanges}
         actor = Actor(project, "", self.session, saved["model"])
-        result = extraction.store(actor, _conversation(exchanges), saved, said_at=said_at)
+        code = {exchange.id: Position(exchange.branch, exchange.commit) for exchange in exchanges}
+        result = extraction.store(actor, _conversation(exchanges), saved, code, said_at=said_at)
         self.done.append(replace(result, turns=len(exchanges)))
         already_read.note(project, said_at)
         schedule.forget(project, set(said_at))

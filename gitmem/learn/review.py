@@ -13,7 +13,7 @@ from gitmem.formats.text import clip, one_line
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.language import likeness
-from gitmem.learn import additions, dropped, facts, proposals
+from gitmem.learn import additions, dropped, facts, proposals, team
 from gitmem.learn.dropped import DroppedFact
 from gitmem.search import find, index
 from gitmem.search.hits import Hit
@@ -83,6 +83,7 @@ class Review:
     expired: tuple[Expired, ...]
     disagreements: tuple[Disagreement, ...]
     conflicts: tuple[str, ...]
+    team_differences: tuple[team.TeamDifference, ...] = ()
 
 
 class _Notes:
@@ -114,6 +115,7 @@ def review(project: Project, since: float | None) -> Review:
         tuple(_expired(notes)),
         tuple(_disagreements(notes, learned)),
         tuple(names.topic_name(it) for root in notes.roots for it in index.files(root, "conflict")),
+        team_differences=team.differences(project),
     )
 
 

@@ -91,12 +91,13 @@ def _with_queued(session: Session, jobs: Iterable[queue.Job]) -> Session:
     exchanges = {exchange.id: exchange for exchange in session.exchanges}
     stored, title = set(exchanges), session.title
     for job in jobs:
-        new = Exchange(**job.payload["exchange"], branch=job.payload.get("branch", ""))
+        code = {key: job.payload.get(key, "") for key in ("branch", "commit")}
+        new = Exchange(**job.payload["exchange"], **code)
         title = job.payload["titles"][-1][0] if job.payload["titles"] else title
         if not job.payload.get("replaces"):
             exchanges.setdefault(new.id, new)
         elif new.id in exchanges:
-            exchanges[new.id] = exchanges[new.id]._replace(answer=new.answer, branch=new.branch)
+            exchanges[new.id] = exchanges[new.id]._replace(answer=new.answer, **code)
     ordered = sorted(exchanges.values(), key=lambda exchange: exchange.time)
     return session._replace(title=title, exchanges=ordered, queued=exchanges.keys() - stored)
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from gitmem.home import discovery
+from gitmem.home.checkout import position
 from tests.support import FIXTURES
 
 
@@ -18,7 +18,8 @@ def checkout(folder, fixture):
     ("fixture", "branch"), [("branch", "feat/退款"), ("sha256", "b8"), ("detached", "")]
 )
 def test_the_branch_is_read_from_the_newest_table_that_has_head(tmp_path, fixture, branch):
-    assert discovery.branch(checkout(tmp_path, fixture)) == branch
+    found = position(checkout(tmp_path, fixture))
+    assert (found.branch, len(found.commit)) == (branch, 40 if fixture == "branch" else 64)
 
 
 def test_a_table_that_is_cut_short_or_gone_gives_no_branch(tmp_path):
@@ -26,6 +27,6 @@ def test_a_table_that_is_cut_short_or_gone_gives_no_branch(tmp_path):
     [table] = tmp_path.glob(".git/reftable/*.ref")
     for length in (64, 30, 3):
         table.write_bytes(table.read_bytes()[:length])
-        assert discovery.branch(folder) == ""
+        assert position(folder) == ("", "")
     table.unlink()
-    assert discovery.branch(folder) == ""
+    assert position(folder) == ("", "")

@@ -2,6 +2,7 @@
 
 import heapq
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from rapidfuzz.distance import Indel
 
@@ -13,6 +14,7 @@ from gitmem.home import disk
 from gitmem.home.roots import Root
 from gitmem.store.git import objects
 from gitmem.store.history.cache import Commit, History
+from gitmem.store.history.renames import past
 
 # For each line whose commit is not yet known: its position in one version, and in today's file.
 Places = list[tuple[int, int]]
@@ -77,13 +79,15 @@ def _trace(
             for parent, name, older in sorted(sides, key=lambda side: side[2] != rows):
                 passed, places = _split(places, rows, older)
                 pass_to(parent, name, older, passed)
-            for source in _brought_back_from(history, commit, path) if places else ():
+            for source in _brought_back_from(history, commit) if places else ():
                 if order[source] > order[commit_id]:
                     older = _rows(store, source, path)
                     passed, places = _split(places, rows, older)
                     pass_to(source, path, older, passed)
             if places and commit.op == "move":
                 found |= _moved_in(commit, rows, places, root, others)
+            if places and commit.op == "restore":
+                found |= _restored(commit, path, rows, places, root, others)
             sources = {(key, name): exchange for exchange, key, name in history.sources(commit_id)}
             for at, number in places:
                 line = text.one_line(text.bullet(rows[at]) or "") if path == names.PROFILE else None
@@ -93,13 +97,23 @@ def _trace(
     return found
 
 
-def _brought_back_from(history: History, commit: Commit, path: str) -> list[str]:
-    """The commits whose text a revert or restore brings back. Such lines keep their blame."""
-    if commit.op == "restore":
-        _, blob = history.blobs_of(commit.id, [path]).get(path, (None, None))
-        return [edit.commit for edit in history.edits(paths=[path]) if edit.new == blob]
+def _brought_back_from(history: History, commit: Commit) -> list[str]:
+    """The commits whose text a revert brings back. Such lines keep their blame."""
     undone = (each for change in commit.reverts for each in history.log(change=change))
     return [each.parents[0] for each in undone if each.parents]
+
+
+def _restored(
+    commit: Commit, path: str, rows: list[str], places: Places, root: Root, others: tuple[Root, ...]
+) -> dict[int, tuple[Commit, str]]:
+    """Restored lines keep the blame that they had, under whatever name the topic had then."""
+    steps = past([root, *others], root, [path]).get(path, ())
+    edits = dropwhile(lambda edit: edit.commit != commit.id, (edit for edit, _ in steps))
+    restored = next(edits, None)
+    for edit in edits:
+        if restored and edit.new == restored.new:
+            return _trace(edit.root, edit.commit, edit.path, rows, places, (root, *others))
+    return {}
 
 
 def _moved_in(
@@ -108,7 +122,7 @@ def _moved_in(
     rest = tuple(other for other in others if other != root)
     for other in rest:
         for left in History(other).log(change=commit.change):
-            path = next((path for path in left.paths if path != names.INDEX), None)
+            path = next((path for path in left.paths if names.kind(path) == "topic"), None)
             with objects.opened(other) as store:
                 # The topic's earlier history is in the root from which the move deleted it.
                 if path is None or store.blob(left.id, path):

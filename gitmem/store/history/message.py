@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gitmem.formats.redact import redact
 from gitmem.formats.text import clip, one_line
+from gitmem.home.checkout import Position
 from gitmem.home.project import Project
 
 OPS = (
@@ -16,11 +17,13 @@ OPS = (
 # How the session of the commits of one `extract --archive` starts.
 ARCHIVE_RUN = "archive-run-"
 _PREFIX = "Gitmem-"
+_UNKNOWN = ".."  # no branch can have this name
 _PLAIN_REVERT = "This reverts commit "
 # A key without the prefix, and its value. Other modules add these trailers:
 #   Reverts   <change id>, or <change id>/<exchange id> if only facts from that exchange went
 #   Date      <Unix seconds> <path>: a file's date, if it is imported or not reworded
 #   Exchange  <exchange id> <disk.key of the line> <path>: where an extracted line came from
+#   Code      <commit> <branch> [<exchange id>]: where the project's code stood; `..` if unknown
 Trailer = tuple[str, str]
 
 
@@ -38,6 +41,26 @@ class Actor(NamedTuple):
     def trailers(self) -> list[Trailer]:
         known = (("Harness", self.harness), ("Session", self.session), ("Model", self.model))
         return [(key, clip(value, 200)) for key, value in known if value]
+
+
+class Code(NamedTuple):
+    """Where the project's code stood at a write, or at an exchange that a fact came from."""
+
+    branch: str
+    commit: str
+    exchange: str = ""
+
+    @classmethod
+    def parse(cls, trailer: str) -> "Code":
+        commit, branch, exchange = [*trailer.split(" ", 2), "", ""][:3]
+        return cls(*("" if part == _UNKNOWN else part for part in (branch, commit)), exchange)
+
+
+def code_trailers(position: Position, exchange: str = "") -> list[Trailer]:
+    """The `Code` trailer, or none outside Git."""
+    parts = (position.commit, position.branch)
+    words = ["-".join(redact(part).text.split()) or _UNKNOWN for part in parts]
+    return [("Code", " ".join([*words, exchange]).strip())] if any(position) else []
 
 
 def new_change_id() -> str:

@@ -30,6 +30,7 @@ class Record:
         self.session = values.get("Session", "")
         self.model = values.get("Model", "")
         self.origin = values.get("Origin", "")
+        self.code = [value for key, value in self.trailers if key == "Code"]
         self.blobs = {path: blobs[path] for path in blobs if _is_cached(path)}
         # For a merge: the blob of each file that it took unchanged from one side only.
         self.taken: dict[str, str | None] = {}

@@ -1,0 +1,1 @@
+"""Memory that the code has left behind: files that have gone or moved, and unmerged branches."""
