@@ -16,7 +16,7 @@ from dataclasses import replace
 from gitmem.errors import Busy, GitmemError, InvalidInput, StoreError
 from gitmem.formats import names
 from gitmem.formats.redact import redact
-from gitmem.home import disk, moves, placement, vanished
+from gitmem.home import checkout, disk, moves, placement, vanished
 from gitmem.home.roots import BRANCH, Root
 from gitmem.store.git import hiding, leftovers, locks, objects, refs, repository
 from gitmem.store.history import cache, markers, message
@@ -186,6 +186,9 @@ class Transaction:
             return draft.change()
         origin = self._origin() if draft.undoable else []
         trailers = [*self.actor.trailers(), *origin, *draft.trailers]
+        # Not in global memory: its remote may not be one that this project's names should reach.
+        if op in ("write", "daily") and self.root.scope == "project":
+            trailers += message.code_trailers(checkout.position(self.actor.project.checkout_dir))
         commit = self._commit(draft.changes, op, draft.subject, trailers, change_id)
         return replace(draft.change(), commits=(commit,))
 

@@ -6,37 +6,56 @@ from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import cues as cue_lists
 from gitmem.formats import names, text, topic
 from gitmem.home import scopes
-from gitmem.store.history.changes import Diff
+from gitmem.store.history.cache import Commit
+from gitmem.store.history.changes import Diff, version
+from gitmem.store.write import conflicts
+from gitmem.web.editing import editing
 from gitmem.web.pages.notes import scope_of
 from gitmem.web.rendering import render
 from gitmem.web.routing import Page
-from gitmem.web.visit import Done, Visit
-
-_VERSIONS = 8
+from gitmem.web.visit import Done, Paged, Visit
 
 
 def note(visit: Visit) -> Response:
-    memory, scope, name = visit.memory, scope_of(visit), visit.param("name")
-    path = names.file_path(name)
-    versions = memory.log(name, scope, limit=_VERSIONS)
-    now = content = _text(visit, name, scope) if versions else memory.read(name, scope)
-    commit = memory.commit(visit.param("at"), scope) if visit.param("at") else None
+    """An old address shows the topic where it is now. A redirect would lose the notice."""
+    memory, asked = visit.memory, (scope_of(visit), visit.param("name"))
+    commit = memory.commit(visit.param("at")) if visit.param("at") else None
+    scope, name = memory.locate(asked[1], asked[0], at=commit.id if commit else None)
+    if not memory.log(name, scope, limit=1) and _text(visit, name, scope) is None:
+        scope, name = memory.locate(name)  # a link may be to a topic of the other scope
+    path, versions = f"{name}.md", versions_of(visit, scope, name)
+    now = content = _text(visit, name, scope) if versions.items else memory.read(name, scope)
     if commit:
-        changed = memory.diffs(commit, [path])
-        content = changed[0].after if changed else memory.read(name, scope, at=commit.id)
+        content = _text(visit, asked[1], asked[0], commit.id)
+    is_there = scope == asked[0] and name in (asked[1], names.topic_name(asked[1]))
     return render(
         visit,
         "note.html",
         scope=scope,
-        name=names.topic_name(path),
+        name=name,
+        old_name=None if is_there or visit.done else asked[1],
         kind=names.kind(path),
         note=None if content is None else topic.parse(content, name).without_title(),
         note_url=lambda other: visit.url("note", scope=scope, name=other),
         versions=versions,
         commit=commit,
         restoring=Diff(scope, path, now, content),
-        copies=[c for c in memory.files("conflict", scope) if path in (c, names.conflict_of(c))],
+        seen=version(scope, path, now),
+        copies=_copies(visit, scope, path),
     )
+
+
+def versions_of(visit: Visit, scope: str, name: str) -> Paged[Commit]:
+    """A page of a note's versions. A move between scopes has two commits, and is listed once."""
+    commits = visit.memory.log(name, scope, limit=2 * visit.fetch_limit)
+    changes = list({commit.change: commit for commit in commits}.values())
+    return visit.paged(changes[visit.offset :])
+
+
+def forgotten(visit: Visit) -> Response:
+    topics = visit.memory.forgotten()
+    page = visit.paged(topics[visit.offset :], len(topics))
+    return render(visit, "forgotten.html", page=page)
 
 
 def pin(visit: Visit) -> Done:
@@ -58,88 +77,102 @@ def move(visit: Visit) -> Done:
 
 def forget(visit: Visit) -> Done:
     name, scope = visit.param("name"), scope_of(visit)
-    change = visit.memory.forget(name, scope)
+    change = visit.memory.forget(name, scope, seen=visit.field("seen"))
     is_log = names.kind(names.file_path(name)) == "daily"
     then = visit.url("daily") if is_log else visit.url("notes", scope=scope)
     return Done(visit.say("Forgot “{name}”. It stays in history.", name=name), then, change)
 
 
 def restore(visit: Visit) -> Done:
-    change = visit.memory.restore(visit.param("name"), scope_of(visit), at=visit.param("at"))
+    change = visit.memory.restore(
+        visit.param("name"), scope_of(visit), at=visit.param("at"), seen=visit.field("seen")
+    )
     message = visit.say("Restored.") if change.changed else visit.say("Nothing changed.")
     return Done(message, visit.here(at=""), change)
 
 
 def editor(visit: Visit) -> Response:
-    """After a conflict the form's base becomes the newer text, so a second save overwrites it."""
     scope, name = scope_of(visit), visit.param("name")
-    now = _text(visit, name, scope) if name else None
-    if name and now is None and not visit.form:
-        visit.memory.read(name, scope)  # raises the error that explains why
+    now = None
+    if name:
+        scope, name = visit.memory.locate(name, scope)
+        now = _text(visit, name, scope) if visit.form else visit.memory.read(name, scope)
     rest, cues = topic.split_list(now or "", "cues")
-    entered, base, listed = visit.field("text", rest), names.blob_id(rest), "\n".join(cues)
-    overlaps = bool(name) and visit.has_conflict("save")
+    edit, listed = editing(visit, "text", now and rest), "\n".join(cues)
     return render(
         visit,
         "edit.html",
         scope=scope,
         name=name,
-        text=entered,
+        edit=edit,
         cues=visit.field("cues", listed),
         first_cues=visit.field("first_cues", listed),
-        base=base if overlaps else visit.field("base", base),
-        overwriting=Diff(scope, f"{name}.md", now and rest, entered) if overlaps else None,
-        preview=topic.parse(entered, name) if visit.field("do") == "preview" else None,
+        overwriting=Diff(scope, f"{name}.md", now and edit.now, edit.merged),
+        preview=topic.parse(edit.merged, name) if visit.field("do") == "preview" else None,
     )
 
 
 def save(visit: Visit) -> Done:
-    name = visit.param("name") or visit.field("name").strip()
-    scope = scope_of(visit, visit.field("to"))
-    now = _text(visit, name, scope) or ""
+    scope, name = scope_of(visit, visit.field("to")), visit.field("name").strip()
+    if visit.param("name"):
+        scope, name = visit.memory.locate(visit.param("name"), scope)
+    now = _text(visit, name, scope)
     if now and not visit.param("name"):
         raise InvalidInput(visit.say("There is a topic of that name already. Choose another."))
-    # Cues that the worker wrote meanwhile are no reason to refuse the text.
-    rest, cues = topic.split_list(now, "cues")
-    if visit.field("base") not in (names.blob_id(rest), names.blob_id(now)):
-        raise visit.edit_conflict()
-    entered = visit.field("text")
-    unchanged = now and entered == rest.replace("\r\n", "\n")
-    content = now if unchanged else entered.replace("\n", text.line_end(now))
+    # The cues have a field of their own, and are merged as a set.
+    rest, cues = topic.split_list(now or "", "cues")
+    edit = editing(visit, "text", now and rest)
+    edit.check_shown(visit)
+    unchanged = now and edit.merged == edit.now
+    content = now if now and unchanged else edit.merged.replace("\n", text.line_end(now or ""))
     first, edited = (cue_lists.parse(text.lines(visit.field(f))) for f in ("first_cues", "cues"))
     wanted = [*edited, *(cue for cue in cues if cue not in first)]
     if not unchanged:
-        wanted += topic.parse(entered, name).cues
+        wanted += topic.parse(edit.merged, name).cues
     elif edited == first:
         wanted = list(cues)
     is_set = tuple(wanted) == topic.parse(content, name).cues
-    change = visit.memory.write(name, content, scope, cues=None if is_set else wanted, expect=now)
-    return visit.saved(change, visit.url("note", scope=scope, name=names.topic_name(name)))
+    change = visit.memory.write(
+        name, content, scope, cues=None if is_set else wanted, expect=now or ""
+    )
+    then = visit.url("note", scope=scope, name=names.topic_name(name))
+    return edit.remark_on(visit, visit.saved(change, then))
 
 
 def conflict(visit: Visit) -> Response:
-    name = visit.param("name")
+    name, scope = visit.param("name"), visit.param("scope", "project")
     if (original := names.conflict_of(names.file_path(name))) is None:
         raise NotFound(visit.say("That is not a conflict copy."))
-    if visit.param("scope") in scopes.CONVERSATIONS:
-        taken = visit.memory.resolve(name, visit.param("scope"), keep="copy", dry_run=True)
-        diff = next((each for each in taken.diffs if each.path == original), taken.diffs[0])
-    else:
-        scope = scope_of(visit)
-        diff = Diff(scope, original, _text(visit, original, scope), visit.memory.read(name, scope))
-    return render(visit, "conflict.html", diff=diff)
+    taken = visit.memory.resolve(name, scope, keep="copy", dry_run=True)
+    copy = next(diff for diff in taken.diffs if names.kind(diff.path) == "conflict")
+    changed = [diff for diff in taken.diffs if diff != copy and diff.path != names.INDEX]
+    diff = changed[0] if changed else Diff(copy.scope, original, copy.before, copy.before)
+    return render(visit, "conflict.html", diff=diff, seen=taken.seen)
 
 
 def resolve(visit: Visit) -> Done:
     name, scope = visit.param("name"), visit.param("scope", "project")
-    change = visit.memory.resolve(name, scope, keep=visit.field("keep"))
+    change = visit.memory.resolve(name, scope, keep=visit.field("keep"), seen=visit.field("seen"))
     then = visit.url("notes", scope=scope) if scope in scopes.NOTES else visit.url("conversations")
     return Done(visit.say("Resolved."), then, change)
 
 
-def _text(visit: Visit, name: str, scope: str) -> str | None:
+def _copies(visit: Visit, scope: str, path: str) -> dict[str, list[str]]:
+    """By scope, the conflict copies of a note, or the note itself if it is one."""
+    roots, place = visit.project.roots("both"), (visit.project.root(scope), path)
+    return {
+        root.scope: [
+            copy
+            for copy in visit.memory.files("conflict", root.scope)
+            if place in ((root, copy), conflicts.topic_of(roots, root, copy))
+        ]
+        for root in roots
+    }
+
+
+def _text(visit: Visit, name: str, scope: str, at: str | None = None) -> str | None:
     try:
-        return visit.memory.read(name, scope)
+        return visit.memory.read(name, scope, at=at)
     except NotFound:
         return None
 
@@ -147,5 +180,6 @@ def _text(visit: Visit, name: str, scope: str) -> str | None:
 PAGES = [
     Page("note", note, {"pin": pin, "move": move, "forget": forget, "restore": restore}),
     Page("edit", editor, {"save": save, "preview": editor}),
+    Page("forgotten", forgotten),
     Page("conflict", conflict, {"resolve": resolve}),
 ]
