@@ -55,6 +55,11 @@ class Event:
         size = payload.get("context_window_size")
         self.window_size = size if isinstance(size, int) else 0
 
+    @property
+    def reader(self) -> str:
+        """Who gets the context. A subagent has a history of its own, so it counts as a session."""
+        return f"{self.session}/{self.agent}" if self.agent else self.session
+
 
 class HookAdapter(Adapter):
     """A harness that runs `gitmem hook NAME` with a JSON payload for each event."""

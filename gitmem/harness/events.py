@@ -128,6 +128,23 @@ def on_prompt(
     return Context(entry_block, recall)
 
 
+def on_files(
+    session: Session,
+    directory: str,
+    files: Sequence[str],
+    *,
+    window: Window = _UNKNOWN,
+    limit: Limit | None = None,
+) -> "Recall":
+    """What comes with files that were read or edited. Ask `file_table.is_quiet` first."""
+    from gitmem.recall import inject
+
+    enabled(session)  # may switch the project off, which the file table then records
+    return inject.for_files(
+        session.project, session.id, directory, files, window=window, limit=limit
+    )
+
+
 def end_turn(
     session: Session,
     *,

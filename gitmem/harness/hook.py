@@ -1,6 +1,7 @@
 """`gitmem hook HARNESS`: reads one event from stdin, prints valid output or none, and exits 0.
 
 Any other exit code can block the user's prompt, so every failure is caught here and logged.
+Most file events end here, so this module imports the rest only when there is work to do.
 """
 
 import _thread
@@ -8,36 +9,28 @@ import json
 import os
 import time
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from gitmem.archive import capture
 from gitmem.errors import InvalidInput
 from gitmem.formats.text import BOM
-from gitmem.harness import events, registry
+from gitmem.harness import registry
 from gitmem.harness.adapter import Event, HookAdapter, Payload
-from gitmem.harness.events import Session
-from gitmem.home import failures, moves, sessions, switches
-from gitmem.home.project import Home, Project
-from gitmem.home.settings import Settings, keep_parsed
-from gitmem.recall.budget import Window
+from gitmem.home import find_dir
 
 MAX_PAYLOAD_BYTES = 16 << 20
 PROBE = "GitmemProbe"
 """The event by which `doctor` asks a hook which home it uses."""
 
 _NESTED = "GITMEM_NESTED"  # as in llm.model, which is too slow for a hook to import
-_PART = "hook"
-_CLEARED = "cleared"  # a pseudo-session whose state names the session that /clear last ended
-_COMPACTED_SHARE = 0.7  # a used context below this share of its last size means compaction
-# A timeout at a prompt only loses some context, but one at a turn's end loses the turn.
-_TURN_END_SECONDS = 5.0
+_DEFAULT_SECONDS = 2.0  # until the settings have been read
+_IMPORT_SECONDS = 20.0  # the first run after an upgrade compiles the modules
 
 
-class _Deadline:
+class Deadline:
     """Ends the process when its time is up, whatever it is waiting for."""
 
-    def __init__(self, home: Home, where: str) -> None:
-        self.seconds = Settings().hook_timeout_ms / 1000
+    def __init__(self, home: str, where: str) -> None:
+        self.seconds = _DEFAULT_SECONDS
         self.output: Payload = {}  # partial output, printed if time runs out
         self._started = time.monotonic()
         self._output_lock = _thread.allocate_lock()
@@ -47,18 +40,21 @@ class _Deadline:
     def at(self) -> float:
         return self._started + self.seconds
 
+    def restart(self, seconds: float) -> None:
+        self._started, self.seconds = time.monotonic(), seconds
+
     def disarm(self) -> None:
         """Called before the output is written, so that it is never cut short."""
         self._output_lock.acquire()
 
-    def _watch(self, home: Home, where: str) -> None:
+    def _watch(self, home: str, where: str) -> None:
         while time.monotonic() < self.at:
             time.sleep(0.02)
         self._output_lock.acquire()
         try:
             _write(self.output)
             advice = "If this keeps happening, run `gitmem doctor` or raise hook_timeout_ms."
-            failures.record(home, where, f"Gave up after {self.seconds:g} s. {advice}")
+            _record(home, where, f"Gave up after {self.seconds:g} s. {advice}")
         finally:
             os._exit(0)
 
@@ -67,42 +63,55 @@ def main(harness: str, home: str | None, directory: str | None) -> NoReturn:
     """Serve one event and end the process. Python's teardown is skipped to save time."""
     try:
         if not os.environ.get(_NESTED):
-            _serve(harness, Home.find(home), directory)
+            _serve(harness, find_dir(home), directory)
     finally:
         os._exit(0)
 
 
-def current_session(project: Project, session: str) -> str:
-    """The session that replaced `session` after /clear. An MCP server still has the old id."""
-    seen = {session}
-    while (later := sessions.load(project, session, _PART).get("next")) and later not in seen:
-        seen.add(session := later)
-    return session
-
-
-def _serve(harness: str, home: Home, directory: str | None) -> None:
+def _serve(harness: str, home: str, directory: str | None) -> None:
     where = f"{harness} hook"
-    deadline = _Deadline(home, where)
+    deadline = Deadline(home, where)
     event = None
     output: Payload = {}
     try:
         adapter = _adapter(harness)
         payload = _read_payload()
         if payload.get("hook_event_name") == PROBE:
-            output = {"home": home.dir}
+            output = {"home": home}
         elif event := adapter.parse(payload):
-            project = moves.open_project(directory or event.directory or os.getcwd(), home)
-            project.keeps_settings = switches.is_carried_over(project)
-            output = _Hook(adapter, event, project, deadline).run()
+            event.directory = directory or event.directory or os.getcwd()
+            if not _is_quiet(home, event):
+                deadline.restart(_IMPORT_SECONDS)
+                from gitmem.harness import steps
+
+                deadline.restart(_DEFAULT_SECONDS)
+                output = steps.run(adapter, event, home, deadline)
     except Exception as error:
-        failures.record(home, where, error)
+        message = _record(home, where, error)
         # Tell the user once a session, or a typo in config.toml would switch memory off silently.
         if not event or event.step != "start":
             return
-        notice = f"gitmem could not load memory: {failures.describe(error)}"
+        notice = f"gitmem could not load memory: {message}"
         output = adapter.output(event, "", notice)
     deadline.disarm()
     _write(output)
+
+
+def _is_quiet(home: str, event: Event) -> bool:
+    if event.step != "file":
+        return False
+    from gitmem.recall import file_table
+
+    return file_table.is_quiet(home, event.directory, event.reader, event.files)
+
+
+def _record(home: str, where: str, error: Exception | str) -> str:
+    """Log a failure, and return its description."""
+    from gitmem.home import failures
+    from gitmem.home.project import Home
+
+    failures.record(Home(home), where, error)
+    return error if isinstance(error, str) else failures.describe(error)
 
 
 def _adapter(harness: str) -> HookAdapter:
@@ -130,117 +139,3 @@ def _read_payload() -> Payload:
                 payload: Payload = json.loads(data.decode("utf-8", "replace").lstrip(BOM))
                 return payload
     raise InvalidInput("The payload is not a JSON object." if data else "The payload is empty.")
-
-
-class _Hook:
-    """Handles one event. The method `_on_<step>` returns the output for that step."""
-
-    def __init__(
-        self, adapter: HookAdapter, event: Event, project: Project, deadline: _Deadline
-    ) -> None:
-        self._adapter = adapter
-        self._event = event
-        self._session = Session(project, adapter.name, event.session)
-        self._deadline = deadline
-
-    def run(self) -> Payload:
-        project = self._session.project
-        self._deadline.seconds = project.settings.hook_timeout_ms / 1000
-        if self._event.step in ("answer", "end"):
-            self._deadline.seconds = max(self._deadline.seconds, _TURN_END_SECONDS)
-        keep_parsed(project.home.config_path)
-        keep_parsed(project.settings_path)
-        output: Payload = getattr(self, f"_on_{self._event.step}")()
-        return output
-
-    def _on_start(self) -> Payload:
-        adapter, event, session = self._adapter, self._event, self._session
-        notice = events.start_session(session)
-        if event.cause in ("clear", "compact"):
-            events.reset(session)
-        if event.cause == "clear" and (cleared := _load(session._replace(id=_CLEARED)).get("id")):
-            _save(session._replace(id=cleared), next=session.id)
-        context = events.entry(session, adapter.limit) if adapter.entry_at_start else ""
-        return adapter.output(event, context, notice)
-
-    def _on_prompt(self) -> Payload:
-        adapter, event, deadline = self._adapter, self._event, self._deadline
-        deadline.seconds = events.prompt_seconds(self._session)
-        if event.title:
-            _save(self._session, title=event.title)
-        context = events.on_prompt(
-            self._session,
-            event.prompt,
-            turn=event.turn,
-            window=self._window(),
-            limit=adapter.limit,
-            deadline=deadline.at,
-            on_entry=lambda entry: deadline.output.update(adapter.output(event, entry)),
-        )
-        return adapter.output(event, context.text)
-
-    def _on_file(self) -> Payload:
-        return {}
-
-    def _on_answer(self) -> Payload:
-        event = self._event
-        if event.window_size:
-            _save(self._session, window=event.window_size)
-        typed = self._restore_commands()
-        events.end_turn(
-            self._session,
-            turn=event.turn,
-            question=typed.get(event.prompt.strip(), event.prompt),
-            answer=event.answer,
-            title=self._title(),
-            model=event.model,
-            fetched=self._adapter.fetched_pages(event.transcript),
-        )
-        return {}
-
-    def _on_retry(self) -> Payload:
-        """The end of a turn whose prompt another hook wrote, which must not pass for the user's."""
-        capture.drop_last_prompt(self._session.project, self._session.id)
-        return {}
-
-    def _on_end(self) -> Payload:
-        session = self._session
-        if self._event.cause == "clear":
-            _save(session._replace(id=_CLEARED), id=session.id)
-        self._restore_commands()
-        events.end_session(session)
-        # The title may have been generated or changed after the last turn.
-        if title := self._title():
-            events.retitle(session, title)
-        return {}
-
-    def _restore_commands(self) -> dict[str, str]:
-        """Put each /command in place of its expansion in the waiting prompts, and return them."""
-        typed = self._adapter.commands(self._event.transcript)
-        capture.reword_prompts(self._session.project, self._session.id, typed)
-        return typed
-
-    def _window(self) -> Window:
-        window, saved = self._adapter.window(self._event.transcript), _load(self._session)
-        if window.used and not self._adapter.reports_compaction:
-            if window.used < saved.get("used", 0) * _COMPACTED_SHARE:
-                events.reset(self._session)
-            _save(self._session, used=window.used)
-        return window._replace(size=self._event.window_size or window.size or saved.get("window"))
-
-    def _title(self) -> str:
-        title = self._adapter.session_title(self._event.transcript, self._session.id)
-        return title or str(_load(self._session).get("title", ""))
-
-
-def _load(session: Session) -> dict[str, Any]:
-    return sessions.load(session.project, session.id, _PART)
-
-
-def _save(session: Session, /, **values: object) -> None:
-    """Store values for the session's later events. A failed write does not fail this event."""
-    with suppress(OSError):
-        saved = _load(session)
-        if saved | values != saved and events.enabled(session):
-            with sessions.editing(session.project, session.id, _PART) as state:
-                state.update(values)

@@ -10,7 +10,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from gitmem.errors import GitmemError
-from gitmem.harness import hook, registry, tools
+from gitmem.harness import registry, steps, tools
 from gitmem.harness.adapter import Adapter
 from gitmem.home import failures, moves
 from gitmem.home.project import Home
@@ -81,6 +81,6 @@ def _memory(directory: str, home: Home, context: _Context) -> Memory:
     adapter = next((each for each in registry.adapters() if name and each.mcp_client == name), None)
     session, model = (adapter or Adapter()).mcp_caller(dict(context.meta or {}))
     if session:
-        session = hook.current_session(moves.open_project(directory, home), session)
+        session = steps.current_session(moves.open_project(directory, home), session)
     harness = adapter.name if adapter else name
     return Memory(directory, home.dir, harness=harness, session=session, model=model)

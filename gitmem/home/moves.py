@@ -67,6 +67,7 @@ def drop_gone(home: Home) -> None:
         folder = disk.load_json(home.state("projects", key, "project.json")).get("dir")
         if folder and not os.path.isdir(folder):
             disk.remove(home.state("projects", key, sessions.WHY_FILE))
+            disk.remove(home.state("projects", key, sessions.FILES_WHY_FILE))
             entry = placement.entry_for(entries, folder, new_in_home=False)
             for scope in entry.inside:
                 shutil.rmtree(home.state("cache", f"{entry.key}-{scope}"), ignore_errors=True)

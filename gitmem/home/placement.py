@@ -38,7 +38,7 @@ _loaded: dict[str, tuple[bytes, Entries]] = {}
 
 def load(home_dir: str) -> Entries:
     """The entries as they are now. Use `editing` to change them."""
-    path = _path(home_dir)
+    path = entries_path(home_dir)
     # A hook asks many times, and a failing `open` costs several times as much as `access`.
     if not (os.access(path, os.F_OK) and (data := disk.read(path))):
         return {}
@@ -50,7 +50,7 @@ def load(home_dir: str) -> Entries:
 @contextmanager
 def editing(home_dir: str) -> Iterator[Entries]:
     """The entries, locked against other processes and saved afterwards."""
-    path = _path(home_dir)
+    path = entries_path(home_dir)
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
     with lock.held(os.path.join(os.path.dirname(path), "roots.lock")):
         before = _parse(disk.load_json(path))
@@ -194,7 +194,7 @@ def projects_dir(home_dir: str) -> str:
     return os.path.join(home_dir, "projects")
 
 
-def _path(home_dir: str) -> str:
+def entries_path(home_dir: str) -> str:
     return os.path.join(home_dir, "gitmem", "roots.json")
 
 

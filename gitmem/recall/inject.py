@@ -4,6 +4,7 @@ The code for each is imported where it is used, since a hook needs only one of t
 """
 
 import time
+from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
@@ -131,6 +132,24 @@ def relevant(
         _queue_index(project)
     recall = recall._replace(session=session, counts=state.counts)
     outcome.keep(project, recall)
+    return recall
+
+
+def for_files(
+    project: Project,
+    session: str,
+    directory: str,
+    files: Sequence[str],
+    *,
+    window: Window = _UNKNOWN_WINDOW,
+    limit: Limit | None = None,
+) -> Recall:
+    """What a session gets for reading or editing files, named absolutely or from `directory`."""
+    from gitmem.recall.files import give
+
+    recall, is_stale = give(project, session, directory, files, window, limit)
+    if is_stale:
+        _queue_index(project)
     return recall
 
 

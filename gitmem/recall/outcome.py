@@ -1,5 +1,6 @@
 """What a prompt got and why, and the project's records: the last prompt, and topics in use."""
 
+import os
 import time
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from gitmem.recall.budget import Window
 from gitmem.search.hits import Hit
 
 _KEPT_CHARS = 300
+_KEPT_FILE_HITS = 30
 _USES_FILE = "uses.json"
 _HALF_LIFE_SECONDS = 30 * 86400
 _MAX_TOPICS = 500
@@ -43,6 +45,7 @@ class Recall(NamedTuple):
     session: str = ""
     time: float = 0.0
     handoff: tuple[str, ...] = ()  # the ids of the hits that are the handoff, not search results
+    file_hits: tuple[Hit, ...] = ()  # what has come with files since the prompt
 
 
 def keep(project: Project, recall: Recall) -> None:
@@ -53,8 +56,33 @@ def keep(project: Project, recall: Recall) -> None:
     with failures.recording(project.home, "session state", OSError):
         project.remember()
         disk.save_json(project.state(sessions.WHY_FILE), stored, durable=False)
-    if used := {topic_key(hit.scope, hit.path) for hit in recall.hits if hit.kind == "topic"}:
-        _count_uses(project, used)
+        if os.access(earlier := project.state(sessions.FILES_WHY_FILE), os.F_OK):
+            disk.remove(earlier)
+    _count_uses(project, recall.hits)
+
+
+def keep_for_file(project: Project, hits: tuple[Hit, ...]) -> None:
+    """Add to the record of what has come with files since the last prompt."""
+    if hits:
+        kept = [_brief(hit) for hit in (*since_prompt(project), *hits)[-_KEPT_FILE_HITS:]]
+        with failures.recording(project.home, "session state", OSError):
+            disk.save_json(project.state(sessions.FILES_WHY_FILE), {"hits": kept}, durable=False)
+        _count_uses(project, hits)
+
+
+def since_prompt(project: Project) -> tuple[Hit, ...]:
+    """What has come with files since the project's last prompt."""
+    try:
+        stored = disk.load_json(project.state(sessions.FILES_WHY_FILE))
+        return tuple(Hit(**hit) for hit in stored["hits"])
+    except (KeyError, TypeError):
+        return ()
+
+
+def explained(project: Project) -> Recall | None:
+    """What the last prompt got, and what has come with files since."""
+    recall, file_hits = last(project), since_prompt(project)
+    return (recall or Recall())._replace(file_hits=file_hits) if file_hits else recall
 
 
 def last(project: Project) -> Recall | None:
@@ -64,7 +92,7 @@ def last(project: Project) -> Recall | None:
         stored["hits"] = tuple(Hit(**hit) for hit in stored["hits"])
         stored["rejected"] = tuple(Miss(Hit(**hit), why) for hit, why in stored["rejected"])
         stored["window"] = Window(*stored["window"])
-        for name in ("keywords", "retractions", "handoff"):
+        for name in ("keywords", "retractions", "handoff", "file_hits"):
             stored[name] = tuple(stored.get(name, ()))
         return Recall(**stored)
     except (KeyError, TypeError, ValueError):
@@ -93,8 +121,10 @@ def uses(project: Project) -> dict[str, float]:
         return {}
 
 
-def _count_uses(project: Project, keys: set[str]) -> None:
+def _count_uses(project: Project, hits: tuple[Hit, ...]) -> None:
     """Two sessions at once may lose a count, which does no harm."""
+    if not (keys := {topic_key(hit.scope, hit.path) for hit in hits if hit.kind == "topic"}):
+        return
     counts = uses(project)
     counts |= {name: counts.get(name, 0) + 1 for name in keys}
     most = sorted(counts, key=counts.__getitem__)[-_MAX_TOPICS:]

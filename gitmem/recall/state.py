@@ -9,6 +9,7 @@ from gitmem.home.project import Project
 
 _MAX_RECEIPTS = 2000
 _MAX_RECEIPT_CHARS = 150_000
+_MAX_ROWS = 500
 _RECENT_TEXTS = 16
 _RECENT_CHARS = 3000
 
@@ -57,6 +58,8 @@ class State:
         self.handed: dict[str, int] = stored.get("handed", {})
         # The sessions that a prompt has asked to resume.
         self.resumed: list[str] = stored.get("resumed", [])
+        # The rows of the file table that have nothing more to give: each one's receipt and version.
+        self.files: dict[str, list[str]] = stored.get("files", {})
         self.side: list[list[str]] = stored.get("side", [])
         self.recent: list[str] = stored.get("recent", [])
         self.counts: dict[str, int] = stored.get("counts", {})
@@ -71,6 +74,8 @@ class State:
     def save(self, project: Project, session: str) -> None:
         """Keep the state if the disk allows; the prompt gets its memory either way."""
         receipts = list(self.receipts.values())[-_MAX_RECEIPTS:]
+        held = [[receipt.key, receipt.version] for receipt in receipts] if self.files else []
+        self.files = {row: its for row, its in list(self.files.items())[-_MAX_ROWS:] if its in held}
         room = _MAX_RECEIPT_CHARS
         for at in reversed(range(len(receipts))):
             room -= sum(map(len, receipts[at].lines))
@@ -86,6 +91,10 @@ class State:
         before = self.receipts.pop(receipt.key, receipt)
         lines = tuple(dict.fromkeys([*before.lines, *receipt.lines]))
         self.receipts[receipt.key] = receipt._replace(lines=lines)
+
+    def settle(self, row: str, receipt: str) -> None:
+        """Note that a row of the file table brings nothing new while this receipt holds."""
+        self.files[row] = [receipt, self.receipts[receipt].version]
 
     def has(self, receipt: Receipt) -> bool:
         """Whether the session was shown all these lines of a memory."""

@@ -7,18 +7,20 @@ import { SOURCE, about, eventsOf, isHuman, isSubagent, routeOf, textOf } from '.
 const STEP_MS = 3000
 const COMPACT_MS = 120_000
 const MAX_FETCHED = 32
+const FILE_TOOLS = ['read', 'write', 'edit']
 
 export function followTurns(ctx, child) {
   const isHeadless = () => Boolean(ctx.get('headlessStartup'))
   const states = new WeakMap()
   const stateOf = (session) => {
-    if (!states.has(session)) states.set(session, { fetched: [] })
+    if (!states.has(session)) states.set(session, { fetched: [], files: [] })
     return states.get(session)
   }
   // A throw in a listener would fail the user's turn.
-  const safely = async (session, work) => {
+  const safely = async (session, work, { subagents = false } = {}) => {
     try {
-      if (!isSubagent(session) && session.header.cwd) return await work(stateOf(session))
+      if (isSubagent(session) && !subagents) return
+      if (session.header.cwd) return await work(stateOf(session))
     } catch (error) {
       if (!(error instanceof Refusal)) record(error)
     }
@@ -27,15 +29,21 @@ export function followTurns(ctx, child) {
   ctx.on('agent/pre-step', async ({ agent, turn }, next) => {
     const decision = await next()
     if (decision.kind !== 'enter') return decision
-    const added = await safely(agent.session, async (state) => {
-      const prompts = decision.messages.filter(isHuman).map(({ content }) => textOf(content))
+    const step = async (state) => {
+      // A subagent gets only what comes with files.
+      const subagent = isSubagent(agent.session)
+      const typed = subagent ? [] : decision.messages.filter(isHuman)
+      const prompts = typed.map(({ content }) => textOf(content))
+      const files = state.files.splice(0)
       const log = summarize(agent.session)
-      if (!prompts.length && log.compaction === (state.compaction ?? log.compaction)) return []
+      const compacted = !subagent && log.compaction !== (state.compaction ?? log.compaction)
+      if (!prompts.length && !files.length && !compacted) return []
       state.compaction = log.compaction
       const route = routeOf(agent)
       const window = await measure(ctx, agent, route)
-      const request = { ...about(agent.session), turn, prompts, log, route, window }
-      const { notices, compact, news } = await child.call('step', request, STEP_MS)
+      const request = { ...about(agent.session), turn, prompts, files, log, route, window }
+      const method = subagent ? 'subagent_step' : 'step'
+      const { notices, compact, news } = await child.call(method, request, STEP_MS)
       // Elsewhere the entry notice's summary shows it. Standard output is for the answer.
       if (news && isHeadless()) console.error(news)
       state.compact ||= compact
@@ -45,7 +53,8 @@ export function followTurns(ctx, child) {
         content: [{ type: 'text', text }],
         source: { kind: SOURCE, form: 'notice', summary, channel },
       }))
-    })
+    }
+    const added = await safely(agent.session, step, { subagents: true })
     return added?.length ? { ...decision, messages: [...decision.messages, ...added] } : decision
   })
 
@@ -54,6 +63,12 @@ export function followTurns(ctx, child) {
     safely(agent.session, (state) => {
       state.fetched = [...state.fetched, textOf(content)].slice(-MAX_FETCHED)
     })
+  })
+
+  // The next step brings what is known about these files, once for all of a step's calls.
+  ctx.on('tools/result', ({ agent, name, arguments: given }) => {
+    if (!agent || !FILE_TOOLS.includes(name) || typeof given?.file_path !== 'string') return
+    safely(agent.session, (state) => state.files.push(given.file_path), { subagents: true })
   })
 
   ctx.on('session/event', (session, { type, data }) => {

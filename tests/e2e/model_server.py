@@ -20,7 +20,7 @@ class Call:
     """A reply that calls a tool, by the name the harness gives it. Codex adds a namespace."""
 
     name: str
-    arguments: dict
+    arguments: dict | str  # a text for a tool that takes no JSON, such as Codex's apply_patch
     namespace: str = ""
 
 
@@ -128,6 +128,9 @@ def _responses(reply, tokens):
     if isinstance(reply, Call):
         item = {"type": "function_call", "call_id": f"call_{number}", "name": reply.name}
         item["arguments"] = json.dumps(reply.arguments)
+        if isinstance(reply.arguments, str):
+            item |= {"type": "custom_tool_call", "input": reply.arguments}
+            del item["arguments"]
         if reply.namespace:
             item["namespace"] = reply.namespace
     else:

@@ -12,7 +12,8 @@ import pytest
 
 from gitmem import worker
 from gitmem.harness import events, registry
-from gitmem.harness.hook import MAX_PAYLOAD_BYTES, current_session
+from gitmem.harness.hook import MAX_PAYLOAD_BYTES
+from gitmem.harness.steps import current_session
 from gitmem.home import config, failures, queue, sessions
 from gitmem.llm.model import NESTED
 from gitmem.search import index

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import gitmem
-from gitmem.harness import hook, registry
+from gitmem.harness import registry, steps
 from gitmem.harness.adapter import HookAdapter
 
 SOURCE = Path(gitmem.__file__).parent
@@ -59,4 +59,4 @@ def test_each_adapter_is_complete(name):
     assert {"present", "install", "uninstall", "check"} <= vars(installer).keys()
     if isinstance(adapter, HookAdapter):
         assert adapter.limit.size > 0
-        assert all(hasattr(hook._Hook, f"_on_{step}") for step in adapter.steps.values())
+        assert all(hasattr(steps._Hook, f"_on_{step}") for step in adapter.steps.values())

@@ -20,10 +20,12 @@ from gitmem.home import failures, moves
 from gitmem.home.project import Home, Project
 from gitmem.llm.dsh import note_model
 from gitmem.memory import Memory
+from gitmem.recall import file_table
 from gitmem.recall.budget import Window
+from gitmem.recall.outcome import Recall
 
 # These requests are handled in order within a session. Others need not wait for them.
-_IN_ORDER = ("step", "turn", "title")
+_IN_ORDER = ("step", "subagent_step", "turn", "title")
 # Their errors reach the agent or the user, so `gitmem status` need not repeat them.
 _SEEN_BY_CALLER = ("tool", "command", "panel", "switch", "page")
 # The reasons for a turn's end that leave a usable answer.
@@ -123,10 +125,34 @@ class Bridge:
             )
         else:
             context = Context(events.entry(session))
-        handed = notices.hand_over(session, params["log"], context, self._news[session.id])
+        news_so_far, with_files = self._news[session.id], self._with_files(session, params)
+        handed = notices.hand_over(session, params["log"], context, news_so_far, with_files)
         self._background.use(hosted)
         compact = bool(context.recall and context.recall.compact)
         return {"notices": handed, "compact": compact, "news": news}
+
+    def _on_subagent_step(self, request: Request) -> dict[str, Any]:
+        params = request.params
+        session = self._session(params)
+        if not events.enabled(session):
+            return {"notices": []}
+        # What its parent has received is not in its history.
+        log = params["log"] | {"parent": None}
+        notices.catch_up(session, log)
+        with_files = self._with_files(session, params)
+        return {"notices": notices.hand_over(session, log, Context(), "", with_files)}
+
+    def _with_files(self, session: Session, params: dict[str, Any]) -> Recall | None:
+        """What comes with the files that the last step read or edited."""
+        folder, files = params["cwd"], params.get("files")  # an older plugin sends none
+        # The table does not know the plugin row's settings.
+        if files and (
+            self._row.overrides
+            or not file_table.is_quiet(self._home.dir, folder, session.id, files)
+        ):
+            with failures.recording(self._home, "dsh file recall", Exception):
+                return events.on_files(session, folder, files, window=_window(params))
+        return None
 
     def _on_turn(self, request: Request) -> None:
         params = request.params

@@ -12,6 +12,7 @@ from gitmem.harness import events
 from gitmem.harness.events import Context, Session
 from gitmem.home import sessions
 from gitmem.recall import entry
+from gitmem.recall.outcome import Recall
 from gitmem.recall.state import State
 
 ENTRY = "memory-entry"
@@ -31,7 +32,7 @@ def catch_up(session: Session, log: dict[str, Any]) -> None:
 
 
 def hand_over(
-    session: Session, log: dict[str, Any], context: Context, news: str
+    session: Session, log: dict[str, Any], context: Context, news: str, with_files: Recall | None
 ) -> list[dict[str, str]]:
     """The notices for this step. The user sees each one's summary, the model its text."""
     notices = []
@@ -39,9 +40,10 @@ def hand_over(
         notices.append(_notice(RELEVANCE, context.entry, "brought by sync"))
     elif context.entry and all(seen.get("channel") != ENTRY for seen in log["notices"]):
         notices.append(_notice(ENTRY, context.entry, news))
-    if context.recall and context.recall.text:
-        titles = ", ".join(dict.fromkeys(hit.title for hit in context.recall.hits))
-        notices.append(_notice(RELEVANCE, context.recall.text, titles))
+    for recall in (context.recall, with_files):
+        if recall and recall.text:
+            titles = ", ".join(dict.fromkeys(hit.title for hit in recall.hits))
+            notices.append(_notice(RELEVANCE, recall.text, titles))
     ids = [notice["id"] for notice in (*log["notices"], *notices)]
     sessions.save(session.project, session.id, _PART, {"compaction": log["compaction"], "ids": ids})
     return notices

@@ -1,0 +1,94 @@
+"""A file's note reaches the model after a real harness has read or edited the file."""
+
+import pytest
+
+from tests.e2e.model_server import Call, strings
+
+GENERATED = "web/gen/** is generated, so run `make client` there."
+LEDGER = "Amounts are whole cents."
+PARENT, CHILD = "Please begin.", "Have a look, helper."
+
+
+def read(harness, project, name):
+    return {
+        "claude-code": Call("Read", {"file_path": str(project / name)}),
+        "codex": Call("exec_command", {"cmd": f"sed -n '1,200p' {name}"}),
+        "gemini": Call("read_file", {"file_path": name}),
+        "dsh": Call("read", {"file_path": name}),
+    }[harness]
+
+
+def create(harness, project, name):
+    patch = f"*** Begin Patch\n*** Add File: {name}\n+x\n*** End Patch\n"
+    return {
+        "claude-code": Call("Write", {"file_path": str(project / name), "content": "x"}),
+        "codex": Call("apply_patch", patch),
+        "gemini": Call("write_file", {"file_path": name, "content": "x"}),
+        "dsh": Call("write", {"file_path": name, "content": "x"}),
+    }[harness]
+
+
+def delegate(harness):
+    task = {"description": "look", "prompt": CHILD, "run_in_background": False}
+    return {
+        "claude-code": [Call("Agent", task | {"subagent_type": "general-purpose"})],
+        "codex": [
+            Call(
+                "spawn_agent",
+                {"task_name": "look", "message": CHILD, "fork_turns": "none"},
+                "collaboration",
+            ),
+            Call("wait_agent", {"timeout_ms": 60_000}, "collaboration"),
+        ],
+        "gemini": [Call("invoke_agent", {"agent_name": "generalist", "prompt": CHILD})],
+        "dsh": [Call("subagent", task)],
+    }[harness]
+
+
+FLAGS = {
+    "claude-code": ["--permission-mode", "acceptEdits"],
+    "codex": ["--sandbox", "danger-full-access"],
+    "gemini": ["--approval-mode", "yolo"],
+    "dsh": [],
+}
+
+
+def script(model, is_asked, calls):
+    """Make these calls in turn. Returns a list that gets the history sent with each request."""
+    histories, waiting = [], list(calls)
+
+    def reply(request):
+        histories.append("\n".join(strings(request.messages)))
+        return waiting.pop(0) if waiting else "Done."
+
+    model.when(lambda request: request.has_tools and is_asked(request.text), reply)
+    return histories
+
+
+@pytest.mark.parametrize("harness", FLAGS)
+def test_a_file_brings_its_note_once_to_the_agent_and_once_to_a_subagent(harness, machine, model):
+    project = machine.project
+    (project / "web/gen").mkdir(parents=True)
+    for name in ("web/gen/api.ts", "web/gen/models.ts", "other.txt"):
+        (project / name).write_text("export {}\n", encoding="utf-8")
+    machine.install(harness)
+    machine.gitmem("config", "hook_timeout_ms", "25000")
+    machine.gitmem("write", "client", f"Agreed.\n\n{GENERATED}")
+    machine.gitmem("write", "money", f"Agreed.\n\n{LEDGER}", "--path", "ledger")
+
+    calls = [read(harness, project, name) for name in ("other.txt", "web/gen/api.ts")]
+    calls += [read(harness, project, "web/gen/models.ts"), *delegate(harness)]
+    calls.append(create(harness, project, "ledger/book.py"))
+    inner = [read(harness, project, name) for name in ("web/gen/api.ts", "web/gen/models.ts")]
+    inner.append(create(harness, project, "ledger/page.py"))
+    child = script(model, lambda text: CHILD in text, inner)
+    parent = script(model, lambda text: PARENT in text, calls)
+    machine.ask(harness, PARENT, flags=FLAGS[harness])
+
+    assert [history.count(GENERATED) for history in parent[:4]] == [0, 0, 1, 1]
+    assert [history.count(GENERATED) for history in child[:3]] == [0, 1, 1]
+    assert [history.count(LEDGER) for history in child[2:4]] == [0, 1]
+    assert [history.count(LEDGER) for history in parent[-2:]] == [0, 1]
+    assert (project / "ledger/book.py").exists()
+    assert "(ledger/book.py: its paths cover ledger)" in machine.gitmem("why")
+    assert machine.gitmem_json("status")["failures"] == []
