@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import ClassVar
 
 from gitmem.harness.adapter import UNEXPECTED_ROW, HookAdapter, Payload, read_tail, rows_with
 from gitmem.recall.budget import Limit, Window
@@ -16,7 +17,11 @@ class ClaudeCode(HookAdapter):
     mcp_client = "claude-code"
     model_uses = ("extraction",)
     limit = Limit(9_800, "chars")
-    windows_shell = "bash"
+    file_tools: ClassVar = {
+        **dict.fromkeys(("Read", "Edit", "MultiEdit", "Write"), "file_path"),
+        "NotebookEdit": "notebook_path",
+    }
+    windows_shell = "none"  # its shell is Git Bash or PowerShell, whichever is installed
 
     def mcp_caller(self, meta: Payload) -> tuple[str, str]:
         return os.environ.get("CLAUDE_CODE_SESSION_ID", ""), ""

@@ -45,7 +45,7 @@ def uninstall() -> Plan:
     return Plan([settings.edit(_IN_SETTINGS), servers.edit("MCP server")])
 
 
-def check(home: Path) -> list[Finding]:
+def check(home: Path, folder: Path) -> list[Finding]:
     settings, servers = _files()
     findings = [
         trial.hooks(ADAPTER, home, settings, install),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gitmem.harness.codex import ADAPTER
 from gitmem.harness.codex.config_file import CodexConfig
-from gitmem.harness.install import trial, wiring
+from gitmem.harness.install import hook_command, trial, wiring
 from gitmem.harness.install.plan import Finding, Plan
 from gitmem.harness.install.wiring import JsonFile
 
@@ -50,7 +50,7 @@ def uninstall() -> Plan:
     return Plan([edit, config.edit("MCP server")], notes)
 
 
-def check(home: Path) -> list[Finding]:
+def check(home: Path, folder: Path) -> list[Finding]:
     """Run the installed hook and server, and ask Codex whether the hooks are approved."""
     hooks, config = _files()
     return [
@@ -75,7 +75,7 @@ def _approval() -> Finding:
     try:
         listed = trial.request([program, "app-server"], "initialized", "hooks/list", cwds=["."])
         hooks = listed["data"][0]["hooks"]
-        ours = [hook for hook in hooks if wiring.is_ours(hook.get("command"), ADAPTER)]
+        ours = [hook for hook in hooks if hook_command.is_ours(hook, ADAPTER)]
         approved = ours and all(hook["trustStatus"] == "trusted" for hook in ours)
     except (trial.TrialFailed, LookupError, TypeError) as error:
         return Finding(ADAPTER.title, f"Hook approval was not checked: {error}")

@@ -46,7 +46,7 @@ def examine(project: Project) -> list[Finding]:
         *caches,
         *(Finding("Roots", it.detail, it.mend, it.fix) for it in root_checks.problems(project)),
         *_unseen_roots(project),
-        *_harnesses(Path(project.home.dir)),
+        *_harnesses(Path(project.home.dir), Path(project.checkout_dir)),
         *_queue(project),
         *(_failure(project, failure) for failure in state.failures),
     ]
@@ -173,14 +173,14 @@ def _worktrees(project: Project) -> list[str]:
     return [str((link.parent / os.fsdecode(link.read_bytes()).strip()).parent) for link in links]
 
 
-def _harnesses(home: Path) -> Iterator[Finding]:
+def _harnesses(home: Path, folder: Path) -> Iterator[Finding]:
     is_installed = False
     for name in registry.NAMES:
         title, installer = registry.adapter(name).title, registry.installer(name)
         try:
             if installer.uninstall().changes:
                 is_installed = True
-                yield from installer.check(home)
+                yield from installer.check(home, folder)
             elif installer.present():
                 detail = f"gitmem is not installed there; `gitmem install {name}` sets it up."
                 yield Finding(title, detail)

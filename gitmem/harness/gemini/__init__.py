@@ -28,10 +28,11 @@ class Gemini(HookAdapter):
     steps: ClassVar = {
         "SessionStart": "start",
         "BeforeAgent": "prompt",
+        "AfterTool": "file",
         "AfterAgent": "answer",
         "SessionEnd": "end",
     }
-    windows_shell = "powershell"
+    file_tools: ClassVar = dict.fromkeys(("read_file", "replace", "write_file"), "file_path")
     # Gemini CLI prepends the start context to the first question, and drops both on resume.
     entry_at_start = False
     reports_compaction = False

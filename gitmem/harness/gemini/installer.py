@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from gitmem.harness.gemini import ADAPTER
+from gitmem.harness.gemini import ADAPTER, trust
 from gitmem.harness.install import trial, wiring
 from gitmem.harness.install.plan import Finding, Plan
 from gitmem.harness.install.wiring import SERVER, JsonFile
@@ -30,10 +30,11 @@ def uninstall() -> Plan:
     return Plan([settings.edit("hooks, MCP server")])
 
 
-def check(home: Path) -> list[Finding]:
+def check(home: Path, folder: Path) -> list[Finding]:
     settings = JsonFile(_path(), comments=True)
+    hooks = trial.hooks(ADAPTER, home, settings, install)
     findings = [
-        trial.hooks(ADAPTER, home, settings, install),
+        hooks if hooks.mend else trust.distrust(settings, folder) or hooks,
         trial.server(ADAPTER, settings.get("mcpServers", SERVER)),
         *wiring.bom_problems(ADAPTER.title, settings),
     ]

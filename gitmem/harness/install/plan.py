@@ -26,6 +26,7 @@ class Edit:
     old: bytes | None
     new: bytes | None
     what: str = ""  # what gitmem keeps in the file; if empty, the report omits the edit
+    record: "Edit | None" = None  # to the file in which gitmem notes how to undo this edit
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class Plan:
 
     @property
     def changes(self) -> list[Edit]:
-        return [edit for edit in self.edits if edit.old != edit.new]
+        edits = (each for edit in self.edits for each in (edit, edit.record))
+        return [edit for edit in edits if edit and edit.old != edit.new]
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,8 @@ class Installer(Protocol):
     def uninstall(self) -> Plan:
         """Plan the removal of our entries. A plan with changes means gitmem is installed."""
 
-    def check(self, home: Path) -> list[Finding]:
-        """Run the installed commands. Called only where gitmem is installed."""
+    def check(self, home: Path, folder: Path) -> list[Finding]:
+        """Try the installed commands, for a session in `folder`. Called only if installed."""
 
 
 def command(home: Path, *args: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-import os
+import re
 import subprocess
 import tempfile
 import threading
@@ -14,11 +14,11 @@ from gitmem.errors import GitmemError
 from gitmem.formats.text import decode_lenient
 from gitmem.harness.adapter import Adapter, HookAdapter
 from gitmem.harness.hook import PROBE
-from gitmem.harness.install import wiring
+from gitmem.harness.install import hook_command, wiring
 from gitmem.harness.install.plan import Finding, Plan, apply
 
 _SECONDS = 30
-_WINDOWS_SHELLS = {"cmd": [], "bash": ["bash", "-c"], "powershell": ["powershell", "-Command"]}
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _PROBE = {"hook_event_name": PROBE}  # leaves no trace in the home
 _HELLO = {
     "protocolVersion": "2025-06-18",
@@ -36,17 +36,18 @@ def hooks(
 ) -> Finding:
     """Whether each of the adapter's events has a hook in `file` that uses the memory in `home`."""
     title, mend = adapter.title, f"Run `gitmem install {adapter.name}`."
-    lines = wiring.installed_hooks(file, adapter)
-    if missing := [event for event in adapter.steps if event not in lines]:
+    installed = wiring.installed_hooks(file, adapter)
+    if missing := [event for event in adapter.steps if event not in installed]:
         return Finding(title, f"There is no hook for {', '.join(missing)}.", mend)
-    shell = _WINDOWS_SHELLS[adapter.windows_shell] if os.name == "nt" else []
-    for line in set(lines.values()):
+    for hook in {str(hook_command.as_started(it)): it for it in installed.values()}.values():
+        # Installing again is safe if only Python or the shell differs, and the home is the same.
+        is_safe = hook_command.names_home(hook, home, adapter)
+        fix = (lambda: apply(install(home))) if is_safe else None
+        if hook_command.needs_git_bash(hook, adapter):
+            return Finding(title, "The hooks run only with Git Bash.", mend, fix)
         try:
-            reached = str(ask([*shell, line] if shell else line, _PROBE, "home"))
+            reached = str(ask(hook_command.as_started(hook), _PROBE, "home"))
         except TrialFailed as error:
-            # Installing again is safe if only Python has moved, and the home is the same.
-            moved = line.endswith(wiring.hook_command(home, adapter).partition("-Xutf8")[2])
-            fix = (lambda: apply(install(home))) if moved else None
             return Finding(title, f"The hook does not run: {error}", mend, fix)
         if Path(reached).resolve() != home.resolve():
             return Finding(title, f"The hook uses the memory in {reached}, not {home}.", mend)
@@ -124,5 +125,11 @@ def ask(command: str | Sequence[str], message: dict[str, Any], key: str) -> Any:
 
 
 def _failure(stderr: bytes) -> TrialFailed:
-    lines = decode_lenient(stderr).strip().splitlines()
-    return TrialFailed(f"{lines[-1].rstrip('.')}." if lines else "it gave no answer.")
+    printed = _COLOUR.sub("", decode_lenient(stderr)).strip()
+    if not printed:
+        return TrialFailed("it gave no answer.")
+    if "ParserError" in printed:
+        return TrialFailed("it is not written for PowerShell.")
+    # PowerShell starts with the cause, after the name of the operator. Python ends with it.
+    cause = printed.lstrip("&: ").splitlines()[0 if printed.startswith("&") else -1]
+    return TrialFailed(f"{cause.rstrip('.')}.")

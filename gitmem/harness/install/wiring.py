@@ -4,17 +4,14 @@ import codecs
 import contextlib
 import copy
 import json
-import os
-import re
-import shlex
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 from gitmem.errors import InvalidInput
 from gitmem.harness.adapter import HookAdapter
-from gitmem.harness.install import json_text
+from gitmem.harness.install import hook_command, json_text
+from gitmem.harness.install.placeholders import Placeholders
 from gitmem.harness.install.plan import Edit, Finding, command, read
 from gitmem.home import commented_json
 
@@ -30,6 +27,7 @@ class TextFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.old = read(path)
+        self._placeholders = Placeholders(path)
         self.has_bom = (self.old or b"").startswith(codecs.BOM_UTF8)
         try:
             self.text = (self.old or b"").decode("utf-8-sig")
@@ -40,13 +38,20 @@ class TextFile:
         return InvalidInput(f"Cannot use {self.path}: {why}.", "Fix it and try again.")
 
     def edit_to(self, text: str, what: str, *, empty: str = "") -> Edit:
-        """The edit to `text`. A file that is left `empty` is removed, unless it is a link."""
-        new: bytes | None = text.encode("utf-8-sig" if self.has_bom else "utf-8")
+        """The edit to `text`. A file that is left `empty` is removed if gitmem made it."""
         if text == self.text:
-            new = self.old
+            return Edit(self.path, self.old, self.old, what)
+        placeholders = self._placeholders
+        new: bytes | None = text.encode("utf-8-sig" if self.has_bom else "utf-8")
+        if self.old is not None and self.text.strip() == empty:
+            placeholders.text = self.old.decode()
+        elif text.strip() == empty and placeholders.text is not None:
+            new = placeholders.text.encode()
         elif text.strip() == empty and not self.path.is_symlink():
             new = None
-        return Edit(self.path, self.old, new, what)
+        if SERVER not in text:
+            placeholders.text = None
+        return Edit(self.path, self.old, new, what, record=placeholders.edit())
 
 
 class JsonFile(TextFile):
@@ -73,6 +78,8 @@ class JsonFile(TextFile):
     def ensure(self, *keys: str, empty: _Container) -> _Container:
         """The object or list under nested keys, put there if it is missing."""
         parent = self.ensure(*keys[:-1], empty={}) if keys[:-1] else self.value
+        if keys[-1] in parent and not parent[keys[-1]]:
+            self._placeholders.values[".".join(keys)] = copy.copy(parent[keys[-1]])
         if parent.get(keys[-1]) is None:
             parent[keys[-1]] = empty
         found: _Container = parent[keys[-1]]
@@ -82,18 +89,23 @@ class JsonFile(TextFile):
         return found
 
     def drop(self, *keys: str) -> None:
-        """Remove a key or a list's item, and each container that this leaves empty."""
+        """Remove a key or a list's item, and each container of ours that this leaves empty."""
         parent = self.get(*keys[:-1])
         if not isinstance(parent, dict | list) or keys[-1] not in parent:
             return
         if isinstance(parent, list):
             parent.remove(keys[-1])
+        elif (name := ".".join(keys)) in self._placeholders.values:
+            parent[keys[-1]] = self._placeholders.values[name]
         else:
             del parent[keys[-1]]
         if not parent and keys[:-1]:
             self.drop(*keys[:-1])
 
     def edit(self, what: str) -> Edit:
+        for name in list(self._placeholders.values):
+            if SERVER not in json.dumps(self.get(*name.split("."))):
+                del self._placeholders.values[name]
         text = self.text if self.value == self._parsed else json_text.rewrite(self.text, self.value)
         return self.edit_to(text, what, empty="{}")
 
@@ -110,26 +122,22 @@ def server_entry(home: Path) -> dict[str, Any]:
     return {"command": program, "args": args}
 
 
-def hook_command(home: Path, adapter: HookAdapter) -> str:
-    """The hook's shell line. It succeeds even without gitmem: a failure could block prompts."""
-    words = command(home, "hook", adapter.name)
-    if os.name != "nt" or adapter.windows_shell == "bash":
-        return f"{shlex.join(words)} || true"
-    if adapter.windows_shell == "powershell":
-        return "& " + " ".join("'" + word.replace("'", "''") + "'" for word in words) + "; exit 0"
-    return f"{subprocess.list2cmdline(words)} || exit 0"
-
-
 def put_hooks(file: JsonFile, adapter: HookAdapter, home: Path, timeout: int, at_end: int) -> None:
     """Add our hook to each of the adapter's events, with a timeout in the harness's own unit."""
     for event, step in adapter.steps.items():
         groups = file.ensure("hooks", event, empty=[])
-        entry = {"type": "command", "command": hook_command(home, adapter)}
-        ours = [hook for _, hook in _ours(groups, adapter)]
-        for hook in ours:  # updated in place, so that its approval stays valid
+        entry = {"type": "command", **hook_command.entry(home, adapter)}
+        matcher = {"matcher": adapter.file_matcher} if step == "file" else {}
+        ours = list(_ours(groups, adapter))
+        for group, hook in ours:  # updated in place, so that its approval stays valid
+            if "args" not in entry:
+                hook.pop("args", None)
             hook.update(entry)
+            if len(group["hooks"]) == 1:  # otherwise the matcher is also another hook's
+                group.update(matcher)
         if not ours:
-            groups.append({"hooks": [{**entry, "timeout": at_end if step == "end" else timeout}]})
+            hook = {**entry, "timeout": at_end if step == "end" else timeout}
+            groups.append({**matcher, "hooks": [hook]})
 
 
 def drop_hooks(file: JsonFile, adapter: HookAdapter) -> None:
@@ -138,24 +146,14 @@ def drop_hooks(file: JsonFile, adapter: HookAdapter) -> None:
         for group, hook in list(_ours(groups, adapter)):
             group["hooks"].remove(hook)
             if not group["hooks"]:
-                groups.remove(group)
+                groups[:] = [other for other in groups if other is not group]
             if not groups:
                 file.drop("hooks", event)
 
 
-def installed_hooks(file: JsonFile, adapter: HookAdapter) -> dict[str, str]:
-    """Our hook's shell line for each event that has one."""
-    return {
-        event: hook["command"]
-        for event, groups in _events(file)
-        for _, hook in _ours(groups, adapter)
-    }
-
-
-def is_ours(line: object, adapter: HookAdapter) -> bool:
-    """Whether a hook's shell line is one that `hook_command` made, for any Python and home."""
-    pattern = rf"-m gitmem (--home .+ )?hook {adapter.name}(\s*(\|\||;) (true|exit 0))?$"
-    return isinstance(line, str) and bool(re.search(pattern, line.replace("'", "")))
+def installed_hooks(file: JsonFile, adapter: HookAdapter) -> dict[str, dict[str, Any]]:
+    """Our hook for each event that has one."""
+    return {event: hook for event, groups in _events(file) for _, hook in _ours(groups, adapter)}
 
 
 def _events(file: JsonFile) -> list[tuple[str, list[Any]]]:
@@ -171,4 +169,4 @@ def _ours(
     for group in groups:
         # An entry of another shape is the user's, and is left alone.
         with contextlib.suppress(AttributeError, KeyError, TypeError):
-            yield from [(group, h) for h in group["hooks"] if is_ours(h.get("command"), adapter)]
+            yield from [(group, h) for h in group["hooks"] if hook_command.is_ours(h, adapter)]

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from gitmem.formats.text import decode_lenient, encode_lenient
-from gitmem.home import disk, failures, queue, sessions
+from gitmem.home import FILE_TABLES, disk, failures, queue, sessions
 from gitmem.home.project import Home, Project
 from gitmem.home.tidying import files_below, is_temporary
 
@@ -21,6 +21,8 @@ _IDENTIFIER_KEYS = (*sessions.IDENTIFIER_KEYS, *queue.IDENTIFIER_KEYS)
 
 def delete_derived(home: Home, keys: Collection[str] | None = None) -> None:
     """Delete the session state that repeats memory, for these projects or for all."""
+    for path in files_below(home.state(*FILE_TABLES)):
+        disk.remove(path)
     for key in disk.names(home.state("projects")) if keys is None else keys:
         for path in files_below(home.state("projects", key)):
             if path.endswith(sessions.DELETED_BY_PURGE):

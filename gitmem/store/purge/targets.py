@@ -73,10 +73,24 @@ def left(project: Project, target: Target) -> Iterator[str]:
             sources = History(root).sources(exchange=target.search_strings[0])
             extracted = (os.path.join(root.dir, path) for *_, path in sources)
             yield from filter(os.path.exists, extracted)
+    yield from _team_copies(project, target, finder)
     yield from target.copies
     with suppress(OSError), open(project.home.config_path, "rb") as file:
         if target.kind == "text" and finder.holds_text(file.read()):
             yield project.home.config_path
+
+
+def _team_copies(project: Project, target: Target, finder: Purger) -> Iterator[str]:
+    """The team notes that hold the text, or have the topic's name, even if they are not in use."""
+    is_text = target.kind == "text"
+    topics = {names.fold(path) for purger in target.purgers.values() for path in purger.topics}
+    for each in [project, *(project.home.known_projects() if is_text else ())]:
+        team = each.team_root
+        for path in sorted(team.scan()) if os.path.realpath(team.dir) == team.dir else ():
+            with suppress(InvalidInput):
+                held = (team.read(path) or "").replace("\r\n", "\n").encode()
+                if names.fold(path) in topics or finder.holds_text(held):
+                    yield finder.text(team.locate(path)) if is_text else team.locate(path)
 
 
 def files_left(root: Root, purger: Purger) -> Iterator[tuple[str, bytes]]:

@@ -59,7 +59,7 @@ def hook_line(installer):
 
 
 def problems(installer, home):
-    return [finding.detail for finding in installer.check(home) if finding.mend]
+    return [finding.detail for finding in installer.check(home, Path.cwd()) if finding.mend]
 
 
 @each
@@ -89,6 +89,41 @@ def test_files_that_install_made_are_removed_again(installer, home):
     assert installer.present()
     apply(installer.uninstall())
     assert snapshot() == {}
+
+
+@each
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "\ufeff{}\r\n",
+        '{"hooks": {}, "mcpServers": {}, "permissions": {}}',
+        '{"hooks": null, "mcpServers": null}',
+        '{"hooks": {"Stop": [], "SessionStart": [], "Other": []}, "permissions": {"allow": []}}',
+        '{"hooks": {"SessionEnd": [{"hooks": []}]}}',
+    ],
+)
+def test_what_the_user_left_empty_comes_back(installer, text, home):
+    for name in FILES[installer]:
+        toml = "[mcp_servers]\n" if "mcpServers" in text else ""
+        put(name, text if name.endswith(".json") else toml)
+    before = snapshot()
+    apply(installer.install(home))
+    assert not installer.install(home).changes
+    apply(installer.install(home / "moved"))
+    apply(installer.uninstall())
+    assert snapshot() == before
+
+
+def test_a_hook_added_to_a_once_empty_list_is_all_that_uninstall_leaves(home):
+    path = put(".claude/settings.json", '{"hooks": {"Stop": []}}')
+    apply(claude_code.install(home))
+    settings, theirs = json.loads(path.read_text()), {"hooks": [{"command": "say done"}]}
+    settings["hooks"]["Stop"].append(theirs)
+    path.write_text(json.dumps(settings))
+    apply(claude_code.uninstall())
+    assert list(snapshot()) == [path]
+    assert json.loads(path.read_text()) == {"hooks": {"Stop": [theirs]}}
 
 
 @each
