@@ -133,21 +133,27 @@ class Memory:
 
     def search(
         self,
-        query: str,
+        query: str = "",
         scope: str | None = None,
         limit: int = 10,
         *,
+        path: str | os.PathLike[str] | None = None,
         since: When | None = None,
         until: When | None = None,
     ) -> List[Hit]:
         """The best matches. Other scopes: `both` (global and project), `all` (every project).
 
-        `notes` is `both` with the team's.
+        `notes` is `both` with the team's. With `path`, only what is known about that file, and
+        `query` may be left out.
         """
         _check_limit(limit)
-        roots = self.project.readable(scope)
+        first, last = times.start(since), times.end(until)
+        if path is not None:
+            from gitmem.recall import files
+
+            return files.search(self.project, os.fspath(path), query, scope, first, last)[:limit]
         return find.search(
-            roots, query, limit=limit, since=times.start(since), until=times.end(until)
+            self.project.readable(scope), query, limit=limit, since=first, until=last
         )
 
     def log(
@@ -440,7 +446,7 @@ class Memory:
 
     def why(self, prompt: str | None = None) -> outcome.Recall | None:
         """What this prompt would get, or what the project's last one got."""
-        return outcome.last(self.project) if prompt is None else self.recall(prompt)
+        return outcome.explained(self.project) if prompt is None else self.recall(prompt)
 
     def undo(self, *, force: bool = False, dry_run: bool = False) -> Change:
         """Revert the newest change, not yet reverted, made from this project on this machine."""

@@ -10,12 +10,15 @@ from typing import Any
 from gitmem.cli import output
 from gitmem.cli.options import command
 from gitmem.memory import Memory
+from gitmem.recall import inject
 
 _NOTES = {
     "caching": "Product pages are cached in Redis, and the keys expire after 30 minutes.",
     "发布流程": "先在预发环境跑数据库迁移，再打标签。周五不发布。",
     "queue": "Background jobs run on RabbitMQ.",
 }
+_FILE_NOTE = "web/gen/** is generated. Do not edit it: run `make client`."
+_FILE = "web/gen/api.ts"
 _PROMPTS = ("When do the Redis cache keys expire?", "周五可以发布吗？", "Rename this variable")
 
 
@@ -48,6 +51,14 @@ def _tour(memory: Memory) -> Iterator[dict[str, Any]]:
     for prompt in _PROMPTS:
         given = memory.recall(prompt).text.splitlines() or ["nothing, since no memory is relevant"]
         yield step(f"A new session asks “{prompt}” and is given:", given)
+    yield step(
+        f"$ gitmem write client {shlex.quote(_FILE_NOTE)}",
+        report.change(memory.write("client", _FILE_NOTE)),
+    )
+    with_file = inject.for_files(memory.project, "demo", memory.project.dir, [_FILE]).text
+    yield step(
+        f"The agent opens {_FILE}, whatever it was asked, and is given:", with_file.split("\n")
+    )
     yield step("$ gitmem undo", report.change(memory.undo()))
     yield step("$ gitmem show", report.diffs(memory.show("HEAD").diffs))
     yield step("$ gitmem log", map(report.commit, memory.log()))

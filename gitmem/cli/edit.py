@@ -8,6 +8,7 @@ from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
 from gitmem.errors import GitmemError, InvalidInput
 from gitmem.formats import names, text
+from gitmem.formats.merge.topics import merge_edit
 from gitmem.home import scopes
 from gitmem.memory import Memory
 from gitmem.store.history.changes import Change
@@ -27,7 +28,7 @@ def edit(topic: str, scope: str | None) -> None:
         output.changed(Change())
         return
     try:
-        change = store.write(topic, text.decode(typed, "The edited text"), scope, expect=before)
+        change = _save(store, topic, scope, before, text.decode(typed, "The edited text"))
     except GitmemError as error:
         if not typed.strip():
             raise
@@ -35,6 +36,17 @@ def edit(topic: str, scope: str | None) -> None:
             file.write(typed)
         raise GitmemError(str(error), f"Your text is kept in {file.name}.") from error
     output.changed(change)
+
+
+def _save(store: Memory, topic: str, scope: str, before: str, edited: str) -> Change:
+    """Save the edit where the topic is now, merged with what was written meanwhile."""
+    if before and edited.strip():
+        scope, topic = store.locate(topic, scope)
+        now = _current(store, topic, scope)[1]
+        merged, overlaps = merge_edit(before, now or None, edited)
+        if not overlaps:
+            before, edited = now, merged
+    return store.write(topic, edited, scope, expect=before)
 
 
 def _current(store: Memory, topic: str, scope: str | None) -> tuple[str, str]:

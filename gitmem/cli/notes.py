@@ -79,10 +79,14 @@ def read(topic: str, scope: str | None, at: str | None) -> None:
         click.echo(content.encode(), nl=False)
 
 
-@command("list --scope global", name="list")
+@command("list --scope global", "list --forgotten", name="list")
 @options.scope("Only this one. Default: yours and the team's.", *scopes.ALL_NOTES, "both")
-def list_(scope: str | None) -> None:
+@click.option("--forgotten", is_flag=True, help="Those that are gone and can be restored.")
+def list_(scope: str | None, forgotten: bool) -> None:
     """List the topics, newest first."""
+    if forgotten:
+        _list_forgotten(scope)
+        return
     topics, report = memory().list(scope), output.report()
 
     def line(topic: Topic) -> str:
@@ -96,6 +100,16 @@ def list_(scope: str | None) -> None:
     output.show(
         {"topics": topics}, map(line, topics), "No topics yet. `gitmem write TOPIC TEXT` saves one."
     )
+
+
+def _list_forgotten(scope: str | None) -> None:
+    topics, report = memory().forgotten(scope), output.report()
+    lines = (
+        f"{output.style(f'{topic.scope:7}', 'cyan')} {output.style(topic.id, 'bold')} "
+        f"({topic.op}, {report.when(topic.time)}; restore it --at {topic.rev[:7]})"
+        for topic in topics
+    )
+    output.show({"topics": topics}, lines, "No topic has been forgotten.")
 
 
 @command("forget caching", "forget archive:9c41f0d27be01a63")
@@ -161,8 +175,13 @@ def profile(section: str | None, add: tuple[str], remove: tuple[str], at: str | 
         output.warn(change)
 
 
-@command("search 缓存 --since 'last week'", "search 'redis timeout' --scope all")
-@click.argument("query", nargs=-1, required=True)
+@command(
+    "search 缓存 --since 'last week'",
+    "search 'redis timeout' --scope all",
+    "search --path src/db/pool.py",
+)
+@click.argument("query", nargs=-1)
+@click.option("--path", metavar="FILE", help="Only what is known about this file.")
 @options.scope(
     "Default: all that this project sees. all: every project.", *scopes.ALL, "both", "all"
 )
@@ -170,6 +189,8 @@ def profile(section: str | None, add: tuple[str], remove: tuple[str], at: str | 
 @options.period
 def search(query: tuple[str, ...], **filters: Any) -> None:
     """Search topics, daily logs and past conversations."""
+    if not query and filters["path"] is None:
+        raise click.UsageError("Give a QUERY or --path FILE.")
     store = memory()
     hits = store.search(" ".join(query), **filters)
     fields = ("scope", "id", "title", "excerpt", "score", "kind", "time", "project")

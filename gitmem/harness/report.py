@@ -128,6 +128,15 @@ class Report:
                 yield from [f"- {line}" for line in profile.sections[section]] or ["(empty)"]
 
     def why(self, recall: Recall | None) -> Lines:
+        if not recall or recall.time or not recall.file_hits:
+            yield from self._why_prompt(recall)
+        if recall and recall.file_hits:
+            yield self.style("Injected with files:", "bold")
+            for hit in recall.file_hits:
+                because = self.style(one_line(f"({hit.file}: {hit.file_reason})"), "dim")
+                yield f"  {hit.scope} {hit.name} {because}"
+
+    def _why_prompt(self, recall: Recall | None) -> Lines:
         if recall is None:
             yield "No prompt has been seen in this project yet. Try `gitmem why PROMPT`."
             return

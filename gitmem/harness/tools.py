@@ -158,10 +158,12 @@ def _read(memory: Memory, args: Arguments) -> list[str]:
 
 
 def _search(memory: Memory, args: Arguments) -> list[str]:
+    path = args.get("path") or None
     hits = memory.search(
-        args.get("keywords") or _required(args, "query"),
+        args.get("keywords") or (args.get("query", "") if path else _required(args, "query")),
         args.get("scope"),
         min(args.get("limit", 10), 50),
+        path=path,
         since=args.get("since"),
         until=args.get("until"),
     )
@@ -305,6 +307,7 @@ TOOLS = [
         _schema(
             query=_text("What to look for; distinctive words work best."),
             keywords=_text("Another name for `query`."),
+            path=_text("Only what is known about this file; `query` is then optional."),
             scope=_text(
                 "By default all that this project sees. both: global and project notes; "
                 "archive: past conversations; all: every project.",

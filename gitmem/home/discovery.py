@@ -63,22 +63,18 @@ def top_level(start: str) -> str | None:
     return None
 
 
-def branch(start: str) -> str:
-    """The branch of the checkout that holds a folder; "" outside Git or with a detached HEAD."""
-    top = top_level(start)
-    head = _read(os.path.join(own_git_dir(top), "HEAD")) if top else ""
-    # With reftable storage the file names a placeholder, `.invalid`.
-    if top and head.endswith("/.invalid"):
-        from gitmem.home import reftable
-
-        head = reftable.head(own_git_dir(top))
-    return head.partition("refs/heads/")[2]
-
-
 def common_dir(top: str) -> str:
     """The Git folder that a checkout shares with its linked worktrees."""
     own = own_git_dir(top)
     return os.path.realpath(os.path.join(own, _read(os.path.join(own, "commondir"))))
+
+
+def worktrees(top: str) -> list[str]:
+    """The linked worktrees of a checkout's repository."""
+    folder = os.path.join(common_dir(top), "worktrees")
+    records = (os.path.join(folder, name) for name in disk.names(folder))
+    markers = ((record, _read(os.path.join(record, "gitdir"))) for record in records)
+    return [os.path.realpath(os.path.join(at, os.path.dirname(it))) for at, it in markers if it]
 
 
 def own_git_dir(top: str) -> str:

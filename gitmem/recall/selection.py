@@ -67,18 +67,23 @@ class Selection:
             return True
         if hit.kind == "index":
             return _unseen_lines(hit, self._state) is None
-        now = receipt(hit, hit.excerpt)
-        before = self._state.receipts.get(now.key)
-        if before is None:
-            return False
-        shown = "\n".join(before.lines)
-        if hit.kind == "daily" or not before.version:
-            return all(line.rstrip("…") in shown for line in now.lines)
-        if before.version != hit.version:
-            return False
-        # Another part of a long topic is injected if it has terms that the shown part lacked.
-        asked = _words(hit.matched) - set(terms(f"{shown}\n{hit.title}\n{hit.id}"))
-        return not shown or asked.isdisjoint(terms(hit.excerpt))
+        return is_received(hit, self._state)
+
+
+def is_received(hit: Hit, state: State) -> bool:
+    """Whether the session has this version of a memory, and of a long one this part."""
+    now = receipt(hit, hit.excerpt)
+    before = state.receipts.get(now.key)
+    if before is None:
+        return False
+    shown = "\n".join(before.lines)
+    if hit.kind == "daily" or not before.version:
+        return all(line.rstrip("…") in shown for line in now.lines)
+    if before.version != hit.version:
+        return False
+    # Another part of a long topic is injected if it has terms that the shown part lacked.
+    asked = _words(hit.matched) - set(terms(f"{shown}\n{hit.title}\n{hit.id}"))
+    return not shown or asked.isdisjoint(terms(hit.excerpt))
 
 
 def receipt(hit: Hit, shown: str) -> Receipt:

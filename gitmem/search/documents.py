@@ -7,7 +7,7 @@ from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
-from gitmem.formats import daily, names, pointers, topic
+from gitmem.formats import daily, mentions, names, path_rules, pointers, topic
 from gitmem.formats.dates import midnight
 from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
@@ -57,10 +57,10 @@ def contents(scope: str, path: str, text: str) -> Contents:
         return Contents([])
     if scope == "team" and names.kind(path) not in ("topic", "index"):
         return Contents([], problem=f"{path} is not read: team notes are topics. Rename it.")
-    return _conversation(text) if scope in scopes.CONVERSATIONS else _note(path, text)
+    return _conversation(text) if scope in scopes.CONVERSATIONS else _note(scope, path, text)
 
 
-def _note(path: str, text: str) -> Contents:
+def _note(scope: str, path: str, text: str) -> Contents:
     kind, name = names.kind(path), names.topic_name(path)
     text = redacted(without_private(text))
     if kind == "daily":
@@ -88,6 +88,9 @@ def _note(path: str, text: str) -> Contents:
     )
     cues = tuple(filter(None, map(_clean, note.cues)))
     item = item._replace(cues="\n".join(cues), traits=traits.of_note(item.text))
+    named = mentions.paths(f"{title}\n{description}\n{item.text}")
+    if rules := path_rules.of_topic(map(_clean, note.paths), named, is_global=scope == "global"):
+        about["files"] = rules
     # Spacing and line ends do not count, since a checkout or a formatter may change them.
     about["digest"] = disk.key(" ".join(item.text.split()))
     return Contents([item], json.dumps(about | {"cues": cues, "expires": note.expires}), problem)

@@ -108,7 +108,7 @@ def _catch_up(db: sqlite3.Connection, root: Root, wait_for_index: bool) -> froze
         # Python randomises the hash of strings, but a hash of numbers is the same in every process.
         stamp = hash((it.st_mtime_ns, it.st_ctime_ns, it.st_size, it.st_ino))
         if unseen.pop(path, None) != stamp and well_formed(path) == path:
-            changed[path] = stamp if _settled(it, now) else 0, it
+            changed[path] = stamp if is_settled(it, now) else 0, it
             size += it.st_size
     changed |= dict.fromkeys(unseen, (0, None))
     _scanned[root.dir] = time.monotonic(), folder
@@ -165,7 +165,7 @@ def _folder_stamp(root: Root) -> int:
         return 0
 
 
-def _settled(status: os.stat_result, now: int) -> bool:
+def is_settled(status: os.stat_result, now: int) -> bool:
     """Whether the file is older than one clock tick, so that a further edit changes its stamp."""
     tick = 20_000_000 if status.st_ctime_ns % 10_000_000 else 2_000_000_000
     return all(abs(now - moment) > tick for moment in (status.st_mtime_ns, status.st_ctime_ns))

@@ -39,6 +39,8 @@ class Hit(NamedTuple):
     differs: str = ""  # the scope whose topic of this name says something else: team, or the user's
     branch: str = ""  # where the project's code stood at an exchange
     commit: str = ""
+    file: str = ""  # the file that brought it
+    file_reason: str = ""  # such as "its text names web/api.ts"
 
     @property
     def name(self) -> str:

@@ -22,6 +22,7 @@ from gitmem.web.pages import (
     conversations,
     note,
     notes,
+    profile,
     review,
     status,
     team,
@@ -71,7 +72,7 @@ class Server:
 
 
 def _application(project: Project) -> Starlette:
-    parts = (timeline, review, changes, notes, note, team, conversations, bulk, status)
+    parts = (timeline, review, changes, notes, note, profile, team, conversations, bulk, status)
     for ending, kind in _STATIC_TYPES.items():
         mimetypes.add_type(kind, ending)
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -46,3 +46,10 @@ def test_nothing_is_saved_for_a_bad_name_a_failed_editor_or_no_text(edit, memory
     edit("plans", "b'June.'", "sys.exit(1)", code=1)
     assert "forget it" in edit("plans", "b''", code=1).stderr
     assert len(memory.log()) == 1
+
+
+def test_a_write_meanwhile_to_other_lines_is_merged(edit, memory):
+    memory.write("plans", "May.\n")
+    other = "import gitmem; gitmem.Memory().write('plans', 'In Leeds.', append=True)"
+    edit("plans", "b'July.\\n'", other)
+    assert memory.read("plans") == "July.\nIn Leeds.\n"
