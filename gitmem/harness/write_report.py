@@ -6,6 +6,7 @@ from contextlib import suppress
 from gitmem.errors import GitmemError
 from gitmem.formats import names, text, topic
 from gitmem.formats.private import without_private
+from gitmem.harness import session_start
 from gitmem.home.project import Project
 from gitmem.language.terms import terms
 from gitmem.learn import facts
@@ -23,6 +24,7 @@ _CLOSE_TERMS = 3
 
 
 def lines(project: Project, change: Change, *, gave_cues: bool) -> Iterator[str]:
+    yield from session_start.pin_warnings(project, change)
     for diff in change.diffs:
         if names.kind(diff.path) != "topic":
             continue

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Generic, TypeVar
+from pathlib import PurePath
+from typing import Generic, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 from starlette.datastructures import FormData
@@ -21,7 +22,12 @@ T = TypeVar("T")
 PAGE_SIZE = 20
 THEMES = ("auto", "light", "dark")
 # These apply to one request, so links do not pass them on.
-_ONE_TIME_PARAMS = ("done", "lang", "theme")
+_ONE_TIME_PARAMS = ("done", "sent", "lang", "theme")
+
+
+class Link(NamedTuple):
+    label: str
+    address: str
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,10 @@ class Done:
     change: Change = field(default_factory=Change)
     remarks: Sequence[str] = ()
     project: Project | None = None  # the one that was changed, if not the page's
+    links: Sequence[Link] = ()
+    is_warning: bool = False  # what was asked for did not happen
+    offers_redo: bool = False  # it was an Undo
+    left: str = ""  # the versions that the change left, kept for Undo in place of its diffs
 
 
 @dataclass(frozen=True)
@@ -79,12 +89,23 @@ class Visit:
                 return project
         raise NotFound(self.say("That project is not known here. Choose one from the list."))
 
+    def name_of(self, project: Project) -> str:
+        """Its folder's name, after enough parent folders to tell it from the others."""
+        parts = PurePath(project.dir).parts
+        twins = [it for it in self.projects if it.name == project.name and it.key != project.key]
+        for count in range(1, len(parts)):
+            if all(PurePath(twin.dir).parts[-count:] != parts[-count:] for twin in twins):
+                return str(PurePath(*parts[-count:]))
+        return project.dir
+
     @cached_property
     def memory(self) -> Memory:
         return self.memory_of(self.project)
 
     def memory_of(self, project: Project) -> Memory:
-        return Memory(project.dir, project.home, harness="web", settings=self._first.overrides)
+        return Memory(
+            project.working_dir, project.home, harness="web", settings=self._first.overrides
+        )
 
     @property
     def theme(self) -> str:

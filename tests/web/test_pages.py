@@ -205,7 +205,7 @@ def test_deleting_across_projects_commits_in_each(client, memory):
         each.add_exchange("Why?", "So.")
     chosen = re.findall(r'name="chosen" value="(.*?)"', client.get("conversations?scope=all").text)
     response = client.post("conversations", data={"do": "delete", "chosen": chosen})
-    assert "Deleted 2 entries" in response.text and "Undo" not in response.text
+    assert "Deleted 2 entries" in response.text and "Undo" in response.text
     for each in both:
         assert each.exchanges() == []
         assert_sound(each.project.root("archive").dir)

@@ -14,7 +14,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from gitmem.errors import Busy
 from gitmem.formats import names, profile
 from gitmem.home import cache, disk
+from gitmem.home.checkout import Position
 from gitmem.home.roots import Root
+from gitmem.store.history.message import Code
 
 if TYPE_CHECKING:
     from gitmem.store.history.records import Blobs, Record
@@ -30,7 +32,7 @@ CREATE TABLE IF NOT EXISTS head (id TEXT);
 CREATE TABLE IF NOT EXISTS commits (
     seq INTEGER PRIMARY KEY, rank INTEGER, id TEXT UNIQUE, op TEXT, time INTEGER, subject TEXT,
     change TEXT, author TEXT, harness TEXT, session TEXT, model TEXT, origin TEXT,
-    reverts TEXT, parents TEXT);
+    reverts TEXT, parents TEXT, code TEXT);
 CREATE INDEX IF NOT EXISTS by_rank ON commits (rank);
 CREATE INDEX IF NOT EXISTS by_change ON commits (change);
 CREATE INDEX IF NOT EXISTS by_op ON commits (op, rank);
@@ -67,6 +69,12 @@ class Commit(NamedTuple):
     reverts: tuple[str, ...]
     parents: tuple[str, ...]
     reverted: bool = False  # by a revert that has not itself been reverted
+    code: tuple[Code, ...] = ()
+
+    def position(self, exchange: str = "") -> Position:
+        """Where the project's code stood at one of its exchanges, by default the last."""
+        own = [each for each in self.code if not exchange or each.exchange == exchange]
+        return Position(own[-1].branch, own[-1].commit) if own else Position()
 
 
 class Edit(NamedTuple):
@@ -93,6 +101,7 @@ class Edit(NamedTuple):
 
 def as_commit(record: "Record", scope: str) -> Commit:
     values = {name: value for name, value in vars(record).items() if name in Commit._fields}
+    values["code"] = tuple(map(Code.parse, record.code))
     return Commit(scope=scope, paths=tuple(sorted(record.blobs)), **values)
 
 
@@ -107,6 +116,7 @@ class History:
         self,
         *,
         path: str | None = None,
+        ids: Sequence[str] | None = None,
         ops: Sequence[str] = (),
         session: str | None = None,
         change: str | list[str] | None = None,
@@ -119,6 +129,7 @@ class History:
         """Commits, newest first. `prefix` and `origin` match the start of the id and origin."""
         filters = {
             "c.seq IN (SELECT seq FROM paths WHERE path = ?)": path,
+            f"c.id {_IN_LIST}": ids,
             "c.op = ?": ops[0] if len(ops) == 1 else None,
             f"c.op {_IN_LIST}": ops or None,
             "c.session = ?": session,
@@ -280,17 +291,18 @@ class History:
         rows = self._query(
             "SELECT id, op, time, subject, "
             "(SELECT json_group_array(path) FROM paths WHERE seq = c.seq), "
-            "change, author, harness, session, model, origin, reverts, parents "
+            "change, author, harness, session, model, origin, reverts, parents, code "
             f"FROM commits c WHERE {where} {_NEWEST_FIRST} LIMIT ?",
             *values,
             -1 if limit is None else limit,
         )
         reverted = self.reverted() if rows else set()
         found = []
-        for commit, op, time, subject, paths, change, *actor, reverts, parents in rows:
+        for commit, op, time, subject, paths, change, *actor, reverts, parents, code in rows:
             start = commit, self.root.scope, op, time, subject, tuple(json.loads(paths)), change
             end = tuple(reverts.split()), tuple(parents.split()), change in reverted
-            found.append(Commit._make((*start, *actor, *end)))
+            positions = tuple(map(Code.parse, code.splitlines()))
+            found.append(Commit._make((*start, *actor, *end, positions)))
         return found
 
     def _current(self, work: Callable[[sqlite3.Connection], T], *, brief: bool = False) -> T:
@@ -364,10 +376,11 @@ def _insert(db: sqlite3.Connection, record: "Record") -> None:
     rank = max([record.time, *(lookup("rank", parent, 0) for parent in record.parents)])
     # Plain `git revert` names a commit id, perhaps abbreviated. Store its change id instead.
     reverts = " ".join(lookup("change", target, target) for target in record.reverts if target)
+    lists = {"parents": " ".join(record.parents), "code": "\n".join(record.code)}
     seq = db.execute(
         "INSERT INTO commits VALUES (NULL, :rank, :id, :op, :time, :subject, :change, :author, "
-        ":harness, :session, :model, :origin, :reverts, :parents)",
-        vars(record) | {"rank": rank, "reverts": reverts, "parents": " ".join(record.parents)},
+        ":harness, :session, :model, :origin, :reverts, :parents, :code)",
+        vars(record) | lists | {"rank": rank, "reverts": reverts},
     ).lastrowid
     dates: dict[str, float] = {}
     for key, value in record.trailers:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from starlette.responses import Response
 
 from gitmem.errors import GitmemError, InvalidInput
+from gitmem.harness import session_start
 from gitmem.home import settings
 from gitmem.home.project import Project
 from gitmem.recall.outcome import Recall
@@ -47,9 +48,11 @@ class Known(NamedTuple):
     topics: int = 0
     exchanges: int = 0
     problem: str = ""
+    has_own_switch: bool = False
 
 
-def status(visit: Visit, tried: Recall | None = None) -> Response:
+def status(visit: Visit) -> Response:
+    tried = _tried(visit) if visit.field("do") == "why" else None
     state = visit.memory.status(thorough=False)
     try:
         switches = list(_switches(visit.memory.project))
@@ -58,7 +61,14 @@ def status(visit: Visit, tried: Recall | None = None) -> Response:
     page = visit.paged(visit.projects[visit.offset : visit.fetch_limit], len(visit.projects))
     known = [_known(visit, project) for project in page.items]
     return render(
-        visit, "status.html", state=state, switches=switches, page=page, known=known, tried=tried
+        visit,
+        "status.html",
+        state=state,
+        switches=switches,
+        page=page,
+        known=known,
+        tried=tried,
+        start=tried and session_start.preview(visit.memory.project),
     )
 
 
@@ -76,7 +86,12 @@ def switch(visit: Visit) -> Done:
             raise InvalidInput(visit.say("The plugin's own settings decide this. Change it there."))
         visit.memory.configure(key, _VALUES[value], "global")
     else:
-        visit.memory_of(visit.find_project(whose)).configure(key, _VALUES[value], "project")
+        memory, wanted = visit.memory_of(visit.find_project(whose)), _VALUES[value]
+        if wanted and visit.field("toggle"):
+            # Off and on again leaves a project as it was, if the default is on.
+            memory.configure(key, None, "project")
+            wanted = None if memory.config()[key] else wanted
+        memory.configure(key, wanted, "project")
     return Done(visit.say("Saved."), visit.here())
 
 
@@ -91,18 +106,27 @@ def sync(visit: Visit) -> Done:
     return Done(message, visit.here(), remarks=remarks)
 
 
-def why(visit: Visit) -> Response:
-    if not (prompt := visit.field("prompt").strip()):
-        raise InvalidInput(visit.say("Type a prompt first."))
-    return status(visit, visit.memory.recall(prompt))
+def _tried(visit: Visit) -> Recall | None:
+    try:
+        if not (prompt := visit.field("prompt").strip()):
+            raise InvalidInput(visit.say("Type a prompt first."))
+        return visit.memory.recall(prompt)
+    except GitmemError as error:
+        visit.errors["why"] = error
+        return None
 
 
 def _switches(project: Project) -> Iterator[Switch]:
     now, defaults = project.settings, settings.load(project.home.config_path, project.overrides, "")
-    own = set(map(settings.known_key, settings.read_file(project.settings_path)))
+    own = _own_keys(project)
     for key, (label, meaning) in _SWITCHES.items():
         value, default = (getattr(each, settings.KEYS[key]) for each in (now, defaults))
         yield Switch(key, label, meaning, value if key in own else None, default)
+
+
+def _own_keys(project: Project) -> set[str | None]:
+    """The settings in which a project does not follow the default."""
+    return set(map(settings.known_key, settings.read_file(project.settings_path)))
 
 
 def _known(visit: Visit, project: Project) -> Known:
@@ -110,9 +134,13 @@ def _known(visit: Visit, project: Project) -> Known:
     try:
         exchanges = 0 if project.is_global else memory.counts("archive").exchanges
         enabled = bool(memory.config()["enabled"])
-        return Known(project, enabled, memory.counts("project").topics, exchanges)
+        topics, own = memory.counts("project").topics, "enabled" in _own_keys(project)
+        return Known(project, enabled, topics, exchanges, has_own_switch=own)
     except GitmemError as error:
         return Known(project, problem=str(error))
 
 
-PAGES = [Page("status", status, {"switch": switch, "sync": sync, "why": why}), Page("check", check)]
+PAGES = [
+    Page("status", status, {"switch": switch, "sync": sync, "why": status}),
+    Page("check", check),
+]

@@ -1,13 +1,16 @@
 """The timeline: commits with their diffs, the filters, and the chart of activity."""
 
+from bisect import bisect
 from datetime import date, timedelta
 
 from starlette.responses import Response
 
 from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import names, times
-from gitmem.store.history.cache import Commit
+from gitmem.store.history import spread
+from gitmem.store.history.cache import Commit, History
 from gitmem.store.history.message import OPS
+from gitmem.store.history.spread import Located
 from gitmem.web.language import mark
 from gitmem.web.pages import changes
 from gitmem.web.rendering import render
@@ -39,12 +42,14 @@ def timeline(visit: Visit) -> Response:
             session=visit.param("session") or None,
             since=since,
             until=until,
-            limit=visit.fetch_limit,
+            limit=2 * visit.fetch_limit,  # a change can have a commit in each scope
         )
     except (InvalidInput, NotFound) as error:
         visit.errors["filter"] = error
-    page = visit.paged(commits[visit.offset :])
-    entries = [changes.shown(visit, commit, _paths(visit, commit)) for commit in page.items]
+    one_each = {commit.change: commit for commit in commits}
+    page = visit.paged(list(one_each.values())[visit.offset :])
+    wholes = changes.whole(visit, page.items)
+    entries = [changes.shown(visit, parts, _files(visit, parts)) for parts in wholes]
     return render(
         visit,
         "timeline.html",
@@ -64,16 +69,24 @@ def _similar(visit: Visit) -> list[str]:
     return list(dict.fromkeys(hit.id for hit in hits if hit.kind == "topic" and hit.id != asked))
 
 
-def _paths(visit: Visit, commit: Commit) -> list[str]:
+def _files(visit: Visit, parts: list[Located]) -> list[changes.File]:
     asked = names.topic_name(visit.param("topic").strip())
-    named = [path for path in commit.paths if names.topic_name(path) == asked] if asked else []
+    named = [it for it in changes.files(parts, index=True) if names.topic_name(it.path) == asked]
     # Show every file of an extraction, so that the user can review it.
-    return named or changes.own_paths(commit)[: None if commit.op == "extract" else _FILES_SHOWN]
+    limit = None if parts[0].commit.op == "extract" else _FILES_SHOWN
+    return named or changes.files(parts)[:limit]
 
 
 def _activity(visit: Visit, scope: str | None) -> list[tuple[date, int]]:
     days = [date.today() + timedelta(days=step) for step in range(1 - _CHART_DAYS, 2)]
-    counts = visit.memory.activity([times.span(day)[0] for day in days], scope)
+    bounds = [times.span(day)[0] for day in days]
+    counts = visit.memory.activity(bounds, scope)
+    if scope is None and not visit.project.is_global:
+        # A change with a commit in each scope counts once.
+        shared = History(visit.project.root("global")).log(ops=spread.OPS, since=bounds[0])
+        for twin in History(visit.project.root("project")).log(change=[c.change for c in shared]):
+            if 0 <= (at := bisect(bounds, twin.time) - 1) < len(counts):
+                counts[at] = max(counts[at] - 1, 0)
     return list(zip(days, counts, strict=False))
 
 

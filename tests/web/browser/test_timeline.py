@@ -48,7 +48,15 @@ def test_a_revert_that_overlaps_asks_first(person, memory):
     person.open("timeline")
     person.press("Revert", within=person.page.locator(".commit").nth(1))
     person.sees("A later change overlaps", "[role=alert]")
-    assert "5 minutes" in memory.read("caching")
+    person.follow("See the later change to “caching”")
+    person.sees("5 minutes", "ins")
+    person.page.go_back()
+    memory.write("caching", "Keys expire after 2 minutes.\n")
+    person.press("Revert anyway")
+    person.sees("caching.md was changed meanwhile", ".error")
+    person.sees("2 minutes", "del")
+    assert person.texts(".diff figcaption a") == ["caching.md", "MEMORY.md"]
+    assert "2 minutes" in memory.read("caching")
     person.press("Revert anyway")
     assert "30 minutes" in memory.read("caching")
 
