@@ -11,6 +11,7 @@ from gitmem.errors import InvalidInput
 from gitmem.formats import text as formats_text
 from gitmem.formats.profile import ALIASES, section_name
 from gitmem.formats.topic import MAX_BYTES
+from gitmem.harness import session_start
 from gitmem.home import scopes
 from gitmem.memory import Topic
 
@@ -63,7 +64,10 @@ def write(topic: str, text: str | None, **given: Any) -> None:
         if len(data) > MAX_BYTES:
             raise InvalidInput("The text is over a topic's limit of 1 MiB.", "Split it.")
         text = None if may_omit_text and not data else formats_text.decode(data, "The input")
-    output.changed(memory().write(topic, text, **given))
+    store = memory()
+    change = store.write(topic, text, **given)
+    output.changed(change)
+    output.say(session_start.pin_warnings(store.project, change), err=True)
 
 
 @command("read caching", "read caching --at yesterday", "read MEMORY --scope global")
@@ -205,4 +209,7 @@ def search(query: tuple[str, ...], **filters: Any) -> None:
 def why(prompt: str | None) -> None:
     """Explain what the last prompt got, or what PROMPT would."""
     recall = memory().why(prompt)
-    output.show(recall or {}, output.report().why(recall))
+    lines = list(output.report().why(recall))
+    if prompt and (start := session_start.preview(memory().project)) and start.counts:
+        lines += start.lines()
+    output.show(recall or {}, lines)
