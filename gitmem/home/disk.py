@@ -29,7 +29,7 @@ def replace(
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        _when_closed(os.replace, temporary, path)
+        rename(temporary, path)
     except BaseException:
         with suppress(OSError):
             os.unlink(temporary)
@@ -63,11 +63,21 @@ def remove(path: str) -> None:
         _when_closed(os.unlink, path)
 
 
+def rename(source: str, target: str) -> None:
+    """Move a file or folder. A file at `target` is replaced."""
+    _when_closed(os.replace, source, target)
+
+
 def _when_closed(step: Callable[..., None], *paths: str) -> None:
-    """Windows will not replace or delete a file that is open, and readers take no lock."""
+    """Windows will not replace or delete a file that is open, and readers take no lock.
+
+    Nor will it if the file is read-only, as Git's objects are.
+    """
     for _ in range(_TRIES_ON_WINDOWS if _WINDOWS else 0):
         with suppress(PermissionError):
             return step(*paths)
+        with suppress(OSError):
+            os.chmod(paths[-1], os.stat(paths[-1]).st_mode | 0o200)
         time.sleep(0.01)
     return step(*paths)
 

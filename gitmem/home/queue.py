@@ -91,7 +91,12 @@ def wake(home: Home) -> None:
     if sys.platform == "win32":
         # Not DETACHED_PROCESS: a virtual environment's launcher would then open a console window.
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-        subprocess.Popen(command, stdin=null, stdout=null, stderr=null, creationflags=flags)
+        # A harness may keep a hook in a job object, and end all that is in it with the hook.
+        away = flags | subprocess.CREATE_BREAKAWAY_FROM_JOB
+        try:
+            subprocess.Popen(command, stdin=null, stdout=null, stderr=null, creationflags=away)
+        except PermissionError:  # the job lets nothing leave. What the worker misses stays queued
+            subprocess.Popen(command, stdin=null, stdout=null, stderr=null, creationflags=flags)
     else:
         # Harnesses wait for whatever holds a hook's streams, and kill its descendants on a
         # time-out. The shell is the middle of a double fork that is safe beside threads.

@@ -204,7 +204,7 @@ def _copy_root(source: Root, target: Root) -> str:
             _copy_files(source, files, copy)
             leftovers.record_copy(source, leftovers.checksum(leftovers.listing(copy)))
             if leftovers.checksum(leftovers.listing(source.dir)) == leftovers.checksum(files):
-                os.rename(copy, target.dir)
+                disk.rename(copy, target.dir)
                 disk.sync_folder(os.path.dirname(target.dir))
                 leftovers.delete_scratch(target)
                 return leftovers.checksum(files)

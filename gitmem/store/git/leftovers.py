@@ -85,7 +85,7 @@ def clear(root: Root) -> bool:
         if not (is_unchanged and holds_files(root.dir)):
             return False
         # Rename first, so that a kill cannot leave a half-deleted copy that looks like a root.
-        os.rename(copy.dir, os.path.join(scratch(copy), "old"))
+        disk.rename(copy.dir, os.path.join(scratch(copy), "old"))
         delete_scratch(copy)
     remove_if_empty(copy)
     record_copy(root, None)

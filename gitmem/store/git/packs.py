@@ -131,9 +131,10 @@ class Writer:
 
     def publish(self) -> str | None:
         """Make the pack durable and visible, and return its path. It takes no more objects."""
-        if not self.written:
-            return None
         file = self._file
+        if not self.written:
+            file.close()  # a purge deletes every other file here, and Windows no open one
+            return None
         file.seek(0)
         file.write(struct.pack(">4sLL", b"PACK", 2, len(self.written)))
         file.seek(0)
@@ -145,7 +146,7 @@ class Writer:
         path = self._prefix + checksum.hex()
         rows = sorted((bytes.fromhex(name), *place) for name, place in self.written.items())
         if not os.path.exists(f"{path}.idx"):
-            os.replace(file.name, f"{path}.pack")
+            disk.rename(file.name, f"{path}.pack")
             write_index(f"{path}.idx", rows, checksum)
         return path
 
