@@ -88,15 +88,10 @@ def _rows(index: Index, passages: Iterable[int]) -> list[Any]:
 
 
 def rank(
-    indexes: Sequence[Index],
-    query: Query,
-    statistics: Statistics,
-    *,
-    limit: int,
-    within: Span | None = None,
+    indexes: Sequence[Index], query: Query, statistics: Statistics, *, limit: int
 ) -> list[Match]:
     """The best matches, from a pool of candidates that is large enough for `limit` of them."""
-    return _rank_pool(indexes, query, statistics, max(POOL, 2 * limit), within)[0]
+    return _rank_pool(indexes, query, statistics, max(POOL, 2 * limit), None)[0]
 
 
 def in_order(

@@ -11,6 +11,7 @@ from pathlib import Path
 from starlette.requests import Request
 
 from gitmem.formats import profile, times
+from gitmem.web import messages
 
 CODES = ("en", "zh")
 # "{n} topic[|s]": the first form is for n = 1.
@@ -45,7 +46,7 @@ class Language:
             for pattern, wording in chinese()["library"].items():
                 if found := re.fullmatch(re.escape(pattern).replace(r"\{\}", "(.*?)"), message):
                     return wording.format(*map(self.translate_message, found.groups()))
-        return message
+        return messages.for_page(message)
 
     def sections(self, text: str) -> str:
         """The profile's text, or a commit's subject, with section titles that the reader knows."""

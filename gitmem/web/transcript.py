@@ -27,12 +27,16 @@ def of(diff: Diff, language: Language) -> Diff:
     return diff if before == after else replace(diff, before=before, after=after)
 
 
+def spoken(exchange: conversation.Exchange, language: Language) -> str:
+    question = language.say("Question: {text}", text=exchange.question)
+    return f"{question}\n{language.say('Answer: {text}', text=exchange.answer)}\n"
+
+
 def _lines(parsed: conversation.Conversation, language: Language) -> Iterator[str]:
     if parsed.title:
         yield language.say("Title: {text}", text=parsed.title) + "\n"
     for each in parsed.exchanges:
         yield f"[{times.local(each.time):%Y-%m-%d %H:%M}]\n"
-        yield language.say("Question: {text}", text=each.question) + "\n"
-        yield language.say("Answer: {text}", text=each.answer) + "\n"
+        yield spoken(each, language)
         if each.annotation:
             yield language.say("Annotation: {text}", text=each.annotation) + "\n"

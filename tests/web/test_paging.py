@@ -5,6 +5,8 @@ import json
 import random
 import re
 
+import pytest
+
 from tests.web import sample
 
 
@@ -70,3 +72,11 @@ def test_the_pages_of_each_listing_hold_every_item_once(client, memory, tmp_path
     }.items():
         rows = every_row(client, address)
         assert len(rows) == len(set(rows)) == count, address
+
+
+@pytest.mark.parametrize(
+    ("listing", "shown"), [("conversations?", 2), ("conversations?q=answer&", 1)]
+)
+def test_a_page_far_past_the_end_leads_to_one_that_exists(client, memory, listing, shown):
+    sample.exchanges(memory, 21)
+    assert client.get(f"{listing}page=999").url.params["page"] == str(shown)

@@ -1,11 +1,9 @@
-"""The pages that work on a whole archive: import, export, dedupe and clear."""
+"""The pages that work on a whole archive: import, export and clear."""
 
-import json
 import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 
@@ -16,15 +14,13 @@ from gitmem.errors import Conflict, InvalidInput
 from gitmem.formats.text import encode_lenient
 from gitmem.importers.batch import ALREADY_THERE, Skipped
 from gitmem.importers.files import TRANSCRIPTS
-from gitmem.importers.save_exchanges import _FORGOTTEN as FORGOTTEN
-from gitmem.learn.dedupe import Step
 from gitmem.web.language import mark
-from gitmem.web.pages import conversations
+from gitmem.web.pages import conversations, duplicates
 from gitmem.web.rendering import render
 from gitmem.web.routing import Page
 from gitmem.web.visit import Done, Visit
 
-_STEPS_SHOWN = 500
+FORGOTTEN = "it was forgotten; reverting that brings it back"
 _SKIPPED_SHOWN = 3
 _HARMLESS = {
     ALREADY_THERE: mark("{n} entr[y|ies] [was|were] already here."),
@@ -77,25 +73,6 @@ def export(visit: Visit) -> Response:
     return JSONResponse(found, headers={"Content-Disposition": f'attachment; filename="{name}"'})
 
 
-def duplicates(visit: Visit) -> Response:
-    plan = visit.memory.dedupe("archive", dry_run=True).plan
-    steps = [(step, json.dumps(asdict(step))) for step in plan[:_STEPS_SHOWN]]
-    return render(visit, "dedupe.html", steps=steps, total=len(plan))
-
-
-def dedupe(visit: Visit) -> Done:
-    """Delete only the duplicates that were shown and are still ticked."""
-    try:
-        given = [json.loads(value) for value in visit.ticked("chosen")]
-        plan = [Step(**{**fields, "paths": tuple(fields["paths"])}) for fields in given]
-    except (ValueError, TypeError, KeyError):
-        plan = []
-    if not plan:
-        raise InvalidInput(visit.say("Tick the entries to delete first."))
-    done = visit.memory.dedupe("archive", plan=plan)
-    return conversations.deleted(visit, len(done.plan), visit.url("conversations"), done.change)
-
-
 def confirm_clear(visit: Visit) -> Response:
     return render(visit, "clear.html", count=visit.memory.counts("archive").exchanges)
 
@@ -116,6 +93,6 @@ def _file_name(given: str) -> str:
 PAGES = [
     Page("import", importer, {"import": import_}),
     Page("export", export),
-    Page("dedupe", duplicates, {"dedupe": dedupe}),
+    *duplicates.PAGES,
     Page("clear", confirm_clear, {"clear": clear}),
 ]

@@ -6,11 +6,13 @@ from dataclasses import replace
 
 from starlette.responses import Response
 
+from gitmem.archive import exchanges
 from gitmem.errors import GitmemError, InvalidInput
 from gitmem.formats.conversation import PARTS
 from gitmem.home.project import Project
 from gitmem.search.hits import Hit
 from gitmem.store.history.changes import Change
+from gitmem.store.history.message import Actor
 from gitmem.web.rendering import render
 from gitmem.web.routing import Page
 from gitmem.web.visit import Done, Visit
@@ -44,11 +46,11 @@ def delete(visit: Visit) -> Done:
     if not chosen:
         raise InvalidInput(visit.say("Tick the entries to delete first."))
     projects = {visit.find_project(key): ids for key, ids in chosen.items()}
-    for project, ids in projects.items():
-        change = visit.memory_of(project).forget_exchanges(ids)
-    done = deleted(visit, sum(map(len, chosen.values())), visit.here(), change)
-    # Undo reverts one commit, so it is not offered when several projects changed.
-    return replace(done, change=Change()) if len(projects) > 1 else replace(done, project=project)
+    change = exchanges.forget_across({Actor(it, "web"): ids for it, ids in projects.items()})
+    done = deleted(visit, sum(len(set(ids)) for ids in chosen.values()), visit.here(), change)
+    # Undo starts from the first commit, and finds the rest of the change.
+    first = min(projects, key=lambda project: project.root("archive").dir)
+    return replace(done, project=first)
 
 
 def deleted(visit: Visit, count: int, then: str, change: Change) -> Done:

@@ -1,13 +1,13 @@
-"""The listings of notes: topics, the profile and the daily logs."""
+"""The listings of notes: topics and the profile."""
 
 from starlette.responses import Response
 
 from gitmem.errors import InvalidInput
-from gitmem.formats import daily as daily_log
 from gitmem.formats import names
 from gitmem.formats.profile import ALIASES, section_name
 from gitmem.home import scopes
 from gitmem.web.language import mark
+from gitmem.web.pages import daily
 from gitmem.web.rendering import render
 from gitmem.web.routing import Page
 from gitmem.web.visit import Done, Visit
@@ -59,23 +59,8 @@ def save_section(visit: Visit) -> Done:
     return visit.saved(change, visit.url("profile"))
 
 
-def daily(visit: Visit) -> Response:
-    scope = visit.project.root("project").scope
-    page = visit.paged(visit.memory.files("daily", scope, **visit.window))
-    logs = [
-        (names.topic_name(path), daily_log.entries(visit.memory.read(path, scope)))
-        for path in page.items
-    ]
-    return render(visit, "daily.html", page=page, logs=logs, scope=scope)
-
-
-def add_entry(visit: Visit) -> Done:
-    change = visit.memory.daily(visit.field("line"))
-    return Done(visit.say("Added to today's log."), visit.url("daily"), change)
-
-
 PAGES = [
     Page("notes", topics),
     Page("profile", profile, {"save": save_section}),
-    Page("daily", daily, {"add": add_entry}),
+    *daily.PAGES,
 ]

@@ -73,6 +73,9 @@ class Person:
         with self.page.expect_navigation():
             self.page.keyboard.press(keys)
 
+    def back(self):
+        self.page.evaluate("history.back()")
+
     def box(self, label):
         return self.page.get_by_role("textbox", name=label, exact=True)
 

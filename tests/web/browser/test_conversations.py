@@ -71,7 +71,7 @@ def test_adding_correcting_and_deleting_exchanges(person, memory):
     assert_sound(memory.project.root("archive").dir)
 
 
-def test_import_title_history_and_dedupe(person, memory):
+def test_import_and_title_history(person, memory):
     source = FIXTURES / "dsh-memory-db/project/.dsh/memory-db/memory.json"
     old = json.loads(source.read_text("utf-8"))
     person.follow("Conversations")
@@ -84,8 +84,10 @@ def test_import_title_history_and_dedupe(person, memory):
     assert len(renamed) > 1
     for change in renamed:
         expect(person.page.locator(".steps").get_by_text(change["title"]).first).to_be_visible()
-    person.follow("Find duplicates")
-    assert person.texts(".rows .tag") == ["identical"]
-    person.press("Delete selected")
-    assert len(memory.exchanges()) == len(old["entries"]) - 1
-    assert memory.log(scope="archive")[0].op == "dedupe"
+    person.follow("Import")
+    person.page.get_by_label("File").set_input_files(source)
+    person.press("Import")
+    assert person.texts("[role=status] p, [role=alert]") == [
+        "Nothing new to import.",
+        f"{len(old['entries'])} entries were already here.",
+    ]

@@ -98,17 +98,13 @@ def test_typed_text_survives_a_stray_click_and_a_stopped_server(person, server):
     assert asked == ["beforeunload"] and person.box("Text, in Markdown").input_value() == "Mine"
 
 
-def test_profile_daily_log_and_conflict_copy(person, memory):
+def test_profile_and_conflict_copy(person, memory):
     person.open("profile")
     person.follow("Edit", within=person.page.get_by_role("region", name="Personal"))
     person.box("One fact a line").fill("Likes `tabs`\n\n回答请用中文")
     person.press("Save")
     person.sees("tabs", ".prose code")
     assert memory.profile().sections["个人背景"] == ["Likes `tabs`", "回答请用中文"]
-    person.follow("Daily logs")
-    person.box("Add to today's log").fill("Shipped *exports*.")
-    person.key("Enter")
-    person.sees("exports", ".prose em")
 
     for button, kept in (
         ("Keep the current version", ["May."]),
@@ -117,7 +113,8 @@ def test_profile_daily_log_and_conflict_copy(person, memory):
     ):
         memory.write("plans", "May.\n")
         sample.conflict_copy(memory, "plans", "June.\n")
-        person.follow("Project topics")
+        person.follow("Global topics")
+        person.sees("Project topics 1 conflict copy", ".tabs")
         person.follow("Resolve")
         assert person.texts("del, ins") == ["May.", "June."]
         person.press(button)
