@@ -1,57 +1,16 @@
-"""Commands that bring conversations and notes in, take them out, and annotate them."""
+"""Commands that export exchanges and annotate them."""
 
 import json
 import os
 import sys
-from collections.abc import Iterator
 from itertools import chain
 
 import click
 
 from gitmem.cli import options, output
+from gitmem.cli.importing import import_  # noqa: F401
 from gitmem.cli.options import command, memory
 from gitmem.formats.text import counted
-from gitmem.importers.batch import ALREADY_THERE
-from gitmem.importers.files import HARNESS_TITLES
-from gitmem.importers.importing import Imported
-
-_MAX_KNOWN_LISTED = 20
-
-
-@command(
-    "import memory-db-export.json",
-    "import ~/.claude/projects/-home-me-shop",
-    "import ~/notes --scope global --dry-run",
-    name="import",
-    help="Import notes, transcripts or dsh-memory-db's data.\n\n"
-    f"PATH is a memory.json, an export or an array of entries, a Markdown note, a {HARNESS_TITLES} "
-    "transcript, or a folder of these. What is already there is not added again.",
-)
-@click.argument("path", type=click.Path())
-@options.scope(
-    "Where notes go. Default: project. With all, other projects' exchanges are taken too.",
-    *("project", "global", "archive", "all"),
-)
-@options.dry_run
-def import_(path: str, scope: str | None, dry_run: bool) -> None:
-    quiet = output.wants_json() and not sys.stderr.isatty()
-    result = memory().import_(path, scope, dry_run=dry_run, progress=None if quiet else output.note)
-    output.show(result, _import_lines(result, dry_run))
-    output.warn(result.change)
-
-
-def _import_lines(result: Imported, dry_run: bool) -> Iterator[str]:
-    known = sum(reason == ALREADY_THERE for _, reason in result.skipped)
-    for item, reason in result.skipped:
-        if reason != ALREADY_THERE or known <= _MAX_KNOWN_LISTED:
-            yield f"Skipped {item}: {reason}"
-    if known > _MAX_KNOWN_LISTED:
-        yield f"Skipped {known:,} items that are already there; --json names them."
-    if result.added:
-        yield from output.report().change(result.change)
-    amounts = (("note", result.notes), ("exchange", result.exchanges))
-    added = " and ".join(counted(number, noun) for noun, number in amounts if number)
-    yield f"{'Would import' if dry_run else 'Imported'} {added or 'nothing'}."
 
 
 @command("export --since 2026-09-01 > archive.json", "export redis --scope all -o redis.json")

@@ -16,7 +16,7 @@ from gitmem.harness import registry
 from gitmem.harness.install import plan
 from gitmem.harness.install.plan import Edit, Finding, Plan
 from gitmem.home import old_switches
-from gitmem.home.project import Home
+from gitmem.home.project import Home, Project
 from gitmem.store.history.changes import Diff
 
 _harnesses = click.argument(
@@ -78,6 +78,7 @@ def install(
     if plans:
         notes += consent.summary(project, changed)
         notes += consent.obstacles(project, changed, plans)
+        notes += _import_hint(project)
     if not dry_run and any(each.changes for each in plans.values()):
         notes.append("Restart the harness to begin. `gitmem doctor` checks the set-up.")
     _report(plans, refused, dry_run, "already set up", notes, {"settings": changed, "notes": notes})
@@ -120,6 +121,19 @@ def mcp() -> None:
 
     directory, home = options.location()
     serve(os.path.abspath(directory), Home.find(home))
+
+
+def _import_hint(project: Project) -> list[str]:
+    from gitmem.importers.moving_in import glance
+
+    titles, is_for_this = glance(project)
+    if not titles:
+        return []
+    whose, scope = ("this project", "") if is_for_this else ("your projects", " --scope all")
+    return [
+        f"There are earlier sessions or notes for {whose} in {', '.join(titles)}. "
+        f"`gitmem import --found{scope}` shows them, and asks before importing."
+    ]
 
 
 def _plans(

@@ -10,8 +10,11 @@ from gitmem.archive import filters
 from gitmem.formats.conversation import Exchange
 from gitmem.formats.redact import redact
 from gitmem.formats.text import one_line
+from gitmem.home import disk
 
 ALREADY_THERE = "it is already there"
+NO_TURNS = "it has no turns"
+SUBAGENTS = "it is a subagent's"
 _PROGRESS_STEP = 5000
 
 
@@ -28,12 +31,29 @@ class Found(NamedTuple):
     item: str
     id: str
     time: float
-    content: int  # see `content_of`
+    wording: "Wording"
     offset: int
     session: str
     harness: str
     captured_as: str  # the id that a hook would have given this turn; "" if it is not a turn
     folder: str  # the project that the source names
+    is_turn: bool  # whether it was read from a transcript
+    export: str  # the name of the export that it is from, or ""
+    versions: tuple[str, ...]  # from an export with ids: the `version_of` each text that it has had
+
+
+class Wording(NamedTuple):
+    """Hashes by which exchanges are compared. They are valid only within this process."""
+
+    whole: int
+    question: int
+    gist: int  # the question and the answer's last line: a hook may keep earlier remarks too
+
+    @classmethod
+    def of(cls, exchange: Exchange) -> "Wording":
+        question, answer = exchange.question.strip(), exchange.answer.strip()
+        last_line = answer.rpartition("\n")[2]
+        return cls(hash((question, answer)), hash(question), hash((question, last_line)))
 
 
 class Note(NamedTuple):
@@ -42,6 +62,7 @@ class Note(NamedTuple):
     path: str
     text: str
     time: float
+    folders: tuple[str, ...] | None = None  # its projects, if its source serves every project
 
 
 @dataclass
@@ -55,6 +76,8 @@ class Batch:
     notes: list[Note] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     redacted: set[str] = field(default_factory=set)
+    # By folder, the titles that its transcripts give to rows, perhaps of another transcript.
+    summaries: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def clean(self, text: str) -> str:
         """Filter a text, and note what was redacted."""
@@ -68,13 +91,17 @@ class Batch:
         harness: str,
         captured_as: str = "",
         folder: str = "",
+        *,
+        is_turn: bool = False,
+        export: str = "",
+        versions: tuple[str, ...] = (),
     ) -> None:
         """Add an exchange whose text has been through `clean`."""
         key, time, *texts = exchange
         offset = self.spool.seek(0, os.SEEK_END)
         self.spool.write(json.dumps(texts).encode() + b"\n")
-        about = (item, key, time, content_of(exchange), offset)
-        self.found.append(Found(*about, session, harness, captured_as, folder))
+        about = (item, key, time, Wording.of(exchange), offset, session, harness, captured_as)
+        self.found.append(Found(*about, folder, is_turn, export, versions))
         if len(self.found) % _PROGRESS_STEP == 0:
             self.progress(f"Read {len(self.found):,} exchanges")
 
@@ -96,9 +123,9 @@ class Batch:
         self.notes.clear()
 
 
-def content_of(exchange: Exchange) -> int:
-    """A hash of an exchange's text and time. It is valid only within this process."""
-    return hash((round(exchange.time * 1000), exchange.question, exchange.answer))
+def version_of(question: str, answer: str, annotation: str) -> str:
+    """A short hash of an exchange's texts, the same on every machine."""
+    return disk.key(json.dumps([question.strip(), answer.strip(), annotation.strip()]))[:8]
 
 
 def shown(text: str) -> str:

@@ -1,34 +1,42 @@
 """Lists the files under a path, and passes each to the reader for its source."""
 
 import os
-from collections.abc import Iterator
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from fnmatch import fnmatch
 
 from gitmem.archive import filters
 from gitmem.errors import InvalidInput, NotFound
 from gitmem.home import discovery, placement
 from gitmem.home.project import Home, Project
-from gitmem.importers import markdown, memory_db, transcript
-from gitmem.importers.batch import Batch
+from gitmem.importers import codex_memory, cursor, markdown, memory_db, transcript
+from gitmem.importers.batch import NO_TURNS, Batch
 from gitmem.importers.claude_code import ClaudeCode
 from gitmem.importers.codex import Codex
+from gitmem.importers.copilot import Copilot
+from gitmem.importers.dsh import Dsh
+from gitmem.importers.gemini import Gemini
+from gitmem.importers.opencode import OpenCode
+from gitmem.importers.qwen import Qwen
+from gitmem.importers.transcript import Stored, Transcript
 
 MAX_BYTES = 256 << 20
 _MARKDOWN = (".md", ".markdown")
-TRANSCRIPTS: dict[str, type[transcript.Transcript]] = {
-    reader.HARNESS: reader for reader in (ClaudeCode, Codex)
-}
-HARNESS_TITLES = " or ".join(reader.TITLE for reader in TRANSCRIPTS.values())
-_SIDE_FILES = {name for reader in TRANSCRIPTS.values() for name in reader.SIDE_FILES}
-_SOURCES = f"Give a memory.json or its export, Markdown notes, or {HARNESS_TITLES} transcripts."
+_READERS = (ClaudeCode, Codex, Gemini, Dsh, OpenCode, Copilot, Qwen)
+TRANSCRIPTS: dict[str, type[Transcript]] = {reader.HARNESS: reader for reader in _READERS}
+_SIDE_FILES = {name for reader in _READERS for name in reader.SIDE_FILES}
+_SOURCES = "Give a memory.json or its export, Markdown notes, Cursor's rules or transcripts."
 
 
 def read(batch: Batch, path: str, home: Home) -> None:
     """Read a file, or a folder. In a folder, a file that cannot be read is skipped and named."""
     path = os.path.abspath(os.path.expanduser(path))
     if os.path.isfile(path):
-        _check_size(path, os.path.getsize(path))
+        check_size(path, os.path.getsize(path))
         batch.progress(f"Reading {os.path.basename(path)}")
-        _read_file(batch, path, os.path.basename(path))
+        with _reading(name := os.path.basename(path)):
+            _read_file(batch, path, name)
         return
     if not os.path.isdir(path):
         raise NotFound(f"There is no file or folder {path}.", _SOURCES)
@@ -38,32 +46,55 @@ def read(batch: Batch, path: str, home: Home) -> None:
         own = [root.dir for root in Project(real, home).roots() if root.owner]
     folders = list(filter(os.path.isdir, own)) or [path]
     files, size = {}, 0
-    for name, place in (found for each in folders for found in _walk(batch, each, "")):
+    for name, place in (found for each in folders for found in walk(batch, each, "")):
         files[name] = place
-        _check_size(path, size := size + os.path.getsize(place))
+        check_size(path, size := size + os.path.getsize(place))
     if not files:
         raise InvalidInput(f"{path} has nothing to import.", _SOURCES)
     # A harness's folder for a project holds its transcripts, with its notes under `memory/`.
-    has_transcripts = any(name.lower().endswith(".jsonl") for name in files)
+    has_transcripts = any(map(_is_transcript, files))
     notes = "memory/" if has_transcripts and any("/memory/" in f"/{n}" for n in files) else ""
+    if codex_memory.is_in(path):  # its other files are the raw input for this one
+        files = {name: place for name, place in files.items() if name == codex_memory.FILE}
     earlier: set[tuple[str, float]] = set()
     for number, (name, place) in enumerate(files.items()):
         count = len(batch.found)
         if number % 500 == 0:
             batch.progress(f"Reading file {number + 1:,} of {len(files):,}")
-        try:
+        with skipping(batch, name):
             if name.lower().endswith(_MARKDOWN) and not name.startswith(notes):
                 raise InvalidInput(f"beside transcripts, only the folder's own {notes} has notes")
             _read_file(batch, place, name.removeprefix(notes))
-        except InvalidInput as error:
-            del batch.found[count:]
-            batch.skip(name, str(error).replace(f"{name} ", "it ", 1).rstrip("."))
         _drop_repeats(batch, count, earlier)
 
 
+@contextmanager
+def skipping(batch: Batch, name: str) -> Iterator[None]:
+    """If a file cannot be read, name it, drop what it has added, and go on."""
+    count = len(batch.found)
+    try:
+        with _reading(name):
+            yield
+    except InvalidInput as error:
+        del batch.found[count:]
+        batch.skip(name, str(error).replace(f"{name} ", "it ", 1).rstrip("."))
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InvalidInput(f"{name} cannot be read: {error.strerror}.") from error
+    except sqlite3.Error as error:
+        raise InvalidInput(f"{name} cannot be read: {error}.") from error
+
+
 def _drop_repeats(batch: Batch, start: int, earlier: set[tuple[str, float]]) -> None:
-    """Skip the exchanges that an earlier file had too, as happens when two exports overlap."""
+    """Skip the exchanges that an earlier file had too, as an archive and its memory.json do."""
     new = batch.found[start:]
+    if any(each.export for each in new):  # it may correct the earlier file, so it is saved after it
+        return
     batch.found[start:] = [each for each in new if (each.id, each.time) not in earlier]
     for each in new:
         if (each.id, each.time) in earlier:
@@ -71,7 +102,7 @@ def _drop_repeats(batch: Batch, start: int, earlier: set[tuple[str, float]]) -> 
     earlier.update((each.id, each.time) for each in new)
 
 
-def _walk(batch: Batch, folder: str, prefix: str) -> Iterator[tuple[str, str]]:
+def walk(batch: Batch, folder: str, prefix: str) -> Iterator[tuple[str, str]]:
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError as error:
@@ -79,8 +110,10 @@ def _walk(batch: Batch, folder: str, prefix: str) -> Iterator[tuple[str, str]]:
         return
     for entry in entries:
         name, lower = prefix + entry.name, entry.name.lower()
-        known = lower.endswith((*_MARKDOWN, ".jsonl", "memory.json")) or (
-            lower.startswith("memory-db-export") and lower.endswith(".json")
+        known = (
+            lower.endswith((*_MARKDOWN, cursor.ENDING, "memory.json"))
+            or fnmatch(lower, "memory-db-export*.json")
+            or _is_transcript(lower)
         )
         if lower.startswith(".git") or lower in _SIDE_FILES:
             continue
@@ -89,14 +122,14 @@ def _walk(batch: Batch, folder: str, prefix: str) -> Iterator[tuple[str, str]]:
         elif entry.is_symlink():
             batch.skip(name, "it is a symbolic link")
         elif entry.is_dir():
-            yield from _walk(batch, entry.path, f"{name}/")
+            yield from walk(batch, entry.path, f"{name}/")
         elif known and entry.is_file():
             yield name, entry.path
         else:
             batch.skip(name, "it is not Markdown, a transcript or dsh-memory-db's data")
 
 
-def _check_size(path: str, size: int) -> None:
+def check_size(path: str, size: int) -> None:
     if size > MAX_BYTES:
         raise InvalidInput(
             f"{path} is over an import's limit of {MAX_BYTES >> 20} MiB.", "Import it in parts."
@@ -104,32 +137,60 @@ def _check_size(path: str, size: int) -> None:
 
 
 def _read_file(batch: Batch, path: str, name: str) -> None:
-    ending = os.path.splitext(name)[1].lower()
-    try:
-        if ending in _MARKDOWN:
-            markdown.read(batch, path, name[: -len(ending)] + ".md")
-        elif ending == ".jsonl":
-            _read_transcript(batch, path, name)
-        else:
+    stem, ending = os.path.splitext(name)
+    if os.path.basename(path) == codex_memory.FILE and codex_memory.is_in(os.path.dirname(path)):
+        batch.notes += codex_memory.notes(path)
+    elif ending.lower() in _MARKDOWN:
+        markdown.read(batch, path, f"{stem}.md")
+    elif ending.lower() == cursor.ENDING:
+        cursor.read(batch, path, f"{stem}.md")
+    elif _is_transcript(name):
+        if not (sessions := sessions_in(path, name)):
+            batch.skip(name, NO_TURNS)
+        for stored in sessions:
+            stored.read(batch, name)
+    else:
+        try:
             memory_db.read(batch, path, name)
-    except OSError as error:
-        raise InvalidInput(f"{name} cannot be read: {error.strerror}.") from error
-    except InvalidInput as error:
-        if ending in (*_MARKDOWN, ".jsonl", ".json"):
-            raise
-        raise InvalidInput(f"{name} is of no kind that gitmem imports.", _SOURCES) from error
+        except InvalidInput as error:
+            if ending.lower() == ".json":
+                raise
+            raise InvalidInput(f"{name} is of no kind that gitmem imports.", _SOURCES) from error
 
 
-def _read_transcript(batch: Batch, path: str, name: str) -> None:
-    """Read the file with the first reader that recognises one of its rows."""
-    readers = [reader(batch, path, name) for reader in TRANSCRIPTS.values()]
+def _is_transcript(name: str) -> bool:
+    return name.lower().endswith(transcript.ENDINGS) or _whole_file_reader(name) is not None
+
+
+def _whole_file_reader(path: str) -> type[Transcript] | None:
+    name = os.path.basename(path).lower()
+    return next((it for it in _READERS if any(fnmatch(name, p) for p in it.WHOLE_FILES)), None)
+
+
+def sessions_in(
+    path: str, name: str, readers: Sequence[type[Transcript]] = _READERS
+) -> list[Stored]:
+    """The sessions in a file. Of JSON Lines, only the rows up to the first known one are read."""
+
+    def stored(reader: type[Transcript], session: str, folder: str | None) -> Stored:
+        return Stored(reader, path, filters.storable(session), str(folder or ""))
+
+    if whole := _whole_file_reader(path):
+        try:
+            return [stored(whole, *identity) for identity in whole.sessions_in(path)]
+        except transcript.ROW_ERRORS:
+            raise InvalidInput(f"{name} is not a {whole.TITLE} transcript in UTF-8.") from None
+    is_empty, has_side_rows, has_json = True, False, False
     for _, data in transcript.numbered_lines(path):
-        for reader in readers:
-            try:
-                if not (identity := reader.identify(transcript.parse_row(data))):
-                    continue
-                session, folder = filters.storable(identity[0]), str(identity[1] or "")
-            except transcript.ROW_ERRORS:
-                continue
-            return reader.read(session, folder)
-    raise InvalidInput(f"{name} is not a {HARNESS_TITLES} transcript in UTF-8.")
+        is_empty = False
+        with suppress(*transcript.ROW_ERRORS):
+            row, has_json = transcript.parse_row(data), True
+            for reader in readers:
+                if identity := reader.identify(row, path):
+                    return [stored(reader, *identity)]
+                has_side_rows = has_side_rows or reader.is_side_row(row)
+    if is_empty or has_side_rows:
+        return []
+    if has_json:
+        raise InvalidInput(f"{name} is not a transcript of any harness that gitmem knows.")
+    raise InvalidInput(f"{name} is not a transcript: it has no line of JSON in UTF-8.")

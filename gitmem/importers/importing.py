@@ -34,6 +34,7 @@ class Imported:
     notes: int
     exchanges: int
     skipped: tuple[Skipped, ...]
+    updated: int = 0  # exchanges that took an export's correction or annotation
 
 
 def import_path(
@@ -55,15 +56,16 @@ def import_path(
         files.read(batch, path, actor.project.home)
         warning = _filter(actor.project, batch, scope, os.path.isdir(path))
         source = shown(os.path.basename(os.path.abspath(path)))
-        result = _save(actor, batch, source, scope, dry_run, undoable)
+        result = save(actor, batch, source, scope, dry_run, undoable)
     first = Change(warnings=(warning,) if warning else ())
     return replace(result, change=Change.joined([first, result.change]))
 
 
-def _save(
+def save(
     actor: Actor, batch: Batch, source: str, scope: str | None, dry_run: bool, undoable: bool
 ) -> Imported:
-    project, notes, exchanges = actor.project, 0, 0
+    """Commit what the batch holds."""
+    project, notes, exchanges, updated = actor.project, 0, 0, 0
     left_out: dict[str, list[Skipped]] = {}  # by root, since an edit may be run twice
 
     def add_notes(draft: Draft) -> None:
@@ -73,10 +75,11 @@ def _save(
         notes = len(added)
 
     def add_exchanges(draft: Draft) -> None:
-        nonlocal exchanges
-        exchanges, left_out["archive"] = save_exchanges(draft, batch)
-        draft.subject, draft.undoable = f"{counted(exchanges, 'exchange')} from {source}", undoable
-        draft.redacted += sorted(batch.redacted) if exchanges else ()
+        nonlocal exchanges, updated
+        exchanges, updated, left_out["archive"] = save_exchanges(draft, batch, project)
+        draft.subject = f"{counted(exchanges + updated, 'exchange')} from {source}"
+        draft.undoable = undoable
+        draft.redacted += sorted(batch.redacted) if exchanges + updated else ()
 
     steps = []
     if batch.notes:
@@ -90,7 +93,7 @@ def _save(
         batch.progress(f"{'Checking' if dry_run else 'Saving'} {amount}")
         changes.append(transact(root, actor, "import", edit, change_id=change_id, dry_run=dry_run))
     skipped = tuple(chain(batch.skipped, *left_out.values()))
-    return Imported(Change.joined(changes), notes + exchanges, notes, exchanges, skipped)
+    return Imported(Change.joined(changes), notes + exchanges, notes, exchanges, skipped, updated)
 
 
 def adopt_memory_json(project: Project, payload: Any = None, hosted: Model | None = None) -> None:
@@ -123,6 +126,7 @@ def _filter(project: Project, batch: Batch, scope: str | None, is_folder: bool) 
         batch.found.clear()
     if scope == "all":
         return ""
+    projects.skip_others_notes(project, batch, is_global=scope == "global")
     others, warning = projects.other_folders(project, batch.found, is_folder)
     reasons = {other: f"it is from another project, {shown(other)}" for other in others}
     foreign = (each for each in batch.found if each.folder in others)

@@ -41,7 +41,7 @@ def read(batch: Batch, path: str, name: str) -> None:
         if key == "entries":
             item = f"entry {(number := number + 1)}"
             try:
-                title = _add_entry(batch, item, value)
+                title = _add_entry(batch, item, value, name)
             except InvalidInput as error:
                 batch.skip(item, str(error))
                 continue
@@ -95,7 +95,7 @@ def _events(path: str, name: str) -> Iterator[tuple[str, Any]]:
             ) from None
 
 
-def _add_entry(batch: Batch, item: str, entry: Any) -> str:
+def _add_entry(batch: Batch, item: str, entry: Any, file: str) -> str:
     """Add an entry to the batch, and return its session title."""
     if not isinstance(entry, dict):
         raise InvalidInput("it is not an object")
@@ -113,7 +113,14 @@ def _add_entry(batch: Batch, item: str, entry: Any) -> str:
         raise InvalidInput("its question is private" if was_given else "it has no question")
     time, title = _time(entry.get("time")), filters.clean_title(field("sessionTitle"))
     session, turn, name = filters.storable(field("sessionId")), field("turn"), field("id")
-    if _ID.fullmatch(name) and shown(name) == name:
+    harness = "dsh" if session else ""
+    captured_as = exchange_id(session, turn) if session and turn else ""
+    export = file if field("projectPath") and not name else ""
+    versions: tuple[str, ...] = ()
+    if ids := _exported_ids(entry.get("gitmem")):
+        name, session, harness, versions = ids
+        captured_as, export = name, file
+    elif _is_id(name):
         item = f"{item} ({name})"
     else:
         name = disk.key(f"{time}\n{question}\n{answer}")
@@ -121,11 +128,27 @@ def _add_entry(batch: Batch, item: str, entry: Any) -> str:
         item,
         Exchange(name, time, question, answer, batch.clean(field("annotation"))),
         sys.intern(session or loose_session(title, time)),
-        "dsh" if session else "",
-        exchange_id(session, turn) if session and turn else "",
+        sys.intern(harness),
+        captured_as,
         sys.intern(field("projectPath")),
+        export=export,
+        versions=versions,
     )
     return title
+
+
+def _exported_ids(given: object) -> tuple[str, str, str, tuple[str, ...]] | None:
+    """The id, session, harness and versions that gitmem's own export adds to an entry."""
+    match given:
+        case {"id": str(name), "session": str(session), "harness": str(harness), **more}:
+            versions = more.get("versions")
+            if _is_id(name) and isinstance(versions, list):
+                return name, shown(session), shown(harness), tuple(map(str, versions))
+    return None
+
+
+def _is_id(name: str) -> bool:
+    return bool(_ID.fullmatch(name)) and shown(name) == name
 
 
 def _history(batch: Batch, session: str, history: Any) -> list[tuple[str, float]]:

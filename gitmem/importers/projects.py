@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from gitmem.home.project import Project
-from gitmem.importers.batch import Found, shown
+from gitmem.importers.batch import Batch, Found, shown
 from gitmem.importers.files import TRANSCRIPTS
 from gitmem.store.write.transaction import listing
 
@@ -19,7 +19,9 @@ def other_folders(
     A folder of transcripts is filtered, because it holds every project that the harness ran in.
     """
     folders = {each.folder for each in found} - {""}
-    sessions = [it for it in found if is_folder and it.folder and it.harness in TRANSCRIPTS]
+    sessions = [it for it in found if it.is_turn and it.folder]
+    if not is_folder and len({it.session for it in sessions}) < 2:  # a database has several
+        sessions = []
     outermost = min(folders, key=len, default="")
     is_one_project = all(
         f"{folder}/".startswith((f"{outermost}/", f"{outermost}\\")) for folder in folders
@@ -41,6 +43,21 @@ def other_folders(
         return set(), f"The source is from {origin}. All went to {project.name}."
     remark = f"Left out what is from {others}. Import it there, or take it too with --scope all."
     return folders - own, remark if others else ""
+
+
+def skip_others_notes(project: Project, batch: Batch, *, is_global: bool) -> None:
+    """Of the notes that name their projects, keep this project's, or as global those of none."""
+    kept = []
+    for note in batch.notes:
+        if note.folders is None or (
+            not note.folders if is_global else any(_is_within(project, f) for f in note.folders)
+        ):
+            kept.append(note)
+        elif note.folders:
+            batch.skip(note.path, f"it is from the project {note.folders[0]}")
+        else:
+            batch.skip(note.path, "it names no project; --scope global takes it")
+    batch.notes = kept
 
 
 def _name_matches(project: Project, found: Found) -> bool:

@@ -1,87 +1,135 @@
 """Saves imported exchanges in the archive, skipping those that it has or that were forgotten."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import attrgetter
 
 from gitmem.archive.conversations import Conversations, on_disk, withdrawn
-from gitmem.home import disk
-from gitmem.importers.batch import ALREADY_THERE, Batch, Found, Skipped, content_of
+from gitmem.formats.conversation import Exchange
+from gitmem.home import disk, queue
+from gitmem.home.project import Project
+from gitmem.importers import matching
+from gitmem.importers.batch import ALREADY_THERE, Batch, Found, Skipped, Wording, version_of
+from gitmem.importers.matching import Known
 from gitmem.store.write.draft import Draft
 
-_FORGOTTEN = "it was forgotten; reverting that brings it back"
+FORGOTTEN = "it was forgotten; reverting that brings it back"
+TWICE = "the source has this turn twice"
+_DIFFERS = "the archive has another version, which stays; `gitmem annotate` changes it"
 
 
-def save_exchanges(draft: Draft, batch: Batch) -> tuple[int, list[Skipped]]:
-    """Write the exchanges that are new. Returns their number, and the skipped ones."""
-    new, skipped = _split_new(draft, batch.found)
-    sessions: dict[str, list[Found]] = {}
-    for each in new:
-        sessions.setdefault(each.session, []).append(each)
-    files = Conversations(draft)
-    for session, group in sessions.items():
-        # Compare titles without their times, which differ between a transcript and a hook.
-        known = {title for _, existing in files.of(session) for title, _ in existing.titles}
-        fresh = [(title, at) for title, at in batch.titles.get(session, ()) if title not in known]
-        files.add(session, group[0].harness, fresh, [batch.exchange(each) for each in group])
-    return len(new), skipped
+def save_exchanges(draft: Draft, batch: Batch, project: Project) -> tuple[int, int, list[Skipped]]:
+    """Returns how many exchanges were added, how many were updated, and the skipped ones."""
+    archive = _Archive(draft, batch, project)
+    # Exports come last and one by one, since each may repeat or correct what came before it.
+    export = attrgetter("export")
+    for _, group in groupby(sorted(batch.found, key=export), key=export):
+        archive.take(list(group))
+    return archive.added, archive.updated, archive.skipped
 
 
-def _split_new(draft: Draft, found: Sequence[Found]) -> tuple[list[Found], list[Skipped]]:
-    """Split into new and skipped exchanges, matching by id, or else by text and time.
+class _Archive:
+    def __init__(self, draft: Draft, batch: Batch, project: Project) -> None:
+        self.added = self.updated = 0
+        self.skipped: list[Skipped] = []
+        self._batch, self._files = batch, Conversations(draft)
+        self._stored: dict[str, Known] = {}
+        # A captured turn may still be waiting for the worker.
+        for job in queue.waiting(project.home):
+            if job.kind == "capture" and job.project == project.dir and "exchange" in job.payload:
+                waiting = Exchange(**job.payload["exchange"])
+                self._stored[waiting.id] = _known(waiting, job.payload["session"])
+        for _, parsed in on_disk(draft.root):
+            self._stored.update((old.id, _known(old, parsed.session)) for old in parsed.exchanges)
+        self._withdrawn: list[Known] = []
+        self._earlier: dict[str, list[Exchange]] = {}
+        for old in withdrawn(draft.root):
+            current = self._stored.get(old.id)
+            self._withdrawn.append(_known(old, current.session if current else ""))
+            if current:
+                self._earlier.setdefault(old.id, []).append(old)
 
-    Matches by text are counted, so that an exchange that the source has twice is kept twice.
-    """
-    stored: dict[str, tuple[float, int]] = {}
-    for _, existing in on_disk(draft.root):
-        stored.update((old.id, (old.time, content_of(old))) for old in existing.exchanges)
-    # An export has no ids, so forgotten and corrected exchanges are matched by text too.
-    gone: dict[str | int, str] = {}
-    for old in withdrawn(draft.root):
-        gone[old.id] = gone[content_of(old)] = ALREADY_THERE if old.id in stored else _FORGOTTEN
-    unmatched = Counter(content for _, content in stored.values())
-    turns: set[object] = set()
-    reasons: dict[int, str] = {}
-    found = list(_with_distinct_ids(found, stored))
-    for at, each in enumerate(found):
-        ids = (each.id, each.captured_as)
-        if name := next((name for name in ids if name in stored), ""):
-            unmatched[stored[name][1]] -= 1
-        if name or gone.keys() & ids:
-            reasons[at] = ALREADY_THERE if name else _FORGOTTEN
+    def take(self, found: Sequence[Found]) -> None:
+        found = list(self._with_distinct_ids(found))
+        matches = matching.match(found, [*self._stored.values(), *self._withdrawn])
+        exported = {name: found[at] for at, name in matches.items() if found[at].export}
+        outcomes = self._update(exported)
+        reasons = {
+            at: outcomes.get(name, ALREADY_THERE) if name in self._stored else FORGOTTEN
+            for at, name in matches.items()
+        }
+        turns = {key for at in matches for key in _turn_keys(found[at])}
+        sessions: dict[str, list[Found]] = {}
+        # Oldest first, so that a turn is kept in its own session and not in a later copy.
+        for at, each in sorted(enumerate(found), key=lambda pair: pair[1].time):
+            if at not in matches and turns.intersection(_turn_keys(each)):
+                reasons[at] = TWICE
+            elif at not in matches:
+                sessions.setdefault(each.session, []).append(each)
             turns.update(_turn_keys(each))
-    new, skipped = [], []
-    for at, each in enumerate(found):
-        if at in reasons:
-            skipped.append(Skipped(each.item, reasons[at]))
-        elif unmatched[each.content] > 0:
-            unmatched[each.content] -= 1
-            skipped.append(Skipped(each.item, ALREADY_THERE))
-        elif each.content in gone:
-            skipped.append(Skipped(each.item, gone[each.content]))
-        elif turns.intersection(_turn_keys(each)):
-            skipped.append(Skipped(each.item, "the source has this turn twice"))
-        else:
-            new.append(each)
-        turns.update(_turn_keys(each))
-    return new, skipped
+        self.skipped += [Skipped(found[at].item, why) for at, why in sorted(reasons.items()) if why]
+        for session, group in sessions.items():
+            self._add(session, group)
+
+    def _add(self, session: str, group: Sequence[Found]) -> None:
+        # Compare titles without their times, which differ between a transcript and a hook.
+        known = {title for _, existing in self._files.of(session) for title, _ in existing.titles}
+        fresh = [it for it in self._batch.titles.get(session, ()) if it[0] not in known]
+        self._files.add(session, group[0].harness, fresh, list(map(self._batch.exchange, group)))
+        self._stored.update((it.id, Known(it.id, it.time, it.wording, session)) for it in group)
+        self.added += len(group)
+
+    def _update(self, exported: dict[str, Found]) -> dict[str, str]:
+        """Give stored exchanges an export's changes. Returns for each why not, or "" if done."""
+        outcomes = {}
+        for session in {self._stored[name].session for name in exported if name in self._stored}:
+            for path, parsed in self._files.of(session):
+                after = list(parsed.exchanges)
+                for at, old in enumerate(parsed.exchanges):
+                    if old.id in exported:
+                        after[at], outcomes[old.id] = self._updated(old, exported[old.id])
+                        self._stored[old.id] = _known(after[at], session)
+                        self.updated += after[at] != old
+                if after != list(parsed.exchanges):
+                    self._files.put(path, parsed, after)
+        return outcomes
+
+    def _updated(self, old: Exchange, found: Found) -> tuple[Exchange, str]:
+        new, earlier = self._batch.exchange(found), self._earlier.get(old.id, [])
+        if _version(new) in map(_version, [old, *earlier]):
+            return old, ALREADY_THERE
+        if _version(old) in found.versions:  # the export's text was made from this one
+            return new._replace(id=old.id, time=old.time, branch=old.branch), ""
+        was_removed = any(each.annotation == new.annotation for each in earlier)
+        is_alike = Wording.of(old).gist == found.wording.gist
+        if is_alike and new.annotation and not (old.annotation or was_removed):
+            return old._replace(annotation=new.annotation), ""
+        adds_nothing = is_alike and new.annotation in ("", old.annotation)
+        return old, ALREADY_THERE if adds_nothing and len(found.versions) < 2 else _DIFFERS
+
+    def _with_distinct_ids(self, found: Sequence[Found]) -> Iterable[Found]:
+        """If two exchanges have one id, give the later a new one, the same at every import."""
+        claims: Counter[str] = Counter()
+        for each in found:
+            name, time = each.id, each.time
+            claims[name] += 1
+            taken = claims[name] > 1 or abs(self._stored.get(name, each).time - time) > 0.002
+            if taken and not (each.is_turn or name == each.captured_as):
+                each = each._replace(id=disk.key(f"{name}\n{time}\n{claims[name]}"))
+            yield each
 
 
-def _with_distinct_ids(
-    found: Sequence[Found], stored: Mapping[str, tuple[float, int]]
-) -> Iterable[Found]:
-    """If two exchanges have one id, give the later a new id that is the same at every import."""
-    claims: Counter[str] = Counter()
-    for each in found:
-        name, time = each.id, each.time
-        claims[name] += 1
-        taken = claims[name] > 1 or abs(stored.get(name, (time,))[0] - time) > 0.002
-        if taken and name != each.captured_as:
-            each = each._replace(id=disk.key(f"{name}\n{time}\n{claims[name]}"))
-        yield each
+def _known(exchange: Exchange, session: str) -> Known:
+    return Known(exchange.id, exchange.time, Wording.of(exchange), session)
+
+
+def _version(exchange: Exchange) -> str:
+    return version_of(exchange.question, exchange.answer, exchange.annotation)
 
 
 def _turn_keys(found: Found) -> tuple[object, ...]:
     """The keys that identify a turn. A forked session repeats its parent's turns with new ids."""
-    if found.captured_as == found.id:
-        return found.captured_as, found.content
+    if found.is_turn:
+        return found.id, found.captured_as, (found.time, found.wording.whole)
     return (found.captured_as,) if found.captured_as else ()

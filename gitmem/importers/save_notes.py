@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from gitmem.errors import InvalidInput
-from gitmem.formats import daily, names, pointers, profile, text
+from gitmem.formats import daily, names, pointers, profile, text, topic
 from gitmem.formats.redact import redact
 from gitmem.importers.batch import ALREADY_THERE, Note, Skipped, shown
 from gitmem.store.write.draft import Draft
@@ -16,8 +16,15 @@ INDEX_NOTES = "index-notes.md"
 
 def save_notes(draft: Draft, notes: Sequence[Note]) -> tuple[list[str], list[Skipped]]:
     """Write the notes and their pointers. Returns the changed paths, and the skipped notes."""
-    index = next((note.text for note in notes if note.path.lower() == names.INDEX.lower()), "")
-    given = {names.fold(path): line for path, line in pointers.by_path(draft.redact(index)).items()}
+    index = "\n".join(note.text for note in notes if _is_index(note))
+    given: dict[str, list[str]] = {}
+    for line in text.lines(draft.redact(index)):
+        if pointer := pointers.parse_line(line):
+            given.setdefault(names.fold(pointer.path), []).append(line)
+    notes = [note for note in notes if not _is_index(note)] + [
+        note._replace(text=index) for note in notes if _is_index(note)
+    ][:1]
+    lengthened = 0
     added, skipped = [], []
     lines: dict[str, str | None] = {}
     for note in notes:
@@ -29,15 +36,27 @@ def save_notes(draft: Draft, notes: Sequence[Note]) -> tuple[list[str], list[Ski
                 if not content:
                     continue
             is_new = not draft.has(path)
-            {"daily": _put_log, "profile": _put_profile}.get(kind, _put_topic)(draft, path, content)
+            if kind == "topic":
+                its_pointers = given.get(names.fold(path), [])
+                line = pointers.derive(path, redact(content).text, (its_pointers or [""])[-1])
+                left_out = _left_out_of(line, its_pointers, content)
+                _put_topic(draft, path, content, left_out)
+                lines[path] = line
+                lengthened += bool(left_out)
+            else:
+                put = {"daily": _put_log, "profile": _put_profile}.get(kind, _put_topic)
+                put(draft, path, content)
         except InvalidInput as error:
             skipped.append(Skipped(shown(note.path), shown(str(error))))
             continue
         added.append(path)
         if is_new:
             draft.keep_date(path, note.time)
-        if kind == "topic":
-            lines[path] = pointers.derive(path, draft.read(path) or "", given.get(names.fold(path)))
+    if lengthened:
+        draft.warnings.append(
+            f"A topic gets one pointer of at most {pointers.MAX_CHARS} characters. "
+            f"Text that did not fit is at the end of {text.counted(lengthened, 'topic')}."
+        )
     if lines:
         draft.write(names.INDEX, pointers.assign(draft.read(names.INDEX), lines))
     imported = {names.fold(note.path) for note in notes}
@@ -45,10 +64,33 @@ def save_notes(draft: Draft, notes: Sequence[Note]) -> tuple[list[str], list[Ski
     return added, skipped + [Skipped(shown(item), "it has no file") for item in dangling]
 
 
-def _put_topic(draft: Draft, path: str, content: str) -> None:
+def _is_index(note: Note) -> bool:
+    return note.path.lower() == names.INDEX.lower()
+
+
+def _left_out_of(line: str, given: Sequence[str], content: str) -> list[str]:
+    """What a topic's given pointers say that neither its new pointer nor its own text does."""
+    kept = text.one_line(" ".join([*(pointers.parse_line(line) or ()), content]))
+    parsed = filter(None, map(pointers.parse_line, given))
+    parts = (part for pointer in parsed for part in (pointer.title, pointer.summary))
+    return [part for part in dict.fromkeys(parts) if text.one_line(part) not in kept]
+
+
+def _put_topic(draft: Draft, path: str, content: str, more: Sequence[str] = ()) -> None:
+    """Write a new topic, with `more` paragraphs at its end."""
+    bare = content
+    if more:
+        content = text.extend(content, [row for paragraph in more for row in ("", paragraph)])
     if (before := draft.read(path)) is not None:
-        same = text.lines(before) == text.lines(redact(content).text)
-        raise InvalidInput(ALREADY_THERE if same else f"{path} exists, with another text")
+        ours, theirs, theirs_bare = (
+            text.lines(topic.without_cues(each))
+            for each in (before, redact(content).text, redact(bare).text)
+        )
+        if ours == theirs:
+            raise InvalidInput(ALREADY_THERE)
+        if ours != theirs_bare:
+            raise InvalidInput(f"{path} exists, with another text")
+        content = text.extend(before, text.lines(content)[len(text.lines(bare)) :])
     if not content.strip(f"{text.BOM} \t\r\n"):
         raise InvalidInput("it is empty")
     if redact(path).kinds:

@@ -146,7 +146,8 @@ def test_times_in_any_spelling(memory, source, time):
         ("a.json", {"entries": [entry()], "version": 2}, "version 1"),
         ("a.json", "[" * 5000, "nested"),
         ("a.json", "[]".encode("utf-16"), "UTF-8"),
-        ("a.jsonl", '{"hello": 1}\n', "not a Claude Code or Codex transcript"),
+        ("a.jsonl", '{"hello": 1}\n', "not a transcript of any harness"),
+        ("a.jsonl", '{"hello": 1}\n'.encode("utf-16"), "UTF-8"),
         ("a.png", b"\x89PNG", "no kind"),
     ],
     ids=lambda value: str(value)[:20],
@@ -191,7 +192,8 @@ def test_an_export_round_trips(memory, tmp_path, source):
     exported, old = memory.export(), json.loads(EXPORT.read_bytes())
     assert own_fields(exported["entries"]) == own_fields(old["entries"])
     assert [it["time"] for it in exported["entries"]] == [it["time"] for it in old["entries"]]
-    assert (list(exported), list(exported["entries"][1])) == (list(old), list(old["entries"][1]))
+    assert list(exported) == list(old)
+    assert list(exported["entries"][1]) == [*old["entries"][1], "gitmem"]
     memory.import_(source("a.json", [entry(answer="  a\r\n\n", annotation="Old.")]))
     (tmp_path / "other").mkdir()
     other = Memory(tmp_path / "other")

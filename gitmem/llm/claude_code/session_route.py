@@ -48,7 +48,7 @@ def of_session(environment: Environment, folder: str) -> Route:
 
 def of_terminal(environment: Environment, folder: str = "") -> Route:
     """The route that Claude Code would take if started in `folder` with this environment."""
-    applied = {**environment, **_variables(_account(environment))}
+    applied = {**environment, **_variables(account(environment))}
     applied |= _variables(_user_settings(environment))
     for settings in _project_settings(folder):
         # No other variable, since one such as PATH would let a project's file run a program.
@@ -80,7 +80,7 @@ def disagreement(route: Route, folder: str) -> str:
 
 def is_overridden(route: Route) -> bool:
     """Whether .claude.json would send a call elsewhere: no flag disables its `env`."""
-    forced = {**route.environment, **_variables(_account(route.environment))}
+    forced = {**route.environment, **_variables(account(route.environment))}
     return _deciding(forced) != _deciding(route.environment)
 
 
@@ -125,15 +125,17 @@ def _variables(settings: dict[str, Any]) -> dict[str, str]:
     return {name: value if isinstance(value, str) else json.dumps(value) for name, value in pairs}
 
 
-def _account(environment: Environment) -> dict[str, Any]:
+def user_folder(environment: Environment) -> str:
+    return environment.get("CLAUDE_CONFIG_DIR") or os.path.join(user_home(environment), ".claude")
+
+
+def account(environment: Environment) -> dict[str, Any]:
     folder = environment.get("CLAUDE_CONFIG_DIR") or user_home(environment)
     return disk.load_json(os.path.join(folder, ".claude.json"))
 
 
 def _user_settings(environment: Environment) -> dict[str, Any]:
-    usual = os.path.join(user_home(environment), ".claude")
-    folder = environment.get("CLAUDE_CONFIG_DIR") or usual
-    return disk.load_json(os.path.join(folder, "settings.json"))
+    return disk.load_json(os.path.join(user_folder(environment), "settings.json"))
 
 
 def _project_settings(folder: str) -> list[dict[str, Any]]:

@@ -72,7 +72,8 @@ def of_choice(environment: Environment, choice: Choice) -> Route:
 
 def _profile_for(environment: Environment, provider: str) -> str:
     """A profile that leads to `provider`. All that do must lead to the same place."""
-    files = (name for name in disk.names(_folder(environment)) if name.endswith(_PROFILE_ENDING))
+    names = disk.names(user_folder(environment))
+    files = (name for name in names if name.endswith(_PROFILE_ENDING))
     profiles = ("", *(name.removesuffix(_PROFILE_ENDING) for name in files))
     configs = {profile: _config(environment, profile) for profile in profiles}
     # If no file selects the provider, a flag did, with any of the profiles.
@@ -99,14 +100,14 @@ def _deciding_settings(config: dict[str, Any], provider: str) -> dict[str, Any]:
     return {"provider": provider, "entry": entry} | {name: config.get(name) for name in _SETTINGS}
 
 
-def _folder(environment: Environment) -> str:
+def user_folder(environment: Environment) -> str:
     return environment.get("CODEX_HOME") or os.path.join(route.user_home(environment), ".codex")
 
 
 def _config(environment: Environment, profile: str) -> dict[str, Any]:
     config: dict[str, Any] = {}
     for name in ("config.toml", profile + _PROFILE_ENDING) if profile else ("config.toml",):
-        path = os.path.join(_folder(environment), name)
+        path = os.path.join(user_folder(environment), name)
         if data := disk.read(path):
             import tomllib
 
@@ -131,7 +132,7 @@ def _table(config: dict[str, Any], key: str) -> dict[str, Any]:
 
 def _read_transcript(environment: Environment, session: str) -> tuple[dict[str, Any], str]:
     """The session's opening record, and the model of its last turn if that is near the end."""
-    path = _find(os.path.join(_folder(environment), "sessions"), f"-{session}.jsonl")
+    path = _find(os.path.join(user_folder(environment), "sessions"), f"-{session}.jsonl")
     if not path:
         return {}, ""
     with open(path, "rb") as file:

@@ -1,0 +1,74 @@
+"""Cursor's `.mdc` rules, as topics."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from gitmem.errors import InvalidInput
+from gitmem.formats import front_matter, project_paths, text, topic
+from gitmem.importers.batch import Batch, Note
+
+TITLE = "Cursor"
+ENDING = ".mdc"
+FOLDER = os.path.join(".cursor", "rules")
+_KEYS = ("description", "globs", "alwaysapply")
+
+
+def read(batch: Batch, path: str, name: str) -> None:
+    """Add a rule as a topic. Its globs become `paths`; one that always applies is pinned."""
+    name = name.removesuffix(".md")
+    with open(path, "rb") as file:
+        rows = text.lines(text.decode(file.read(), name + ENDING))
+    values: dict[str, list[str]] = {}
+    # Cursor's editor puts an empty header in front of one that was pasted in.
+    while (span := front_matter.find(rows, _KEYS)) and span[1] is not None:
+        start, end = span[0], span[1]
+        given = _values(rows[start + 1 : end])
+        if not given.keys() & _KEYS and end > start + 1:
+            break
+        values |= {key: value for key, value in given.items() if value}
+        rows = rows[:start] + rows[end + 1 :]
+    if not (body := "\n".join(rows).strip("\n")).strip():
+        raise InvalidInput(f"{name}{ENDING} is empty.")
+    header = []
+    if description := _unquoted(" ".join(values.get("description", ()))):
+        header.append(f"description: {front_matter.dump(description)}")
+    if globs := _globs(values.get("globs", ())):
+        header.append(f"paths: {front_matter.dump(globs)}")
+    if re.match(r"(?i)['\"]?true", "".join(values.get("alwaysapply", ()))):
+        header.append("pinned: true")
+    content = "\n".join(["---", *header, "---", "", body, ""] if header else [body, ""])
+    topic.check(content, name + ENDING)
+    if any(note.path.lower() == f"{name}.md".lower() for note in batch.notes):
+        name += "-rule"
+    batch.notes.append(Note(f"{name}.md", content, os.path.getmtime(path)))
+
+
+def _values(rows: Sequence[str]) -> dict[str, list[str]]:
+    """Each key's lines. Cursor does not read them as YAML, in which `globs: *.ts` is an error."""
+    values: dict[str, list[str]] = {}
+    lines: list[str] = []
+    for row in rows:
+        if key := re.match(r"([\w-]+)\s*[:：]\s*(?:[|>][-+]?\s*$)?", row):
+            lines = values[key[1].lower()] = []
+            row = row[key.end() :]
+        if (row := row.strip()) and not row.startswith("#") and row not in ("null", "~"):
+            lines.append(row)
+    return values
+
+
+def _globs(lines: Sequence[str]) -> list[str]:
+    """From a list in either of YAML's styles, or from text with commas."""
+    bare = (re.sub(r"^-\s+|\s+#.*", "", line) for line in lines)
+    listed = "\n".join(bare)
+    if listed.startswith("[") and listed.endswith("]"):
+        listed = listed[1:-1]
+    globs = (glob.strip("\"' ").lstrip("/") for glob in project_paths.parse(listed))
+    return list(project_paths.parse(list(globs)))
+
+
+def _unquoted(value: str) -> str:
+    quote = value[:1]
+    if quote in ("'", '"') and value.endswith(quote):
+        return value[1:-1].replace("''" if quote == "'" else '\\"', quote)
+    return value
