@@ -91,3 +91,8 @@ def _places(table: MutableMapping[str, Any], key: str, prefix: str = "") -> list
         elif settings.known_key(prefix + name) == key:
             found.append((table, name))
     return found
+
+
+def own_keys(project: Project) -> set[str | None]:
+    """The settings in which a project does not follow the default."""
+    return set(map(settings.known_key, settings.read_file(project.settings_path)))

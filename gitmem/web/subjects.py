@@ -12,6 +12,11 @@ _PART = re.compile(r"(a fact of )?(.*) in [0-9a-f]{7}")
 _REMOVING_OPS = ("forget", "dedupe")
 
 
+def ops(subject: str) -> list[str]:
+    """The operations that a subject starts with. A revert's repeats the subject that it reverts."""
+    return found[0].split(": ")[:-1] if (found := _OP.match(subject)) else []
+
+
 def title(language: Language, subjects: Sequence[str]) -> str:
     """What a change is about, without its operation and without ids."""
     abouts = [_OP.sub("", subject) for subject in subjects]
@@ -26,11 +31,11 @@ def title(language: Language, subjects: Sequence[str]) -> str:
 
 def after_revert(language: Language, subjects: Sequence[str]) -> str:
     """What reverting this change did. To revert a removal or a revert brings something back."""
-    ops = found[0].split(": ") if (found := _OP.match(subjects[0])) else []
-    removals = sum(op == "revert" or op in _REMOVING_OPS for op in ops)
+    named = ops(subjects[0])
+    removals = sum(op == "revert" or op in _REMOVING_OPS for op in named)
     name = title(language, subjects)
     if removals % 2:
         return language.say("Restored “{name}”.", name=name)
-    if set(ops) & set(_REMOVING_OPS):
+    if set(named) & set(_REMOVING_OPS):
         return language.say("Removed “{name}” again.", name=name)
     return language.say("Reverted “{name}”.", name=name)

@@ -39,7 +39,7 @@ def transact_together(
         key=lambda step: (not step.root.is_global, step.root.dir),
     )
     change_id = message.new_change_id()
-    done: list[Change] = []
+    done: dict[Step, Change] = {}
     try:
         with ExitStack() as locks:
             held = [
@@ -50,18 +50,23 @@ def transact_together(
             for step, draft in zip(steps, drafts, strict=True):
                 step.edit(draft)
             Change.joined(draft.change() for draft in drafts).check_seen(seen)
-            for transaction, draft in zip(held, drafts, strict=True):
+            # A file that moves arrives first, so that a kill leaves it in both roots, not neither.
+            ready = zip(steps, held, drafts, strict=True)
+            for step, transaction, draft in sorted(ready, key=lambda it: not _creates(it[2])):
                 change = transaction.commit(draft, op, change_id=change_id)
-                done.append(replace(change, warnings=(*change.warnings, *transaction.warnings)))
+                done[step] = replace(change, warnings=(*change.warnings, *transaction.warnings))
     except GitmemError as error:
-        if made := [step.root.dir for step, it in zip(steps, done, strict=False) if it.commits]:
+        if made := [step.root.dir for step in done if done[step].commits]:
             raise StoreError(
                 f"Only the part in {', '.join(made)} was done. {error}",
                 "Then do it again for the rest.",
             ) from error
         raise
     finally:
-        for step, change in zip(steps, done, strict=False):
-            if change.commits:
-                followup.schedule(step.root, step.actor.project)
-    return Change.joined(done)
+        for step in (step for step in done if done[step].commits):
+            followup.schedule(step.root, step.actor.project)
+    return Change.joined(done[step] for step in steps)
+
+
+def _creates(draft: Draft) -> bool:
+    return any(diff.before is None for diff in draft.change().diffs)

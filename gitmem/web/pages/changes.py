@@ -38,6 +38,12 @@ class Shown:
     sources: dict[str, Hit | None]
 
     @property
+    def op(self) -> str:
+        """As it is labelled. The revert of a revert restores the change that is named."""
+        reverts = subjects.ops(self.commit.subject).count("revert")
+        return "restore" if reverts and reverts % 2 == 0 else self.commit.op
+
+    @property
     def reverted(self) -> bool:
         return all(each.commit.reverted for each in self.parts)
 

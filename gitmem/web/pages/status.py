@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from gitmem.errors import GitmemError, InvalidInput
 from gitmem.harness import session_start
-from gitmem.home import settings
+from gitmem.home import config, settings
 from gitmem.home.project import Project
 from gitmem.recall.outcome import Recall
 from gitmem.web.language import mark
@@ -118,15 +118,10 @@ def _tried(visit: Visit) -> Recall | None:
 
 def _switches(project: Project) -> Iterator[Switch]:
     now, defaults = project.settings, settings.load(project.home.config_path, project.overrides, "")
-    own = _own_keys(project)
+    own = config.own_keys(project)
     for key, (label, meaning) in _SWITCHES.items():
         value, default = (getattr(each, settings.KEYS[key]) for each in (now, defaults))
         yield Switch(key, label, meaning, value if key in own else None, default)
-
-
-def _own_keys(project: Project) -> set[str | None]:
-    """The settings in which a project does not follow the default."""
-    return set(map(settings.known_key, settings.read_file(project.settings_path)))
 
 
 def _known(visit: Visit, project: Project) -> Known:
@@ -134,7 +129,7 @@ def _known(visit: Visit, project: Project) -> Known:
     try:
         exchanges = 0 if project.is_global else memory.counts("archive").exchanges
         enabled = bool(memory.config()["enabled"])
-        topics, own = memory.counts("project").topics, "enabled" in _own_keys(project)
+        topics, own = memory.counts("project").topics, "enabled" in config.own_keys(project)
         return Known(project, enabled, topics, exchanges, has_own_switch=own)
     except GitmemError as error:
         return Known(project, problem=str(error))

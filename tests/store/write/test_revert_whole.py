@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 
 from gitmem import Memory
-from gitmem.errors import Busy, NotFound, Outdated
+from gitmem.errors import Busy, NotFound, Outdated, StoreError
 from gitmem.harness import tools
 from gitmem.store.git import locks
 from gitmem.store.write.revert import Overlap
+from gitmem.store.write.transaction import Transaction
 from tests.support import assert_sound, files, git
 from tests.web import sample
 
@@ -78,6 +79,23 @@ def test_one_root_stops_the_revert_in_all(memory, other, monkeypatch):
     with pytest.raises(Outdated):
         memory.revert(rev, force=True, seen=seen)
     assert files(memory.path("global")) == before and "By Friday." in other.read("refunds")
+
+
+def test_a_full_disk_between_the_commits_loses_no_topic_and_is_reported(memory, monkeypatch):
+    memory.write("style", "Short lines.\n")
+    rev, commit = memory.move("style", to="global").commits[0].id, Transaction.commit
+
+    def fail_in_global(self, *args, **kwargs):
+        if self.root.is_global:
+            raise OSError(28, "No space left on device")
+        return commit(self, *args, **kwargs)
+
+    with monkeypatch.context() as patch, pytest.raises(StoreError, match="Only the part in"):
+        patch.setattr(Transaction, "commit", fail_in_global)
+        memory.revert(rev)
+    assert names(memory) == [("global", "style"), ("project", "style")]
+    memory.revert(rev)
+    assert names(memory) == [("project", "style")]
 
 
 def test_a_second_clone_and_a_damaged_project_are_left_alone(memory, other):

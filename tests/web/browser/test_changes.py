@@ -24,6 +24,7 @@ def test_a_change_in_two_scopes_is_one_card_with_undo_and_redo(person, memory):
     person.press("Undo")
     person.sees("Restored “style, refunds”.", ".notice")
     assert len(other.list()) == 2 and person.texts(".notice form") == ["Redo"]
+    assert person.texts(".commit .op") == ["Restore", "Revert", "Extraction"]
     other.write("refunds", "Ask finance.", append=True)
     person.press("Redo")
     person.sees("refunds.md was changed meanwhile", ".error")
