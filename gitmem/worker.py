@@ -33,6 +33,7 @@ KINDS = {
     "extract": Kind("gitmem.learn.extraction:run_job", asks_model=True),
     "cues": Kind("gitmem.learn.cue_writer:run_job", attempts=1, asks_model=True),
     "index": Kind("gitmem.worker:refresh", attempts=1),
+    "outdated": Kind("gitmem.outdated.check:run_job", attempts=1),
     "sync": Kind("gitmem.store.sync.all_roots:run_job", attempts=1, asks_remote=True),
     "upkeep": Kind("gitmem.store.purge.finish:run_job", attempts=1),
 }
@@ -104,6 +105,7 @@ def flush(project: Project) -> Drained:
         queue.enqueue(project, "upkeep", key="upkeep")
     drained = drain(project.home, now=True)
     refresh(project)
+    _check_code(project.home, project.dir, project.checkout_dir)
     _tidy(project.home)
     return drained
 
@@ -228,12 +230,31 @@ def _run_batch(
     if syncs:
         with lock.held(home.state("worker-syncs.lock")):
             results += run(syncs)
-    changed = (job for job, error in results if not isinstance(error, Waiting))
+    changed = [job for job, error in results if not isinstance(error, Waiting)]
     # So that the next prompt finds a current index.
     for folder in {job.project for job in changed if job.kind != "index"}:
         with suppress(GitmemError, OSError), lock.held(jobs_lock):
             refresh(Project(folder, home))
+    # A turn may have changed the code as well as memory.
+    checkouts = {
+        job.payload.get("checkout", job.project): job.project
+        for job in changed
+        if job.kind in ("capture", "extract", "sync")
+    }
+    for checkout, folder in checkouts.items():
+        _check_code(home, folder, checkout)
     return results
+
+
+def _check_code(home: Home, folder: str, checkout: str) -> None:
+    from gitmem.outdated import check
+
+    if os.path.isdir(folder):
+        with (
+            failures.recording(home, "outdated", Exception),
+            lock.held(home.state(queue.JOBS_LOCK)),
+        ):
+            check.run_job(Project(folder, home), {"checkout": checkout})
 
 
 def _run(home: Home, job: queue.Job, hosted: Model | None) -> Exception | None:

@@ -30,7 +30,7 @@ _SHOWN_EXCHANGES = 50
 def blame(topic: str, scope: str | None) -> None:
     """Show when and by whom each line was written.
 
-    An extracted line also names the exchange that it came from.
+    It also gives the branch and commit of the code, and for an extracted line its exchange.
     """
     lines = memory().blame(topic, scope)
     output.show({"topic": topic, "lines": lines}, _blamed(lines))
@@ -47,6 +47,8 @@ def _blamed(lines: Sequence["Line"]) -> Iterator[str]:
                 about += [commit.harness, commit.model]
                 about.append(commit.session and f"session {commit.session}")
                 about.append(line.exchange and f"from archive:{line.exchange}")
+                if code := str(commit.position(line.exchange)):
+                    about.append(f"code at {code}")
                 description = output.style(", ".join(filter(None, about)), "dim")
                 yield f"{output.style(commit.id[:7], 'yellow')} {description}"
             else:
@@ -158,7 +160,7 @@ def dedupe(scope: str | None, dry_run: bool, yes: bool) -> None:
     plan = list(_plan(result.plan))
     if plan and not (dry_run or yes):
         output.confirm("Apply this plan?", result, plan)
-        result, plan = store.dedupe(scope, plan=result.plan), []
+        result, plan = store.dedupe(scope, plan=result.plan, seen=result.change.seen), []
     output.show(result, _dedupe_lines(result, plan))
     output.warn(result.change)
 
@@ -184,5 +186,7 @@ def _plan(steps: Sequence["Step"]) -> Iterator[str]:
             "pointer": f"mend the {step.why} pointer to {name}",
         }[step.kind]
         yield f"{output.style(f'{step.scope:7}', 'cyan')} {description}"
+        for own, other in step.differences:
+            yield f'        it has "{own}" for "{other}"'
     if (more := len(exchanges) - _SHOWN_EXCHANGES) > 0:
         yield f"and {counted(more, 'more exchange')}; `gitmem dedupe --dry-run --json` lists all"

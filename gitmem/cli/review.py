@@ -1,28 +1,44 @@
 """The command that shows what was learned lately, and how to take each fact back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 import click
 
-from gitmem.cli import output
+from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
 from gitmem.formats import times
 from gitmem.formats.text import clip, counted, one_line
 from gitmem.learn.review import Fact, Review
+from gitmem.outdated.findings import MissingFile, Unmerged
 
 # A document that was saved whole would bury the rest.
 _LINES_OF_A_WRITE = 5
+_ITEMS_OF_A_BRANCH = 10
 
 
-@command("review", "review --since yesterday")
+@command("review", "review --since yesterday", "review --follow src/db.py")
 @click.option("--since", metavar="DATE", help="Default: 7 days ago.")
-def review(since: str | None) -> None:
+@click.option(
+    "--follow",
+    metavar="[PATH]",
+    is_flag=False,
+    flag_value="",
+    help="Give the topics the new name of this moved file, or of all, in one commit.",
+)
+@options.dry_run
+def review(since: str | None, follow: str | None, dry_run: bool) -> None:
     """Show each fact learned lately, and how to take it back.
 
-    Also lists the sessions held, what extraction dropped and why, and what has expired or
-    may disagree.
+    Also lists the sessions held, what extraction dropped and why, and what looks outdated: files
+    that have gone or moved, branches that were not merged, and what has expired or may disagree.
     """
+    if follow is not None:
+        change = memory().follow_renames(follow or None, dry_run=dry_run)
+        output.changed(change, "`gitmem undo` takes it back.")
+        return
+    if dry_run:
+        raise click.UsageError("--dry-run goes with --follow. A review alone changes nothing.")
     found = memory().review(since)
     output.show(found, _lines(found))
 
@@ -44,7 +60,17 @@ def _lines(found: Review) -> Iterator[str]:
             for it in found.sessions
         ],
         "Dropped": [f"{it.topic}: {_brief(it.text)} {_details(it.reason)}" for it in found.dropped],
-        "Expired": [f"{it.scope} {it.topic} {_details(it.expires)}" for it in found.expired],
+        "Files that have gone or moved": list(_missing_files(found.missing_files)),
+        "From branches that are not merged": list(_unmerged(found.unmerged)),
+        "Not fully checked against the code": [found.unchecked] if found.unchecked else [],
+        "Expired": [
+            line
+            for it in found.expired
+            for line in (
+                f"{it.scope} {it.topic} {_details(it.expires)}",
+                *(f"  {output.style(mend, 'dim')}" for mend in (it.command, it.forget) if mend),
+            )
+        ],
         "May disagree": [
             line
             for it in found.disagreements
@@ -81,11 +107,31 @@ def _facts(facts: list[Fact]) -> Iterator[str]:
         for fact in shown:
             yield f"  - {clip(one_line(fact.text), 500)}"
             yield from (f"    replaces: {_brief(line)}" for line in fact.replaced)
+            if code := str(commit.position(fact.exchange)):
+                yield f"    code at {code}"
             if fact.exchange:
                 yield f"    from archive:{fact.exchange} {_brief(fact.question)}".rstrip()
             yield f"    {output.style(fact.command, 'dim')}"
         if len(own) > len(shown):
             yield f"  and {len(own) - len(shown)} more: gitmem show {commit.id[:7]}"
+
+
+def _missing_files(files: Sequence[MissingFile]) -> Iterator[str]:
+    for it in files:
+        state = f"has moved to {it.new}" if it.new else "has gone"
+        yield f"{it.scope} {it.topic}: {it.path} {state}{' on this branch' * it.branch_only}"
+        yield f"  {output.style(it.command, 'dim')}"
+
+
+def _unmerged(items: Sequence[Unmerged]) -> Iterator[str]:
+    for (branch, deleted), group in groupby(items, lambda it: (it.branch, it.deleted)):
+        own = list(group)
+        yield f"{branch} {_details('deleted, never merged' if deleted else 'not merged yet')}"
+        for it in own[:_ITEMS_OF_A_BRANCH]:
+            yield f"  {it.scope} {it.id}: {_brief(it.text)}".rstrip(": ")
+            yield f"    {output.style(it.command, 'dim')}"
+        if len(own) > _ITEMS_OF_A_BRANCH:
+            yield f"  and {len(own) - _ITEMS_OF_A_BRANCH} more, which --json lists"
 
 
 def _brief(text: str) -> str:

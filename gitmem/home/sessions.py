@@ -21,10 +21,12 @@ RECALL_PART, EXTRACTION_PART, DROPPED_PART = "recall", "extraction", "dropped"
 # The check of memory against the code keeps these for each checkout, as if that were a session.
 CHECK_PARTS = STAMP_PART, VERDICTS_PART, MEMO_PART = "checked", "verdicts", "memo"
 WHY_FILE, NEWS_FILE = "why.json", "news.json"
+FILES_WHY_FILE = "why-files.json"
 UNSEEN_FOLDER = "unseen"  # for each session, a record of each turn that extraction has not read
 # These repeat memory and prompts in fragments too small to search for.
 DELETED_BY_PURGE = (
     WHY_FILE,
+    FILES_WHY_FILE,
     f".{RECALL_PART}.json",
     f".{EXTRACTION_PART}.json",
     f".{DROPPED_PART}.json",
@@ -35,19 +37,19 @@ SKIPPED_BY_PURGE = ("project.json", NEWS_FILE)
 IDENTIFIER_KEYS = ("id", "session", "harness", "exchange", "replaces", "next")
 
 
-def _path(project: Project, session: str, part: str) -> str:
+def path(project: Project, session: str, part: str) -> str:
     return project.state("sessions", f"{disk.key(session)}.{part}.json")
 
 
 def load(project: Project, session: str, part: str) -> dict[str, Any]:
-    return disk.load_json(_path(project, session, part))
+    return disk.load_json(path(project, session, part))
 
 
 def save(
     project: Project, session: str, part: str, state: dict[str, Any], *, durable: bool = False
 ) -> None:
     project.remember()
-    disk.save_json(_path(project, session, part), state, durable=durable)
+    disk.save_json(path(project, session, part), state, durable=durable)
 
 
 @contextmanager
@@ -60,7 +62,7 @@ def locked(project: Project, session: str, part: str) -> Iterator[None]:
     with ExitStack() as stack:
         with suppress(Busy, OSError):
             project.remember()
-            stack.enter_context(lock.held(_path(project, session, part) + _LOCK, _WAIT_SECONDS))
+            stack.enter_context(lock.held(path(project, session, part) + _LOCK, _WAIT_SECONDS))
         yield
 
 
@@ -78,7 +80,7 @@ def editing(
 
 
 def drop(project: Project, session: str, part: str) -> None:
-    disk.remove(_path(project, session, part))
+    disk.remove(path(project, session, part))
 
 
 def turn_part(name: str) -> str:
@@ -94,7 +96,7 @@ def files_of_turn(project: Project, exchange: str) -> list[str]:
             record = project.state(UNSEEN_FOLDER, key, name)
             if disk.load_json(record).get("exchange") == exchange:
                 found += [project.state("sessions", f"{key}.{turn_part(name)}.json"), record]
-    return [path for path in found if os.path.exists(path)]
+    return list(filter(os.path.exists, found))
 
 
 def expire(home: Home) -> None:

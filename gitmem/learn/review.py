@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from functools import cache
 
 from gitmem.archive import exchanges
-from gitmem.formats import expiry, names, topic
+from gitmem.formats import expiry, names
 from gitmem.formats.text import clip, one_line
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.language import likeness
 from gitmem.learn import additions, dropped, facts, proposals, team
 from gitmem.learn.dropped import DroppedFact
-from gitmem.search import find, index
+from gitmem.outdated import check, findings
+from gitmem.search import find, index, overview
 from gitmem.search.hits import Hit
 from gitmem.store.history import timeline
 from gitmem.store.history.cache import Commit
@@ -57,9 +58,13 @@ class Session:
 
 @dataclass(frozen=True)
 class Expired:
+    """`command` makes it last. `forget` removes it, unless it is the team's."""
+
     scope: str
     topic: str
     expires: str
+    command: str = ""
+    forget: str = ""
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,9 @@ class Review:
     disagreements: tuple[Disagreement, ...]
     conflicts: tuple[str, ...]
     team_differences: tuple[team.TeamDifference, ...] = ()
+    missing_files: tuple[findings.MissingFile, ...] = ()
+    unmerged: tuple[findings.Unmerged, ...] = ()
+    unchecked: str = ""  # why those two may be incomplete
 
 
 class _Notes:
@@ -106,16 +114,21 @@ def review(project: Project, since: float | None) -> Review:
     notes = _Notes(project.roots("both"))
     archives = [root for root in project.roots() if root.holds_conversations]
     held = [hit for root in archives for hit in index.exchanges(root, since=start)]
-    learned = tuple(_facts(notes, _Questions(project, archives, held), start))
+    questions = _Questions(project, archives, held)
+    learned = tuple(_facts(notes, questions, start))
+    checked = check.check(project)
     return Review(
         start,
         learned,
         tuple(_sessions(held, learned)),
         tuple(dropped.since(project, start)),
-        tuple(_expired(notes)),
+        tuple(_expired([*notes.roots, *project.team()])),
         tuple(_disagreements(notes, learned)),
         tuple(names.topic_name(it) for root in notes.roots for it in index.files(root, "conflict")),
         team_differences=team.differences(project),
+        missing_files=tuple(findings.missing_files(project, checked)),
+        unmerged=tuple(findings.unmerged(project, checked, questions)),
+        unchecked=checked.problem,
     )
 
 
@@ -178,13 +191,19 @@ def _sessions(held: list[Hit], learned: Sequence[Fact]) -> Iterator[Session]:
         )
 
 
-def _expired(notes: _Notes) -> Iterator[Expired]:
-    for root in notes.roots:
-        for listed in index.topics(root):
-            content = notes.text(root.scope, listed.path)
-            expires = topic.has_key(content, "expires") and topic.parse(content, "").expires
-            if expires and expiry.has_passed(expires, time.time()):
-                yield Expired(root.scope, names.topic_name(listed.path), expires)
+def _expired(roots: Sequence[Root]) -> Iterator[Expired]:
+    for root in roots:
+        paths = [listed.path for listed in index.topics(root)]
+        about = overview.read(root).about
+        for path in paths:
+            if not expiry.has_passed(day := about.get(path, {}).get("expires", ""), time.time()):
+                continue
+            name = names.topic_name(path)
+            target = f"{shlex.quote(name)} --scope {root.scope}"
+            mends = f"gitmem write {target} --expires never", f"gitmem forget {target}"
+            if root.is_team:
+                mends = findings.edit_command(root, path), ""
+            yield Expired(root.scope, name, day, *mends)
 
 
 def _disagreements(notes: _Notes, learned: Sequence[Fact]) -> Iterator[Disagreement]:

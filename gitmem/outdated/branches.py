@@ -103,7 +103,7 @@ class _Branches:
                 yield MERGED if is_part or state(commit) in (MERGED, _CONTAINED) else UNSURE
             elif (own := state(commit)) == _CONTAINED:
                 # The turn's work was not committed yet. It is the branch's if that began here.
-                began_here = commit == start == commits[-1] == self._base(tip, *self._targets)
+                began_here = commit == start == self._base(tip, *self._targets)
                 yield unmerged if began_here else UNSURE
             else:
                 yield unmerged if own == UNMERGED else own

@@ -1,6 +1,7 @@
 """The slow check of a project's memory against its code, which saves the verdicts."""
 
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 from gitmem.errors import GitmemError, InvalidInput
 from gitmem.formats import conversation, names, topic
 from gitmem.formats.private import without_private
-from gitmem.home import sessions
+from gitmem.home import failures, sessions
 from gitmem.home.checkout import Position
 from gitmem.home.code_git import CodeGit, GitFailed, GitUnavailable
 from gitmem.home.project import Project
@@ -47,8 +48,15 @@ class Checked(NamedTuple):
 def run_job(project: Project, payload: dict[str, Any], hosted: object = None) -> None:
     """Job `outdated`. A job's project is the main checkout, so the payload names the worktree."""
     folder = payload.get("checkout", project.dir)
-    if os.path.isdir(folder) and project.settings.enabled:
-        check(Project(folder, project.home, project.overrides))
+    if not (os.path.isdir(folder) and project.settings.enabled):
+        return
+    problem = check(Project(folder, project.home, project.overrides)).problem
+    where = f"checking {folder}"
+    # gitmem works without the `git` program, so lacking it is no failure.
+    if problem and shutil.which("git"):
+        failures.record(project.home, where, f"{problem} Outdated memory may lack its label.")
+    else:
+        failures.resolve(project.home, where, ())
 
 
 def check(project: Project) -> Checked:
@@ -78,8 +86,7 @@ def check(project: Project) -> Checked:
         with suppress(OSError):  # on a full disk, the caller still gets what was found
             sessions.save(project, project.checkout_dir, sessions.MEMO_PART, answers)
             sessions.save(project, project.checkout_dir, sessions.VERDICTS_PART, saved)
-            record = {"stamp": stamp, "problem": found.problem}
-            sessions.save(project, project.checkout_dir, sessions.STAMP_PART, record)
+            sessions.save(project, project.checkout_dir, sessions.STAMP_PART, {"stamp": stamp})
     return found
 
 

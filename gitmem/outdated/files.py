@@ -62,7 +62,7 @@ class _Files:
             if new := self._new_folder(path):
                 return File(MOVED, new)
             return None if self._exists(path) else File(GONE)
-        if path not in self._names and len(same := self._removed_by_name.get(path, ())) == 1:
+        if path not in self._names and len(same := self._removed_by_name.get(path, [])) == 1:
             self._full_paths[path] = same[0]
             if not self._exists(path) and (new := self._new_name(same[0])):
                 return File(MOVED, new)
@@ -88,7 +88,8 @@ class _Files:
         """Each path that was deleted or renamed, with the last commit that did so."""
         newest = f"--max-count={_MOST_COMMITS}"
         commits = self._git.run("rev-list", "--no-merges", newest, self._code.here.commit).split()
-        memo, removed = self._code.memo, {}
+        memo = self._code.memo
+        removed: dict[str, str] = {}
         unread = [commit for commit in commits if f"removed {commit}" not in memo.earlier]
         for start in range(0, len(unread), _COMMITS_A_CALL):
             memo.earlier |= self._read_removals(unread[start : start + _COMMITS_A_CALL])

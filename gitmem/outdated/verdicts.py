@@ -83,7 +83,9 @@ def is_due(project: Project, *, thorough: bool) -> bool:
     return bool(load(project, sessions.STAMP_PART).get("stamp", [])[:parts] != now[:parts])
 
 
-def request(project: Project, *, thorough: bool = False, force: bool = False) -> None:
+def request(
+    project: Project, *, thorough: bool = False, force: bool = False, wake: bool = True
+) -> None:
     """Have the worker check this checkout, if that is due and not already queued."""
     with failures.recording(project.home, "queueing the check of the code", OSError):
         if force or is_due(project, thorough=thorough):
@@ -92,7 +94,8 @@ def request(project: Project, *, thorough: bool = False, force: bool = False) ->
                 (it.kind, it.payload) == (JOB, payload) for it in queue.waiting(project.home)
             ):
                 queue.enqueue(project, JOB, payload, key=project.checkout_dir)
-                queue.wake(project.home)
+                if wake:
+                    queue.wake(project.home)
 
 
 def topic_key(scope: str, path: str) -> str:
@@ -220,6 +223,15 @@ class Verdicts:
 
     def _exists(self, path: str) -> bool:
         return os.path.lexists(os.path.join(self._project.checkout_dir, path))
+
+
+def remarks(project: Project, hits: Iterable["Hit"]) -> list[str]:
+    """The remark for each search result. If a check is due, the worker is asked for it."""
+    verdicts = Verdicts(project)
+    found = [verdicts.remark(hit, hit.excerpt) for hit in hits]
+    if found and project.settings.enabled:
+        request(project, thorough=True, force=verdicts.saw_change)
+    return found
 
 
 def _quoted(name: str) -> str:

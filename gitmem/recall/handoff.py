@@ -9,9 +9,11 @@ from gitmem.formats.conversation import Exchange
 from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
 from gitmem.formats.text import clip, one_line
+from gitmem.home.checkout import Position
 from gitmem.home.project import Project
 from gitmem.language import requests
 from gitmem.language.terms import terms
+from gitmem.outdated.verdicts import Verdicts
 from gitmem.recall import budget, changes, frame, intent, past_sessions, render, resume
 from gitmem.recall.past_sessions import Session
 from gitmem.recall.state import Receipt, State, key
@@ -84,7 +86,7 @@ def at_start(project: Project, session: str, state: State, fits: Callable[[str],
     if state.compacted_at and state.opened:
         heading = "Where another session stopped; this one may have got further since"
     chosen = _with_real_work(each for each in found if each.id != session)
-    return _fitted(chosen, state, ENTRY_CHARS, fits, heading)
+    return _fitted(chosen, state, ENTRY_CHARS, fits, heading, Verdicts(project))
 
 
 def on_request(
@@ -127,7 +129,7 @@ def on_request(
         return _refusal("this session already has the handoff")
     # A subject's notes need room too.
     chars = _RESUME_CHARS // 2 if request.subject else _RESUME_CHARS
-    if (given := _fitted(chosen, state, chars, fits, heading)).text:
+    if (given := _fitted(chosen, state, chars, fits, heading, Verdicts(project))).text:
         state.resumed.append(chosen[-1].id)
         return given
     has_it = any(exchange.id in state.handed for exchange in chosen[-1].exchanges)
@@ -298,7 +300,12 @@ def _by_importance(session: Session) -> list[Exchange]:
 
 
 def _fitted(
-    sessions: list[Session], state: State, chars: int, fits: Callable[[str], bool], heading: str
+    sessions: list[Session],
+    state: State,
+    chars: int,
+    fits: Callable[[str], bool],
+    heading: str,
+    verdicts: Verdicts,
 ) -> Handoff:
     """The longest handoff of at most `chars` that `fits`. The last session is the main one."""
     while sessions and chars >= _MIN_CHARS:
@@ -306,9 +313,10 @@ def _fitted(
         room = chars
         for session in reversed(sessions[:-1]):
             share = chars * (2 if _substantial(session) else 1) // (len(sessions) + 3)
-            blocks.append(_block(session, state, max(share, 240), "A short session after that"))
+            title = "A short session after that"
+            blocks.append(_block(session, state, max(share, 240), title, verdicts))
             room -= len(blocks[-1].text) + 2
-        blocks.insert(0, _block(sessions[-1], state, room, heading))
+        blocks.insert(0, _block(sessions[-1], state, room, heading, verdicts))
         text = "\n\n".join(block.text for block in blocks if block.text)
         if not text or fits(text):
             return Handoff(text, tuple(shown for block in blocks for shown in block.shown))
@@ -316,11 +324,11 @@ def _fitted(
     return Handoff()
 
 
-def _block(session: Session, state: State, chars: int, heading: str) -> Handoff:
+def _block(session: Session, state: State, chars: int, heading: str, verdicts: Verdicts) -> Handoff:
     """One session in at most `chars`, without what `state` has received."""
     if any(exchange.id in state.handed for exchange in session.exchanges):
         heading = "More of the session that was handed off above"
-    top = f"## {heading} ({_circumstances(session)})"
+    top = f"## {heading} ({_circumstances(session, verdicts)})"
     room = chars - len(top)
     wanted = [
         exchange
@@ -339,7 +347,9 @@ def _block(session: Session, state: State, chars: int, heading: str) -> Handoff:
             chosen[exchange.id] = shown
             room -= size
     in_order = tuple(chosen[each.id] for each in session.exchanges if each.id in chosen)
-    return Handoff("\n".join([top, *map(_lines, in_order)]), in_order) if chosen else Handoff()
+    body = "\n".join(map(_lines, in_order))
+    top = ". ".join([top, *verdicts.of_files(body)])
+    return Handoff(f"{top}\n{body}", in_order) if chosen else Handoff()
 
 
 def _excerpt(session: Session, exchange: Exchange, unseen: int | None, chars: int) -> Shown:
@@ -372,12 +382,16 @@ def _lines(shown: Shown) -> str:
     return frame.quote(f"User: {shown.question}\nAgent: {answer}")
 
 
-def _circumstances(session: Session) -> str:
+def _circumstances(session: Session, verdicts: Verdicts) -> str:
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(session.time))
     parts = [f"{when}, {render.age(time.time() - session.time)}"]
-    details = {"in": session.harness, "on branch": session.exchanges[-1].branch}
-    details["titled"] = session.title
-    parts += [f"{name} {render.label(_clean(text))}" for name, text in details.items() if text]
+    last = session.exchanges[-1]
+    details = (
+        ("in", session.harness, ""),
+        ("on branch", last.branch, verdicts.of_branch(Position(last.branch, last.commit)) or ""),
+        ("titled", session.title, ""),
+    )
+    parts += [f"{name} {render.label(_clean(text))}{end}" for name, text, end in details if text]
     return ", ".join(parts)
 
 
@@ -403,4 +417,6 @@ def _hit(project: Project, shown: Shown) -> Hit:
         harness=session.harness,
         question=shown.question,
         answer=shown.answer,
+        branch=_clean(exchange.branch),
+        commit=_clean(exchange.commit),
     )

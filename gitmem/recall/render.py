@@ -7,6 +7,7 @@ from gitmem.formats.redact import redact
 from gitmem.formats.text import clip, one_line
 from gitmem.language import phrases
 from gitmem.language.terms import terms
+from gitmem.outdated.verdicts import Verdicts
 from gitmem.recall import frame
 from gitmem.search.hits import Hit
 
@@ -85,8 +86,8 @@ class Item:
         return Item(self.hit, f"{self.heading}, summarised", [("", passage)])
 
 
-def prepare(hit: Hit, chars: int, now: float) -> Item:
-    """The item for a hit, with at most `chars` of its text."""
+def prepare(hit: Hit, chars: int, now: float, verdicts: Verdicts | None = None) -> Item:
+    """The item for a hit, with at most `chars` of its text, and any remark from `verdicts`."""
     texts = {"Note: ": hit.annotation, "User: ": hit.question, "Agent: ": hit.answer}
     texts = {prefix: text for prefix, text in texts.items() if text.strip()} or {"": hit.excerpt}
     # Shortest first, so that what one part does not need goes to the others.
@@ -99,6 +100,8 @@ def prepare(hit: Hit, chars: int, now: float) -> Item:
         caution += f". The {hit.differs} topic of this name differs; neither is known to be right"
     if hit.overtaken_by:
         caution += f". Older than {named(hit.overtaken_by)}, which you have; they may disagree"
+    if verdicts and (remark := verdicts.remark(hit, "\n".join(texts.values()))):
+        caution += f". {remark}"
     return Item(hit, _heading(hit, now) + caution, parts)
 
 

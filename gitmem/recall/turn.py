@@ -8,6 +8,7 @@ from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
 from gitmem.formats.text import clip
 from gitmem.home.project import Project
+from gitmem.outdated import verdicts
 from gitmem.recall import budget, frame, intent, render, resume
 from gitmem.recall.budget import Limit, Window
 from gitmem.recall.intent import Verdict
@@ -43,6 +44,7 @@ class Turn:
         self._settings = project.settings
         self._state = state
         self._classifier = classifier
+        self._verdicts = verdicts.Verdicts(project)
         self._request = without_private(frame.strip(prompt))
         # Redacting comes before the last cut, which could leave half a secret unrecognisable.
         self._prompt = clip(redact(self._request[: 8 * _PROMPT_CHARS]).text.strip(), _PROMPT_CHARS)
@@ -58,6 +60,8 @@ class Turn:
             recall, blocks = resumed
         elif self._settings.enable_relevance:
             recall, blocks = self._recall(recall, notices, limit)
+        if self._session is not None:
+            verdicts.request(self._project, force=self._verdicts.saw_change)
         parts = [*notices, *blocks]
         if self._should_suggest_saving() and _within(_framed([*parts, _SAVE_HINT]), limit):
             parts.append(_SAVE_HINT)
@@ -207,7 +211,7 @@ class Turn:
             return budget.tokens(text) <= allowed and _within(text, limit)
 
         now, most = time.time(), self._settings.relevance_budget_chars
-        whole = [render.prepare(hit, most, now) for hit in hits]
+        whole = [render.prepare(hit, most, now, self._verdicts) for hit in hits]
         shown, chars = render.share(whole, fits)
         long = [at for at, item in enumerate(shown) if item.longest > chars]
         if long and self._classifier and not verdict.single:

@@ -17,7 +17,7 @@ OPS = (
 # How the session of the commits of one `extract --archive` starts.
 ARCHIVE_RUN = "archive-run-"
 _PREFIX = "Gitmem-"
-_UNKNOWN = ".."  # no branch can have this name
+_UNKNOWN = ".."  # no branch's name can hold this
 _PLAIN_REVERT = "This reverts commit "
 # A key without the prefix, and its value. Other modules add these trailers:
 #   Reverts   <change id>, or <change id>/<exchange id> if only facts from that exchange went
@@ -53,7 +53,7 @@ class Code(NamedTuple):
     @classmethod
     def parse(cls, trailer: str) -> "Code":
         commit, branch, exchange = [*trailer.split(" ", 2), "", ""][:3]
-        return cls(*("" if part == _UNKNOWN else part for part in (branch, commit)), exchange)
+        return cls(branch.replace(_UNKNOWN, ""), commit.replace(_UNKNOWN, ""), exchange)
 
 
 def code_trailers(position: Position, exchange: str = "") -> list[Trailer]:

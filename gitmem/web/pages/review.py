@@ -3,6 +3,7 @@
 from starlette.responses import Response
 
 from gitmem.errors import InvalidInput
+from gitmem.web.pages import changes
 from gitmem.web.rendering import render
 from gitmem.web.routing import Page
 from gitmem.web.visit import Done, Visit
@@ -23,9 +24,25 @@ def reject(visit: Visit) -> Done:
     number = visit.field("fact")
     fact = int(number) if number.isdecimal() and len(number) <= 6 else 0
     change = visit.memory.revert(visit.field("rev"), topic=visit.field("topic"), fact=fact)
-    if not change.changed:
-        return Done(visit.say("Nothing is left of that change to revert."), visit.here())
-    return Done(visit.say("Rejected. The other facts stay."), visit.here(), change)
+    message = visit.say("Rejected. The other facts stay.")
+    return changes.reverted(visit, visit.field("rev"), change, message, visit.here())
 
 
-PAGES = [Page("review", review, {"reject": reject})]
+def follow(visit: Visit) -> Done:
+    change = visit.memory.follow_renames(visit.field("path"))
+    return Done(visit.say("The topics now have the new name."), visit.here(), change)
+
+
+def keep(visit: Visit) -> Done:
+    change = visit.memory.write(visit.field("topic"), scope=visit.field("scope"), expires="never")
+    return Done(visit.say("It no longer expires."), visit.here(), change)
+
+
+def forget(visit: Visit) -> Done:
+    name = visit.field("topic")
+    change = visit.memory.forget(name, visit.field("scope"))
+    return Done(visit.say("Forgot “{name}”. It stays in history.", name=name), visit.here(), change)
+
+
+_ACTIONS = {"reject": reject, "follow": follow, "keep": keep, "forget": forget}
+PAGES = [Page("review", review, _ACTIONS)]
