@@ -20,6 +20,7 @@ from gitmem.home import config, moves, scopes, switches
 from gitmem.home.project import Home, Path
 from gitmem.home.roots import Root
 from gitmem.home.settings import Value
+from gitmem.outdated import verdicts
 from gitmem.recall import inject, outcome
 from gitmem.search import find, index
 from gitmem.search.hits import Hit
@@ -30,6 +31,7 @@ from gitmem.store.write import bullets, conflicts, restore, revert, sharing, top
 
 if TYPE_CHECKING:
     from gitmem.importers.importing import Imported
+    from gitmem.importers.moving_in import MovedIn
     from gitmem.learn.dedupe import Dedupe, Step
     from gitmem.learn.extraction import Extraction
     from gitmem.learn.review import Review
@@ -245,7 +247,7 @@ class Memory:
             raise InvalidInput(
                 f"Scope {scope!r} has no exchanges.", "Use archive or all; notes are plain files."
             )
-        return export(self.exchanges(query, scope, since=since, until=until))
+        return export(self.exchanges(query, scope, since=since, until=until), self.project)
 
     def counts(self, scope: str) -> index.Counts:
         """How much a root holds."""
@@ -382,7 +384,9 @@ class Memory:
         self._refuse_team_note(topic, scope)
         source = reading.holder(self._notes(scope), topic)
         target = self.project.root(to) if to else source
-        return topics.move(self._actor, source, topic, target, name, dry_run=dry_run)
+        change = topics.move(self._actor, source, topic, target, name, dry_run=dry_run)
+        # Under the same name in the other scope, it is still the team's counterpart.
+        return self._with_team_remarks(change) if name else change
 
     def share(
         self,
@@ -442,6 +446,11 @@ class Memory:
     def recall(self, prompt: str) -> outcome.Recall:
         """What a new session's first prompt would get as relevant, and why."""
         self._carry_over()
+        # A session's start would have had the worker do this.
+        if self.project.settings.enabled and verdicts.is_due(self.project, thorough=True):
+            from gitmem.outdated.check import check
+
+            check(self.project)
         return inject.preview(self.project, prompt)
 
     def why(self, prompt: str | None = None) -> outcome.Recall | None:
@@ -548,6 +557,22 @@ class Memory:
 
         return import_path(self._actor, os.fspath(path), scope, dry_run=dry_run, progress=progress)
 
+    def import_found(
+        self,
+        scope: str | None = None,
+        *,
+        dry_run: bool = False,
+        progress: Progress = None,
+        confirm: "Callable[[MovedIn], object] | None" = None,
+    ) -> "MovedIn":
+        """Import what this machine's harnesses hold for this project, or with `all` for each.
+
+        `confirm` is given the plan before anything is saved, and may raise to stop the import.
+        """
+        from gitmem.importers.moving_in import import_found
+
+        return import_found(self._actor, scope, dry_run, progress, confirm)
+
     def extract(
         self,
         session: str | None = None,
@@ -580,6 +605,12 @@ class Memory:
         from gitmem.learn.review import review
 
         return review(self.project, times.start(since))
+
+    def follow_renames(self, path: str | None = None, *, dry_run: bool = False) -> Change:
+        """Give the project's topics the new name of a file that has moved, by default of all."""
+        from gitmem.outdated.follow import follow
+
+        return follow(self._actor, path, dry_run=dry_run)
 
     def dedupe(
         self,

@@ -47,6 +47,7 @@ class Status:
     problems: tuple[str, ...]
     failures: tuple[failures.Failure, ...]
     last_prompt: outcome.Recall | None
+    has_own_switch: bool  # whether `enabled` is set for this project, whatever the default
     team: RootStatus | None = None  # if this checkout has a folder of team notes
 
 
@@ -91,6 +92,7 @@ def status(project: Project, thorough: bool = True) -> Status:
         tuple(problems),
         tuple(failures.recent(project.home)),
         outcome.last(project),
+        bool(settings) and "enabled" in config.own_keys(project),
         team,
     )
 

@@ -20,7 +20,7 @@ SECTIONS = {
         "review": "review",
     },
     "Team": {"share": "share"},
-    "Conversations": {"archive": "import export annotate"},
+    "Conversations": {"importing": "import", "archive": "export annotate"},
     "Sync and erasure": {"sync": "sync resolve", "purge": "purge"},
     "Set-up": {
         "demo": "demo",

@@ -14,6 +14,7 @@ from gitmem.formats.topic import MAX_BYTES
 from gitmem.harness import session_start
 from gitmem.home import scopes
 from gitmem.memory import Topic
+from gitmem.outdated import verdicts
 
 _SETTABLE_WITHOUT_TEXT = ("tags", "cues", "paths", "expires", "index_line", "pinned")
 # A note often starts with "- ", which is no option.
@@ -59,7 +60,8 @@ def write(topic: str, text: str | None, **given: Any) -> None:
     may_omit_text = any(given[key] not in (None, "") for key in _SETTABLE_WITHOUT_TEXT)
     if text in (None, "-") and not (may_omit_text and sys.stdin.isatty()):
         if sys.stdin.isatty():
-            output.note("Type the text, then Ctrl-D on a line of its own.")
+            end = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
+            output.note(f"Type the text, then {end} on a line of its own.")
         data = sys.stdin.buffer.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise InvalidInput("The text is over a topic's limit of 1 MiB.", "Split it.")
@@ -132,7 +134,11 @@ def forget(topic: str, scope: str | None, dry_run: bool) -> None:
 @options.topic()
 @click.argument("name", required=False)
 @options.scope("Where it is; without NAME or --to, where it goes.", *scopes.NOTES)
-@click.option("--to", type=click.Choice(scopes.NOTES, case_sensitive=False), help="Where it goes.")
+@click.option(
+    "--to",
+    type=click.Choice(scopes.ALL_NOTES, case_sensitive=False),
+    help="Where it goes. For team, use `gitmem share`.",
+)
 @options.dry_run
 def move(topic: str, name: str | None, scope: str | None, to: str | None, dry_run: bool) -> None:
     """Rename a topic, or take it to the other scope."""
@@ -143,11 +149,26 @@ def move(topic: str, name: str | None, scope: str | None, to: str | None, dry_ru
     output.changed(memory().move(topic, name, scope, to=to, dry_run=dry_run))
 
 
-@command("daily 'Moved the queue to PostgreSQL.'", context_settings=_TEXT_MAY_START_WITH_A_DASH)
-@click.argument("line", callback=options.no_option)
-def daily(line: str) -> None:
-    """Add a line to today's log for this project."""
-    output.changed(memory().daily(line))
+@command(
+    "daily 'Moved the queue to PostgreSQL.'",
+    "daily --remove 'Released 2.1' --on yesterday",
+    context_settings=_TEXT_MAY_START_WITH_A_DASH,
+)
+@click.argument("line", required=False, callback=options.no_option)
+@click.option("--replace", metavar="ENTRY", help="Put LINE in place of this entry.")
+@click.option("--remove", metavar="ENTRY", help="Remove this entry.")
+@click.option("--on", metavar="DATE", help="The day of that entry. Default: today.")
+def daily(line: str | None, replace: str | None, remove: str | None, on: str | None) -> None:
+    """Add a line to today's log for this project, or change an entry."""
+    entry = remove if line is None else replace
+    if (line is None) == (remove is None) or None not in (replace, remove):
+        raise click.UsageError("Give LINE, or LINE with --replace, or only --remove.")
+    if entry is not None:
+        output.changed(memory().change_daily(entry, line, day=on or "today"))
+    elif on:
+        raise click.UsageError("A new line goes to today's log; --on needs --replace or --remove.")
+    else:
+        output.changed(memory().daily(line or ""))
 
 
 @command("profile", "profile --section work --add 'Maintains the billing service'")
@@ -199,9 +220,10 @@ def search(query: tuple[str, ...], **filters: Any) -> None:
     hits = store.search(" ".join(query), **filters)
     fields = ("scope", "id", "title", "excerpt", "score", "kind", "time", "project")
     results = [{field: getattr(hit, field) for field in fields} for hit in hits]
-    output.show(
-        {"results": results}, output.report().hits(hits, store.project.dir), "No memory matches."
-    )
+    remarks = verdicts.remarks(store.project, hits)
+    results = [it | {"outdated": remark} for it, remark in zip(results, remarks, strict=True)]
+    lines = output.report().hits(hits, store.project.dir, remarks)
+    output.show({"results": results}, lines, "No memory matches.")
 
 
 @command("why", "why 'How long do cache keys live?'")

@@ -110,7 +110,8 @@ class Report:
     def outcome(self, change: Change) -> list[str]:
         return [*self.change(change), *self.cautions(change)]
 
-    def hits(self, hits: Iterable[Hit], project: str = "") -> Lines:
+    def hits(self, hits: Iterable[Hit], project: str = "", remarks: Iterable[str] = ()) -> Lines:
+        remaining = iter(remarks)
         for hit in hits:
             where = f", in {hit.project}" if project and hit.project not in ("", project) else ""
             title = f" — {hit.title}" if hit.title != hit.id else ""
@@ -118,6 +119,8 @@ class Report:
             name = self.style(hit.name, "bold")
             yield f"{self.style(f'{hit.scope:7}', 'cyan')} {name}{title} {details}"
             yield f"        {one_line(self._titled(hit.excerpt))}"
+            if remark := next(remaining, ""):
+                yield self.style(f"        ({remark})", "yellow")
 
     def profile(self, profile: Profile) -> Lines:
         yield self.style(f"Profile, version {profile.version}", "bold")
@@ -162,6 +165,8 @@ class Report:
         state = self.style("on", "green") if status.enabled else self.style("off", "red")
         yield f"Project: {status.project}"
         yield f"Memory:  {state}; conversations are {recorded}"
+        if status.has_own_switch:
+            yield "         set for this project, which does not follow the default"
         classifier = status.classifier or "unknown"
         if classifier != "rules" and status.model.split()[:1] == ["harness"]:
             classifier += f" in {registry.with_own_model('classifier')}, rules elsewhere"

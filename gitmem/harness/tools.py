@@ -15,6 +15,7 @@ from gitmem.harness.report import Report
 from gitmem.home import scopes
 from gitmem.home.settings import CHOICES
 from gitmem.memory import Memory
+from gitmem.outdated import verdicts
 from gitmem.recall import sources
 from gitmem.store.history.changes import Diff
 
@@ -167,7 +168,8 @@ def _search(memory: Memory, args: Arguments) -> list[str]:
         since=args.get("since"),
         until=args.get("until"),
     )
-    return list(_report.hits(hits, memory.project.dir)) or ["No memory matches."]
+    remarks = verdicts.remarks(memory.project, hits)
+    return list(_report.hits(hits, memory.project.dir, remarks)) or ["No memory matches."]
 
 
 def _daily(memory: Memory, args: Arguments) -> list[str]:

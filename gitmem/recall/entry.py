@@ -10,6 +10,7 @@ from gitmem.formats.redact import redact
 from gitmem.formats.text import clip, heading, lines, one_line
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
+from gitmem.outdated.verdicts import Verdicts
 from gitmem.recall import frame, outcome, rules, sources
 from gitmem.recall.budget import Limit
 from gitmem.recall.render import named
@@ -75,13 +76,29 @@ def is_rest(text: str) -> bool:
 
 def _select(project: Project, limit: Limit | None, bare: str) -> tuple[list[Section], list[Choice]]:
     """The sections, and what each shows in the room that `bare` leaves."""
-    parts = [section for section in _sections(project) if section.pieces]
+    verdicts = Verdicts(project)
+    parts = [section for section in _sections(project, verdicts) if section.pieces]
     room = limit and limit._replace(size=limit.size - limit.measure(bare))
     chosen = choose(parts, room)
     checked: set[Receipt] = set()
     while _refresh_outdated(project, parts, chosen, checked):
         chosen = choose(parts, room)
+    if missing := _missing_files(verdicts, chosen):
+        parts.insert(0, Section("Files named below that have gone or moved", missing, 0.1))
+        chosen = choose(parts, room)
     return parts, chosen
+
+
+def _missing_files(verdicts: Verdicts, chosen: list[Choice]) -> list[Piece]:
+    """A line for each missing file that the project's pointers and log entries name."""
+    shown = "\n".join(
+        # Without a pointer's link, which names a topic and not a file of the project.
+        piece.text.partition("](")[2].partition(")")[2] if it.kind == "pointer" else piece.text
+        for choice in chosen
+        for piece in choice.pieces
+        if (it := piece.receipt) and it.scope != "global" and it.kind != "topic"
+    )
+    return [Piece(0.0, "", it.sentence(path), None) for path, it in verdicts.files(shown).items()]
 
 
 def _with_lines(piece: Piece) -> Piece:
@@ -100,7 +117,7 @@ def has_room_for(handoff: str, limit: Limit | None) -> bool:
     )
 
 
-def _sections(project: Project) -> list[Section]:
+def _sections(project: Project, verdicts: Verdicts) -> list[Section]:
     """The sections, most useful first."""
     roots = project.roots("both")
     pinned: list[Piece] = []
@@ -120,7 +137,9 @@ def _sections(project: Project) -> list[Section]:
                 times.pop(path, None)
         for path, changed in times.items():
             if path not in listed.about or listed.about[path]["pinned"]:
-                pinned += _pinned(project, root, path, changed, known=path in listed.about)
+                pinned += _pinned(
+                    project, root, path, changed, verdicts, known=path in listed.about
+                )
         pieces = list(_index(project, root, times, listed))
         indexes.append(Section(f"Index of {root.scope} topics", pieces, 0.6))
         log += _log(project, root, sorted(files))
@@ -146,7 +165,9 @@ def _profile(project: Project, root: Root) -> Iterator[Piece]:
             yield Piece(age, one_line(section), f"- {line}", receipt)
 
 
-def _pinned(project: Project, root: Root, path: str, changed: float, *, known: bool) -> list[Piece]:
+def _pinned(
+    project: Project, root: Root, path: str, changed: float, verdicts: Verdicts, *, known: bool
+) -> list[Piece]:
     text = topic.standing(sources.read(project, root, path) or "")
     # Parsing imports YAML, so only files that the search index lacks are parsed here.
     if not known and not ("pinned" in text.lower() and _is_pinned_now(topic.parse(text, path))):
@@ -155,6 +176,8 @@ def _pinned(project: Project, root: Root, path: str, changed: float, *, known: b
     front = topic.front_matter_span(rows)
     body = "\n".join([*rows[: front.start], *rows[front.stop :]]).strip()
     name = named(names.topic_name(path))
+    if remark := "" if root.is_global else verdicts.of_note(root.scope, path, body):
+        name += f". {remark}"
     receipt = Receipt(root.scope, "topic", path)
     piece = Piece(changed, f"{root.scope} topic {name}", body, receipt, _bare_name(path))
     return [piece] if body else []

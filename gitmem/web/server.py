@@ -20,6 +20,8 @@ from gitmem.web.pages import (
     bulk,
     changes,
     conversations,
+    daily,
+    duplicates,
     note,
     notes,
     profile,
@@ -72,7 +74,8 @@ class Server:
 
 
 def _application(project: Project) -> Starlette:
-    parts = (timeline, review, changes, notes, note, profile, team, conversations, bulk, status)
+    parts = [timeline, review, changes, notes, note, profile, daily, team]
+    parts += [conversations, duplicates, bulk, status]
     for ending, kind in _STATIC_TYPES.items():
         mimetypes.add_type(kind, ending)
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -118,7 +118,7 @@ def remarks(project: Project, diffs: tuple[Diff, ...]) -> Iterator[str]:
                 if not (path := find(team, diff.path)):
                     continue
                 if diff.after is None:
-                    yield f"The team's copy stays, and is injected: {team.locate(path)}."
+                    yield f"The team's copy stays: {team.locate(path)}."
                 elif _words(diff.after) != _words(team.read(path) or ""):
                     yield (
                         f"The team's {path} says something else, so both are injected. "
