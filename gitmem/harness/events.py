@@ -44,6 +44,7 @@ class Context:
 def start_session(session: Session) -> str:
     """Start the background work that is due. Returns a notice for the user, often empty."""
     from gitmem.harness import model_notice, root_checks
+    from gitmem.outdated import verdicts
     from gitmem.recall import inject
 
     project, notices = session.project, []
@@ -53,6 +54,7 @@ def start_session(session: Session) -> str:
             project.remember()
             if project.settings.sync_auto:
                 queue.enqueue(project, "sync", key="sync")
+            verdicts.request(project, thorough=True, wake=False)
         if not queue.is_empty(project.home):
             queue.wake(project.home)
         notices.append(inject.news(project))

@@ -9,6 +9,7 @@ import json
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from gitmem.formats import path_rules
 from gitmem.home import FILE_TABLES, disk
@@ -102,9 +103,16 @@ def save(
 ) -> None:
     """`state` is the path of a session's recall state, before and after the session's key."""
     path, now = _path(home, directory), time.time()
-    header = {"time": now, "stamps": stamps, "checkouts": table.checkouts, "state": state}
+    header = {
+        "size": len(table.lines),
+        "time": now,
+        "stamps": stamps,
+        "checkouts": table.checkouts,
+        "state": state,
+    }
     disk.replace(path, f"{json.dumps(header)}\n".encode() + table.lines, durable=False, mode=0o600)
-    with os.scandir(os.path.dirname(path)) as entries:
+    # Another hook may rename its temporary file meanwhile.
+    with suppress(FileNotFoundError), os.scandir(os.path.dirname(path)) as entries:
         for old in [entry.path for entry in entries if entry.stat().st_mtime < now - KEEP_SECONDS]:
             disk.remove(old)
 
@@ -114,7 +122,7 @@ def is_quiet(home: str, directory: str, session: str, files: Iterable[str]) -> b
     try:
         with open(_path(home, directory), "rb") as file:
             header, lines = json.loads(file.readline()), file.read()
-        if not 0 <= time.time() - header["time"] < KEEP_SECONDS:
+        if len(lines) != header["size"] or not 0 <= time.time() - header["time"] < KEEP_SECONDS:
             return False
         if any(stamp(path) != known for path, known in header["stamps"].items()):
             return False

@@ -10,6 +10,7 @@ from gitmem.formats import mentions, path_rules
 from gitmem.home import discovery, disk, failures, placement, sessions
 from gitmem.home.project import Project, is_disabled_by_environment
 from gitmem.home.roots import Root
+from gitmem.outdated.verdicts import Verdicts
 from gitmem.recall import budget, file_table, frame, outcome, render, selection
 from gitmem.recall.budget import Limit, Window
 from gitmem.recall.file_table import Row, Table
@@ -157,7 +158,8 @@ def _inject(
                 limit and limit.measure(text) > limit.size
             )
 
-        items = [render.prepare(hit, settings.relevance_budget_chars, now) for hit in new.values()]
+        most, verdicts = settings.relevance_budget_chars, Verdicts(project)
+        items = [render.prepare(hit, most, now, verdicts) for hit in new.values()]
         shown, chars = render.share(items, fits)
         for item in shown:
             state.receive(selection.receipt(item.hit, item.body(chars)))

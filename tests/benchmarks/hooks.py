@@ -12,6 +12,7 @@ TURNS = 8
 MEGABYTES = 40
 SHORT, LONG, WRITTEN = "prompt hook", "prompt hook, long prompt", "prompt hook, just after a write"
 END, START = "turn-end hook", "session-start hook"
+FILE, FILE_AGAIN = "file hook, nothing known", "file hook, note already given"
 
 
 def report(store):
@@ -27,6 +28,12 @@ def report(store):
         samples[label].append(store.process(*command, stdin=json.dumps(payload)))
         store.settle()
 
+    def read(label, name):
+        path = {"file_path": str(store.project_dir / name)}
+        send(label, "PostToolUse", tool_name="Read", tool_input=path, tool_response=source)
+
+    source = Writer(2).lines(100)
+    store.memory.write("generated", "web/gen/** is generated. Run `make client`.")
     for turn in range(2 * store.size.rounds):
         if turn % TURNS == 0:
             session = os.urandom(8).hex()
@@ -39,10 +46,14 @@ def report(store):
             store.settle()
             other = Writer((turn * 7 + 1) % store.size.topics, session).question()
             send(WRITTEN, "UserPromptSubmit", prompt=other, prompt_id=f"{turn}")
+        read("first file", "web/gen/api.ts")
+        read(FILE, f"src/part{turn}/index.ts")
+        read(FILE_AGAIN, f"web/gen/model{turn}.ts")
         send(END, "Stop", last_assistant_message=writer.lines(8), prompt_id=f"{turn}")
 
     usual, slower = (3, 3.5) if store.size.name == "large" else (2.5, 3)
-    for label, most in {SHORT: usual, LONG: slower, WRITTEN: slower, START: usual, END: 2}.items():
+    goals = {SHORT: usual, LONG: slower, WRITTEN: slower, START: usual, END: 2}
+    for label, most in (goals | {FILE: 1.3, FILE_AGAIN: 1.3}).items():
         given = sum(bool(sample.result) for sample in samples[label])
         note = "" if label == END else f"memory in {given} of {len(samples[label])}"
         timing.compare(label, samples[label], floors[label], most, note)

@@ -1,7 +1,11 @@
 """A file's note reaches the model after a real harness has read or edited the file."""
 
+import threading
+
 import pytest
 
+from gitmem import Memory
+from gitmem.home import config, failures
 from tests.e2e.model_server import Call, strings
 
 GENERATED = "web/gen/** is generated, so run `make client` there."
@@ -53,16 +57,20 @@ FLAGS = {
 }
 
 
-def script(model, is_asked, calls):
-    """Make these calls in turn. Returns a list that gets the history sent with each request."""
-    histories, waiting = [], list(calls)
+def script(model, prompt, calls, last_after=None):
+    """Make these calls in turn. Gives the history sent with each request, and an end signal."""
+    histories, waiting, finished = [], list(calls), threading.Event()
 
     def reply(request):
         histories.append("\n".join(strings(request.messages)))
+        if last_after and len(waiting) == 1:
+            last_after.wait(60)  # a subagent may run in the background
+        if not waiting:
+            finished.set()
         return waiting.pop(0) if waiting else "Done."
 
-    model.when(lambda request: request.has_tools and is_asked(request.text), reply)
-    return histories
+    model.when(lambda request: request.has_tools and prompt in request.text, reply)
+    return histories, finished
 
 
 @pytest.mark.parametrize("harness", FLAGS)
@@ -72,23 +80,24 @@ def test_a_file_brings_its_note_once_to_the_agent_and_once_to_a_subagent(harness
     for name in ("web/gen/api.ts", "web/gen/models.ts", "other.txt"):
         (project / name).write_text("export {}\n", encoding="utf-8")
     machine.install(harness)
-    machine.gitmem("config", "hook_timeout_ms", "25000")
-    machine.gitmem("write", "client", f"Agreed.\n\n{GENERATED}")
-    machine.gitmem("write", "money", f"Agreed.\n\n{LEDGER}", "--path", "ledger")
+    memory = Memory(project, machine.home)
+    config.change(memory.project, "hook_timeout_ms", 25_000)
+    memory.write("client", f"Agreed.\n\n{GENERATED}")
+    memory.write("money", f"Agreed.\n\n{LEDGER}", paths=["ledger"])
 
     calls = [read(harness, project, name) for name in ("other.txt", "web/gen/api.ts")]
     calls += [read(harness, project, "web/gen/models.ts"), *delegate(harness)]
     calls.append(create(harness, project, "ledger/book.py"))
     inner = [read(harness, project, name) for name in ("web/gen/api.ts", "web/gen/models.ts")]
     inner.append(create(harness, project, "ledger/page.py"))
-    child = script(model, lambda text: CHILD in text, inner)
-    parent = script(model, lambda text: PARENT in text, calls)
+    child, finished = script(model, CHILD, inner)
+    parent, _ = script(model, PARENT, calls, last_after=finished)
     machine.ask(harness, PARENT, flags=FLAGS[harness])
 
     assert [history.count(GENERATED) for history in parent[:4]] == [0, 0, 1, 1]
     assert [history.count(GENERATED) for history in child[:3]] == [0, 1, 1]
     assert [history.count(LEDGER) for history in child[2:4]] == [0, 1]
-    assert [history.count(LEDGER) for history in parent[-2:]] == [0, 1]
+    assert [history.count(LEDGER) for history in parent[len(calls) - 1 :][:2]] == [0, 1]
     assert (project / "ledger/book.py").exists()
     assert "(ledger/book.py: its paths cover ledger)" in machine.gitmem("why")
-    assert machine.gitmem_json("status")["failures"] == []
+    assert not failures.recent(memory.project.home)

@@ -10,7 +10,7 @@ from tests.support import git
 def test_a_second_clone_on_another_home_gets_a_shared_note(harness, machine, model, tmp_path):
     fact = "Staging deploys go through the heron pipeline."
     first = Machine(tmp_path / "first", model)
-    first.gitmem("write", "deploys", f"Agreed.\n\n{fact}\n<private>My own shortcut.</private>")
+    first.gitmem("write", "deploys", f"Agreed.\n\n{fact}\n<private>My own backdoor.</private>")
     first.gitmem("daily", "Broke the staging deploys today.")
     first.gitmem("share", "deploys")
     git(first.project, "add", "--all")
@@ -23,8 +23,8 @@ def test_a_second_clone_on_another_home_gets_a_shared_note(harness, machine, mod
     machine.gitmem("config", "hook_timeout_ms", "25000")
     question = "How do staging deploys go?"
     machine.ask(harness, question, cwd=clone)
-    sent = model.request_for(question).text
-    assert sent.count(fact) == 1 and "Team topic" in sent
-    assert "shortcut" not in sent and "Broke" not in sent
+    request = model.request_for(question)
+    assert request.new_text.count(fact) == 1 and "Team topic" in request.new_text
+    assert "backdoor" not in request.text and "Broke" not in request.text
     machine.settle()
     assert git(clone, "status", "--porcelain") == ""

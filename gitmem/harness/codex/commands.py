@@ -40,9 +40,8 @@ def _commands(script: str) -> list[list[str]]:
     """The words of each simple command. shlex is slower, and drops the `\\` of Windows paths."""
     commands: list[list[str]] = [[]]
     word = quote = ""
-    # What follows the first line of a here-document is data.
-    head, marker, rest = script.partition("<<")
-    for char in head + marker + rest.partition("\n")[0] + "\n":
+    # What follows `<<` is a here-document, and not commands.
+    for char in script.partition("<<")[0] + "\n":
         if char == quote:
             quote = ""
         elif quote:
