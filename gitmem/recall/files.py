@@ -41,15 +41,17 @@ def give(
     # Stamps come before the reading, so that a change made meanwhile outdates the table.
     stamps = _stamps(project, roots)
 
-    def work(indexes: list[Index], stale: list[Root]) -> tuple[Table, Recall, bool]:
+    def work(indexes: list[Index], stale: list[Root]) -> tuple[Table | None, Recall, bool]:
         table = Table.of(_checkouts(project), _injectable(indexes))
         found = _found(indexes, table, directory, files)
         recall = _inject(project, session, indexes, found, window, limit) if found else Recall()
-        return table, recall, bool(stale)
+        # A stale index may lack only its dates, which the table does not need.
+        is_whole = set(stale) <= {index.root for index in indexes if not index.behind}
+        return table if is_whole else None, recall, bool(stale)
 
     table, recall, is_stale = fresh.using(roots, work, wait_for_index=False)
     # The table serves every process, so it must not follow the settings of one.
-    if stamps and not (is_stale or project.overrides or is_disabled_by_environment()):
+    if table and stamps and not (project.overrides or is_disabled_by_environment()):
         # A prompt that finds a note edited in place changes only the search index.
         databases = [os.path.join(root.cache_dir, FILE_NAME) for root in roots]
         for path in (database + ending for database in databases for ending in ("", "-wal")):
