@@ -15,6 +15,7 @@ _COMMITS_A_CALL = 500
 _MOST_MOVES = 20
 _FOLDER_SAMPLE = 50
 _STAGED = "staged"
+_INCOMPLETE = ""  # among a commit's renames, it says that there may be more
 _LISTING = ("-r", "-z", "--relative", "--name-status")
 
 
@@ -57,7 +58,9 @@ class _Files:
             if new := self._new_name(path):
                 return File(MOVED, new)
             # A bare name may mean a file of that name in some folder.
-            return None if path in self._names else File(GONE)
+            if path in self._names:
+                return None
+            return File(MISSING if _INCOMPLETE in self._renames_at(path) else GONE)
         if path in self._removed_folders:
             if new := self._new_folder(path):
                 return File(MOVED, new)
@@ -130,28 +133,34 @@ class _Files:
         return self._git.run("diff-tree", "--no-commit-id", *_LISTING, *options, commit)
 
     def _renames(self, commit: str) -> dict[str, str]:
+        found = {}
         # A partial clone may lack the contents, and can then find only unchanged files.
         for similarity in ("-M", "-M100%"):
-            with suppress(GitFailed):
-                options = (similarity, "--no-rename-empty", "-l2000", "--diff-filter=R")
+            options = (similarity, "--no-rename-empty", "-l2000", "--diff-filter=R")
+            try:
                 fields = self._diff(commit, *options).split("\0")
-                return dict(zip(fields[1::3], fields[2::3], strict=True))
-        return {}
+            except GitFailed:
+                found[_INCOMPLETE] = ""
+            else:
+                return found | dict(zip(fields[1::3], fields[2::3], strict=True))
+        return found
 
     @cached_property
     def _staged_renames(self) -> dict[str, str]:
         return self._renames(_STAGED)
+
+    def _renames_at(self, path: str) -> dict[str, str]:
+        """The renames in the commit that removed a path."""
+        if (commit := self._removed[path]) == _STAGED:
+            return self._staged_renames
+        return self._code.memo.get(f"renamed {commit}", partial(self._renames, commit))
 
     def _new_name(self, path: str) -> str:
         """Today's name, through any number of renames; "" if the file was deleted."""
         for _ in range(_MOST_MOVES):
             if path in self._tracked or path not in self._removed:
                 break
-            if (commit := self._removed[path]) == _STAGED:
-                renames = self._staged_renames
-            else:
-                renames = self._code.memo.get(f"renamed {commit}", partial(self._renames, commit))
-            path = renames.get(path, "")
+            path = self._renames_at(path).get(path, "")
         return path if path in self._tracked else ""
 
     def _new_folder(self, folder: str) -> str:

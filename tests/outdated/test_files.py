@@ -156,6 +156,7 @@ def test_the_repository_is_only_read_and_runs_nothing(code, tmp_path):
     before = state()
     found = verdicts(clone, "src/pool.py", "src/codec.py", "src/legacy.py")
     assert found["src/pool.py"].new == "src/db.py" and found["src/legacy.py"].new == "src/old.py"
+    assert found["src/codec.py"] == File("missing")  # the clone lacks its old text
     assert state() == before and not ran.exists()
 
 
@@ -199,7 +200,8 @@ def test_review_lists_each_file_and_a_rename_is_followed_in_one_commit(code, mem
     count = len(memory.log())
     gitmem("review", "--follow")
     assert memory.read("pool") == (
-        f"---\npaths: [src/db.py, web/client/*.ts]\n---\n\n{NOTE.replace('pool.py', 'db.py')}\n"
+        '---\npaths: [src/db.py, "web/client/*.ts"]\n---\n'
+        f"{NOTE.replace('pool.py', 'db.py')}\n"
         f"连接池在src/db.py里，见 `./src/db.py:12`。\n{kept}"
     )
     assert "In src/db.py" in memory.read("MEMORY") and len(memory.log()) == count + 1
