@@ -43,6 +43,8 @@ def editing(visit: Visit, field: str, stored: str | None) -> Editing:
     original = visit.field("original", now if is_current else "")
     entered = visit.field(field, now)
     merged, overlaps = merge_edit(
-        original, now if stored is not None or not original else None, entered
+        original if is_current or "original" in visit.form else None,
+        None if stored is None and original else now,
+        entered,
     )
     return Editing(now, original, entered, merged, overlaps)

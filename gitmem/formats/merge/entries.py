@@ -147,8 +147,8 @@ def _merge_exchange(
             if mode.reverting:
                 raise
             texts.append("\n\n".join(sorted(filter(None, sides[1:]))))
-    positions = ((side.branch, side.commit) for side in (ours, theirs))
-    texts += pick((base.branch, base.commit) if base else ("", ""), *positions)
+    was = (base.branch, base.commit) if base else ("", "")
+    texts += pick(was, (ours.branch, ours.commit), (theirs.branch, theirs.commit))
     return Exchange(ours.id, pick(base.time if base else None, ours.time, theirs.time), *texts)
 
 

@@ -24,7 +24,8 @@ class Diff:
     before: str | None
     after: str | None
     project: str = field(default="", compare=False)  # in a draft: the folder of the root's owner
-    moved_from: tuple[str, str] | None = None  # the scope and path that `before` had
+    # The scope and path that `before` had, if they were others.
+    moved_from: tuple[str, str] | None = field(default=None, kw_only=True)
 
     @property
     def patch(self) -> str:

@@ -22,19 +22,16 @@ def read(
     """
     path = names.file_path(name)
     within = within or roots
-    known: list[str] = []
     for root in roots:
         if at is None and (on_disk := root.read(path)) is not None:
             return redact(on_disk).text
     then = None if at is None else versions.moment(within, roots, at)
     for root in changed_by(then, roots, name) or roots:
-        files = root.scan() if then is None else timeline.files_at(root, then)
-        found = names.existing(name, files)
-        if then is None and found:
+        if then is not None:
+            if edit := versions.version_at(within, place_at([root], name, then), then):
+                return timeline.text_of(edit.root, edit.new or "", edit.path)
+        elif found := names.existing(name, root.scan()):
             return redact(root.read(found) or "").text
-        if then is not None and (edit := versions.version_at(within, (root, found or path), then)):
-            return timeline.text_of(edit.root, edit.new or "", edit.path)
-        known += files
     for root in roots if at is None else ():
         now_in, now = versions.present(within, (root, path))
         if (now_in, now) != (root, path):
@@ -49,6 +46,7 @@ def read(
         raise NotFound(f"{name!r} {state}.", "`gitmem log` on it shows its versions.")
     if at is not None and any(names.existing(name, root.scan()) for root in roots):
         raise NotFound(f"{name!r} has no history yet.", "The next write commits it.")
+    known = [each for root in roots for each in root.scan()]
     raise missing(name, " or ".join(root.scope for root in roots), known)
 
 
@@ -90,6 +88,13 @@ def place(roots: Sequence[Root], name: str) -> tuple[Root, str]:
     return root, found or names.file_path(name)
 
 
+def place_at(roots: Sequence[Root], name: str, then: Commit | float) -> Place:
+    """Like `place`, but a commit that changed a file of this name decides which is meant."""
+    if isinstance(then, Commit) and (changed := changed_by(then, roots, name)):
+        return changed[0], names.existing(name, then.paths) or ""
+    return place(roots, name)
+
+
 def locate(
     roots: Sequence[Root], name: str, at: times.When | None, within: Sequence[Root]
 ) -> Place:
@@ -97,7 +102,7 @@ def locate(
     if at is None:
         return versions.present(within, place(roots, name))
     then = versions.moment(within, roots, at)
-    named = place(changed_by(then, roots, name) or roots, name)
+    named = place_at(roots, name, then)
     if edit := versions.version_at(within, named, then):
         return versions.present(within, (edit.root, edit.path), edit)
     return versions.present(within, named)

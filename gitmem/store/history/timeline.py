@@ -149,8 +149,9 @@ def _with_renames_joined(roots: Sequence[Root], diffs: list[Diff]) -> list[Diff]
 def _diffs(store: objects.Objects, blobs: Blobs, limit: int | None = None) -> list[Diff]:
     paths = sorted((p for p in blobs if p.endswith(".md")), key=lambda p: (p == names.INDEX, p))
     return [
-        Diff(store.root.scope, path, *(displayable(store, blob, path) for blob in blobs[path]))
+        Diff(store.root.scope, path, displayable(store, old, path), displayable(store, new, path))
         for path in paths[:limit]
+        for old, new in [blobs[path]]
     ]
 
 

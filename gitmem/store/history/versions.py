@@ -80,9 +80,12 @@ def version_at(roots: Sequence[Root], place: Place, at: Commit | float) -> Edit 
     named = [edit for edit in History(root).edits(paths=[path]) if edit.new]
     if isinstance(at, Commit) and (own := [edit for edit in named if edit.commit == at.id]):
         return own[0]
+    followed = list(edits(roots, present(roots, place)))
+    if isinstance(at, Commit) and (own := [edit for edit in followed if edit.change == at.change]):
+        return next((edit for edit in own if edit.new), None)  # without reading a whole tree
     files = {each: timeline.files_at(each, at) for each in {root, *roots}}
     until = at.time if isinstance(at, Commit) else at
-    for candidates in (edits(roots, present(roots, place)), named):
+    for candidates in (followed, named):
         same = [it for it in candidates if it.new and files[it.root].get(it.path) == it.new]
         if same:
             return next((edit for edit in same if edit.time <= until), same[-1])

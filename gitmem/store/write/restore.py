@@ -27,7 +27,7 @@ def restore_topic(
 ) -> Change:
     """Give a topic the text that it had. It keeps its present name and scope."""
     roots = actor.project.roots("both")
-    named = reading.place(reading.changed_by(at, chosen, name) or chosen, name)
+    named = reading.place_at(chosen, name, at)
     if (version := versions.version_at(roots, named, at)) is None:
         raise NotFound(f"{name!r} did not exist then.", "`gitmem log` on it shows when it did.")
     root, path = versions.present(roots, (version.root, version.path), version)

@@ -1,10 +1,13 @@
 """One note: reading it now or as it was, editing it, and settling its conflict copy."""
 
+from dataclasses import replace
+
 from starlette.responses import Response
 
 from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import cues as cue_lists
 from gitmem.formats import names, text, topic
+from gitmem.harness import session_start
 from gitmem.home import scopes
 from gitmem.store.history.cache import Commit
 from gitmem.store.history.changes import Diff, version
@@ -61,6 +64,9 @@ def forgotten(visit: Visit) -> Response:
 def pin(visit: Visit) -> Done:
     pinned = bool(visit.field("pinned"))
     change = visit.memory.write(visit.param("name"), None, scope_of(visit), pinned=pinned)
+    if warnings := list(session_start.pin_warnings(visit.memory.project, change)):
+        change = replace(change, warnings=(*change.warnings, *warnings))
+        return Done(visit.say("Pinned."), visit.here(), change, is_warning=True)
     message = (
         visit.say("Pinned. Every session starts with it.") if pinned else visit.say("Unpinned.")
     )
