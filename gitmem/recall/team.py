@@ -24,7 +24,7 @@ def index(project: Project, root: Root) -> Iterator[Piece]:
     The team's own MEMORY.md is not used: its prose would reach every session, as a pin would.
     """
     listed = overview.read(root)
-    current = fresh.ask(root, team.copies, [], wait_for_index=False)
+    current = fresh.ask(root, team.copies, list[team.Copy](), wait_for_index=False)
     known = team.counterparts_in([*project.roots("both"), root], wait_for_index=False)
     for path in (copy.path for copy in current if copy.path in listed.about):
         about, own = listed.about[path], known.get((root.scope, path))

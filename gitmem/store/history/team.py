@@ -15,6 +15,7 @@ from gitmem.store.history.cache import Commit
 
 _DATE_SECONDS, _BLAME_SECONDS = 3, 60
 _UNKNOWN_AUTHOR = "author unknown: the clone is shallow"
+_BLANK = Commit("", "team", "commit", 0.0, "", (), "", "", "", "", "", "", (), ())
 
 
 def committed(root: Root) -> dict[str, tuple[str, float]]:
@@ -69,10 +70,13 @@ def _blamed(root: Root, path: str) -> list[tuple[str, Commit]]:
             continue
         commit = next(iter(fields))
         author = f"{fields['author']} {fields['author-mail']}"
-        written = Commit(
-            *(commit, root.scope, "commit", float(fields["author-time"])),
-            *(redact(fields["summary"]).text, (path,), commit),
-            *(_UNKNOWN_AUTHOR if commit in cut_off else author, "", "", "", "", (), ()),
+        written = _BLANK._replace(
+            id=commit,
+            change=commit,
+            time=float(fields["author-time"]),
+            subject=redact(fields["summary"]).text,
+            paths=(path,),
+            author=_UNKNOWN_AUTHOR if commit in cut_off else author,
         )
         found += [(line, written) for line in text.lines(f"{row[1:]}\n")]
         fields = {}
