@@ -11,7 +11,7 @@ from typing import Any
 TEMPORARY_PREFIX = "tmp_"
 _NOT_LISTED = (TEMPORARY_PREFIX, ".", "desktop.ini", "Thumbs.db")
 _WINDOWS = os.name == "nt"
-_TRIES_ON_WINDOWS = 100
+_TRIES_ON_WINDOWS = 300  # three seconds, which outlasts a hook that is reading the file
 
 
 def replace(
@@ -79,7 +79,12 @@ def _when_closed(step: Callable[..., None], *paths: str) -> None:
         with suppress(OSError):
             os.chmod(paths[-1], os.stat(paths[-1]).st_mode | 0o200)
         time.sleep(0.01)
-    return step(*paths)
+    try:
+        return step(*paths)
+    except PermissionError as error:
+        if _WINDOWS:  # its own words are often only "Access is denied"
+            error.strerror = "it is open in another program, or access is denied"
+        raise
 
 
 def read(path: str) -> bytes | None:

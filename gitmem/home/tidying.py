@@ -29,9 +29,11 @@ def drop_cache(folder: str) -> None:
     """Rename the folder first, so that nobody opens a new database beside the old journal."""
     parent = os.path.dirname(folder)
     with suppress(FileNotFoundError):
-        os.rename(folder, os.path.join(parent, disk.TEMPORARY_PREFIX + os.urandom(6).hex()))
+        disk.rename(folder, os.path.join(parent, disk.TEMPORARY_PREFIX + os.urandom(6).hex()))
     with suppress(FileNotFoundError):
         for name in filter(is_temporary, os.listdir(parent)):
+            for path in files_below(os.path.join(parent, name)):
+                disk.remove(path)  # a purge must know if one is left
             shutil.rmtree(os.path.join(parent, name), ignore_errors=True)
 
 

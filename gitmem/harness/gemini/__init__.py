@@ -1,5 +1,6 @@
 """The adapter for Gemini CLI."""
 
+import os
 from contextlib import suppress
 from typing import ClassVar
 
@@ -17,6 +18,7 @@ from gitmem.recall.budget import Limit, Window
 _CONTEXT_OPEN, _CONTEXT_CLOSE = "<hook_context>", "</hook_context>"
 # The text of each `@file` follows this line, and may itself contain the line that ends the list.
 _ATTACHMENTS = "\n--- Content from referenced files ---"
+_NO_ANSWER = "[no response text]"
 
 
 class Gemini(HookAdapter):
@@ -47,10 +49,12 @@ class Gemini(HookAdapter):
         prompt = text_field(payload, "prompt")
         while prompt.startswith(_CONTEXT_OPEN) and _CONTEXT_CLOSE in prompt:
             prompt = prompt.partition(_CONTEXT_CLOSE)[2].lstrip()
+        answer = text_field(payload, "prompt_response")
         return payload | {
             "prompt": prompt.partition(_ATTACHMENTS)[0],
+            "agent_id": _subagent(payload) if "tool_name" in payload else "",
             "turn_id": payload.get("timestamp"),
-            "last_assistant_message": payload.get("prompt_response"),
+            "last_assistant_message": "" if answer.strip() == _NO_ANSWER else answer,
         }
 
     def window_in(self, tail: bytes) -> Window:
@@ -80,6 +84,22 @@ class Gemini(HookAdapter):
                         if part["functionResponse"]["name"] == tool:
                             pages.append(str(part["functionResponse"]["response"]["output"]))
         return pages
+
+
+def _subagent(payload: Payload) -> str:
+    """The subagent that called a tool, or "". A payload looks the same whoever made the call.
+
+    Each agent writes to its own transcript just before it calls a tool, so the newest one tells.
+    """
+    main = text_field(payload, "transcript_path")
+    folder = os.path.join(os.path.dirname(main), text_field(payload, "session_id"))
+    try:
+        with os.scandir(folder) as entries:
+            written = {entry.name: entry.stat().st_mtime_ns for entry in entries}
+        written[""] = os.stat(main).st_mtime_ns
+    except OSError:
+        return ""
+    return max(sorted(written), key=written.__getitem__)
 
 
 ADAPTER = Gemini()

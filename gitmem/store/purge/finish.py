@@ -1,7 +1,10 @@
 """The last step of a purge: delete the old objects and caches. Any process can resume it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from gitmem.errors import StoreError
 from gitmem.home import disk, failures, placement, tidying
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
@@ -32,7 +35,8 @@ def finish_purge(root: Root, actor: Actor) -> None:
         return
     _delete_unreachable(root, actor)
     home = actor.project.home
-    tidying.drop_cache(root.cache_dir)
+    with _deleting():
+        tidying.drop_cache(root.cache_dir)
     clones = [path for path, entry in placement.load(home.dir).items() if entry.key == root.key]
     keys = set(map(disk.key, [root.owner, *clones])) if root.owner else None
     home_state.delete_derived(home, keys)
@@ -61,4 +65,16 @@ def _delete_unreachable(root: Root, actor: Actor) -> None:
             refs.keep_only(store, others, stashes)
             store.store.close()
             held.objects.store.close()
-            upkeep.delete_objects(root, [path for path in kept if path])
+            with _deleting():
+                upkeep.delete_objects(root, [path for path in kept if path])
+
+
+@contextmanager
+def _deleting() -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        raise StoreError(
+            f"The purge is unfinished, since {error.filename} cannot be deleted: {error.strerror}.",
+            "Close what has it open, or fix its permissions, then run `gitmem flush`.",
+        ) from error
