@@ -2,6 +2,8 @@
 
 import time
 
+from playwright.sync_api import expect
+
 from tests.web import sample
 
 TEXT = "Text, in Markdown"
@@ -82,8 +84,8 @@ def test_the_editor_merges_and_its_preview_keeps_the_warning(person, memory):
         assert person.texts("del") == [f"{month}."]
     person.press("Save")
     assert memory.read("party") == "July.\n\nIn York.\nBook the hall.\n"
-    person.page.go_back()
-    assert person.box(TEXT).input_value().startswith("July.")
+    person.back()
+    expect(person.box(TEXT)).to_have_value("July.\n\nIn Leeds.\nBook the hall.\n")
 
 
 def test_a_line_added_to_the_profile_meanwhile_is_kept(person, memory):
