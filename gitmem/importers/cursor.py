@@ -61,8 +61,8 @@ def _globs(lines: Sequence[str]) -> list[str]:
     """From a list in either of YAML's styles, or from text with commas."""
     bare = (re.sub(r"^-\s+|\s+#.*", "", line) for line in lines)
     listed = "\n".join(bare)
-    if listed.startswith("[") and listed.endswith("]"):
-        listed = listed[1:-1]
+    if inside := re.fullmatch(r"\[((?:[^\[\]]|\[[^\]]*\])*)\]", listed):  # not [Dd]ocs/*.[ch]
+        listed = inside[1]
     globs = (glob.strip("\"' ").lstrip("/") for glob in project_paths.parse(listed))
     return list(project_paths.parse(list(globs)))
 

@@ -42,3 +42,10 @@ def test_neither_an_expansion_nor_a_hook_s_retry_is_kept(hook, memory, tmp_path)
     hook("gemini", "AfterAgent", prompt_response="Fixed.", timestamp="3", stop_hook_active=True)
     hook("gemini", "SessionEnd", transcript_path=str(transcript))
     assert stored(memory) == [("/review", NO_ANSWER)]
+
+
+def test_geminis_placeholder_is_no_answer(hook, memory):  # noqa: F811
+    for turn, (prompt, answer) in enumerate([(RULE, "[no response text]"), ("go on", "Done.")]):
+        hook("gemini", "BeforeAgent", prompt=prompt, timestamp=f"{turn}a")
+        hook("gemini", "AfterAgent", prompt=prompt, prompt_response=answer, timestamp=f"{turn}b")
+    assert stored(memory) == [(f"{RULE}\ngo on", "Done.")]
