@@ -7,8 +7,8 @@ from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
 
-from gitmem.errors import Conflict, InvalidInput, NotFound
-from gitmem.formats import names, pointers, profile, text, topic
+from gitmem.errors import Conflict, NotFound
+from gitmem.formats import names, pointers, text, topic
 from gitmem.formats.merge.three_way import Side, merge
 from gitmem.home.roots import Root
 from gitmem.language import likeness
@@ -22,7 +22,7 @@ from gitmem.store.history.spread import Located, Spread
 from gitmem.store.write import topics
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.together import Step, transact_together
-from gitmem.store.write.transaction import listing, preview, transact
+from gitmem.store.write.transaction import listing, preview
 
 _UNDOABLE = [op for op in message.OPS if op not in ("capture", "merge", "revert", "purge", "cues")]
 
@@ -211,54 +211,6 @@ def undo(actor: Actor, *, force: bool = False, dry_run: bool = False) -> Change:
     )
 
 
-def restore(
-    actor: Actor, root: Root, name: str | None, at: Commit | float, *, dry_run: bool = False
-) -> Change:
-    """Restore a topic to an earlier state, or the whole root if no topic is named."""
-    then = timeline.files_at(root, at)
-    path = name and names.existing(name, then)
-    if name is not None and not path:
-        raise NotFound(f"{name!r} did not exist then.", "`gitmem log` on it shows when it did.")
-    if not then:  # else a mistyped date would empty the root
-        raise NotFound(
-            f"The history of {root.scope} memory has nothing from then.",
-            "`gitmem log` shows when it starts.",
-        )
-
-    def edit(draft: Draft) -> None:
-        with objects.opened(root) as store:
-            old = _side(store, then)
-            wanted = {path: old(path)} if path else _all_texts(draft, old, then)
-            if names.PROFILE in wanted:
-                # The old bullets get a new version number, since versions only rise.
-                current = draft.read(names.PROFILE)
-                sections = profile.parse(wanted[names.PROFILE]).sections
-                wanted[names.PROFILE] = profile.update(current, sections, time.time()) or current
-            if path == names.INDEX:
-                wanted[path] = _index_as(old(path), then, draft)
-            if path and names.kind(path) == "topic" and root.holds_notes:
-                content = old(path) or ""
-                line = pointers.line_of(old(names.INDEX), path) or pointers.derive(path, content)
-                wanted[names.INDEX] = pointers.put(draft.read(names.INDEX), path, line)
-            draft.apply(wanted)
-        draft.subject = names.topic_name(path) if path else f"all of {root.scope} memory"
-
-    return transact(root, actor, "restore", edit, dry_run=dry_run)
-
-
-def _all_texts(draft: Draft, old: Side, then: Mapping[str, str]) -> dict[str, str | None]:
-    """The old text of every file. An unreadable file is skipped with a warning."""
-    wanted = {}
-    for path in sorted({*then, *draft.paths()}):
-        try:
-            draft.root.read(path)
-            draft.read(path)
-            wanted[path] = old(path)
-        except InvalidInput as error:
-            draft.warnings.append(f"{path} was left as it is: {error}")
-    return wanted
-
-
 def _newest_first(root: Root, root_of: Mapping[Commit, Root]) -> list[Commit]:
     """The commits that belong to `root`, in the order of its history, not of their clocks."""
     own = [commit for commit in root_of if root_of[commit] == root]
@@ -402,14 +354,6 @@ def _without_later_cues(
     later = cue_history.generated_since(roots, draft.root, path, reverted)
     kept = [cue for cue in cues if cue not in later]
     return topic.with_cues(content, kept) if kept else rest
-
-
-def _index_as(old: str | None, then: Mapping[str, str], draft: Draft) -> str:
-    """The old index for today's topics: newer ones keep their pointers, deleted ones lose them."""
-    now = pointers.by_path(draft.read(names.INDEX))
-    gone = dict.fromkeys(path for path in then if not draft.has(path))
-    later = {path: now[path] for path in now if path not in then and draft.has(path)}
-    return pointers.assign(old, gone | later)
 
 
 def _side(store: objects.Objects, files: Mapping[str, str]) -> Side:
