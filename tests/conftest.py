@@ -23,8 +23,9 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """gitmem's home. No test sees the real user's files, Git settings or keys."""
+    harnesses = ("DSH_", "CLAUDE", "ANTHROPIC", "CODEX", "GEMINI", "QWEN", "COPILOT")
     for name in list(os.environ):
-        if name.startswith(("GIT", "DSH_", "XDG_", "CLAUDE", "CODEX", "GEMINI", "ANTHROPIC")):
+        if name.startswith(("GIT", "XDG_", *harnesses)):
             monkeypatch.delenv(name)
     user = tmp_path / "user"
     user.mkdir()
