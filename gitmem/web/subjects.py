@@ -26,7 +26,7 @@ def title(language: Language, subjects: Sequence[str]) -> str:
         return language.say("{n} entr[y|ies]", n=count)
     if subjects[0].startswith("revert: ") and (part := _PART.fullmatch(abouts[0])):
         return language.say("a fact of {name}", name=part[2]) if part[1] else part[2]
-    return ", ".join(dict.fromkeys(abouts))
+    return language.sections(", ".join(dict.fromkeys(abouts)))
 
 
 def after_revert(language: Language, subjects: Sequence[str]) -> str:

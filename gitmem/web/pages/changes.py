@@ -83,7 +83,7 @@ def shown(visit: Visit, parts: list[Located], chosen: Sequence[File]) -> Shown:
             sources |= visit.memory_of(origin).sources(each.commit)
     diffs.sort(key=lambda pair: pair[1].path == names.INDEX)
     title = subjects.title(visit.language, [each.commit.subject for each in parts])
-    return Shown(commit, parts, title, diffs, len(files(parts)) - len(diffs), origin, sources)
+    return Shown(commit, parts, title, diffs, len(files(parts)) - len(chosen), origin, sources)
 
 
 def _origin(visit: Visit, parts: Sequence[Located]) -> Project:
