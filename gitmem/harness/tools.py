@@ -10,6 +10,7 @@ from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import cues, names, profile
 from gitmem.formats.private import without_private
 from gitmem.formats.text import clip
+from gitmem.formats.topic import standing
 from gitmem.harness import write_report
 from gitmem.harness.report import Report
 from gitmem.home import scopes
@@ -153,9 +154,21 @@ def _write(memory: Memory, args: Arguments) -> list[str]:
 
 def _read(memory: Memory, args: Arguments) -> list[str]:
     text = memory.read(args["topic"], args.get("scope"), at=args.get("at"))
-    if (shown := without_private(text)) != text:
-        return [shown, "(Text marked <private> is left out.)"]
-    return [text or "(empty)"]
+    shown = without_private(text)
+    notes = ["(Text marked <private> is left out.)"] if shown != text else []
+    if not args.get("at") and (remark := _outdated(memory, args, shown)):
+        notes.append(f"({remark})")
+    return [shown or "(empty)", *notes]
+
+
+def _outdated(memory: Memory, args: Arguments, shown: str) -> str:
+    found, name = verdicts.Verdicts(memory.project), args["topic"]
+    if name.startswith("archive:") or args.get("scope") in scopes.CONVERSATIONS:
+        return found.remark(memory.exchange(name), shown)
+    for root in reversed(memory.project.readable(args.get("scope"))):
+        if root.holds_notes and (path := names.existing(name, root.scan())):
+            return "" if root.is_global else found.of_note(root.scope, path, standing(shown))
+    return ""
 
 
 def _search(memory: Memory, args: Arguments) -> list[str]:
