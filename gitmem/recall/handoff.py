@@ -348,7 +348,14 @@ def _block(session: Session, state: State, chars: int, heading: str, verdicts: V
             room -= size
     in_order = tuple(chosen[each.id] for each in session.exchanges if each.id in chosen)
     body = "\n".join(map(_lines, in_order))
-    top = ". ".join([top, *verdicts.of_files(body)])
+    # The heading names only the branch that the session ended on.
+    earlier = (it.exchange for it in in_order if it.exchange.branch != session.exchanges[-1].branch)
+    branches = {
+        it.branch: f"Part of it was on branch {render.label(_clean(it.branch))}{ending}"
+        for it in earlier
+        if (ending := verdicts.of_branch(Position(it.branch, it.commit))) is not None
+    }
+    top = ". ".join([top, *branches.values(), *verdicts.of_files(body)])
     return Handoff(f"{top}\n{body}", in_order) if chosen else Handoff()
 
 

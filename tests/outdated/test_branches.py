@@ -1,7 +1,10 @@
 import pytest
 
 from gitmem import Memory
+from gitmem.harness import events
 from gitmem.outdated import check
+from tests.chat_server import ChatServer
+from tests.learn.extracting import Learner, fact
 from tests.support import git
 
 ORJSON = {"src/codec.py": "import orjson\n\ndef encode(value):\n    return orjson.dumps(value)\n"}
@@ -97,3 +100,33 @@ def test_a_shallow_clone_gives_no_verdict(code, memory, tmp_path):
     (code.dir / ".dsh").rename(tmp_path / "clone" / ".dsh")
     clone = Memory(tmp_path / "clone")
     assert states(clone) == ["unsure"] * 2 and 'From branch "exp"\n' in clone.recall(PROMPT).text
+
+
+def test_the_handoff_names_a_branch_that_its_session_left(code):
+    session = code.session()
+    code.git("checkout", "-q", "-b", "exp")
+    code.commit(ORJSON)
+    events.end_turn(session, question="Try orjson to encode JSON", answer=FACT, turn="1")
+    code.git("checkout", "-q", "main")
+    code.git("branch", "-q", "-D", "exp")
+    events.end_turn(session, question="Now tune the pool", answer="It is 20.", turn="2")
+    assert 'Part of it was on branch "exp", which was never merged' in code.ask("hello").entry
+
+
+@pytest.mark.parametrize("archive", [False, True])
+def test_each_learned_fact_has_the_position_of_its_own_turn(code, archive):
+    said = ["The staging server listens on port 8080.", "Deploys go through ArgoCD."]
+    with ChatServer([{}]) as server:
+        learner, expected = Learner(code.dir, server, enable_capture=archive), []
+        for branch, text in zip(("one", "功能/two"), said, strict=True):
+            code.git("checkout", "-q", "-b", branch)
+            expected.append((branch, code.commit()))
+            learner.say(text)
+        code.git("checkout", "-q", "main")
+        learner.answer(*(fact("ops", text) for text in said))
+        if archive:
+            learner.memory.configure("enable_extraction", False)
+            code.work()
+        learner.memory.extract(archive=archive)
+    lines = [line for line in learner.memory.blame("ops") if line.exchange]
+    assert [line.commit.position(line.exchange) for line in lines] == expected

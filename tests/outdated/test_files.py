@@ -44,6 +44,8 @@ def test_every_way_in_says_that_a_file_has_moved(code, memory, gitmem):
     assert f"gone or moved\n> {MOVED}\n" in got.entry
     assert gone in got.entry.partition("Where the last session stopped")[2].split("\n")[0]
     assert f"({MOVED})" in tools.call(memory, "memory_search", {"query": "pool size"})
+    assert f"({MOVED})" in tools.call(memory, "memory_read", {"topic": "pool"})
+    assert MOVED in events.on_files(code.session(), str(code.dir), ["src/codec.py"]).text
     assert f"({MOVED})" in gitmem("search", "pool size").stdout
     assert code.ask(PROMPT).recall.text == got.recall.text
 

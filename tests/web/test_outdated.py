@@ -1,0 +1,29 @@
+from tests.outdated.coding import Code
+
+
+def test_the_review_mends_each_kind_of_outdated_memory(client, memory, project_dir):
+    code = Code(project_dir)
+    code.git("checkout", "-q", "-b", "main")
+    base = code.commit({"src/pool.py": "size = 20\n"})
+    memory.write("pool", "The size is in src/pool.py.")
+    memory.write("freeze", "No releases.", expires="2020-01-01")
+    code.git("checkout", "-q", "-b", "<b>exp")
+    tip = code.commit({"src/codec.py": "import orjson\n"})
+    code.turn("Try orjson", "The project now encodes JSON with orjson.")
+    code.git("checkout", "-q", "main")
+    code.git("mv", "src/pool.py", "src/db.py")
+    [hit] = memory.exchanges()
+    assert f"code at &lt;b&gt;exp@{tip[:7]}" in client.get(f"exchange?id={hit.id}").text
+    page = client.get("review").text
+    assert f"code at main@{base[:7]}" in page and "src/pool.py has moved to src/db.py." in page
+    assert "&lt;b&gt;exp is not merged yet." in page
+    for form in (
+        {"do": "follow", "path": "src/pool.py"},
+        {"do": "keep", "scope": "project", "topic": "freeze"},
+        {"do": "forget", "scope": "archive", "topic": hit.name},
+    ):
+        assert all(f'name="{name}" value="{value}"' in page for name, value in form.items())
+        assert client.post("review", data=form).status_code == 200
+    found = memory.review()
+    assert found.missing_files == found.unmerged == found.expired == ()
+    assert memory.read("pool") == "The size is in src/db.py."
