@@ -1,8 +1,9 @@
 """Team notes in a session: their list in the entry block, and the notice that they have changed."""
 
+import time
 from collections.abc import Iterator, Mapping
 
-from gitmem.formats import names, pointers
+from gitmem.formats import expiry, names, pointers
 from gitmem.formats.redact import redact
 from gitmem.formats.text import one_line
 from gitmem.home.project import Project
@@ -24,11 +25,10 @@ def index(project: Project, root: Root) -> Iterator[Piece]:
     The team's own MEMORY.md is not used: its prose would reach every session, as a pin would.
     """
     listed = overview.read(root)
-    current = fresh.ask(root, team.copies, list[team.Copy](), wait_for_index=False)
     known = team.counterparts_in([*project.roots("both"), root], wait_for_index=False)
-    for path in (copy.path for copy in current if copy.path in listed.about):
-        about, own = listed.about[path], known.get((root.scope, path))
-        if own and own.is_same:
+    for path, about in sorted(listed.about.items()):
+        own = known.get((root.scope, path))
+        if (own and own.is_same) or expiry.has_passed(about["expires"], time.time()):
             continue
         pointer = pointers.Pointer(about["title"], path, about["description"])
         line = one_line(redact(pointers.render(pointer)).text)
