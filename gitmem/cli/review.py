@@ -9,6 +9,7 @@ from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
 from gitmem.formats import times
 from gitmem.formats.text import clip, counted, one_line
+from gitmem.home.checkout import Position
 from gitmem.learn.review import Fact, Review
 from gitmem.outdated.findings import MissingFile, Unmerged
 
@@ -102,15 +103,16 @@ def _facts(facts: list[Fact]) -> Iterator[str]:
         own = list(group)
         shown = own if commit.op == "extract" else own[:_LINES_OF_A_WRITE]
         session = commit.session and f"session {commit.session}"
-        about = _details(commit.op, when(commit.time), commit.harness, commit.model, session)
+        code = "" if commit.op == "extract" else _code(commit.position())
+        about = _details(commit.op, when(commit.time), commit.harness, commit.model, session, code)
         yield f"{output.style(scope, 'cyan')} {output.style(topic, 'bold')} {about}"
         for fact in shown:
             yield f"  - {clip(one_line(fact.text), 500)}"
             yield from (f"    replaces: {_brief(line)}" for line in fact.replaced)
-            if code := str(commit.position(fact.exchange)):
-                yield f"    code at {code}"
             if fact.exchange:
-                yield f"    from archive:{fact.exchange} {_brief(fact.question)}".rstrip()
+                source = f"    from archive:{fact.exchange} {_brief(fact.question)}".rstrip()
+                code = _code(commit.position(fact.exchange))
+                yield f"{source} {_details(code)}" if code else source
             yield f"    {output.style(fact.command, 'dim')}"
         if len(own) > len(shown):
             yield f"  and {len(own) - len(shown)} more: gitmem show {commit.id[:7]}"
@@ -132,6 +134,10 @@ def _unmerged(items: Sequence[Unmerged]) -> Iterator[str]:
             yield f"    {output.style(it.command, 'dim')}"
         if len(own) > _ITEMS_OF_A_BRANCH:
             yield f"  and {len(own) - _ITEMS_OF_A_BRANCH} more, which --json lists"
+
+
+def _code(position: Position) -> str:
+    return f"code at {position}" if any(position) else ""
 
 
 def _brief(text: str) -> str:
