@@ -46,3 +46,13 @@ def test_a_rename_does_not_bring_back_a_forgotten_topic(pair):
     _, other, merged = pair
     other.forget("old", "global")
     assert merged() == {}
+
+
+def test_the_log_has_an_edit_made_under_the_old_name(pair):
+    mover, other, merged = pair
+    edit = other.write("old", "- four\n", "global", append=True).commits[0]
+    merged()
+    for machine in (mover, other):
+        assert {edit.id, machine.log()[-1].id} <= {commit.id for commit in machine.log("new")}
+        assert machine.read("new", at=edit.id) == f"{OLD}- four\n"
+        assert machine.locate("old", at=edit.id) == ("global", "new") and not machine.forgotten()
