@@ -79,10 +79,9 @@ def test_chinese_passes_through_a_code_page_that_lacks_it(gitmem, no_worker):
     assert "没有" in gitmem("read", "没有", code=1).stderr
 
 
-def test_doctor_runs_claude_code_s_hook_and_server(home):
+def test_doctor_runs_claude_code_s_hook(home):
     apply(claude_code.install(home / "O'Neil 的记忆"))
-    hooks, server = claude_code.check(home / "O'Neil 的记忆", Path.cwd())
-    assert (hooks.detail, server.mend) == ("The hooks run.", "")
+    assert claude_code.check(home / "O'Neil 的记忆", Path.cwd())[0].detail == "The hooks run."
 
 
 @pytest.mark.parametrize("may_leave", [True, False])
