@@ -144,9 +144,7 @@ def disable(scope: str | None) -> None:
 @command("flush")
 def flush() -> None:
     """Do all queued work now, and return when none is left."""
-    from gitmem import worker
-
-    drained = worker.flush(memory().project)
+    drained = memory().flush()
     line = f"Done: {counted(drained.done, 'job')}."
     if drained.left:
         line += f" {counted(drained.left, 'job')} must wait; see `gitmem status`."

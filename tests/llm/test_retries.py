@@ -52,7 +52,7 @@ def test_the_worker_puts_the_job_off_and_flush_does_it(told, reply, requests, sa
     assert said in " ".join(told.memory.status().problems)
 
     told.answer(PORT)
-    assert not worker.flush(told.project).failed
+    assert not told.memory.flush().failed
     assert "8443" in told.memory.read("staging")
     assert not told.memory.status().problems
 
