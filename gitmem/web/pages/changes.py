@@ -49,20 +49,16 @@ class Shown:
 
 
 def whole(visit: Visit, commits: Sequence[Commit]) -> list[list[Located]]:
-    """For each commit, all the commits of its change, with itself first."""
+    """For each commit, all the commits of its change. The first is global or this project's."""
     changes = [commit.change for commit in commits if commit.op in spread.OPS]
     found = Spread(visit.project, changes).commits if changes else []
-    return [
-        [
-            Located(visit.project, visit.project.root(commit.scope), commit),
-            *(
-                it
-                for it in found
-                if it.commit.change == commit.change and it.commit.id != commit.id
-            ),
-        ]
-        for commit in commits
-    ]
+
+    def parts(commit: Commit) -> list[Located]:
+        own = Located(visit.project, visit.project.root(commit.scope), commit)
+        rest = (it for it in found if it.commit.change == commit.change and it.root != own.root)
+        return sorted([own, *rest], key=lambda each: not each.root.is_global)
+
+    return list(map(parts, commits))
 
 
 def files(parts: Sequence[Located], *, index: bool = False) -> list[File]:
