@@ -84,17 +84,25 @@ def _choices(pattern: str) -> list[str]:
     return done
 
 
-def clue(pattern: str) -> str:
-    """One of the `clues` of every file that the pattern matches, for looking the pattern up."""
+def clue(rule: Sequence[str]) -> str:
+    """One of the `clues` of every file that the rule covers, and of few others."""
+    _, reach, pattern = rule
     parts = pattern.split("/")
     fixed = [part for part in parts if not _is_glob(part)]
+    first_glob = next((at for at, part in enumerate(parts) if _is_glob(part)), None)
+    if reach != ABSOLUTE and (first_glob is None or (reach == TOP and first_glob)):
+        return "/".join(parts[:first_glob])
     extension = "." + parts[-1].rpartition(".")[2]
-    return fixed[-1] if fixed else "" if _is_glob(extension) or "]" in extension else extension
+    if reach == ABSOLUTE or fixed:
+        return parts[-1] if reach == ABSOLUTE else fixed[-1]
+    return "" if _is_glob(extension) or "]" in extension else extension
 
 
 def clues(path: str) -> set[str]:
+    """The words under which a file's rules are filed: its parts, starts, ends and extension."""
     parts = fold(path).split("/")
-    return {"", *parts, "." + parts[-1].rpartition(".")[2]}
+    runs = ("/".join(run) for at in range(len(parts)) for run in (parts[:at], parts[at:]))
+    return {*runs, *parts, "." + parts[-1].rpartition(".")[2]}
 
 
 def matches(rule: Sequence[str], path: str, exists: Callable[[str], bool]) -> bool:

@@ -2,7 +2,7 @@
 
 There is one for each working directory. Its first line is JSON: what project discovery found,
 and the stamps of the folders and files that the table was made from. Each other line is one rule
-of one topic, and they are sorted. Only `recall/files.py` injects, and it makes the table anew.
+of one topic, and they are sorted. `recall/files.py` makes the table, and does all injecting.
 """
 
 import json
@@ -26,7 +26,7 @@ class Row:
 
     @property
     def line(self) -> str:
-        return "\t".join((path_rules.clue(self.rule[2]), *self.rule, self.topic))
+        return "\t".join((path_rules.clue(self.rule), *self.rule, self.topic))
 
     @property
     def key(self) -> str:
@@ -34,14 +34,14 @@ class Row:
 
 
 class Table:
-    """`checkouts` has the project's folder in each worktree."""
-
-    def __init__(self, checkouts: list[str], lines: bytes) -> None:
-        self.checkouts, self.lines = checkouts, lines
+    def __init__(self, checkouts: list[str], lines: bytes, state: Sequence[str] = ()) -> None:
+        self.checkouts = checkouts  # the project's folder in each worktree
+        self.lines = lines
+        self.state = state  # the path of a session's recall state, before and after its key
 
     @classmethod
-    def of(cls, checkouts: list[str], rows: Iterable[Row]) -> "Table":
-        return cls(checkouts, b"".join(sorted(f"{row.line}\n".encode() for row in rows)))
+    def of(cls, checkouts: list[str], rows: Iterable[Row], state: Sequence[str] = ()) -> "Table":
+        return cls(checkouts, b"".join(sorted(f"{row.line}\n".encode() for row in rows)), state)
 
     def about(self, directory: str, file: str) -> tuple[str, list[Row]]:
         """A file's name in the project, or its absolute one if it is outside, and its rows."""
@@ -98,40 +98,40 @@ def stamp(path: str) -> int:
     return 0 if is_empty_log else hash((status.st_mtime_ns, status.st_size, status.st_ino))
 
 
-def save(
-    home: str, directory: str, table: Table, stamps: dict[str, int], state: tuple[str, str]
-) -> None:
-    """`state` is the path of a session's recall state, before and after the session's key."""
+def save(home: str, directory: str, table: Table, stamps: dict[str, int]) -> None:
     path, now = _path(home, directory), time.time()
-    header = {
-        "size": len(table.lines),
-        "time": now,
-        "stamps": stamps,
-        "checkouts": table.checkouts,
-        "state": state,
-    }
-    disk.replace(path, f"{json.dumps(header)}\n".encode() + table.lines, durable=False, mode=0o600)
+    header = {"checkouts": table.checkouts, "state": table.state, "stamps": stamps}
+    first_line = json.dumps({**header, "time": now, "size": len(table.lines)})
+    disk.replace(path, f"{first_line}\n".encode() + table.lines, durable=False, mode=0o600)
     # Another hook may rename its temporary file meanwhile.
     with suppress(FileNotFoundError), os.scandir(os.path.dirname(path)) as entries:
         for old in [entry.path for entry in entries if entry.stat().st_mtime < now - KEEP_SECONDS]:
             disk.remove(old)
 
 
-def is_quiet(home: str, directory: str, session: str, files: Iterable[str]) -> bool:
-    """Whether it is certain that these files bring the session nothing new."""
-    try:
+def load(home: str, directory: str) -> Table | None:
+    """The saved table, unless it is missing, damaged or outdated."""
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         with open(_path(home, directory), "rb") as file:
             header, lines = json.loads(file.readline()), file.read()
-        if len(lines) != header["size"] or not 0 <= time.time() - header["time"] < KEEP_SECONDS:
-            return False
-        if any(stamp(path) != known for path, known in header["stamps"].items()):
-            return False
-        table = Table(header["checkouts"], lines)
-        keys = {row.key for file in files for row in table.about(directory, file)[1]}
-        state = disk.key(session).join(header["state"])
-        return not keys or keys <= set(disk.load_json(state).get("files", ()))
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return False  # missing or damaged, and about to be replaced
+        now, then = time.time(), header["time"]
+        if (
+            len(lines) == header["size"]
+            and 0 <= now - then < KEEP_SECONDS
+            and time.localtime(now)[:3] == time.localtime(then)[:3]  # topics expire at midnight
+            and all(stamp(path) == known for path, known in header["stamps"].items())
+        ):
+            return Table(header["checkouts"], lines, header["state"])
+    return None
+
+
+def is_quiet(home: str, directory: str, session: str, files: Iterable[str]) -> bool:
+    """Whether it is certain that these files bring the session nothing new."""
+    if not (table := load(home, directory)):
+        return False
+    keys = {row.key for file in files for row in table.about(directory, file)[1]}
+    state = disk.key(session).join(table.state)
+    return not keys or keys <= set(disk.load_json(state).get("files", ()))
 
 
 def _path(home: str, directory: str) -> str:

@@ -40,26 +40,28 @@ def give(
     roots = [root for root in project.readable() if not root.holds_conversations] if is_on else []
     # Stamps come before the reading, so that a change made meanwhile outdates the table.
     stamps = _stamps(project, roots)
+    # The saved table serves every process, so it must not follow the settings of one.
+    is_shared = not (project.overrides or is_disabled_by_environment())
 
     def work(indexes: list[Index], stale: list[Root]) -> tuple[Table | None, Recall, bool]:
-        table = Table.of(_checkouts(project), _injectable(indexes))
-        found = _found(indexes, table, directory, files)
-        recall = _inject(project, session, indexes, found, window, limit) if found else Recall()
         # A stale index may lack only its dates, which the table does not need.
         is_whole = set(stale) <= {index.root for index in indexes if not index.behind}
-        return table if is_whole else None, recall, bool(stale)
+        is_kept = is_shared and is_whole
+        saved = file_table.load(project.home.dir, directory) if is_kept and is_on else None
+        table = saved or _table(project, indexes)
+        found = _found(indexes, table, directory, files)
+        recall = _inject(project, session, indexes, found, window, limit) if found else Recall()
+        return table if is_kept and not saved else None, recall, bool(stale)
 
-    table, recall, is_stale = fresh.using(roots, work, wait_for_index=False)
-    # The table serves every process, so it must not follow the settings of one.
-    if table and stamps and not (project.overrides or is_disabled_by_environment()):
+    new_table, recall, is_stale = fresh.using(roots, work, wait_for_index=False)
+    if new_table and stamps:
         # A prompt that finds a note edited in place changes only the search index.
         databases = [os.path.join(root.cache_dir, FILE_NAME) for root in roots]
         for path in (database + ending for database in databases for ending in ("", "-wal")):
             stamps[path] = file_table.stamp(path)
-        state = sessions.path(project, "", sessions.RECALL_PART).rpartition(disk.key(""))
         with failures.recording(project.home, "file table", OSError):
             project.home.prepare()
-            file_table.save(project.home.dir, directory, table, stamps, (state[0], state[2]))
+            file_table.save(project.home.dir, directory, new_table, stamps)
     return recall, is_stale
 
 
@@ -104,12 +106,14 @@ def search(
     return [hit for hit in found if (since or 0) <= hit.time <= (until or hit.time)]
 
 
-def _injectable(indexes: list[Index]) -> list[Row]:
+def _table(project: Project, indexes: list[Index]) -> Table:
     rules = list(by_file.rules(indexes, with_expired=False))
     counts = Counter(rule for rule, _ in rules if rule[0] == path_rules.TEXT)
     crowded = (rule for rule, count in counts.items() if count > _MAX_MENTIONS)
     passing = {rule for rule in crowded if "/" not in rule[2] and path_rules.is_common(rule[2])}
-    return [Row(rule, topic) for rule, topic in rules if rule not in passing]
+    rows = (Row(rule, topic) for rule, topic in rules if rule not in passing)
+    before, _, after = sessions.path(project, "", sessions.RECALL_PART).rpartition(disk.key(""))
+    return Table.of(_checkouts(project), rows, (before, after))
 
 
 def _found(

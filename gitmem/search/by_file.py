@@ -37,11 +37,16 @@ def load(indexes: Sequence[Index], topic: str, rule: Sequence[str], file: str, c
     index, item = _locate(indexes, topic)
     source, reach, pattern = rule
     is_named = source == path_rules.TEXT
-    # The last choice is for a name that the text spells with `~` or braces.
-    spellings = (pattern, pattern.removesuffix("**"), path_rules.clue(pattern))
+    # The last two are for a name that the text spells with braces or `~`.
+    spellings = (
+        pattern,
+        pattern.removesuffix("**"),
+        pattern.rpartition("/")[0],
+        os.path.basename(pattern),
+    )
     [(text,)] = index.rows("SELECT text FROM items WHERE id = ?", item)
     folded = text.replace("\\", "/").lower()
-    at = next((folded.index(each) for each in spellings if is_named and each in folded), 0)
+    at = next((folded.index(each) for each in spellings if is_named and each and each in folded), 0)
     weights = dict.fromkeys(terms(pattern), 1.0) if is_named else {}
     hit = hits.load(index, item, chars, weights)
     if at and len(text) > chars:
