@@ -59,7 +59,8 @@ def _write_text(path, text, encoding="utf-8", errors="strict", newline=None):
     return path.write_bytes(text.replace("\n", newline or "\n").encode(encoding, errors))
 
 
-def pytest_configure():
+def pytest_configure(config):
+    config.addinivalue_line("markers", "no_cover: of pytest-cov, which is not installed here")
     subprocess.run = _run_with_git
     subprocess.Popen.__init__ = _start_without_git
     os.symlink = _refuse_link

@@ -8,6 +8,11 @@ from pathlib import Path
 REPOSITORY = Path(__file__).parents[2]
 PYTHON = REPOSITORY / ".harnesses" / "windows-python" / "python.exe"
 WINE = Path("/usr/lib/wine/wine64")  # Debian's `wine` script asks for the 32-bit build too
+_LIBRARIES = (
+    "ucrtbase=n,b",  # Microsoft's, which comes with Python: Wine's sets no errno for a held lock
+    "mountmgr.sys=",  # off, since asking it for the disk makes each stat several times slower
+    "mscoree,mshtml,winemenubuilder.exe=",  # off, or a new prefix offers downloads and adds menus
+)
 
 
 def windows_path(path):
@@ -23,8 +28,7 @@ def run_pytest(folder, *arguments):
         "LANG": "C.UTF-8",  # for file names. Python's code page is still 1252
         "WINEPREFIX": str(folder / "windows"),
         "WINEDEBUG": "-all",
-        # Microsoft's C library, which comes with Python: Wine's own sets no errno for a held lock.
-        "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree=;mshtml=;winemenubuilder.exe=",
+        "WINEDLLOVERRIDES": ";".join(_LIBRARIES),
         "WINEPATH": windows_path(f"{python.parent};Z:{python.parent}/Library/bin"),
     }
 

@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 import subprocess
 import sys
 import tomllib
@@ -248,3 +249,19 @@ def test_without_gitmem_prompts_go_through_and_the_check_says_why(installer, hom
     found = problems(installer, home)
     assert len(found) == 2
     assert all("deleted/python" in problem for problem in found)
+
+
+@each
+def test_an_older_installation_is_told_to_add_the_file_hook(installer, home):
+    adapter = installer.ADAPTER
+    (event,) = (event for event, step in adapter.steps.items() if step == "file")
+    apply(installer.install(home))
+    path = Path.home() / next(iter(FILES[installer]))
+    settings = json.loads(path.read_bytes())
+    (group,) = settings["hooks"].pop(event)
+    tools = [*adapter.file_tools, "WebFetch", "TodoWrite", "mcp__notes__read_file"]
+    assert [tool for tool in tools if re.search(group["matcher"], tool)] == [*adapter.file_tools]
+    path.write_text(json.dumps(settings, indent=2), encoding="utf-8")
+    assert f"no hook for {event}. Run `gitmem install" in str(installer.check(home, home)[0])
+    apply(installer.install(home))
+    assert json.loads(path.read_bytes())["hooks"][event] == [group]
