@@ -14,13 +14,13 @@ from gitmem.errors import Conflict, InvalidInput
 from gitmem.formats.text import encode_lenient
 from gitmem.importers.batch import ALREADY_THERE, Skipped
 from gitmem.importers.files import TRANSCRIPTS
+from gitmem.importers.save_exchanges import FORGOTTEN
 from gitmem.web.language import mark
-from gitmem.web.pages import conversations, duplicates
+from gitmem.web.pages import conversations
 from gitmem.web.rendering import render
 from gitmem.web.routing import Page
 from gitmem.web.visit import Done, Visit
 
-FORGOTTEN = "it was forgotten; reverting that brings it back"
 _SKIPPED_SHOWN = 3
 _HARMLESS = {
     ALREADY_THERE: mark("{n} entr[y|ies] [was|were] already here."),
@@ -93,6 +93,5 @@ def _file_name(given: str) -> str:
 PAGES = [
     Page("import", importer, {"import": import_}),
     Page("export", export),
-    *duplicates.PAGES,
     Page("clear", confirm_clear, {"clear": clear}),
 ]

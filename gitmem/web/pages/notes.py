@@ -4,7 +4,6 @@ from starlette.responses import Response
 
 from gitmem.errors import InvalidInput
 from gitmem.home import scopes
-from gitmem.web.pages import daily
 from gitmem.web.rendering import render
 from gitmem.web.routing import Page
 from gitmem.web.visit import Visit
@@ -35,5 +34,4 @@ def topics(visit: Visit) -> Response:
 
 PAGES = [
     Page("notes", topics),
-    *daily.PAGES,
 ]

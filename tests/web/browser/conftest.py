@@ -1,10 +1,4 @@
-"""Each flow is done as a person does it, in Chromium, and read back through the library.
-
-The flows that are marked `in_both_browsers` run in Firefox too.
-"""
-
-import os
-from functools import cache
+"""Each flow is done as a person does it, in Chromium, and read back through the library."""
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -15,39 +9,11 @@ from tests.support import needs
 expect.set_options(timeout=30000)
 
 
-in_both_browsers = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
-# Playwright's own profile already turns off updates and telemetry. The page needs no host name.
-FIREFOX_OFFLINE = {
-    "network.dns.disabled": True,
-    "network.trr.mode": 5,
-    "network.proxy.type": 0,
-    "network.captive-portal-service.enabled": False,
-    "dom.push.connection.enabled": False,
-}
-
-
 @pytest.fixture(scope="module")
-def launch(tmp_path_factory):
-    """Starts each browser once for a module, with a throwaway profile."""
+def browser():
+    program = needs("chromium")
     with sync_playwright() as playwright:
-
-        @cache
-        def start(name):
-            if name == "chromium":
-                return playwright.chromium.launch(executable_path=needs(name))
-            return playwright.firefox.launch(
-                channel="moz-firefox",  # an ordinary Firefox, driven by WebDriver BiDi
-                executable_path=needs(name),
-                firefox_user_prefs=FIREFOX_OFFLINE,
-                env={"PATH": os.defpath, "HOME": str(tmp_path_factory.mktemp(name))},
-            )
-
-        yield start
-
-
-@pytest.fixture
-def browser(launch, request):
-    return launch(getattr(request, "param", "chromium"))
+        yield playwright.chromium.launch(executable_path=program)
 
 
 class Person:
