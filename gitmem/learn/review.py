@@ -127,7 +127,7 @@ def review(project: Project, since: float | None) -> Review:
         tuple(names.topic_name(it) for root in notes.roots for it in index.files(root, "conflict")),
         team_differences=team.differences(project),
         missing_files=tuple(findings.missing_files(project, checked)),
-        unmerged=tuple(findings.unmerged(project, checked, questions)),
+        unmerged=tuple(findings.unmerged(checked, questions)),
         unchecked=checked.problem,
     )
 

@@ -118,8 +118,9 @@ def _read(project: Project, root: Root, path: str) -> Source:
 
 
 def _judge_branches(project: Project, code: CodeHistory, found: Checked) -> None:
-    root = project.root("project")
-    commits = History(root).log(ops=("write", "extract"))
+    # The project's root is left out if it cannot be used, and then has no commits to offer.
+    root = project.roots("both")[-1]
+    commits = [] if root.is_global else History(root).log(ops=("write", "extract"))
     used = [(commit.time, Position(*it[:2])) for commit in commits for it in commit.code]
     for source in found.sources.values():
         used += [(when, Position(branch, commit)) for _, branch, commit, when in source.exchanges]

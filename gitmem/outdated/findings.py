@@ -62,12 +62,11 @@ def missing_files(project: Project, found: Checked) -> Iterator[MissingFile]:
             yield MissingFile(root.scope, name, old, file.new, file.branch_only, command)
 
 
-def unmerged(project: Project, found: Checked, questions: Mapping[str, str]) -> list[Unmerged]:
+def unmerged(found: Checked, questions: Mapping[str, str]) -> list[Unmerged]:
     """Grouped by branch. `questions` gives an exchange's question by its id."""
     items = [
-        Unmerged(branch, True, "project", names.topic_name(path), line, command)
+        Unmerged(branch, True, "project", names.topic_name(path), line, _edit_own(path))
         for path, lines in found.learned.items()
-        for command in [edit_command(project.root("project"), path)]
         for line, branch in lines
     ]
     exchanges = {
@@ -87,4 +86,8 @@ def unmerged(project: Project, found: Checked, questions: Mapping[str, str]) -> 
 def edit_command(root: Root, path: str) -> str:
     if root.is_team:
         return f"$EDITOR {shlex.quote(os.path.join(root.dir, path))}"
+    return _edit_own(path)
+
+
+def _edit_own(path: str) -> str:
     return f"gitmem edit {shlex.quote(names.topic_name(path))}"

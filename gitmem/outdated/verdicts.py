@@ -24,7 +24,7 @@ GONE, MOVED, MISSING = "gone", "moved", "missing"
 MERGED, UNMERGED, ABANDONED, UNSURE = "merged", "unmerged", "abandoned", "unsure"
 USUAL_MAINS = ("main", "master", "trunk")
 
-BRANCH_ENDINGS = {
+_BRANCH_ENDINGS = {
     UNMERGED: ", which is not merged here",
     ABANDONED: ", which was never merged here",
 }
@@ -67,9 +67,10 @@ def stamp(project: Project) -> list[Any]:
         or not (top := discovery.top_level(project.checkout_dir))
     ):
         return []
-    heads = [root.head() for root in project.roots() if not root.is_global]
-    if not (any(heads) or project.team() or os.path.isdir(project.root("project").dir)):
+    roots = [root for root in project.readable() if not root.is_global]
+    if not any(os.path.isdir(root.dir) for root in roots):
         return []
+    heads = [root.head() for root in roots]
     own, common = discovery.own_git_dir(top), discovery.common_dir(top)
     refs = ("packed-refs", "refs/heads", "logs/refs/heads", "reftable", "FETCH_HEAD")
     watched = [os.path.join(own, "index"), *(os.path.join(common, name) for name in refs)]
@@ -165,10 +166,9 @@ class Verdicts:
         learned = self._saved.get("learned", {}).get(topic_key(scope, path), ())
         branches = dict.fromkeys(branch for line, branch in learned if line in shown)
         sentences = [
-            f"Some of it was saved on branch {_quoted(branch)}{ending}"
+            f"Some of it was saved on branch {_quoted(branch)}{self._ending(ABANDONED)}"
             for branch in branches
             if branch != self._here.branch
-            for ending in [BRANCH_ENDINGS[ABANDONED] if self._here == self._checked else ""]
         ]
         return ". ".join([*sentences, *self.of_files(shown, [topic_key(scope, path)])])
 
@@ -178,10 +178,11 @@ class Verdicts:
         if not then.branch or then.branch in mains or then.branch == self._here.branch:
             return None
         state = self._saved.get("branches", {}).get(position_key(then), UNSURE)
-        if state == MERGED:
-            return None
+        return None if state == MERGED else self._ending(state)
+
+    def _ending(self, state: str) -> str:
         # The commit that has come since the check may be the merge.
-        return BRANCH_ENDINGS.get(state, "") if self._here == self._checked else ""
+        return _BRANCH_ENDINGS.get(state, "") if self._here == self._checked else ""
 
     def of_files(self, shown: str, topics: Iterable[str] = ()) -> list[str]:
         """A sentence for each missing file that the text names, or the `paths` of these topics."""
