@@ -17,10 +17,10 @@ _MAX_CHOICES = 64
 _COMMON = (
     "__init__ __main__ agents angular api app apps base bin build cargo changelog claude client "
     "cmakelists cmd common components config conftest const constants core default dist doc "
-    "dockerfile docs error errors express go helper helpers index init internal layout lib license "
-    "main makefile mod model models next node nuxt package packages page pkg pom pyproject readme "
-    "requirements route routes schema scripts server service services settings setup spec src "
-    "style styles test tests three tsconfig type types urls util utils views vue"
+    "dockerfile docs error errors express gemini go helper helpers index init internal layout lib "
+    "license main makefile mod model models next node nuxt package packages page pkg pom pyproject "
+    "readme requirements route routes schema scripts server service services settings setup spec "
+    "src style styles test tests three tsconfig type types urls util utils views vue"
 )
 
 

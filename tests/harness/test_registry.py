@@ -19,6 +19,7 @@ EXCEPTIONS = {
     "llm/": "the clients of the harnesses' models, and the choice between them",
     "learn/checks.py": "CLAUDE.md and GEMINI.md are instructions, whichever harness runs",
     "recall/resume_words.py": "a list of words that users type",
+    "formats/path_rules.py": "CLAUDE.md and GEMINI.md are common names of files",
 }
 HARNESS = re.compile("|".join(name.partition("-")[0] for name in registry.NAMES), re.IGNORECASE)
 # gitmem's folders and the plugins that it replaces are named after DSH.
