@@ -8,7 +8,6 @@ from itertools import chain
 import click
 
 from gitmem.cli import options, output
-from gitmem.cli.importing import import_  # noqa: F401
 from gitmem.cli.options import command, memory
 from gitmem.formats.text import counted
 

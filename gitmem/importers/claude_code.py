@@ -138,13 +138,15 @@ def note_folders(candidates: Iterable[str]) -> Iterator[tuple[str, str]]:
     A folder's name cannot be turned back into a path, so it is compared with the candidates'.
     """
     by_slug: dict[str, list[str]] = {}
-    listed = account(os.environ).get("projects")
+    listed = None
+    with suppress(OSError):
+        listed = account(os.environ).get("projects")
     for folder in dict.fromkeys([*candidates, *(listed if isinstance(listed, dict) else ())]):
         # JavaScript counts a character outside the Basic Multilingual Plane as two.
         slug = re.sub(r"[^A-Za-z0-9]", lambda it: "--" if it[0] > "\uffff" else "-", folder)
         by_slug.setdefault(slug[:_MAX_SLUG], []).append(folder)
     for path in transcript.files_in(user_folder(os.environ), "projects/*/memory"):
-        if disk.names(path):
+        if not os.access(path, os.R_OK) or disk.names(path):  # reading it names the error
             slug = os.path.basename(os.path.dirname(path))[:_MAX_SLUG]
             yield from ((path, folder) for folder in by_slug.get(slug, [""]))
 

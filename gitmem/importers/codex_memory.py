@@ -28,7 +28,9 @@ def path() -> str:
 
 
 def is_in(folder: str) -> bool:
-    content = text.decode_lenient(disk.read(os.path.join(folder, FILE)))
+    content = ""
+    with suppress(OSError):  # reading it as a note names the error
+        content = text.decode_lenient(disk.read(os.path.join(folder, FILE)))
     return any(map(_GROUP.match, text.lines(content)))
 
 

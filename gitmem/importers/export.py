@@ -13,11 +13,11 @@ from gitmem.importers.batch import version_of
 from gitmem.search.hits import Hit
 
 
-def export(found: Sequence[Hit], project: Project | None = None) -> dict[str, Any]:
+def export(found: Sequence[Hit], project: Project) -> dict[str, Any]:
     """The JSON document for these exchanges, in the order given."""
     earlier: dict[str, set[str]] = {}
     for folder in {hit.project for hit in found}:
-        for old in withdrawn(Project(folder, project and project.home).root("archive")):
+        for old in withdrawn(Project(folder, project.home).root("archive")):
             version = version_of(old.question, old.answer, old.annotation)
             earlier.setdefault(old.id, set()).add(version)
     return {

@@ -109,7 +109,7 @@ def glance(project: Project) -> tuple[list[str], bool]:
             if not its or os.path.exists(its.state(_DONE)):
                 continue
             titles = own if its.dir == project.dir else others
-            with suppress(GitmemError):
+            with suppress(GitmemError, OSError):
                 if source.title in titles or _why_not(source, its):
                     continue
                 if source.session and its.dir not in archived:
@@ -131,7 +131,7 @@ class _Import:
     def read(self, sources: Sequence[tuple[Source, Project]]) -> None:
         try:
             self._read(sources)
-        except GitmemError as error:
+        except (GitmemError, OSError) as error:
             self._result = replace(self._result, error=str(error))
 
     def _read(self, sources: Sequence[tuple[Source, Project]]) -> None:
@@ -166,7 +166,7 @@ class _Import:
         project = self._actor.project
         try:
             imported = save(self._actor, self._batch, "the harnesses", None, dry_run, True)
-        except GitmemError as error:
+        except (GitmemError, OSError) as error:
             return replace(self._result, error=str(error))
         if not dry_run and os.path.isdir(project.state()):
             disk.replace(project.state(_DONE), b"", durable=False)

@@ -15,7 +15,7 @@ from gitmem.importers.batch import Batch, Note
 from gitmem.importers.claude_code import ClaudeCode
 from gitmem.importers.codex import Codex
 from gitmem.importers.opencode import OpenCode
-from gitmem.importers.transcript import Stored
+from gitmem.importers.transcript import Stored, files_in
 
 
 class Source(NamedTuple):
@@ -51,7 +51,7 @@ class Sources:
         for folder in dict.fromkeys([self._project.dir, *projects]):
             path = os.path.join(folder, cursor.FOLDER)
             # A link that came with a clone could point at any folder of the user's.
-            if disk.names(path) and os.path.realpath(path) == path:
+            if any(files_in(path, "*")) and os.path.realpath(path) == path:
                 read = partial(_read_folder, path, cursor.ENDING, cursor.read)
                 groups.append(Source(cursor.TITLE, path, folder, read))
         return found + groups
