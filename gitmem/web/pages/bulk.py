@@ -44,9 +44,9 @@ def import_(visit: Visit) -> Done:
                 shutil.copyfileobj(upload.file, file)
             file.write(encode_lenient(pasted))
         result = visit.memory.import_(path, "all" if visit.field("everything") else "archive")
-    message = visit.say("Imported {n} entr[y|ies].", n=result.added)
+    message = visit.say("Imported {n} entr[y|ies].", n=result.added + result.updated)
     remarks = _left_out(visit, result.skipped)
-    if not result.added:
+    if not (result.added or result.updated):
         if not any(reason in _HARMLESS for _, reason in result.skipped):
             raise InvalidInput(visit.say("Nothing was imported."), " ".join(remarks))
         message = visit.say("Nothing new to import.")

@@ -25,7 +25,7 @@ class Duplicate(NamedTuple):
     step: Step
     value: str  # the step, for the form
     exchange: Exchange
-    difference: diffs.Readable  # from the one that stays
+    difference: diffs.Readable  # to the one that stays
 
 
 def duplicates(visit: Visit) -> Response:
@@ -38,7 +38,7 @@ def duplicates(visit: Visit) -> Response:
             for path, name in zip(step.paths, (step.name, step.kept), strict=True)
         )
         if dropped and kept:  # either may have been deleted since the plan was made
-            sides = (transcript.spoken(each, visit.language) for each in (kept, dropped))
+            sides = (transcript.spoken(each, visit.language) for each in (dropped, kept))
             difference = diffs.readable(Diff(step.scope, "", *sides), _ROWS_SHOWN)
             value = json.dumps(asdict(replace(step, about="", differences=())))
             shown.append(Duplicate(step, value, dropped, difference))

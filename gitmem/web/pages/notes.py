@@ -25,10 +25,7 @@ def topics(visit: Visit) -> Response:
         hits = memory.search(query, "notes", visit.fetch_limit)[visit.offset :]
         return render(visit, "found.html", page=visit.paged(hits), scope=scope)
     page = visit.paged(memory.list(scope, **visit.window), memory.counts(scope).topics)
-    copies = {
-        root.scope: memory.files("conflict", root.scope, limit=_COPIES_SHOWN)
-        for root in visit.project.roots("both")
-    }
+    copies = memory.files("conflict", scope, limit=_COPIES_SHOWN)
     return render(visit, "notes.html", page=page, scope=scope, copies=copies)
 
 

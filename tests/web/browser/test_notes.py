@@ -114,7 +114,7 @@ def test_profile_and_conflict_copy(person, memory):
         memory.write("plans", "May.\n")
         sample.conflict_copy(memory, "plans", "June.\n")
         person.follow("Global topics")
-        person.sees("Project topics 1 conflict copy", ".tabs")
+        person.follow("Project topics 1 conflict copy")
         person.follow("Resolve")
         assert person.texts("del, ins") == ["May.", "June."]
         person.press(button)
