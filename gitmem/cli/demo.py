@@ -51,6 +51,9 @@ def _tour(memory: Memory) -> Iterator[dict[str, Any]]:
     for prompt in _PROMPTS:
         given = memory.recall(prompt).text.splitlines() or ["nothing, since no memory is relevant"]
         yield step(f"A new session asks “{prompt}” and is given:", given)
+    yield step("$ gitmem undo", report.change(memory.undo()))
+    yield step("$ gitmem show", report.diffs(memory.show("HEAD").diffs))
+    yield step("$ gitmem log", map(report.commit, memory.log()))
     yield step(
         f"$ gitmem write client {shlex.quote(_FILE_NOTE)}",
         report.change(memory.write("client", _FILE_NOTE)),
@@ -59,9 +62,6 @@ def _tour(memory: Memory) -> Iterator[dict[str, Any]]:
     yield step(
         f"The agent opens {_FILE}, whatever it was asked, and is given:", with_file.split("\n")
     )
-    yield step("$ gitmem undo", report.change(memory.undo()))
-    yield step("$ gitmem show", report.diffs(memory.show("HEAD").diffs))
-    yield step("$ gitmem log", map(report.commit, memory.log()))
 
 
 def _team_tour(memory: Memory, folder: str) -> Iterator[dict[str, Any]]:
