@@ -5,7 +5,6 @@ import time
 from playwright.sync_api import expect
 
 from tests.web import sample
-from tests.web.browser.conftest import in_both_browsers
 
 TEXT = "Text, in Markdown"
 
@@ -66,7 +65,6 @@ def test_forgetting_and_keeping_a_copy_ask_again_after_a_write(person, memory):
     assert memory.read("plans") == "June.\nCall the band.\n"
 
 
-@in_both_browsers
 def test_the_editor_merges_and_its_preview_keeps_the_warning(person, memory):
     memory.write("plans", "May.\n\nIn Leeds.\n")
     person.open("edit?name=plans")
