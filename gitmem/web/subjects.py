@@ -9,6 +9,7 @@ from gitmem.web.language import Language
 _OP = re.compile(rf"(?:^|(?<=, ))(?:(?:{'|'.join(OPS)}): )+")
 _EXCHANGES = re.compile(r"archive:[^\s,]+| and (\d+) more")
 _PART = re.compile(r"(a fact of )?(.*) in [0-9a-f]{7}")
+_DAILY_ENTRY = re.compile(r"([\d-]{10}) \(one entry\)")
 _REMOVING_OPS = ("forget", "dedupe")
 
 
@@ -19,14 +20,16 @@ def ops(subject: str) -> list[str]:
 
 def title(language: Language, subjects: Sequence[str]) -> str:
     """What a change is about, without its operation and without ids."""
-    abouts = [_OP.sub("", subject) for subject in subjects]
+    abouts = [_OP.sub("", language.sections(subject)) for subject in subjects]
     if all(about.startswith("archive:") for about in abouts):
         # The commits of a revert in several archives each name their own exchanges.
         count = sum(int(more or 1) for about in abouts for more in _EXCHANGES.findall(about))
         return language.say("{n} entr[y|ies]", n=count)
     if subjects[0].startswith("revert: ") and (part := _PART.fullmatch(abouts[0])):
         return language.say("a fact of {name}", name=part[2]) if part[1] else part[2]
-    return language.sections(", ".join(dict.fromkeys(abouts)))
+    if entry := _DAILY_ENTRY.fullmatch(abouts[0]):
+        return language.say("an entry of {day}", day=entry[1])
+    return ", ".join(dict.fromkeys(abouts))
 
 
 def after_revert(language: Language, subjects: Sequence[str]) -> str:
