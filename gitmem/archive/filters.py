@@ -19,6 +19,7 @@ MACHINE_TAGS = (
     "<teammate-message",
     "<local-command-",
     "<subagent_notification>",
+    "<system_notification>",
     "<hook_prompt",
 )
 

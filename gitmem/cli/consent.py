@@ -113,7 +113,9 @@ def obstacles(
     now = defaults(project, changed)
     if now.llm_provider == "harness" and now.enable_extraction:
         for name in harnesses:
-            if why := origin.obstacle(name):
+            if warning := registry.lends_no_model(name):
+                yield warning
+            elif why := origin.obstacle(name):
                 yield (
                     f"Extraction may not reach {registry.adapter(name).title}'s model: {why} "
                     "To use an endpoint instead, run `gitmem config llm.provider openai`."

@@ -10,13 +10,16 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from gitmem.errors import InvalidInput
-from gitmem.formats.text import well_formed
+from gitmem.formats.text import clip, one_line, well_formed
 from gitmem.recall.budget import Limit, Window
 
 Payload = dict[str, Any]
 
 # No harness promises its transcript's format, so a row that raises one of these is skipped.
 UNEXPECTED_ROW = (AttributeError, LookupError, TypeError, ValueError)
+# The variable that gives an MCP server its project, where a harness starts the server elsewhere.
+WORKSPACE = "GITMEM_WORKSPACE"
+_NOTICE_CHARS = 600
 _TAIL_BYTES = 1 << 20
 _RECENT_BYTES = 64 << 10
 
@@ -47,6 +50,7 @@ class Event:
         # Why the session starts or ends, such as "clear" or "compact".
         self.cause = text_field(payload, "source") or text_field(payload, "reason")
         self.turn = text_field(payload, "turn_id")
+        self.time = text_field(payload, "timestamp")
         self.prompt = text_field(payload, "prompt")
         self.answer = text_field(payload, "last_assistant_message")
         self.title = text_field(payload, "session_title")
@@ -65,6 +69,7 @@ class HookAdapter(Adapter):
     """A harness that runs `gitmem hook NAME` with a JSON payload for each event."""
 
     limit: Limit  # the most context that the harness passes on whole, less a margin for its frame
+    file_limit: Limit | None = None  # the same after a tool, if that is less
     # The harness's name for each event, and the step in hook.py that handles it.
     steps: ClassVar[dict[str, str]] = {
         "SessionStart": "start",
@@ -76,9 +81,18 @@ class HookAdapter(Adapter):
     # The tools that read or edit files, each with the key in `tool_input` that has the path.
     # The step "file" is registered for these only.
     file_tools: ClassVar[dict[str, str]] = {}
-    windows_shell = "powershell"  # or "none", if the harness takes a hook's `args` as a list
+    # "named" if a hook must ask for PowerShell, or "none" if the harness takes `args` as a list.
+    windows_shell = "powershell"
+    appends_payload = False  # whether it adds the payload to the command, as a here-document
+    context_key = ""  # if set, the output has only this key, and the harness shows no notice
     entry_at_start = True  # if False, the entry block comes with the first prompt
     reports_compaction = True  # if False, compaction is inferred when the used context shrinks
+    has_turn_ids = True  # if False, they are missing or can repeat, and a prompt's time is used
+    retries_with_prompt = False  # whether another hook's order to go on arrives as a prompt
+
+    def is_borrowed(self) -> bool:
+        """Whether the environment shows that another harness runs this one's hook."""
+        return False
 
     def parse(self, payload: Payload) -> Event | None:
         """The event, or None if it is unknown, names no file, or is a machine-written prompt.
@@ -93,6 +107,8 @@ class HookAdapter(Adapter):
         event = Event(self.steps.get(name, ""), standard)
         if not name or not event.session:
             raise InvalidInput("The payload names no event or no session.")
+        if self.retries_with_prompt and payload.get("stop_hook_active"):
+            event.step = "retry"
         if event.step == "file":
             event.files = self.files(standard)
             return event if event.files else None
@@ -121,11 +137,20 @@ class HookAdapter(Adapter):
 
     def output(self, event: Event, context: str, notice: str = "") -> Payload:
         """What the hook prints: `context` is for the model, and `notice` for the user."""
+        if self.context_key:
+            notice = clip(one_line(notice), _NOTICE_CHARS)
+            told = notice and f"Pass this notice from gitmem on to the user:\n> {notice}"
+            text = "\n\n".join(filter(None, (context, told)))
+            return {self.context_key: text} if text else {}
         output: Payload = {"systemMessage": notice} if notice else {}
         if context:
             specific = {"hookEventName": event.name, "additionalContext": context}
             output["hookSpecificOutput"] = specific
         return output
+
+    def answer(self, transcript: str, asked: str) -> str:
+        """The answer to the prompt whose time is `asked`, if the payload does not have it."""
+        return ""
 
     def window(self, transcript: str) -> Window:
         """The context window as of the model's last reply."""

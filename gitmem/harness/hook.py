@@ -75,6 +75,8 @@ def _serve(harness: str, home: str, directory: str | None) -> None:
     output: Payload = {}
     try:
         adapter = _adapter(harness)
+        if adapter.is_borrowed():
+            return
         payload = _read_payload()
         if payload.get("hook_event_name") == PROBE:
             output = {"home": home}

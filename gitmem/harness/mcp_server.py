@@ -1,6 +1,7 @@
 """`gitmem mcp`: the tool table, served over stdio to any MCP client."""
 
 import asyncio
+import os
 from importlib.metadata import version
 from typing import Any
 
@@ -11,7 +12,7 @@ from mcp.server.stdio import stdio_server
 
 from gitmem.errors import GitmemError
 from gitmem.harness import registry, steps, tools
-from gitmem.harness.adapter import Adapter
+from gitmem.harness.adapter import WORKSPACE, Adapter
 from gitmem.home import failures, moves
 from gitmem.home.project import Home
 from gitmem.memory import Memory
@@ -21,6 +22,9 @@ _Context = ServerRequestContext[Any]
 
 def serve(directory: str, home: Home) -> None:
     """Serve the project that holds `directory` until stdin closes."""
+    # A harness that has no folder open may leave its placeholder in the variable.
+    if os.path.isdir(workspace := os.path.expanduser(os.environ.get(WORKSPACE, ""))):
+        directory = os.path.abspath(workspace)
 
     async def call_tool(
         context: _Context, params: types.CallToolRequestParams

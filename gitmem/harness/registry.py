@@ -32,5 +32,16 @@ def with_own_model(use: str) -> str:
     return f"{', '.join(others)} or {last}" if others else last
 
 
+def lends_no_model(name: str) -> str:
+    """A warning for when llm.provider is harness; "" if this harness has a model to lend."""
+    if "extraction" in adapter(name).model_uses:
+        return ""
+    return (
+        f"{adapter(name).title} lends gitmem no model, so nothing is learned from its turns. "
+        "No other harness's model is used for them. "
+        "To use an endpoint, run `gitmem config llm.provider openai`."
+    )
+
+
 def installer(name: str) -> "Installer":
     return cast("Installer", import_module(f"{_PACKAGES[name]}.installer"))

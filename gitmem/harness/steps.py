@@ -73,6 +73,9 @@ class _Hook:
         deadline.seconds = events.prompt_seconds(self._session)
         if event.title:
             _save(self._session, title=event.title)
+        if not adapter.has_turn_ids:
+            _save(self._session, asked=[event.turn, event.time])
+            event.turn += event.time
         context = events.on_prompt(
             self._session,
             event.prompt,
@@ -91,7 +94,7 @@ class _Hook:
             event.directory,
             event.files,
             window=Window() if event.agent else self._window(),
-            limit=adapter.limit,
+            limit=adapter.file_limit or adapter.limit,
         )
         return adapter.output(event, recall.text)
 
@@ -99,6 +102,12 @@ class _Hook:
         event = self._event
         if event.window_size:
             _save(self._session, window=event.window_size)
+        if not self._adapter.has_turn_ids:
+            turn, asked = _load(self._session).get("asked", (None, ""))
+            if turn != event.turn:  # the user did not start this turn
+                return {}
+            event.turn += asked
+            event.answer = event.answer or self._adapter.answer(event.transcript, asked)
         typed = self._restore_commands()
         events.end_turn(
             self._session,
@@ -114,6 +123,11 @@ class _Hook:
     def _on_retry(self) -> Payload:
         """The end of a turn whose prompt another hook wrote, which must not pass for the user's."""
         capture.drop_last_prompt(self._session.project, self._session.id)
+        return {}
+
+    def _on_compact(self) -> Payload:
+        """For a harness with no event after a compaction. The next prompt brings the entry."""
+        events.reset(self._session)
         return {}
 
     def _on_end(self) -> Payload:

@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import time
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,8 @@ _PROGRAMS = {
     "claude-code": "claude-code/node_modules/@anthropic-ai/claude-code-*/claude",
     "codex": "codex/node_modules/.bin/codex",
     "gemini": "gemini/node_modules/.bin/gemini",
+    "copilot": "copilot/node_modules/@github/copilot-*/copilot",
+    "qwen": "qwen/node_modules/.bin/qwen",
 }
 _CODEX_CONFIG = """\
 model_provider = "mock"
@@ -42,6 +45,12 @@ _GEMINI_SETTINGS = {
     "privacy": {"usageStatisticsEnabled": False},
     "general": {"enableAutoUpdate": False},
 }
+_QWEN_SETTINGS = {
+    **_GEMINI_SETTINGS,
+    "security": {"auth": {"selectedType": "openai"}},
+    "telemetry": {"enabled": False},
+    "memory": {"enableManagedAutoMemory": False},
+}
 
 
 def program(harness, pattern=None):
@@ -59,8 +68,9 @@ def memory_call(harness, tool, **arguments):
     """The model's call of one of gitmem's tools, spelled as this harness spells it."""
     if harness == "codex":
         return Call(tool, arguments, namespace="mcp__gitmem")
-    prefix = {"dsh": "", "claude-code": "mcp__gitmem__", "gemini": "mcp_gitmem_"}[harness]
-    return Call(prefix + tool, arguments)
+    prefix = {"dsh": "", "claude-code": "mcp__gitmem__", "gemini": "mcp_gitmem_"}
+    prefix |= {"copilot": "gitmem-", "qwen": "mcp__gitmem__"}
+    return Call(prefix[harness] + tool, arguments)
 
 
 @dataclass(frozen=True)
@@ -113,6 +123,14 @@ class Machine:
         elif harness == "codex":
             self._write(".codex/config.toml", _CODEX_CONFIG.format(url=url))
             self.env["MOCK_API_KEY"] = "dummy"
+        elif harness == "copilot":
+            self.env |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
+            self.env |= {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_MODEL": "m"}
+            self.env["COPILOT_PROVIDER_API_KEY"] = "dummy"
+        elif harness == "qwen":
+            self._write(".qwen/settings.json", json.dumps(_QWEN_SETTINGS, indent=2))
+            self.env |= {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_MODEL": "m"}
+            self.env["OPENAI_API_KEY"] = "dummy"
         else:
             self._write(".gemini/settings.json", json.dumps(_GEMINI_SETTINGS, indent=2))
             self.env |= {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": url}
@@ -156,6 +174,12 @@ class Machine:
             again = ["resume", resume] if resume else []
             words = ["codex", "exec", "--dangerously-bypass-hook-trust", "--json", *flags]
             words += [*again, prompt]
+        elif harness in ("copilot", "qwen"):
+            session = resume or str(uuid.uuid4())
+            quiet = ["--disable-client-telemetry", "-s"] if harness == "copilot" else []
+            words = [*quiet, "--resume" if resume else "--session-id", session, *flags]
+            done = self.run([self.bin / harness, *words, "-p", prompt], cwd=cwd)
+            return Run(session, done.stdout, done.stderr)
         else:
             again = ["--resume", resume] if resume else []
             words = ["gemini", "-m", "gemini-2.5-flash", "-o", "json", *again, *flags, "-p", prompt]
