@@ -39,3 +39,8 @@ def files(root_dir):
     return {
         path.relative_to(root).as_posix(): path.read_bytes().decode() for path in root.rglob("*.md")
     }
+
+
+def open_terminal():
+    """A pseudo-terminal's two ends."""
+    return pytest.skip("needs a POSIX pseudo-terminal") if os.name == "nt" else os.openpty()

@@ -203,6 +203,7 @@ def test_a_hook_ends_although_stdin_stays_open(whole, project):
     assert [message[:7] for message in logged(project)] == ([] if whole else ["Gave up"])
 
 
+@pytest.mark.skipif(os.name == "nt", reason="blocks the hook with a POSIX named pipe")
 def test_a_hook_that_is_stuck_gives_up_at_the_configured_time(hook, project):
     config.change(project, "hook_timeout_ms", 300)
     Path(project.state()).mkdir(parents=True, exist_ok=True)

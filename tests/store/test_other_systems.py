@@ -45,7 +45,7 @@ def test_on_macos_a_decomposed_listing_gives_git_s_spelling(memory, root, monkey
 
 def test_a_folder_renamed_in_case_alone_is_committed_once(memory, root, monkeypatch):
     memory.write("Docs/a", "one")
-    (root / "Docs").rename(root / "docs")
+    (root / "Docs").rename(root / "x").rename(root / "docs")  # Wine ignores it in one step
     listdir = os.listdir
     monkeypatch.setattr(os, "listdir", lambda path: listdir(str(path).replace("/Docs", "/docs")))
     memory.daily("renamed")

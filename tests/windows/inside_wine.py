@@ -20,15 +20,25 @@ def _linux_path(word):
     return re.sub(r"Z:[\\/].*", lambda path: path[0][2:].replace("\\", "/"), str(word))
 
 
+def _origin_options(command):
+    """Git's options for reaching a remote that gitmem recorded by its Windows path."""
+    config = Path(command[2], ".git", "config") if command[1] == "-C" else None
+    text = config.read_text(errors="replace") if config and config.is_file() else ""
+    urls = (url.replace("\\\\", "\\") for url in re.findall(r'url = "?(Z:[^"\n]*)', text))
+    return [word for url in urls for word in ("-c", f"url.{_linux_path(url)}.insteadOf={url}")]
+
+
 def _linux_git(command, *, input=None, check=False, encoding=None, text=False, **options):
     """Wine can wait for a Linux program, but gives it no pipes. So its streams are files."""
     encoding = encoding or (text and "utf-8")
     env = options.get("env") or os.environ
     kept = [f"{name}={env[name]}" for name in env if name.startswith("GIT_")]
-    words = ["env", "-C", options.get("cwd") or os.getcwd(), f"HOME={Path.home()}", *kept, *command]
+    kept += [f"HOME={Path.home()}", "GIT_ALLOW_PROTOCOL=file"]  # it would take Z: for a host
+    words = [*map(_linux_path, ["env", "-C", options.get("cwd") or os.getcwd(), *kept]), "git"]
+    words += [*_origin_options(command), *map(_linux_path, command[1:])]
     with tempfile.TemporaryDirectory(dir=Path.home().parent.parent) as folder:
         Path(folder, "in").write_bytes((input or "").encode() if encoding else input or b"")
-        line = shlex.join(map(_linux_path, words))
+        line = shlex.join(words)
         line = f"cd {shlex.quote(_linux_path(folder))} && {line} <in >out 2>errors"
         shell = (ctypes.c_char_p * 4)(b"/bin/sh", b"-c", line.encode(), None)
         code = ctypes.windll.ntdll["__wine_unix_spawnvp"](shell, 1)

@@ -26,12 +26,20 @@ class ClaudeCode(HookAdapter):
     def mcp_caller(self, meta: Payload) -> tuple[str, str]:
         return os.environ.get("CLAUDE_CODE_SESSION_ID", ""), ""
 
-    def standardize(self, payload: Payload) -> Payload:
+    def is_borrowed(self) -> bool:
+        # Cursor runs these hooks beside its own, and may leave them without a payload.
+        return "CURSOR_VERSION" in os.environ and "CLAUDE_CODE_SESSION_ID" not in os.environ
+
+    def standardize(self, payload: Payload) -> Payload | None:
+        is_own = os.environ.get("CLAUDE_CODE_SESSION_ID") == payload.get("session_id")
+        # Copilot CLI runs a project's hooks too. Its payloads have a time, which these lack.
+        if not is_own and ("timestamp" in payload or "cursor_version" in payload):
+            return None
         standard = {"turn_id": payload.get("prompt_id"), **payload}
         if isinstance(window := payload.get("context_window"), dict):
             standard["context_window_size"] = window.get("context_window_size")
         # `cwd` follows the agent's shell, but the MCP server stays in the start directory.
-        if os.environ.get("CLAUDE_CODE_SESSION_ID") == payload.get("session_id"):
+        if is_own:
             standard["cwd"] = os.environ.get("CLAUDE_PROJECT_DIR") or payload.get("cwd")
         return standard
 

@@ -47,14 +47,11 @@ def uninstall() -> Plan:
 
 def check(home: Path, folder: Path) -> list[Finding]:
     settings, servers = _files()
-    findings = [
+    return [
         trial.hooks(ADAPTER, home, settings, install),
         trial.server(ADAPTER, servers.get("mcpServers", SERVER)),
+        *wiring.switched_off(ADAPTER.title, settings),
     ]
-    if settings.get("disableAllHooks"):
-        mend = f'Remove "disableAllHooks" from {settings.path}.'
-        findings.append(Finding(ADAPTER.title, "All hooks are switched off.", mend))
-    return findings
 
 
 def _folder() -> Path:

@@ -46,7 +46,7 @@ def examine(project: Project) -> list[Finding]:
         *caches,
         *(Finding("Roots", it.detail, it.mend, it.fix) for it in root_checks.problems(project)),
         *_unseen_roots(project),
-        *_harnesses(Path(project.home.dir), Path(project.checkout_dir)),
+        *_harnesses(project),
         *_queue(project),
         *(_failure(project, failure) for failure in state.failures),
     ]
@@ -173,14 +173,16 @@ def _worktrees(project: Project) -> list[str]:
     return [str((link.parent / os.fsdecode(link.read_bytes()).strip()).parent) for link in links]
 
 
-def _harnesses(home: Path, folder: Path) -> Iterator[Finding]:
+def _harnesses(project: Project) -> Iterator[Finding]:
     is_installed = False
     for name in registry.NAMES:
         title, installer = registry.adapter(name).title, registry.installer(name)
         try:
             if installer.uninstall().changes:
                 is_installed = True
-                yield from installer.check(home, folder)
+                yield from installer.check(Path(project.home.dir), Path(project.checkout_dir))
+                if _borrows_models(project) and (warning := registry.lends_no_model(name)):
+                    yield Finding(title, warning)
             elif installer.present():
                 detail = f"gitmem is not installed there; `gitmem install {name}` sets it up."
                 yield Finding(title, detail)
@@ -188,6 +190,13 @@ def _harnesses(home: Path, folder: Path) -> Iterator[Finding]:
             yield _problem(title, error)
     if not is_installed:
         yield Finding("Harnesses", "No harness uses gitmem yet.")
+
+
+def _borrows_models(project: Project) -> bool:
+    try:
+        return project.settings.llm_provider == "harness" and project.settings.enable_extraction
+    except GitmemError:
+        return False  # the status reports it
 
 
 def _queue(project: Project) -> Iterator[Finding]:

@@ -6,7 +6,6 @@ from typing import ClassVar
 
 from gitmem.harness.adapter import (
     UNEXPECTED_ROW,
-    Event,
     HookAdapter,
     Payload,
     read_tail,
@@ -38,12 +37,7 @@ class Gemini(HookAdapter):
     # Gemini CLI prepends the start context to the first question, and drops both on resume.
     entry_at_start = False
     reports_compaction = False
-
-    def parse(self, payload: Payload) -> Event | None:
-        event = super().parse(payload)
-        if event and payload.get("stop_hook_active"):
-            event.step = "retry"
-        return event
+    retries_with_prompt = True
 
     def standardize(self, payload: Payload) -> Payload | None:
         prompt = text_field(payload, "prompt")

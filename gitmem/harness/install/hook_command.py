@@ -18,16 +18,18 @@ _ANY_QUOTE = re.compile("[\"'‘’‚‛]")
 def entry(home: Path, adapter: HookAdapter) -> dict[str, Any]:
     """The keys that name a hook's command.
 
-    Without gitmem it must not exit with 2, which blocks the prompt. A shell's line always succeeds.
+    Without gitmem it must not exit with 2, which blocks the prompt. A shell's line always succeeds,
+    unless the payload is appended to it and would go to `true`.
     """
     words = command(home, "hook", adapter.name)
     if not _WINDOWS:
-        return {"command": f"{shlex.join(words)} || true"}
+        return {"command": shlex.join(words) + ("" if adapter.appends_payload else " || true")}
     if adapter.windows_shell == "none":
         return {"command": words[0], "args": words[1:]}
     # PowerShell needs & to run a quoted path, and version 5.1 has no ||.
     quoted = ("'" + _POWERSHELL_QUOTE.sub(r"\g<0>\g<0>", word) + "'" for word in words)
-    return {"command": f"& {' '.join(quoted)}; exit 0"}
+    shell = {"shell": "powershell"} if adapter.windows_shell == "named" else {}
+    return {"command": f"& {' '.join(quoted)}; exit 0", **shell}
 
 
 def is_ours(hook: dict[str, Any], adapter: HookAdapter) -> bool:

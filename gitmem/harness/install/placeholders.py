@@ -21,9 +21,11 @@ class Placeholders:
         """The whole file, if it held no setting."""
         self.values: dict[str, Any] = saved.get("empty_values", {})
         """Each empty list, empty object or null, by its dotted key."""
+        self.had: dict[str, bool] = saved.get("had_keys", {})
+        """Whether the file had a required key, where uninstall could not tell."""
 
     def edit(self) -> Edit:
-        record = {"empty_file": self.text, "empty_values": self.values}
-        is_needed = self.text is not None or self.values
+        record = {"empty_file": self.text, "empty_values": self.values, "had_keys": self.had}
+        is_needed = self.text is not None or self.values or self.had
         new = f"{json.dumps(record)}\n".encode() if is_needed else None
         return Edit(self._path, self._old, new, "what was empty, for uninstall")

@@ -102,6 +102,17 @@ class JsonFile(TextFile):
         if not parent and keys[:-1]:
             self.drop(*keys[:-1])
 
+    def require(self, key: str, value: object) -> None:
+        """Add a key that the harness needs in a file that has any setting."""
+        if (key in self.value) != bool(self.value.keys() - {key}):
+            self._placeholders.had[key] = key in self.value
+        self.value.setdefault(key, value)
+
+    def drop_required(self, key: str) -> None:
+        """Undo `require`. The key stays for settings that were put in a file of ours."""
+        if not self._placeholders.had.pop(key, bool(self.value.keys() - {key})):
+            self.value.pop(key, None)
+
     def edit(self, what: str) -> Edit:
         for name in list(self._placeholders.values):
             if SERVER not in json.dumps(self.get(*name.split("."))):
@@ -116,37 +127,55 @@ def bom_problems(title: str, file: JsonFile) -> list[Finding]:
     return [Finding(title, detail, "Save it as UTF-8 without one.")] if file.has_bom else []
 
 
+def switched_off(title: str, settings: JsonFile) -> list[Finding]:
+    """Report the setting by which several harnesses skip all hooks."""
+    mend = f'Remove "disableAllHooks" from {settings.path}.'
+    is_off = settings.get("disableAllHooks")
+    return [Finding(title, "All hooks are switched off.", mend)] if is_off else []
+
+
 def server_entry(home: Path) -> dict[str, Any]:
     """The keys with which a harness starts `gitmem mcp`."""
     program, *args = command(home, "mcp")
     return {"command": program, "args": args}
 
 
-def put_hooks(file: JsonFile, adapter: HookAdapter, home: Path, timeout: int, at_end: int) -> None:
-    """Add our hook to each of the adapter's events, with a timeout in the harness's own unit."""
+def put_hooks(
+    file: JsonFile,
+    adapter: HookAdapter,
+    home: Path,
+    timeout: int,
+    at_end: int,
+    grouped: bool = True,
+) -> None:
+    """Add our hook to each of the adapter's events, with a timeout in the harness's own unit.
+
+    An event lists groups of hooks or, if not `grouped`, the hooks themselves.
+    """
     for event, step in adapter.steps.items():
         groups = file.ensure("hooks", event, empty=[])
         entry = {"type": "command", **hook_command.entry(home, adapter)}
         matcher = {"matcher": adapter.file_matcher} if step == "file" else {}
         ours = list(_ours(groups, adapter))
         for group, hook in ours:  # updated in place, so that its approval stays valid
-            if "args" not in entry:
-                hook.pop("args", None)
+            for key in {"args", "shell"} - entry.keys():
+                hook.pop(key, None)
             hook.update(entry)
-            if len(group["hooks"]) == 1:  # otherwise the matcher is also another hook's
+            if _is_alone(group, hook):  # otherwise the matcher is also another hook's
                 group.update(matcher)
         if not ours:
             hook = {**entry, "timeout": at_end if step == "end" else timeout}
-            groups.append({**matcher, "hooks": [hook]})
+            groups.append({**matcher, "hooks": [hook]} if grouped else hook | matcher)
 
 
 def drop_hooks(file: JsonFile, adapter: HookAdapter) -> None:
     """Remove our hooks, and the groups and events that held nothing else."""
     for event, groups in _events(file):
         for group, hook in list(_ours(groups, adapter)):
-            group["hooks"].remove(hook)
-            if not group["hooks"]:
+            if _is_alone(group, hook):
                 groups[:] = [other for other in groups if other is not group]
+            else:
+                group["hooks"].remove(hook)
             if not groups:
                 file.drop("hooks", event)
 
@@ -163,10 +192,15 @@ def _events(file: JsonFile) -> list[tuple[str, list[Any]]]:
     return [(event, groups) for event, groups in events.items() if isinstance(groups, list)]
 
 
+def _is_alone(group: dict[str, Any], hook: dict[str, Any]) -> bool:
+    return group is hook or len(group["hooks"]) == 1
+
+
 def _ours(
     groups: list[Any], adapter: HookAdapter
 ) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
     for group in groups:
         # An entry of another shape is the user's, and is left alone.
         with contextlib.suppress(AttributeError, KeyError, TypeError):
-            yield from [(group, h) for h in group["hooks"] if hook_command.is_ours(h, adapter)]
+            hooks = group.get("hooks", [group])
+            yield from [(group, h) for h in hooks if hook_command.is_ours(h, adapter)]

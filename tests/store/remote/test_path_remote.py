@@ -28,6 +28,7 @@ def a(tmp_path, remote, monkeypatch):
     return machine
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="forks for each operation")
 def test_a_push_killed_at_any_point_stops_no_machine(a, remote, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     world, start = tmp_path / "world", tmp_path / "start"

@@ -1,5 +1,4 @@
 import os
-import pty
 import socket
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from gitmem.home import failures, queue
 from gitmem.store.remote import git_program
 from tests.store.machines import Machine, bare, clone, holders, push_all, settle, stored
 from tests.store.servers import PASSWORD, USER, http_backend, sshd
-from tests.support import assert_sound, git
+from tests.support import assert_sound, git, open_terminal
 
 
 @pytest.fixture(autouse=True)
@@ -141,7 +140,7 @@ def test_a_background_sync_never_asks(a, http, tmp_path, monkeypatch):
 @pytest.mark.parametrize("scheme", ["http", "ssh"])
 def test_a_silent_server_is_given_up_and_nothing_is_left_running(a, scheme, at_a_terminal):
     a.configure("sync.timeout_ms", 1000)
-    terminal = pty.openpty()
+    terminal = open_terminal()
     with socket.create_server(("127.0.0.1", 0)) as server:
         url = f"{scheme}://127.0.0.1:{server.getsockname()[1]}/memory.git"
         syncing = subprocess.Popen(

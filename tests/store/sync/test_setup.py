@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import shlex
 import shutil
 import subprocess
@@ -17,7 +16,7 @@ from gitmem.harness.dsh import notices
 from gitmem.home import failures
 from gitmem.web.language import Language
 from tests.store.machines import Machine, bare, stored
-from tests.support import git
+from tests.support import git, open_terminal
 
 pytestmark = pytest.mark.usefixtures("no_worker")
 
@@ -204,7 +203,7 @@ def test_a_first_push_is_described_before_anything_is_sent(a, remote):
 
 @pytest.mark.parametrize(("answer", "code", "count"), [("n", 1, 0), ("y", 0, 2)])
 def test_a_terminal_is_asked(a, remote, answer, code, count):
-    ours, theirs = pty.openpty()
+    ours, theirs = open_terminal()
     os.write(ours, f"{answer}\n".encode())
     command = [sys.executable, "-Pm", "gitmem", "--home", a.folder / "home", "sync", remote]
     done = subprocess.run(

@@ -302,6 +302,7 @@ def test_a_name_in_the_wrong_case_is_named_with_the_mend(memory, root):
     assert "NOTES.MD is not read" in memory.status().roots[1].problems[0]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="uses POSIX permissions")
 def test_a_file_that_git_holds_as_executable_is_clean_after_a_write(memory, root):
     memory.write("a", "one")
     git(root, "config", "core.filemode", "true")
@@ -314,7 +315,7 @@ def test_a_file_that_git_holds_as_executable_is_clean_after_a_write(memory, root
 def test_a_worktree_does_not_bring_its_deleted_checkout_back(project_dir, tmp_path):
     git(project_dir, "commit", "-q", "--allow-empty", "-m", "first")
     git(project_dir, "worktree", "add", "-q", tmp_path / "linked")
-    shutil.rmtree(project_dir)
+    project_dir.rename(tmp_path / "trash")
     assert Memory(tmp_path / "linked").write("a", "one").changed
     assert not project_dir.exists()
 
