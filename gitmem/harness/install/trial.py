@@ -45,13 +45,23 @@ def hooks(
         fix = (lambda: apply(install(home))) if is_safe else None
         if hook_command.needs_git_bash(hook, adapter):
             return Finding(title, "The hooks run only with Git Bash.", mend, fix)
-        try:
-            reached = str(ask(hook_command.as_started(hook), _PROBE, "home"))
-        except TrialFailed as error:
-            return Finding(title, f"The hook does not run: {error}", mend, fix)
-        if Path(reached).resolve() != home.resolve():
-            return Finding(title, f"The hook uses the memory in {reached}, not {home}.", mend)
+        if problem := hook_problem(adapter, home, hook_command.as_started(hook), fix):
+            return problem
     return Finding(title, "The hooks run.")
+
+
+def hook_problem(
+    adapter: Adapter, home: Path, command: str | Sequence[str], fix: Callable[[], object] | None
+) -> Finding | None:
+    """Why a hook's command does not reach the memory in `home`, if it does not."""
+    title, mend = adapter.title, f"Run `gitmem install {adapter.name}`."
+    try:
+        reached = str(ask(command, _PROBE, "home"))
+    except TrialFailed as error:
+        return Finding(title, f"The hook does not run: {error}", mend, fix)
+    if Path(reached).resolve() != home.resolve():
+        return Finding(title, f"The hook uses the memory in {reached}, not {home}.", mend)
+    return None
 
 
 def server(adapter: Adapter, entry: Any) -> Finding:
