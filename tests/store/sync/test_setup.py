@@ -176,9 +176,8 @@ def test_a_plain_url_says_that_the_remote_holds_more(a, b, remote, gitmem):
     a.sync(remote)
     assert "--scope all" not in run("sync", remote)
     a.sync(remote, "all")
-    assert f"1 project. To sync every project, run `gitmem sync {remote} --scope all`" in run(
-        "sync", remote
-    )
+    advised = f"`gitmem sync {shlex.quote(str(remote))} --scope all`"
+    assert f"1 project. To sync every project, run {advised}" in run("sync", remote)
     assert len(json.loads(run("sync", remote, "--json"))["roots"][0]["unclaimed"]) == 1
     assert not b.dir("project").exists()
 
@@ -250,7 +249,7 @@ def test_a_refused_first_push_leaves_the_remote_as_it_was(a, remote, tmp_path):
     with pytest.raises(SyncError, match="checked out"):
         a.sync(tmp_path / "checkout", "all")
     assert [each.url for each in a.sync()] == [str(remote)]
-    assert git(a.dir(), "remote", "get-url", "origin").strip() == str(remote)
+    assert git(a.dir(), "config", "remote.origin.url").strip() == str(remote)
 
 
 def test_a_repository_of_code_comes_with_a_warning(a, remote):
@@ -355,7 +354,7 @@ def test_what_arrives_after_a_sessions_start_comes_with_its_next_prompt(a, b, re
         assert arrived in context.text
     assert "Tabs" not in context.text and "memory_write" not in context.text
     log = {"compaction": None, "notices": [{"id": "1", "channel": notices.ENTRY}]}
-    assert "Fridays" in notices.hand_over(session, log, context, "")[0]["text"]
+    assert "Fridays" in notices.hand_over(session, log, context, "", None)[0]["text"]
     assert events.on_prompt(session, "ok").text == ""
 
     def arrive(topic):
