@@ -143,3 +143,10 @@ def is_rule(line: str) -> bool:
     """Whether the line only draws a rule, or underlines a heading."""
     marks = "".join(line.split())
     return len(marks) >= 3 and marks[0] in "-*_=" and not marks.strip(marks[0])
+
+
+def unquoted(prompt: str) -> str:
+    """A prompt without the quotes that `opencode run` puts around an argument with a space."""
+    inner = prompt[1:-1]
+    is_quoted = prompt == f'"{inner}"' and " " in inner and '"' not in inner.replace('\\"', "")
+    return inner.replace('\\"', '"') if is_quoted else prompt

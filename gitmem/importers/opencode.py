@@ -8,6 +8,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from gitmem.formats.text import unquoted
 from gitmem.importers.transcript import Row, Transcript, files_in
 
 _WEB_TOOLS = ("webfetch", "websearch")
@@ -49,7 +50,7 @@ class OpenCode(Transcript):
         if row["role"] == "user":
             self.on_context("\n".join(part["text"] for part in texts if part.get("synthetic")))
             if text:  # a message without any asks for a compaction, or goes on after one
-                self.on_prompt(line, row["id"], _unquoted(text))
+                self.on_prompt(line, row["id"], unquoted(text))
         elif row.get("summary") is not True:
             calls = [part for part in row["parts"] if part["type"] == "tool"]
             is_final = "completed" in row["time"] and not (calls or row.get("error"))
@@ -65,10 +66,3 @@ def _opened(path: str) -> closing[sqlite3.Connection]:
 
 def _message(key: str, data: str, parts: list[str]) -> Row:
     return {**json.loads(data), "id": key, "parts": [json.loads(part) for part in parts]}
-
-
-def _unquoted(prompt: str) -> str:
-    """`opencode run` puts quotes around an argument that has a space."""
-    inner = prompt[1:-1]
-    is_quoted = prompt == f'"{inner}"' and " " in inner and '"' not in inner.replace('\\"', "")
-    return inner.replace('\\"', '"') if is_quoted else prompt

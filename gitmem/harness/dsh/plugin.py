@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import gitmem
+from gitmem.harness import plugin_source
 from gitmem.harness.install import plan
 from gitmem.harness.install.plan import Edit, Plan
 from gitmem.harness.tools import TOOLS
@@ -23,12 +23,10 @@ def tool_table() -> list[dict[str, Any]]:
 
 def copy(folder: Path, home: str | None, python: str = sys.executable) -> list[Edit]:
     """The edits that put this version in `folder`. With no `home`, the plugin uses the default."""
-    package = Path(gitmem.__file__).parent
-    # Inside the package in a wheel, beside it in a checkout.
-    hooks = package / "hooks" if (package / "hooks").is_dir() else package.parent / "hooks"
+    source = Path(plugin_source.folder("dsh"))
     installation = {"python": python, "home": home, "tools": tool_table()}
     files = {INSTALLATION: json.dumps(installation, indent=2).encode() + b"\n"}
-    files |= {path.name: path.read_bytes() for path in sorted((hooks / "dsh").iterdir())}
+    files |= {path.name: path.read_bytes() for path in sorted(source.iterdir())}
     left_over = {path.name for path in folder.glob("*") if path.is_file()} - files.keys()
     return [
         Edit(folder / name, plan.read(folder / name), files.get(name))
