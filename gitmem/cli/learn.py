@@ -114,9 +114,14 @@ def _extract_archive(since: str | None, dry_run: bool, yes: bool) -> None:
 
 
 def _archive_plan(plan: "ArchiveExtraction") -> Iterator[str]:
+    from gitmem.llm import origin
+
     if plan.waiting:
         unread, calls = counted(plan.waiting, "exchange"), counted(plan.calls, "call")
         yield f"{unread} to read, oldest first, in {calls} to {plan.model}."
+        if lender := origin.note(memory().project, "").get("lender"):
+            title = registry.adapter(lender).title
+            yield f"The calls go through {title}, on its account, whichever harness had the turns."
     else:
         yield "The archive has no exchanges left to read."
     if plan.chores or plan.read_before:

@@ -58,6 +58,10 @@ class Event:
         self.transcript = text_field(payload, "transcript_path")
         size = payload.get("context_window_size")
         self.window_size = size if isinstance(size, int) else 0
+        # A plugin sends these two, where a harness has no transcript to read them from.
+        used, pages = payload.get("context_tokens"), payload.get("fetched_pages")
+        self.window_used = used if isinstance(used, int) else 0
+        self.pages = [it for it in pages if isinstance(it, str)] if isinstance(pages, list) else []
 
     @property
     def reader(self) -> str:

@@ -14,6 +14,10 @@ _PACKAGES = {
     "claude-code": "gitmem.harness.claude_code",
     "codex": "gitmem.harness.codex",
     "gemini": "gitmem.harness.gemini",
+    "opencode": "gitmem.harness.opencode",
+    "copilot": "gitmem.harness.copilot",
+    "qwen": "gitmem.harness.qwen",
+    "cursor": "gitmem.harness.cursor",
 }
 NAMES = tuple(_PACKAGES)
 

@@ -116,7 +116,7 @@ class _Hook:
             answer=event.answer,
             title=self._title(),
             model=event.model,
-            fetched=self._adapter.fetched_pages(event.transcript),
+            fetched=event.pages or self._adapter.fetched_pages(event.transcript),
         )
         return {}
 
@@ -153,11 +153,12 @@ class _Hook:
             if window.used < saved.get("used", 0) * _COMPACTED_SHARE:
                 events.reset(self._session)
             _save(self._session, used=window.used)
-        return window._replace(size=self._event.window_size or window.size or saved.get("window"))
+        size = self._event.window_size or window.size or saved.get("window")
+        return window._replace(size=size, used=self._event.window_used or window.used)
 
     def _title(self) -> str:
         title = self._adapter.session_title(self._event.transcript, self._session.id)
-        return title or str(_load(self._session).get("title", ""))
+        return title or self._event.title or str(_load(self._session).get("title", ""))
 
 
 def _load(session: Session) -> dict[str, Any]:

@@ -26,6 +26,7 @@ _PROGRAMS = {
     "gemini": "gemini/node_modules/.bin/gemini",
     "copilot": "copilot/node_modules/@github/copilot-*/copilot",
     "qwen": "qwen/node_modules/.bin/qwen",
+    "opencode": "opencode/node_modules/opencode-*/bin/opencode",
 }
 _CODEX_CONFIG = """\
 model_provider = "mock"
@@ -45,6 +46,7 @@ _GEMINI_SETTINGS = {
     "privacy": {"usageStatisticsEnabled": False},
     "general": {"enableAutoUpdate": False},
 }
+_OPENCODE_MODEL = {"limit": {"context": 200_000, "output": 4000}}
 _QWEN_SETTINGS = {
     **_GEMINI_SETTINGS,
     "security": {"auth": {"selectedType": "openai"}},
@@ -69,7 +71,7 @@ def memory_call(harness, tool, **arguments):
     if harness == "codex":
         return Call(tool, arguments, namespace="mcp__gitmem")
     prefix = {"dsh": "", "claude-code": "mcp__gitmem__", "gemini": "mcp_gitmem_"}
-    prefix |= {"copilot": "gitmem-", "qwen": "mcp__gitmem__"}
+    prefix |= {"copilot": "gitmem-", "qwen": "mcp__gitmem__", "opencode": "gitmem_"}
     return Call(prefix[harness] + tool, arguments)
 
 
@@ -127,6 +129,13 @@ class Machine:
             self.env |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
             self.env |= {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_MODEL": "m"}
             self.env["COPILOT_PROVIDER_API_KEY"] = "dummy"
+        elif harness == "opencode":
+            mock = {"npm": "@ai-sdk/openai-compatible", "models": {"m": _OPENCODE_MODEL}}
+            mock["options"] = {"baseURL": f"{url}/v1", "apiKey": "dummy"}
+            settings = {"model": "mock/m", "provider": {"mock": mock}}
+            self._write(".config/opencode/opencode.json", json.dumps(settings, indent=2))
+            self.env |= {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1"}
+            self.env["npm_config_offline"] = "true"  # or it waits for a download at its start
         elif harness == "qwen":
             self._write(".qwen/settings.json", json.dumps(_QWEN_SETTINGS, indent=2))
             self.env |= {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_MODEL": "m"}
@@ -174,6 +183,9 @@ class Machine:
             again = ["resume", resume] if resume else []
             words = ["codex", "exec", "--dangerously-bypass-hook-trust", "--json", *flags]
             words += [*again, prompt]
+        elif harness == "opencode":
+            again = ["--session", resume] if resume else []
+            words = ["opencode", "run", "--format", "json", *again, *flags, prompt]
         elif harness in ("copilot", "qwen"):
             session = resume or str(uuid.uuid4())
             quiet = ["--disable-client-telemetry", "-s"] if harness == "copilot" else []
@@ -185,7 +197,8 @@ class Machine:
             words = ["gemini", "-m", "gemini-2.5-flash", "-o", "json", *again, *flags, "-p", prompt]
         done = self.run([self.bin / words[0], *words[1:]], cwd=cwd)
         first, _ = json.JSONDecoder().raw_decode(done.stdout.lstrip())
-        session = first.get("sessionId") or first.get("session_id") or first["thread_id"]
+        keys = ("sessionId", "sessionID", "session_id", "thread_id")
+        session = next(first[key] for key in keys if key in first)
         return Run(session, done.stdout, done.stderr)
 
     def processes(self):
@@ -210,5 +223,5 @@ class Machine:
 
     def _write(self, name, text):
         path = self.user_home / name
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")

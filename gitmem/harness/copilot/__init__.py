@@ -40,7 +40,9 @@ class Copilot(HookAdapter):
     def mcp_caller(self, meta: Payload) -> tuple[str, str]:
         return os.environ.get("COPILOT_AGENT_SESSION_ID", ""), ""
 
-    def standardize(self, payload: Payload) -> Payload:
+    def standardize(self, payload: Payload) -> Payload | None:
+        if "sessionId" in payload and "hook_event_name" not in payload:  # a subagent's start
+            return None
         # A subagent has a session id of its own, and only some events name the transcript.
         session = text_field(payload, "parent_agent_id") or text_field(payload, "session_id")
         transcript = os.path.join(user_folder(), "session-state", session, "events.jsonl")
