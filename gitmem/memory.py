@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from gitmem.archive import exchanges
+from gitmem.archive import conversations, exchanges
 from gitmem.errors import InvalidInput, NotFound
-from gitmem.formats import conversation, names, profile, times
+from gitmem.formats import names, profile, times
 from gitmem.formats.conversation import Conversation
 from gitmem.formats.profile import Profile
 from gitmem.formats.times import When
@@ -256,7 +256,10 @@ class Memory:
     def files(
         self, kind: str, scope: str, *, offset: int = 0, limit: int | None = None
     ) -> List[str]:
-        """The paths that hold items of a kind (`daily`, `conflict`, `exchange`), newest first."""
+        """The paths that hold items of a kind (`daily`, `conflict`, `exchange`), newest first.
+
+        Of a conversation in several parts, only the last is listed.
+        """
         return index.files(self.project.readable(scope)[0], kind, offset=offset, limit=limit)
 
     def exchange(self, exchange_id: str) -> Hit:
@@ -285,8 +288,8 @@ class Memory:
         return sorted((hit for hits in each for hit in hits), key=lambda h: -h.time)[offset:end]
 
     def conversation(self, path: str) -> Conversation:
-        """One file of the archive, as a hit's `path` names it."""
-        return conversation.parse(reading.read([self.project.root("archive")], path))
+        """The conversation in the file that a hit's `path` names, with its other parts."""
+        return conversations.whole(self.project.root("archive"), path)
 
     def commit(self, rev: str, scope: str | None = None) -> Commit:
         """The commit that a revision names."""

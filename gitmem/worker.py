@@ -4,8 +4,11 @@ import importlib
 import os
 import sys
 import time
+from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, nullcontext, suppress
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 from gitmem.errors import Busy, GitmemError
@@ -37,6 +40,8 @@ KINDS = {
     "sync": Kind("gitmem.store.sync.all_roots:run_job", attempts=1, asks_remote=True),
     "upkeep": Kind("gitmem.store.purge.finish:run_job", attempts=1),
 }
+# Each turn is a commit, unless more than this many of one session are waiting.
+_BACKLOG_TURNS, _TURNS_A_COMMIT = 20, 100
 _RETRY_SECONDS = 2.0
 # A job whose model cannot serve it is put off for this long, and twice as long each further time.
 _POSTPONE_SECONDS = 600.0
@@ -221,8 +226,14 @@ def _run_batch(
 
     def run(chosen: list[queue.Job]) -> list[tuple[queue.Job, Exception | None]]:
         # Read again, since a purge may have changed them, or a newer job replaced one.
-        current = filter(None, (queue.load(job.path) for job in chosen))
-        return [(job, _run(home, job, hosted)) for job in current]
+        results: list[tuple[queue.Job, Exception | None]] = []
+        for group in _grouped(chosen):
+            current = list(filter(None, (queue.load(job.path) for job in group)))
+            if len(current) > 1 and _commit_together(home, current):
+                results += [(job, None) for job in current]
+            else:
+                results += [(job, _run(home, job, hosted)) for job in current]
+        return results
 
     syncs = [job for job in jobs if KINDS[job.kind].asks_remote]
     with nullcontext() if _asks_model(jobs[0]) else lock.held(jobs_lock):
@@ -244,6 +255,42 @@ def _run_batch(
     for checkout, folder in checkouts.items():
         _check_code(home, folder, checkout)
     return results
+
+
+def _grouped(jobs: list[queue.Job]) -> Iterator[list[queue.Job]]:
+    """Each job alone, but the turns of a session that has a backlog in groups."""
+
+    def session(job: queue.Job) -> tuple[str, str] | None:
+        return (job.project, str(job.payload.get("session"))) if job.kind == "capture" else None
+
+    def actor(job: queue.Job) -> object:
+        return job.overrides, job.payload.get("harness"), job.payload.get("model")
+
+    counts = Counter(filter(None, map(session, jobs)))
+    queues: dict[object, list[queue.Job]] = {}
+    for job in jobs:
+        key = session(job)
+        queues.setdefault(key if key and counts[key] > _BACKLOG_TURNS else job.path, []).append(job)
+    for waiting in queues.values():
+        for _, alike in groupby(waiting, actor):
+            while group := list(islice(alike, _TURNS_A_COMMIT)):
+                yield group
+
+
+def _commit_together(home: Home, jobs: list[queue.Job]) -> bool:
+    """False if that fails. Each turn is then tried alone, so one cannot hold up the others."""
+    from gitmem.archive.exchanges import commit_turns
+
+    try:
+        if not home.can_open(jobs[0].project):
+            return False
+        project = moves.open_project(jobs[0].project, home, jobs[0].overrides)
+        commit_turns(project, [job.payload for job in jobs])
+    except Exception:
+        return False
+    for job in jobs:
+        disk.remove(job.path)
+    return True
 
 
 def _check_code(home: Home, folder: str, checkout: str) -> None:

@@ -1,20 +1,24 @@
 """The archive's conversation files: which hold a session, and which exchanges were removed."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from operator import attrgetter
 
 from gitmem.archive.capture import Titles, joined_titles
-from gitmem.errors import InvalidInput
-from gitmem.formats import conversation, front_matter
+from gitmem.errors import GitmemError, InvalidInput
+from gitmem.formats import conversation, front_matter, parts
 from gitmem.formats.conversation import Conversation, Exchange, Title
 from gitmem.home.roots import Root
+from gitmem.search import traits
 from gitmem.store.git import objects
+from gitmem.store.history import reading
 from gitmem.store.history.cache import History
 from gitmem.store.write.draft import Draft
 
-# Each turn rewrites its conversation's file, so a very long conversation continues in a new file.
+# Git stores a whole file for each turn, so a live session goes on in a new part after this much.
+_LIVE_EXCHANGES, _LIVE_CHARS = 100, 256 << 10
+# An import fills parts as release 0.1.0 does, so that both make the same files of one source.
 _PART_CHARS = 4 << 20
 _MAX_REFUSALS = 8
 _REMOVING_OPS = ("forget", "write", "edit", "dedupe")
@@ -29,25 +33,44 @@ class Conversations:
 
     def of(self, session: str) -> Iterator[tuple[str, Conversation]]:
         """The session's files that can be read, first to last."""
-        for _, paths in sorted(self._parts.get(_stem(session), {}).items()):
-            for path in paths:
-                with suppress(InvalidInput):
-                    yield path, conversation.parse(self.draft.read(path) or "")
+        return self._parsed(self._parts.get(_stem(session), ()))
 
-    def add(self, session: str, harness: str, titles: Titles, new: Sequence[Exchange]) -> None:
+    def mentioning(self, session: str, marks: Sequence[str]) -> Iterator[tuple[str, Conversation]]:
+        """Those of them that hold one of these texts. The others are not parsed."""
+
+        def may_hold(path: str) -> bool:
+            with suppress(InvalidInput):
+                text = self.draft.root.read(path)
+                return text is None or any(mark in text for mark in marks)
+            return True
+
+        return self._parsed(filter(may_hold, self._parts.get(_stem(session), ())))
+
+    def add(
+        self,
+        session: str,
+        harness: str,
+        titles: Titles,
+        new: Sequence[Exchange],
+        *,
+        live: bool = False,
+    ) -> None:
         """Put exchanges and titles into the session's conversation, in order of time."""
-        *_, (path, parsed) = ("", Conversation(session, harness)), *self.of(session)
-        titles = joined_titles(parsed.titles, titles)
-        parsed = parsed._replace(titles=tuple(map(Title._make, titles)))
+        last_first = self._parsed(self._parts.get(_stem(session), [])[::-1])
+        path, last = next(last_first, ("", Conversation(session, harness)))
+        parsed = _retitled(last, titles)
+        for other, earlier in last_first if parsed.titles != last.titles else ():
+            with suppress(InvalidInput):
+                self.put(other, _retitled(earlier, parsed.titles), earlier.exchanges)
         waiting = sorted(new, key=_time)
         if path:
-            count = _count_fitting(waiting, _PART_CHARS - sum(map(_size, parsed.exchanges)))
+            count = _count_fitting(parsed.exchanges, waiting, live)
             with suppress(InvalidInput):  # an editor saved it in another encoding
                 self.put(path, parsed, sorted([*parsed.exchanges, *waiting[:count]], key=_time))
                 del waiting[:count]
         refusals = 0
         while waiting:
-            count = _count_fitting(waiting, _PART_CHARS) or 1
+            count = _count_fitting((), waiting, live) or 1
             try:
                 self.put(self._next_path(session, waiting[0].time), parsed, waiting[:count])
                 del waiting[:count]
@@ -62,22 +85,31 @@ class Conversations:
         else:
             self.draft.delete(path)
 
+    def _parsed(self, paths: Iterable[str]) -> Iterator[tuple[str, Conversation]]:
+        for path in paths:
+            with suppress(InvalidInput):
+                yield path, conversation.parse(self.draft.read(path) or "")
+
     def _next_path(self, session: str, time: float) -> str:
-        parts = self._parts.setdefault(_stem(session), {})
-        number = max(parts, default=0) + 1
-        path = conversation.path(session, time)
-        path = path if number == 1 else f"{path.removesuffix('.md')}.{number}.md"
-        parts[number] = [path]
-        return path
+        paths = self._parts.setdefault(_stem(session), [])
+        number = parts.split(paths[-1])[1] + 1 if paths else 1
+        paths.append(parts.numbered(conversation.path(session, time), number))
+        return paths[-1]
 
     @cached_property
-    def _parts(self) -> dict[str, dict[int, list[str]]]:
-        found: dict[str, dict[int, list[str]]] = {}
-        for path in sorted(self.draft.paths()):
-            stem, _, number = path.rpartition("/")[2].removesuffix(".md").partition(".")
-            if number.isdecimal() or not number:
-                found.setdefault(stem, {}).setdefault(int(number or 1), []).append(path)
-        return found
+    def _parts(self) -> dict[str, list[str]]:
+        return parts.grouped(self.draft.paths())
+
+
+def whole(root: Root, path: str) -> Conversation:
+    """The conversation that a file is a part of, without other parts that cannot be read."""
+    own = conversation.parse(reading.read([root], path))
+    exchanges: list[Exchange] = []
+    for each in root.parts(path):
+        with suppress(GitmemError):
+            part = own if each == path else conversation.parse(reading.read([root], each))
+            exchanges += part.exchanges if part.session == own.session else ()
+    return own._replace(exchanges=tuple(exchanges))
 
 
 def on_disk(root: Root, ids: Collection[str] = ()) -> Iterator[tuple[str, Conversation]]:
@@ -113,11 +145,23 @@ def _stem(session: str) -> str:
     return conversation.file_name(session).removesuffix(".md")
 
 
-def _count_fitting(exchanges: Sequence[Exchange], room: int) -> int:
-    for count, exchange in enumerate(exchanges):
-        if (room := room - _size(exchange)) < 0:
-            return count
-    return len(exchanges)
+def _retitled(parsed: Conversation, titles: Titles) -> Conversation:
+    return parsed._replace(titles=tuple(map(Title._make, joined_titles(parsed.titles, titles))))
+
+
+def _count_fitting(held: Sequence[Exchange], waiting: Sequence[Exchange], live: bool) -> int:
+    """How many of the waiting exchanges go into a part that has those `held`."""
+    every, size = [*held, *waiting], sum(map(_size, held))
+    for at, exchange in enumerate(waiting, len(held)):
+        is_long = live and (at >= _LIVE_EXCHANGES or size >= _LIVE_CHARS)
+        size += _size(exchange)
+        # Search learns that an answer was taken back from the next exchange in the same file.
+        if size > _PART_CHARS or (
+            is_long
+            and not traits.is_withdrawn(every[at - 1].answer, exchange.question, exchange.answer)
+        ):
+            return at - len(held)
+    return len(waiting)
 
 
 def _size(exchange: Exchange) -> int:

@@ -28,34 +28,58 @@ from gitmem.store.write.together import Step, transact_together
 from gitmem.store.write.transaction import listing, transact
 
 _MEMORY_DB_ID = re.compile(r"m\d+-[0-9a-z]+")
+_MEMORY_DB_HEADING = "Z m"  # the end of a time, and the start of such an id
 
 
 def commit_turn(project: Project, payload: dict[str, Any], hosted: Model | None = None) -> None:
     """Job `capture`: a turn, a later answer to one, or a new title. Doing it twice is harmless."""
-    session, harness = payload["session"], payload.get("harness", "")
-    code = {key: payload.get(key, "") for key in ("branch", "commit")}
-    new = Exchange(**payload["exchange"], **code) if "exchange" in payload else None
+    commit_turns(project, [payload])
+
+
+def commit_turns(project: Project, payloads: Sequence[dict[str, Any]]) -> None:
+    """Several such jobs in one commit. They have the same session, harness and model."""
+    session, harness = payloads[0]["session"], payloads[0].get("harness", "")
+    ids = list(dict.fromkeys(it["exchange"]["id"] for it in payloads if "exchange" in it))
 
     def edit(draft: Draft) -> None:
+        draft.subject = listing([f"archive:{name}" for name in ids]) or f"title of {session}"
         files = Conversations(draft)
-        if new is None:
-            draft.subject = f"title of {session}"
-            files.add(session, harness, payload["titles"], [])
-            return
-        draft.subject = f"archive:{new.id}"
-        for path, parsed in files.of(session):
-            for old in parsed.exchanges:
-                # Replace the earlier answer only if nobody has corrected it meanwhile.
-                if old.id == new.id and disk.key(old.answer) == payload.get("replaces"):
-                    later = old._replace(answer=new.answer, **code)
-                    files.put(path, parsed, [later if e is old else e for e in parsed.exchanges])
-                if old.id == new.id or _is_memory_db_copy(old, new):
-                    return
-        if new.question and new.id not in {old.id for old in withdrawn(draft.root, session)}:
-            files.add(session, harness, payload["titles"], [new])
+        stored = dict(files.mentioning(session, [*ids, _MEMORY_DB_HEADING] if ids else []))
+        held = {path: list(parsed.exchanges) for path, parsed in stored.items()}
+        gone = {old.id for old in withdrawn(draft.root, session)}
+        added: list[Exchange] = []
+        titles: list[tuple[str, float]] = []
+        for payload in payloads:
+            if "exchange" in payload:
+                code = {key: payload.get(key, "") for key in ("branch", "commit")}
+                new = Exchange(**payload["exchange"], **code)
+                is_held = _update_held([*held.values(), added], new, payload.get("replaces"))
+                if is_held or not new.question or new.id in gone:
+                    continue
+                added.append(new)
+            titles += payload["titles"]
+        for path, parsed in stored.items():
+            if held[path] != list(parsed.exchanges):
+                files.put(path, parsed, held[path])
+        if added or titles:
+            files.add(session, harness, titles, added, live=True)
 
-    actor = Actor(project, harness, session, payload.get("model", ""))
+    actor = Actor(project, harness, session, payloads[0].get("model", ""))
     transact(project.root("archive"), actor, "capture", edit)
+
+
+def _update_held(held: Iterable[list[Exchange]], new: Exchange, replaces: str | None) -> bool:
+    """Whether the turn is among these exchanges. If so, it gets the later answer."""
+    for exchanges in held:
+        for at, old in enumerate(exchanges):
+            # Replace the earlier answer only if nobody has corrected it meanwhile.
+            if old.id == new.id and disk.key(old.answer) == replaces:
+                exchanges[at] = old._replace(
+                    answer=new.answer, branch=new.branch, commit=new.commit
+                )
+            if old.id == new.id or _is_memory_db_copy(old, new):
+                return True
+    return False
 
 
 def read(project: Project, exchange_id: str, at: times.When | None = None) -> Hit:

@@ -115,6 +115,19 @@ class Root(NamedTuple):
                 if not prefix:
                     raise
 
+    def parts(self, path: str) -> list[str]:
+        """The files of the conversation that `path` is a part of, first to last."""
+        from gitmem.formats import parts
+
+        name = parts.split(path)[0]
+        alike = (
+            f"{month}/{file}"
+            for month in disk.names(self.dir)
+            for file in disk.names(os.path.join(self.dir, month))
+            if file.startswith(name) and file.endswith(".md")
+        )
+        return parts.grouped({path, *alike})[name]
+
     def locate(self, path: str) -> str:
         """Where a file of this root lies on disk. Refuses a path that leaves it or has a link."""
         if reason := names.unsafe(path):

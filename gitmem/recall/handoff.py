@@ -70,7 +70,7 @@ class Handoff(NamedTuple):
             # Search may still bring an exchange of which only the end was shown.
             kind = "handoff" if unseen else "exchange"
             state.receipts.pop(key("archive", "handoff", exchange.id), None)
-            path = "" if exchange.id in session.queued else session.path
+            path = session.paths.get(exchange.id, "")
             state.receive(Receipt("archive", kind, exchange.id, conversation=path))
             if answer:
                 state.note_text(answer)
@@ -195,9 +195,13 @@ def _about(
     hits = find.relevant(
         [root], subject, limit=_SUBJECT_HITS, gate=False, wait_for_index=own is None
     ).hits
-    paths = dict.fromkeys(hit.path for hit in sorted(hits, key=lambda hit: -hit.time))
-    known = {session.path for session in recent}
-    older = (past_sessions.read(root, path) for path in paths if path not in known)
+    known = {session.id for session in recent}
+    paths = {hit.session: hit.path for hit in sorted(hits, key=lambda hit: -hit.time)}
+    older = (
+        past_sessions.read(root, root.parts(path)[-1])
+        for name, path in paths.items()
+        if name not in known
+    )
     wanted = {term for term in terms(subject) if len(term) > 1}
     mention = None
     for session in (*recent, *filter(None, older)):
@@ -418,7 +422,7 @@ def _hit(project: Project, shown: Shown) -> Hit:
         kind="exchange",
         time=exchange.time,
         project=project.dir,
-        path=session.path,
+        path=session.paths.get(exchange.id, ""),
         version="",
         session=session.id,
         harness=session.harness,

@@ -1,12 +1,12 @@
 """A project's earlier sessions, read from the archive and from the turns still in the queue."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
-from gitmem.formats import conversation
-from gitmem.formats.conversation import Conversation, Exchange
+from gitmem.formats import conversation, parts
+from gitmem.formats.conversation import Exchange
 from gitmem.formats.dates import Span
 from gitmem.home import queue
 from gitmem.home.project import Project
@@ -26,8 +26,7 @@ class Session(NamedTuple):
     harness: str
     title: str
     exchanges: list[Exchange]
-    path: str = ""  # its file, if it has one yet
-    queued: Collection[str] = ()  # the ids of the exchanges that are not in the file yet
+    paths: Mapping[str, str] = {}  # by id, the file of each exchange that is not still queued
 
     @property
     def time(self) -> float:
@@ -61,7 +60,8 @@ def latest(
                 ready.sort(key=lambda each: each.time)
 
     for name, jobs in queued.items():
-        own = (path for _, path in files if path.endswith(f"/{conversation.file_name(name)}"))
+        stem = parts.split(conversation.file_name(name))[0]
+        own = (path for _, path in files if parts.split(path)[0] == stem)
         add(read(root, next(own, "")) or Session(name, jobs[-1].payload.get("harness", ""), "", []))
     for time, path in files:
         while ready and ready[-1].time >= time:
@@ -71,12 +71,23 @@ def latest(
 
 
 def read(root: Root, path: str) -> Session | None:
-    """The session in a file. None if that cannot be read, which `status` reports."""
+    """A session up to the end of one of its files. None if `status` reports that as unreadable."""
     try:
-        found: Conversation = conversation.parse(root.read(path) or "", last=_LAST_EXCHANGES)
+        found = conversation.parse(root.read(path) or "", last=_LAST_EXCHANGES)
     except InvalidInput:
         return None
-    return Session(found.session, found.harness, found.title, list(found.exchanges), path)
+    exchanges = list(found.exchanges)
+    paths = {exchange.id: path for exchange in exchanges}
+    if len(exchanges) < _LAST_EXCHANGES and parts.split(path)[1] > 1:
+        every = root.parts(path)
+        for earlier in reversed(every[: every.index(path)]):
+            if (room := _LAST_EXCHANGES - len(exchanges)) == 0:
+                break
+            with suppress(InvalidInput):
+                before = conversation.parse(root.read(earlier) or "", last=room).exchanges
+                exchanges[:0] = before
+                paths |= {exchange.id: earlier for exchange in before}
+    return Session(found.session, found.harness, found.title, exchanges, paths)
 
 
 def _queued(project: Project) -> dict[str, list[queue.Job]]:
@@ -89,7 +100,7 @@ def _queued(project: Project) -> dict[str, list[queue.Job]]:
 
 def _with_queued(session: Session, jobs: Iterable[queue.Job]) -> Session:
     exchanges = {exchange.id: exchange for exchange in session.exchanges}
-    stored, title = set(exchanges), session.title
+    title = session.title
     for job in jobs:
         code = {key: job.payload.get(key, "") for key in ("branch", "commit")}
         new = Exchange(**job.payload["exchange"], **code)
@@ -99,11 +110,11 @@ def _with_queued(session: Session, jobs: Iterable[queue.Job]) -> Session:
         elif new.id in exchanges:
             exchanges[new.id] = exchanges[new.id]._replace(answer=new.answer, **code)
     ordered = sorted(exchanges.values(), key=lambda exchange: exchange.time)
-    return session._replace(title=title, exchanges=ordered, queued=exchanges.keys() - stored)
+    return session._replace(title=title, exchanges=ordered)
 
 
 def _newest_files(root: Root, span: Span, wait: bool) -> list[tuple[float, str]]:
-    """The time of each file's last exchange in `span`, and its path, newest first."""
+    """The time of each conversation's last exchange in `span`, and its file, newest first."""
 
     def from_index(indexes: list[Index], stale: list[Root]) -> dict[str, float]:
         if not indexes:
@@ -123,8 +134,9 @@ def _newest_files(root: Root, span: Span, wait: bool) -> list[tuple[float, str]]
         return times | _unindexed(root, index.behind)
 
     times = fresh.using([root], from_index, wait_for_index=wait)
-    found = ((time, path) for path, time in times.items() if time >= span[0])
-    return sorted(found, reverse=True)[:_FILES]
+    found = sorted((time, path) for path, time in times.items() if time >= span[0])
+    last_parts = {parts.split(path)[0]: (time, path) for time, path in found}
+    return sorted(last_parts.values(), reverse=True)[:_FILES]
 
 
 def _unindexed(root: Root, paths: Iterable[str]) -> dict[str, float]:

@@ -3,6 +3,7 @@
 import json
 from typing import NamedTuple
 
+from gitmem.formats import parts
 from gitmem.formats.text import well_formed
 from gitmem.home.roots import Root
 from gitmem.search import fresh, hits
@@ -116,7 +117,9 @@ def counts(root: Root, wait_for_index: bool = True) -> Counts:
 
     def read(index: Index) -> Counts:
         state = index.totals
-        files = state.get("files", 0) if root.holds_conversations else 0
+        files = (
+            state.get("files", 0) - len(_earlier_parts(index)) if root.holds_conversations else 0
+        )
         kinds = ("topic", "daily", "conflict", "exchange")
         return Counts._make([*(state.get(kind, 0) for kind in kinds), files])
 
@@ -135,15 +138,26 @@ def files(root: Root, kind: str, *, offset: int = 0, limit: int | None = None) -
     def read(index: Index) -> list[str]:
         found = index.rows(
             "SELECT DISTINCT id >> ? FROM items INDEXED BY item_times WHERE kind = ?"
+            " AND id >> ? NOT IN (SELECT value FROM json_each(?))"
             " ORDER BY time DESC LIMIT ? OFFSET ?",
             SHIFT,
             kind,
+            SHIFT,
+            json.dumps(_earlier_parts(index) if root.holds_conversations else []),
             -1 if limit is None else limit,
             offset,
         )
         return [index.rows("SELECT path FROM files WHERE id = ?", file)[0][0] for (file,) in found]
 
     return fresh.ask(root, read, [])
+
+
+def _earlier_parts(index: Index) -> list[int]:
+    """The ids of the files whose conversation goes on in another."""
+    if not index.rows("SELECT 1 FROM files WHERE path GLOB '*.[0-9]*.md' LIMIT 1"):
+        return []
+    ids = dict(index.rows("SELECT path, id FROM files"))
+    return [ids[path] for paths in parts.grouped(ids).values() for path in paths[:-1]]
 
 
 def size(root: Root) -> int:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from gitmem.formats import parts
 from gitmem.formats.dates import Span
 from gitmem.search.candidates import CONVERSATION, K1, NEXT, PREVIOUS, Candidates
 from gitmem.search.query import COMMON, Query
@@ -166,7 +167,7 @@ def _scored(
         for term, weight in source.weights.items()
     ]
     for length, *row in _rows(index, passages):
-        passage, _, kind, time, _, _, _, terms, title, *_ = row
+        passage, _, kind, time, _, path, _, terms, title, *_ = row
         damping = K1 * (1 - B + B * max(length, SHORT) / average)
         score, covered, matched = 0.0, 0.0, {}
         for term, weight, has, informativeness in postings:
@@ -181,7 +182,7 @@ def _scored(
         # A log's entries have nothing to do with each other, unlike a file's other passages.
         whole = score if kind == "daily" else source.files.get(passage >> SHIFT, 0.0)
         score = score + CONVERSATION * whole if matched else 0.0
-        if kind == "exchange" and passage % (1 << SHIFT) == 0:
+        if kind == "exchange" and passage % (1 << SHIFT) == 0 and parts.split(path)[1] == 1:
             score *= OPENING
         if named := title.split():
             score *= 1 + TITLED * len(matched.keys() & named) / len(named)

@@ -63,7 +63,7 @@ def of_exchange(question: str, answer: str, annotation: str, following: tuple[st
         return of_note(f"{annotation}\n{question}\n{answer}")
     worth = _worth(question, answer)
     change = _change("" if worth == CHORE else f"{question[:300]}\n{answer}")
-    return Traits(worth, *change, _is_withdrawn(answer, *following))
+    return Traits(worth, *change, is_withdrawn(answer, *following))
 
 
 def _change(text: str) -> tuple[int, str]:
@@ -89,7 +89,7 @@ def _worth(question: str, answer: str) -> int:
     return LESSON if is_full and (kind == "remark" or phrases.has(answered, _CHANGED)) else WORK
 
 
-def _is_withdrawn(answer: str, next_question: str, next_answer: str) -> bool:
+def is_withdrawn(answer: str, next_question: str, next_answer: str) -> bool:
     if phrases.has(_read(next_answer[:300]), _ADMITTING):
         return True
     # A fix that did not help may still be correct, so only a rejected guess counts as withdrawn.

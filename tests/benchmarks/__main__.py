@@ -16,6 +16,7 @@ from tests.benchmarks import (
     redaction,
     searching,
     stores,
+    turns,
     writing,
 )
 
@@ -26,7 +27,8 @@ AT_EACH_SIZE = {
     "disk": writing.disk,
 }
 ACROSS_SIZES = {"pages": pages.report, "growth": growth.report}
-PARTS = ("quality", "realistic", "intent", "redaction", *AT_EACH_SIZE, "log", *ACROSS_SIZES)
+PARTS = ("quality", "realistic", "intent", "redaction", "turns")
+PARTS += (*AT_EACH_SIZE, "log", *ACROSS_SIZES)
 SIZES = {size.name: size for size in (stores.USUAL, stores.LARGE)}
 LONG_HISTORY = stores.Size("long-history", 300, 0, 5000)
 
@@ -71,6 +73,9 @@ def main():
             intent.report()
         if "redaction" in given.only:
             redaction.report()
+        if "turns" in given.only:
+            print("\nturns: one long session, against its first 100 turns")
+            turns.report()
         sizes = [SIZES[given.size]] if given.size else list(SIZES.values())
         speed((given.keep or Path(scratch)).resolve(), given.only, sizes)
     print(f"\nThat took {(time.monotonic() - start) / 60:.1f} minutes.")

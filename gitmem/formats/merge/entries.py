@@ -1,6 +1,7 @@
 """Merges by item: the index, the profile, daily logs and conversations."""
 
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from rapidfuzz import fuzz, process
@@ -109,6 +110,30 @@ def merge_conversation(base: str | None, ours: str | None, theirs: str | None, m
         _merge_exchanges(old.exchanges, mine.exchanges, yours.exchanges, mode),
     )
     return conversation.render(merged)
+
+
+def without_repeats(texts: dict[str, str], mode: Mode) -> dict[str, str | None]:
+    """The parts that change when each exchange is left only in the last part that has it."""
+    parsed: dict[str, Conversation] = {}
+    for path, text in texts.items():
+        with suppress(InvalidInput):
+            parsed[path] = conversation.parse(text)
+    kept = {path: list(part.exchanges) for path, part in parsed.items()}
+    places: dict[tuple[str, str], tuple[str, int]] = {}
+    for path, part in reversed(parsed.items()):
+        for exchange in part.exchanges:
+            if place := places.get((part.session, exchange.id)):
+                later, at = kept[place[0]], place[1]
+                later[at] = pick(
+                    None, exchange, later[at], partial(_merge_exchange, None, mode=mode)
+                )
+                kept[path].remove(exchange)
+        places |= {(part.session, it.id): (path, at) for at, it in enumerate(kept[path])}
+    return {
+        path: conversation.render(parsed[path]._replace(exchanges=tuple(left))) if left else None
+        for path, left in kept.items()
+        if tuple(left) != parsed[path].exchanges
+    }
 
 
 def _merge_exchanges(

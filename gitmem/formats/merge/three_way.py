@@ -6,7 +6,7 @@ from functools import cache
 from typing import Literal
 
 from gitmem.errors import InvalidInput
-from gitmem.formats import conversation, front_matter, names, pointers, profile
+from gitmem.formats import conversation, front_matter, names, parts, pointers, profile
 from gitmem.formats.merge import entries
 from gitmem.formats.merge.lists import Mode, Overlapping, pick
 from gitmem.formats.merge.renames import Renames
@@ -74,6 +74,8 @@ def merge(
         return Merged(overlaps=merger.overlaps)
     if not conversations:
         merger.merge_pointers(set(changed))
+    elif not reverting:
+        merger.drop_repeats(set(changed), existing)
     copies = merger.write_copies()
     files = {path: text for path, text in sorted(merger.files.items()) if text != merger.ours(path)}
     return Merged(files, [], [path for path in copies if path in files])
@@ -210,6 +212,14 @@ class _Merger:
             self.displaced.append((stays, texts[goes]))
         self.files[goes] = None
         self.relocated |= {stays, goes}
+
+    def drop_repeats(self, changed: set[str], existing: set[str]) -> None:
+        """Keep an exchange once, if the sides added it to different parts of its conversation."""
+        for paths in parts.grouped(existing).values():
+            by_theirs = len(paths) > 1 and not changed.isdisjoint(paths)
+            if by_theirs and any(self.ours(path) != self.base(path) for path in paths):
+                texts = {path: text for path in paths if (text := self.result(path))}
+                self.files |= entries.without_repeats(texts, self.mode)
 
     def merge_pointers(self, paths: set[str]) -> None:
         """Merge the pointer of each topic whose file or pointer both sides changed."""
