@@ -14,6 +14,10 @@ from gitmem.harness.opencode import ADAPTER, plugin
 
 _MARK = b"gitmem hook opencode"  # in every version of the plugin
 _REINSTALL = "Run `gitmem install opencode`."
+_OFFLINE = (
+    "With any plugin, OpenCode waits at its start until it has fetched a package of its own from "
+    "npm. Without a network, start it with npm_config_offline=true."
+)
 
 
 def present() -> bool:
@@ -26,12 +30,12 @@ def install(home: Path) -> Plan:
     if (old := read(script)) and _MARK not in old:
         raise InvalidInput(f"{script} is another plugin.", "Rename it, then install again.")
     text = json.dumps(_installation(home), indent=2) + "\n"
-    return Plan(
-        [
-            Edit(commands, read(commands), text.encode(), "commands of the hook and MCP server"),
-            Edit(script, old, Path(plugin.SOURCE).read_bytes(), "plugin"),
-        ]
-    )
+    edits = [
+        Edit(commands, read(commands), text.encode(), "commands of the hook and MCP server"),
+        Edit(script, old, Path(plugin.SOURCE).read_bytes(), "plugin"),
+    ]
+    has_fetched = Path(plugin.config_dir(), "node_modules").is_dir()
+    return Plan(edits, [] if has_fetched else [_OFFLINE])
 
 
 def uninstall() -> Plan:

@@ -34,7 +34,8 @@ def test_the_settings_are_never_edited_and_uninstall_leaves_nothing(config, home
     before = snapshot(config)
     assert installer.present()
 
-    apply(installer.install(home))
+    apply(plan := installer.install(home))
+    assert "npm_config_offline" in plan.notes[0]
     assert before.items() < snapshot(config).items()
     assert not installer.install(home).changes
     apply(installer.uninstall())
