@@ -87,6 +87,23 @@ def test_powershell_passes_on_paths_and_payload(name, event, powershell, home, p
     assert "九十秒" in json.loads(done.stdout)["hookSpecificOutput"]["additionalContext"]
 
 
+@pytest.mark.parametrize("name", ["copilot", "qwen", "cursor"])
+def test_the_line_runs_as_its_harness_starts_it(name, powershell, home, project_dir, tmp_path):
+    home = home / AWKWARD
+    Memory(project_dir, home).write("缓存", "# 缓存过期\n缓存过期时间是九十秒。", "global")
+    hook = hook_command.entry(home, adapter := registry.adapter(name))
+    assert hook.get("shell") == ("powershell" if name == "qwen" else None)
+    event = next(event for event, step in adapter.steps.items() if step == "prompt")
+    payload = {"hook_event_name": event, "session_id": "s", "prompt": "缓存过期时间是多少？"}
+    payload |= {"cwd": str(project_dir), "workspace_roots": [str(project_dir)]}
+    line = hook["command"]
+    if name == "cursor":  # it pipes a file into the command
+        (file := tmp_path / "payload.json").write_text(json.dumps(payload, ensure_ascii=False))
+        line = f"Get-Content -LiteralPath '{file}' -Raw | & {{ $input | {line} }}"
+        payload = {}
+    assert "九十秒" in str(json.loads(powershell(line, payload).stdout))
+
+
 def test_without_gitmem_the_line_succeeds_and_doctor_mends_it(powershell, home, monkeypatch):
     codex, home = registry.installer("codex"), home / AWKWARD
     with monkeypatch.context() as moved:

@@ -31,7 +31,7 @@ class ClaudeCode(HookAdapter):
         return "CURSOR_VERSION" in os.environ and "CLAUDE_CODE_SESSION_ID" not in os.environ
 
     def standardize(self, payload: Payload) -> Payload | None:
-        is_own = os.environ.get("CLAUDE_CODE_SESSION_ID") == payload.get("session_id")
+        is_own = os.environ.get("CLAUDE_CODE_SESSION_ID") == payload.get("session_id", "")
         # Copilot CLI runs a project's hooks too. Its payloads have a time, which these lack.
         if not is_own and ("timestamp" in payload or "cursor_version" in payload):
             return None

@@ -1,4 +1,4 @@
-"""The installers of Claude Code, Codex and Gemini CLI, on files as people keep them."""
+"""The installers of the harnesses that run hooks, on files as people keep them."""
 
 import codecs
 import json
@@ -14,11 +14,15 @@ import pytest
 from gitmem.errors import Conflict, InvalidInput
 from gitmem.harness.claude_code import installer as claude_code
 from gitmem.harness.codex import installer as codex
+from gitmem.harness.copilot import installer as copilot
+from gitmem.harness.cursor import installer as cursor
 from gitmem.harness.gemini import installer as gemini
 from gitmem.harness.install.plan import apply
+from gitmem.harness.qwen import installer as qwen
 from gitmem.home import commented_json
 
 THEIR_HOOKS = '"hooks": {\n    "SessionStart": [{"hooks": [{"command": "echo 你好"}]}]\n  }'
+THEIR_SERVERS = '{\n  // mine\n  "mcpServers": {"db": {"url": "db"}}\n}\n'
 FILES = {
     claude_code: {
         ".claude/settings.json": f'{{\n  {THEIR_HOOKS},\n  "permissions": {{"allow": ["a"]}}\n}}',
@@ -32,6 +36,15 @@ FILES = {
         ),
     },
     gemini: {".gemini/settings.json": f"{{\n  // mine\n  {THEIR_HOOKS} /* end */\n}}\n"},
+    copilot: {
+        ".copilot/hooks/gitmem.json": f"{{{THEIR_HOOKS}}}",
+        ".copilot/mcp-config.json": THEIR_SERVERS,
+    },
+    qwen: {".qwen/settings.json": f'{{\n  "$version": 4, // mine\n  {THEIR_HOOKS}\n}}\n'},
+    cursor: {
+        ".cursor/hooks.json": '{"version": 1, "hooks": {"sessionStart": [{"command": "a"}]}}',
+        ".cursor/mcp.json": THEIR_SERVERS,
+    },
 }
 each = pytest.mark.parametrize("installer", FILES, ids=lambda module: module.ADAPTER.title)
 
@@ -43,7 +56,7 @@ def no_harness_on_path(monkeypatch, tmp_path):
 
 def put(name, data):
     path = Path.home() / name
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data if isinstance(data, bytes) else data.encode())
     return path
 
@@ -56,7 +69,8 @@ def hook_line(installer):
     settings = commented_json.loads(
         (Path.home() / next(iter(FILES[installer]))).read_text("utf-8-sig")
     )
-    return settings["hooks"]["SessionStart"][-1]["hooks"][0]["command"]
+    group = settings["hooks"][next(iter(installer.ADAPTER.steps))][-1]
+    return group.get("hooks", [group])[0]["command"]
 
 
 def problems(installer, home):
@@ -99,6 +113,7 @@ def test_files_that_install_made_are_removed_again(installer, home):
         "",
         "\ufeff{}\r\n",
         '{"hooks": {}, "mcpServers": {}, "permissions": {}}',
+        '{"version": 1}',
         '{"hooks": null, "mcpServers": null}',
         '{"hooks": {"Stop": [], "SessionStart": [], "Other": []}, "permissions": {"allow": []}}',
         '{"hooks": {"SessionEnd": [{"hooks": []}]}}',
@@ -114,6 +129,23 @@ def test_what_the_user_left_empty_comes_back(installer, text, home):
     apply(installer.install(home / "moved"))
     apply(installer.uninstall())
     assert snapshot() == before
+
+
+def test_cursor_s_file_keeps_its_version_for_a_hook_that_was_added_later(home):
+    apply(cursor.install(home))
+    path = Path.home() / ".cursor/hooks.json"
+    settings, theirs = json.loads(path.read_text()), {"stop": [{"command": "say done"}]}
+    assert settings["hooks"]["postToolUse"][0]["matcher"] == "^(Read|Write)$"
+    path.write_text(json.dumps(settings | {"hooks": settings["hooks"] | theirs}))
+    apply(cursor.uninstall())
+    assert json.loads(path.read_text()) == {"version": 1, "hooks": theirs}
+
+
+@pytest.mark.parametrize("installer", [copilot, qwen], ids=lambda module: module.ADAPTER.title)
+def test_the_check_finds_hooks_that_are_switched_off(installer, home):
+    put(f".{installer.ADAPTER.name}/settings.json", '{"disableAllHooks": true}')
+    apply(installer.install(home))
+    assert problems(installer, home) == ["All hooks are switched off."]
 
 
 def test_a_hook_added_to_a_once_empty_list_is_all_that_uninstall_leaves(home):
@@ -213,10 +245,16 @@ def test_what_was_written_after_our_table_survives_uninstall(home):
 
 
 def test_each_harness_s_own_variable_moves_its_files(home, tmp_path, monkeypatch):
-    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
+    for variable in [
+        "CLAUDE_CONFIG_DIR",
+        "CODEX_HOME",
+        "GEMINI_CLI_HOME",
+        "COPILOT_HOME",
+        "QWEN_HOME",
+    ]:
         monkeypatch.setenv(variable, str(tmp_path / "elsewhere"))
-    paths = [edit.path for installer in FILES for edit in installer.install(home).changes]
-    assert len(paths) == 5
+    paths = [edit.path for it in FILES.keys() - {cursor} for edit in it.install(home).changes]
+    assert len(paths) == 8
     assert all(path.is_relative_to(tmp_path / "elsewhere") for path in paths)
 
 
@@ -245,7 +283,7 @@ def test_without_gitmem_prompts_go_through_and_the_check_says_why(installer, hom
     monkeypatch.setattr(sys, "executable", str(home / "deleted" / "python"))
     apply(installer.install(home))
     done = subprocess.run(hook_line(installer), shell=True, capture_output=True, env=os.environ)
-    assert (done.returncode, done.stdout) == (0, b"")
+    assert (done.returncode, done.stdout) == (127 if installer is cursor else 0, b"")  # not 2
     found = problems(installer, home)
     assert len(found) == 2
     assert all("deleted/python" in problem for problem in found)
