@@ -114,7 +114,7 @@ def _other_repositories(root: Root) -> Iterator[str]:
     for name in disk.names(folder):
         link = os.fsdecode(disk.read(os.path.join(folder, name, "gitdir")) or b"").strip()
         if os.path.exists(link):
-            yield os.path.dirname(link)
+            yield os.path.abspath(os.path.dirname(link))  # Git writes / on Windows too
     yield from os.fsdecode(disk.read(packs.folder(root, "info", "alternates")) or b"").splitlines()
 
 
