@@ -26,7 +26,9 @@ def distrust(settings: JsonFile, folder: Path) -> Finding | None:
         # No problem yet: the user may never start Gemini CLI here.
         return Finding(ADAPTER.title, f"{skips} yet. It asks you when you start it there.")
     if level == "DO_NOT_TRUST":
-        return Finding(ADAPTER.title, f"{skips}.", "Start `gemini` there and type /permissions trust.")
+        return Finding(
+            ADAPTER.title, f"{skips}.", "Start `gemini` there and type /permissions trust."
+        )
     return None
 
 
