@@ -109,7 +109,8 @@ def test_a_terminal_is_asked_once(typed, uses, run, project, monkeypatch):
     assert "? [" not in run("install", "dsh")
 
 
-def test_doctor_passes_a_sound_set_up(run, memory):
+def test_doctor_passes_a_sound_set_up(run, memory, monkeypatch):
+    monkeypatch.setenv("GEMINI_CLI_TRUST_WORKSPACE", "true")
     memory.write("caching", "Five minutes.")
     run("install", "gemini")
     said = run("doctor")
