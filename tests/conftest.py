@@ -23,7 +23,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """gitmem's home. No test sees the real user's files, Git settings or keys."""
-    harnesses = ("DSH_", "CLAUDE", "ANTHROPIC", "CODEX", "GEMINI", "QWEN", "COPILOT")
+    harnesses = ("DSH_", "CLAUDE", "ANTHROPIC", "CODEX", "GEMINI", "QWEN", "COPILOT", "CURSOR")
     for name in list(os.environ):
         if name.startswith(("GIT", "XDG_", *harnesses)):
             monkeypatch.delenv(name)
