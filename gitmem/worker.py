@@ -12,7 +12,7 @@ from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 from gitmem.errors import Busy, GitmemError
-from gitmem.home import disk, failures, lock, moves, queue, sessions, switches
+from gitmem.home import disk, failures, lock, moves, progress, queue, sessions, switches
 from gitmem.home.project import DISABLE_VARIABLE, Home, Project, is_disabled_by_environment
 from gitmem.llm import route
 from gitmem.llm.model import Model, TryLater
@@ -227,7 +227,7 @@ def _run_batch(
     def run(chosen: list[queue.Job]) -> list[tuple[queue.Job, Exception | None]]:
         # Read again, since a purge may have changed them, or a newer job replaced one.
         results: list[tuple[queue.Job, Exception | None]] = []
-        for group in _grouped(chosen):
+        for group in progress.counted("Doing queued work", list(_grouped(chosen))):
             current = list(filter(None, (queue.load(job.path) for job in group)))
             if len(current) > 1 and _commit_together(home, current):
                 results += [(job, None) for job in current]

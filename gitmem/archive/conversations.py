@@ -9,6 +9,7 @@ from gitmem.archive.capture import Titles, joined_titles
 from gitmem.errors import GitmemError, InvalidInput
 from gitmem.formats import conversation, front_matter, parts
 from gitmem.formats.conversation import Conversation, Exchange, Title
+from gitmem.home import progress
 from gitmem.home.roots import Root
 from gitmem.search import traits
 from gitmem.store.git import objects
@@ -115,7 +116,7 @@ def whole(root: Root, path: str) -> Conversation:
 def on_disk(root: Root, ids: Collection[str] = ()) -> Iterator[tuple[str, Conversation]]:
     """Each conversation that can be read; with a few `ids`, only those that mention one."""
     spellings = [*ids, *map(front_matter.dump, ids)] if len(ids) < 20 else []
-    for path in sorted(root.scan()):
+    for path in progress.counted("Reading conversations", sorted(root.scan())):
         with suppress(InvalidInput):
             text = root.read(path) or ""
             if not spellings or any(spelling in text for spelling in spellings):

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from gitmem.cli import meter
 from gitmem.errors import GitmemError
 
 # For each heading in the help, the modules under it and their commands.
@@ -98,6 +99,7 @@ class Commands(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        meter.start()
         try:
             # On Windows, click would otherwise expand * and %X% in a note's text.
             extra |= {"standalone_mode": False, "windows_expand_args": False}
@@ -120,6 +122,7 @@ class Commands(click.Group):
                 sys.exit(1)
             cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
             message, code = f"{cause}. Check the path, its permissions and the disk's space.", 1
+        meter.show("")
         click.echo(f"{click.style('Error:', fg='red')} {' '.join(message.split())}", err=True)
         sys.exit(code)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from gitmem.cli import meter
 from gitmem.errors import GitmemError
 from gitmem.formats import times
 from gitmem.harness.report import Report
@@ -58,6 +59,7 @@ def show(value: Any, lines: Iterable[str], if_empty: str = "") -> None:
 
 def say(lines: Iterable[str], *, err: bool = False) -> None:
     if text := "".join(f"{line}\n" for line in lines):
+        meter.show("")
         click.echo(text.translate(_CONTROLS).replace(_ESCAPE, "\x1b"), nl=False, err=err)
 
 

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from gitmem.archive.conversations import Conversations, on_disk, withdrawn
 from gitmem.formats.conversation import Exchange
-from gitmem.home import disk, queue
+from gitmem.home import disk, progress, queue
 from gitmem.home.project import Project
 from gitmem.importers import matching
 from gitmem.importers.batch import ALREADY_THERE, Batch, Found, Skipped, Wording, version_of
@@ -69,7 +69,7 @@ class _Archive:
                 sessions.setdefault(each.session, []).append(each)
             turns.update(_turn_keys(each))
         self.skipped += [Skipped(found[at].item, why) for at, why in sorted(reasons.items()) if why]
-        for session, group in sessions.items():
+        for session, group in progress.counted("Adding conversations", sessions.items()):
             self._add(session, group)
 
     def _add(self, session: str, group: Sequence[Found]) -> None:

@@ -13,6 +13,7 @@ from itertools import islice
 from gitmem.errors import InvalidInput
 from gitmem.formats import alignment, conversation, names, pointers, profile, text, topic
 from gitmem.formats.conversation import Conversation, Exchange
+from gitmem.home import progress
 from gitmem.home.project import Project
 from gitmem.language import likeness
 from gitmem.learn import duplicates, facts, neighbours
@@ -104,7 +105,10 @@ def _plan_notes(draft: Draft) -> Iterator[Step]:
         for path, content in zip(paths, uncued, strict=True)
     ]
     found = neighbours.duplicates(
-        [neighbours.sketch("\n".join(facts.lines_of(p, read(at)))) for at, p in enumerate(paths)],
+        [
+            neighbours.sketch("\n".join(facts.lines_of(path, read(at))))
+            for at, path in enumerate(progress.counted("Reading topics", paths))
+        ],
         sorted(range(len(paths)), key=ranks.__getitem__),
         lambda kept, at: duplicates.join(read(kept), read(at)) is not None,
         strict=False,
@@ -223,7 +227,8 @@ def _plan_exchanges(draft: Draft, project: Project) -> Iterator[Step]:
     # Blame names the exchange that a line was extracted from, so that one should stay.
     cited = {name for root in project.roots("both") for name, _, _ in History(root).sources()}
     places, sketches, ranks = [], [], []
-    for path in sorted(path for path in draft.paths() if not names.conflict_of(path)):
+    files = sorted(path for path in draft.paths() if not names.conflict_of(path))
+    for path in progress.counted("Reading conversations", files):
         for at, each in enumerate(read(path).exchanges):
             places.append((path, at))
             sketches.append(neighbours.sketch(f"{each.question}\n{each.answer}"))

@@ -6,11 +6,12 @@ for each of its rarest shared features, and is compared only with the latest tex
 
 import zlib
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from gitmem.formats.text import encode_lenient
+from gitmem.home import progress
 from gitmem.language import likeness
 
 _KEYS = 5
@@ -41,7 +42,7 @@ def sketch(text: str) -> Sketch:
 
 def duplicates(
     sketches: Sequence[Sketch],
-    best_first: Iterable[int],
+    best_first: Sequence[int],
     alike: Callable[[int, int], bool],
     *,
     strict: bool,
@@ -53,7 +54,7 @@ def duplicates(
     counts = _counts(sketches)
     buckets: dict[int, tuple[int, ...]] = {}
     found = {}
-    for at in best_first:
+    for at in progress.counted("Comparing texts", best_first):
         own = sketches[at]
         keys = [key ^ own.numbers if strict else key for key in _keys(own, counts)]
         terms = set(own.terms)

@@ -6,9 +6,11 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 
 from gitmem.errors import InvalidInput
 from gitmem.formats.redact import redact
+from gitmem.home import progress
 from gitmem.home.roots import Root
 from gitmem.language.terms import terms
 from gitmem.search import documents
@@ -27,13 +29,15 @@ def update(
     head: str | None,
 ) -> None:
     """Index these files, each with its stamp, and note that the index is current at `head`."""
-    paths = sorted(changed, reverse=True)
+    paths = sorted(changed)
     revisions = Revisions(db, root, paths)
-    while paths:
+    waiting = iter(progress.counted(f"Indexing the {root.scope} files", paths))
+    for first in waiting:
         with _Batch(db, root).writing() as batch:
-            while paths and batch.size < _BATCH_BYTES:
-                path = paths.pop()
+            for path in chain([first], waiting):
                 batch.put(path, *changed[path], revisions)
+                if batch.size >= _BATCH_BYTES:
+                    break
             db.execute("DELETE FROM state WHERE name = 'head'")
     # The history cache may need updating first, so read it before locking the search index.
     committed = _committed(root) if root.holds_notes and not root.is_team else None

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 _PROBE = 16
+# Most edits are small, so all of a large base is searched only after this many bytes without a run.
+_NEAR, _FAR_AFTER = 16 << 10, 256
 _MAX_COPY = 0xFFFF
 _MAX_INSERT = 0x7F
 # After searching this many bytes, the rest of the target is stored without a delta.
@@ -30,11 +32,12 @@ def _runs(base: bytes, target: bytes) -> Iterator[tuple[int, int, int]]:
     done = at = near = searched = 0
     while at + _PROBE <= len(target) and searched < _MAX_SEARCHED:
         probe = target[at : at + _PROBE]
-        source = base.find(probe, near)
-        if source < 0:
+        is_far = at - done >= _FAR_AFTER or len(base) <= _NEAR
+        source = base.find(probe, near, None if is_far else near + _NEAR)
+        if source < 0 and is_far:
             source = base.find(probe, 0, near + _PROBE)
         if source < 0:
-            searched += len(base)
+            searched += len(base) if is_far else _NEAR
             at += _PROBE // 2 + (at - done) // 4
             continue
         back = _shared(target[done:at][::-1], 0, base[max(0, source - at + done) : source][::-1], 0)

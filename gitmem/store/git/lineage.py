@@ -1,13 +1,16 @@
 """The commit graph: ancestors, merge bases, and the objects that one history adds to another."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from gitmem.errors import Busy
+from gitmem.home import progress
 from gitmem.store.git import raw
+from gitmem.store.git.listings import Listing
 from gitmem.store.git.objects import Objects, nearest_first
 
-# Takes a tree's path, its id, its entries, and those entries that no earlier tree had.
-Check = Callable[[str, str, list[bytes], set[bytes]], None]
+# Takes a tree's path, its kind and bytes, and those of its entries that no earlier tree had.
+Check = Callable[[str, raw.Content, set[bytes]], None]
 
 
 def ancestors(parents: Callable[[str], list[str]], heads: Iterable[str | None]) -> set[str]:
@@ -62,15 +65,17 @@ def missing_objects(
     """The objects that `head` needs beyond the history `known`. The commits come last."""
     commits = oldest_first(objects, head, known.__contains__)
     seen: set[bytes] = set()
+    listings: dict[str, Listing] = defaultdict(Listing)
 
     def contents(commit: str, is_new: bool) -> Iterator[str]:
         trees = [("", raw.links(objects.data(commit))[0])]
         for path, tree in trees:
-            entries = raw.entries(objects.data(tree))
-            fresh = set(entries) - seen
+            content = objects.read(tree)
+            listings[path].update(content[1])
+            fresh = listings[path].differences()[1] - seen
             seen.update(fresh)
             if check and is_new:
-                check(path, tree, entries, fresh)
+                check(path, content, fresh)
             yield tree
             for mode, name, entry in map(raw.fields, fresh):
                 if mode == raw.FOLDER:
@@ -80,5 +85,6 @@ def missing_objects(
 
     boundary = {p for commit in commits for p in objects.parents(commit) if p in known}
     present = {found for commit in boundary for found in contents(commit, False)}
-    needed = (it for commit in commits for it in contents(commit, True) if it not in present)
+    new = progress.counted("Checking commits" if check else "Listing commits", commits)
+    needed = (it for commit in new for it in contents(commit, True) if it not in present)
     return [*dict.fromkeys(needed), *commits]

@@ -19,9 +19,10 @@ from dulwich.objects import Blob, Commit, ObjectID, ShaFile, SubmoduleEncountere
 from gitmem.errors import InvalidInput, StoreError
 from gitmem.formats import text
 from gitmem.formats.redact import redact
-from gitmem.home import disk
+from gitmem.home import disk, progress
 from gitmem.home.roots import Root
 from gitmem.store.git import advice, packs, raw, repository
+from gitmem.store.git.listings import Listing
 
 FILE_MODE = 0o100644
 # Past this many objects, one pack is quicker to write and sync than a file for each.
@@ -102,7 +103,7 @@ class Objects:
         self.store = store
         self.unsaved: dict[str, ShaFile] = {}
         self._shallow = set(root.shallow())
-        self._last_tree: dict[str | None, set[bytes]] = {}
+        self._listed: dict[str, tuple[str | None, Listing]] = {}  # by folder: its last tree
 
     def __getitem__(self, object_id: str) -> ShaFile:
         """An object, parsed."""
@@ -200,7 +201,7 @@ class Objects:
         for prefix, pair in folders:
             files: dict[str, list[str | None]] = {}
             inner: dict[str, list[str | None]] = {}
-            for side, entries in enumerate(self._differing(*pair)):
+            for side, entries in enumerate(self._differing(prefix, *pair)):
                 for mode, name, entry in map(raw.fields, entries):
                     if mode == raw.FOLDER or stat.S_ISREG(int(b"0" + mode, 8)):
                         table = inner if mode == raw.FOLDER else files
@@ -209,16 +210,17 @@ class Objects:
             found |= {path: (was, now) for path, (was, now) in files.items() if was != now}
         return dict(sorted(found.items()))
 
-    def _differing(self, old: str | None, new: str | None) -> tuple[set[bytes], set[bytes]]:
+    def _differing(
+        self, folder: str, old: str | None, new: str | None
+    ) -> tuple[set[bytes], set[bytes]]:
         """The raw entries that only one of two trees has. Parsing them all would be far slower."""
         # In a walk through history, one commit's new tree is the next one's old.
-        before = self._last_tree.get(old) or self._raw_entries(old)
-        after = self._raw_entries(new)
-        self._last_tree = {new: after}
-        return before - after, after - before
-
-    def _raw_entries(self, tree: str | None) -> set[bytes]:
-        return set(raw.entries(self.data(tree))) if tree else set()
+        last, listing = self._listed.pop(folder, (None, Listing()))
+        if last != old:
+            listing.update(self.data(old) if old else b"")
+        listing.update(self.data(new) if new else b"")
+        self._listed[folder] = new, listing
+        return listing.differences()
 
     def add(self, new: ShaFile) -> str:
         """Keep an object in memory until `save`."""
@@ -270,7 +272,7 @@ class Objects:
                 self._write_loose(item, self.root.state_dir)
             return
         with self.new_pack(via=self.root.state_dir) as writer:
-            for item in new:
+            for item in progress.counted("Packing objects", new):
                 writer.add(item.type_num, item.as_raw_string(), path=item.id.decode())
             writer.publish()
 

@@ -105,8 +105,9 @@ class Writer:
         self._whole: dict[int, _Stored] = {}  # by kind, a base for a path's first version
         file.write(bytes(12))
 
-    def add(self, kind: int, data: bytes, path: str) -> str:
-        name = raw.id_of(kind, data)
+    def add(self, kind: int, data: bytes, path: str, name: str = "") -> str:
+        """Returns the object's id. Give it as `name` only if the bytes were checked against it."""
+        name = name or raw.id_of(kind, data)
         if name in self.written:
             return name
         count, bases = self._chains.get((kind, path), (0, []))

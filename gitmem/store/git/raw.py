@@ -12,7 +12,7 @@ FOLDER, SUBMODULE = b"40000", b"160000"
 KINDS = {b"commit": COMMIT, b"tree": TREE, b"blob": BLOB, b"tag": TAG}
 _KIND_NAMES = {kind: name for name, kind in KINDS.items()}
 LINK = re.compile(rb"^(tree|parent|object) ([0-9a-f]{40})$", re.MULTILINE)
-_TREE_ENTRY = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
+TREE_ENTRY = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
 Content = tuple[int, bytes]  # an object's kind and bytes
 
 
@@ -23,7 +23,7 @@ def id_of(kind: int, data: bytes) -> str:
 
 
 def entries(tree: bytes) -> list[bytes]:
-    return _TREE_ENTRY.findall(tree)
+    return TREE_ENTRY.findall(tree)
 
 
 def fields(entry: bytes) -> tuple[bytes, str, str]:

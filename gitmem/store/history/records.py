@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dulwich.objects import Commit
 
 from gitmem.formats import text, topic
+from gitmem.home import progress
 from gitmem.home.roots import Root
 from gitmem.store.git import lineage, objects
 from gitmem.store.history import message
@@ -43,7 +44,8 @@ def records_after(
 ) -> Iterator[Record]:
     """The commits up to `head` that are not `known`, oldest first. Busy if over `limit`."""
     with objects.opened(root) as store:
-        for commit in lineage.oldest_first(store, head, known, limit):
+        commits = lineage.oldest_first(store, head, known, limit)
+        for commit in progress.counted("Reading commits", commits):
             parents = store.parents(commit)
             compared: Sequence[str | None] = parents or [None]
             sides = [store.changes(parent, commit) for parent in compared]

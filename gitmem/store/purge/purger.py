@@ -6,6 +6,7 @@ import unicodedata
 from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 from urllib.parse import quote
 
@@ -14,6 +15,7 @@ from gitmem.formats import conversation, names, pointers, topic
 from gitmem.formats.conversation import Conversation, Exchange
 from gitmem.formats.text import bullet, heading, lines, one_line
 from gitmem.home.roots import Root
+from gitmem.store.git.listings import LINE, Listing
 from gitmem.store.purge.purged_cues import PurgedCues
 
 # Unlike square brackets, these mean nothing to YAML, to a link or to a file system.
@@ -23,6 +25,7 @@ _MOST_LINES = 20
 # A line may have been wrapped, indented or quoted since.
 _GAP = r"(?:\s|(?<=\n)>)+"
 _OWN_TRAILER = re.compile(r"(^Gitmem-(?:(?:Op|Change|Reverts|Origin): .*|\w+: ))", re.MULTILINE)
+_Pointed = tuple[set[str], list[tuple[bytes, str]]]  # the topics, and each line with its own
 
 
 def is_purgeable(text: str) -> bool:
@@ -63,8 +66,10 @@ class Purger:
         self._patterns: list[re.Pattern[str]] = []
         self._fragments: set[bytes] = set()
         self._rows: Purger | None = None  # a pointer can repeat one line of a longer text
-        # The topic that each line of the index points to, cached since versions share most lines.
-        self._pointed: dict[bytes, str] = {}
+        # The last version of the index, and the topics that each piece of it points to.
+        self._index = Listing(LINE)
+        self._pointed: dict[bytes, _Pointed] = {}
+        self._path_of = cache(_path_of)
         self.cues = PurgedCues()
         for text in texts:
             self.add_text(text)
@@ -151,12 +156,22 @@ class Purger:
         kept = {found.path for found in map(pointers.parse_line, spared) if found}
         gone = set(map(names.fold, self.topics.keys() - kept))
         body = index.removeprefix(BOM_UTF8)
-        rows = body.splitlines(keepends=True)
-        for row in set(rows).difference(self._pointed):
-            pointer = pointers.parse_line(decode(row).rstrip("\r\n"))
-            self._pointed[row] = names.fold(pointer.path) if pointer else ""
-        left = [row for row in rows if self._pointed[row] not in gone]
-        return index[: len(index) - len(body)] + b"".join(left)
+        self._index.update(body)
+        last_line = body[body.rfind(b"\n") + 1 :]
+        pieces = [*(piece.data for piece in self._index.pieces), last_line]
+        known = self._pointed
+        self._pointed = {piece: known.get(piece) or self._pointed_to(piece) for piece in pieces}
+        left = [index[: len(index) - len(body)]]
+        for piece in pieces:
+            paths, by_row = self._pointed[piece]
+            if not paths.isdisjoint(gone):
+                piece = b"".join(row for row, path in by_row if path not in gone)
+            left.append(piece)
+        return b"".join(left)
+
+    def _pointed_to(self, piece: bytes) -> _Pointed:
+        by_row = [(row, self._path_of(row)) for row in piece.splitlines(keepends=True)]
+        return {path for _, path in by_row}, by_row
 
     def _without_exchanges(self, content: str) -> str:
         """Split at the headings, so that a version which does not parse is purged too."""
@@ -166,6 +181,11 @@ class Purger:
             return content
         whole = top + "".join(kept) if kept else ""
         return whole if kept[-1:] == blocks[-1:] else re.sub(r"(?<=\n)\r?\n\Z", "", whole)
+
+
+def _path_of(row: bytes) -> str:
+    pointer = pointers.parse_line(decode(row).rstrip("\r\n"))
+    return names.fold(pointer.path) if pointer else ""
 
 
 def exchange_of(block: str) -> str:

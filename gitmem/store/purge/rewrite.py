@@ -4,11 +4,14 @@ Every commit is kept, even if left empty, with its author, times, trailers and o
 Another machine uses those to pair it with its old commit. An unchanged commit keeps its id.
 """
 
+import operator
 import re
 from collections.abc import Callable, Sequence
 
 from gitmem.formats import names
+from gitmem.home import progress
 from gitmem.store.git import lineage, raw
+from gitmem.store.git.listings import Listing
 from gitmem.store.git.objects import Objects
 from gitmem.store.purge.purger import Purger, decode, encode
 
@@ -40,6 +43,8 @@ class Rewriter:
         self.seen: set[str] = set()
         self._rewritten: dict[str, str] = {}
         self._entries: dict[str, dict[bytes, bytes]] = {}  # by folder; b"" for a removed entry
+        # By folder: its last version, and what each piece of that became.
+        self._listed: dict[str, tuple[Listing, dict[bytes, bytes]]] = {}
 
     def history(self, tip: str, save: Save) -> str:
         """Rewrite a commit or a tag, with its history, and return its new id."""
@@ -50,7 +55,8 @@ class Rewriter:
             return tip if new == data else save(kind, new, "")
         if kind != raw.COMMIT:
             return self._object(kind == raw.TREE, "", tip, save) or save(kind, b"", "")
-        for commit in lineage.oldest_first(self.objects, tip, self._rewritten.__contains__):
+        commits = lineage.oldest_first(self.objects, tip, self._rewritten.__contains__)
+        for commit in progress.counted("Going through commits", commits):
             data = self._read(commit)[1]
             tree, *parents = raw.links(data)
             tree = self._object(True, "", tree, save) or save(raw.TREE, b"", "")
@@ -83,15 +89,22 @@ class Rewriter:
 
     def _tree(self, folder: str, data: bytes, save: Save) -> bytes | None:
         done = self._entries.setdefault(folder, {})
-        entries = raw.entries(data)
-        for entry in set(entries).difference(done):
-            done[entry] = self._entry(folder, entry, save)
-        made = list(map(done.__getitem__, entries))
-        if made == entries:
+        listing, before = self._listed.pop(folder, (Listing(), {}))
+        listing.update(data)
+        for at in listing.added:
+            entries = listing.pieces[at].items
+            for entry in entries:
+                if entry not in done:
+                    done[entry] = self._entry(folder, entry, save)
+            before[listing.pieces[at].data] = b"".join(map(done.__getitem__, entries))
+        made = {piece.data: before[piece.data] for piece in listing.pieces}
+        self._listed[folder] = listing, made
+        if all(map(operator.eq, made, made.values())):
             return data
         if self.purger.holds_text(data):
-            made = _in_order(made, entries)
-        return b"".join(made) or None
+            entries = raw.entries(data)
+            return b"".join(_in_order(list(map(done.__getitem__, entries)), entries)) or None
+        return b"".join([made[piece.data] for piece in listing.pieces]) or None
 
     def _entry(self, folder: str, entry: bytes, save: Save) -> bytes:
         mode, name, old = raw.fields(entry)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, names, pointers
 from gitmem.formats.text import decode_lenient
-from gitmem.home import disk
+from gitmem.home import disk, progress
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.store.git import objects, packs
@@ -166,7 +166,8 @@ def _copies(versions: Versions, purgers: dict[Root, Purger], purged: set[str]) -
 
     for root in dict.fromkeys([*purgers, *versions.project.roots("both")]):
         purger = purgers.get(root, Purger())
-        for path in sorted(versions.by_path(root).keys() - {names.INDEX}):
+        paths = sorted(versions.by_path(root).keys() - {names.INDEX})
+        for path in progress.counted("Looking for copies", paths):
             stay = {b for b in versions.blobs(Place(root, path)) if not purger.drops(path, b)}
             current = versions.current(Place(root, path))
             if current in stay and is_copy(current):

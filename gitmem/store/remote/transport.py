@@ -7,7 +7,7 @@ So nothing unchecked enters a root, and no setting inside a root affects a trans
 import os
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Protocol
 
 from dulwich.config import ConfigFile
@@ -21,8 +21,10 @@ from gitmem.home import disk
 from gitmem.home.roots import Root
 from gitmem.store.git import lineage, repack, repository
 from gitmem.store.git.objects import DELTA_CACHE_BYTES, Objects, Unbuffered
-from gitmem.store.remote import git_program, path_remote, remotes
+from gitmem.store.remote import git_program, path_objects, path_remote, remotes
+from gitmem.store.remote.deadline import Deadline, silence
 from gitmem.store.remote.git_program import TransferOptions
+from gitmem.store.remote.path_objects import PathObjects
 
 _HEADS = "refs/heads/"
 _FILE_MANAGER_FILES = {".DS_Store", "desktop.ini", "Thumbs.db"}
@@ -75,8 +77,13 @@ def connect(root: Root, url: str, options: TransferOptions) -> Iterator[tuple[Tr
             store.delta_base_cache_limit = DELTA_CACHE_BYTES
             stack.callback(store.close)
         if os.path.isabs(url):
-            repo = stack.enter_context(path_remote.open_repository(url))
-            yield _Folder(repo, url, scratch), scratch
+            deadline = Deadline(url, options.silence)
+            repo = stack.enter_context(deadline.run(lambda: path_remote.open_repository(url)))
+            sources = deadline.run(lambda: path_objects.folders(repo.object_store))
+            os.mkdir(copies := os.path.join(folder, "copies"))
+            theirs = stack.enter_context(closing(PathObjects(sources, copies, deadline)))
+            scratch.store.alternates.append(theirs)
+            yield _Folder(repo, url, scratch, deadline), scratch
         else:
             yield _Git(folder, url, scratch, options), scratch
 
@@ -86,27 +93,35 @@ def disk_error(error: OSError, url: str) -> SyncError:
     return SyncError(cause, "Check its permissions and the disk's space.")
 
 
-def prepare(url: str) -> None:
+def prepare(url: str, options: TransferOptions) -> None:
     """Make a repository of an empty folder that the user has just named."""
-    if os.path.isabs(url) and os.path.isdir(url) and set(os.listdir(url)) <= _FILE_MANAGER_FILES:
-        Repo.init_bare(url, default_branch=b"main").close()
+
+    def create() -> None:
+        if os.path.isdir(url) and set(os.listdir(url)) <= _FILE_MANAGER_FILES:
+            Repo.init_bare(url, default_branch=b"main").close()
+
+    if os.path.isabs(url):
+        Deadline(url, options.silence).run(create)
 
 
 class _Folder:
-    def __init__(self, repo: Repo, path: str, scratch: Objects) -> None:
-        self.repo, self.path, self.scratch = repo, path, scratch
+    def __init__(self, repo: Repo, path: str, scratch: Objects, deadline: Deadline) -> None:
+        self.repo, self.path, self.scratch, self.deadline = repo, path, scratch, deadline
         repo.object_store.fsync_object_files = True
-        repo.object_store.delta_base_cache_limit = DELTA_CACHE_BYTES
         self.objects = Unbuffered(scratch.root, repo.object_store)
-        scratch.store.alternates.append(repo.object_store)
 
     def branches(self) -> list[str]:
-        return sorted(map(os.fsdecode, self.repo.refs.keys(Ref(_HEADS.encode()))))
+        heads = Ref(_HEADS.encode())
+        return sorted(map(os.fsdecode, self.deadline.run(lambda: self.repo.refs.keys(heads))))
 
     def fetch(self, branch: str, *, shallow: bool = False) -> str | None:
-        return path_remote.read_ref(self.path, _ref(branch))
+        return self.deadline.run(lambda: path_remote.read_ref(self.path, _ref(branch)))
 
     def push(self, branch: str, old: str | None, new: str, shared: set[str]) -> None:
+        missing = lineage.missing_objects(self.scratch, new, shared)
+        self.deadline.run(lambda: self._push(branch, old, new, missing))
+
+    def _push(self, branch: str, old: str | None, new: str, missing: list[str]) -> None:
         refs, ref = self.repo.refs, _ref(branch)
         (*_, current), checked_out = refs.follow(Ref(b"HEAD"))
         if not self.repo.bare and current == ref:
@@ -120,14 +135,15 @@ class _Folder:
                     f"{self.path} has a branch {other}, so Git cannot create {branch}.",
                     "Name another with --branch.",
                 )
-        repack.copy(self.scratch, self.objects, lineage.missing_objects(self.scratch, new, shared))
+        repack.copy(self.scratch, self.objects, missing, self.deadline.extend)
+        self.deadline.extend()
         if not path_remote.move_ref(self.repo, ref, old, new):
             raise Rejected(f"{self.path} keeps changing.", "Sync again.")
         if self.repo.bare and checked_out is None and branch == "main":
             path_remote.set_head(self.repo, ref)  # or a plain clone would check out nothing
 
     def delete(self, branch: str, old: str) -> bool:
-        return path_remote.delete_ref(self.path, _ref(branch), old)
+        return self.deadline.run(lambda: path_remote.delete_ref(self.path, _ref(branch), old))
 
 
 class _Git:
@@ -195,10 +211,7 @@ class _Git:
         try:
             return git_program.run(self.folder, arguments, self.options)
         except TimeoutError:
-            raise SyncError(
-                f"{remotes.shown(self.url)} was silent for {self.options.silence:g} s.",
-                "Sync again later, or raise the setting sync.timeout_ms.",
-            ) from None
+            raise silence(self.url, self.options.silence) from None
 
     def _check(self, result: git_program.Result) -> str:
         if result.code:

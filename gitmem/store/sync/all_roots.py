@@ -42,10 +42,10 @@ def sync(
         branch = remotes.checked_branch(branch)
         if scope == "all":
             raise InvalidInput("One branch cannot hold every project.", "Leave out --branch.")
+    options = TransferOptions(actor.project.settings.sync_timeout_ms / 1000, False, progress)
     if url is not None:
         url = remotes.checked_url(url)
-        transport.prepare(url)
-    options = TransferOptions(actor.project.settings.sync_timeout_ms / 1000, False, progress)
+        transport.prepare(url, options)
     request = _Request(actor, options, pull, push, confirm, url is None and branch is None)
     if scope == "all" and url is not None:
         return request.set_up(url)

@@ -6,6 +6,7 @@ memory is quarantined: a further commit removes it from the branch, and it stays
 
 import os
 import stat
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -14,8 +15,10 @@ from dulwich.objects import Blob, Commit
 
 from gitmem.errors import InvalidInput, StoreError, SyncError
 from gitmem.formats import names, pointers, text
+from gitmem.home import progress
 from gitmem.home.roots import MAX_FILE_BYTES
 from gitmem.store.git import lineage, raw, repository
+from gitmem.store.git.listings import Listing
 from gitmem.store.git.objects import Entry, Objects
 from gitmem.store.history import markers, message
 from gitmem.store.write.transaction import listing
@@ -62,16 +65,15 @@ def scope_of(objects: Objects, tip: str) -> str | None:
         return ""
 
 
-def check_history(objects: Objects, tip: str, known: Collection[str], where: str) -> None:
-    """Refuse `tip` if any object that it adds to the history `known` is unsafe or malformed."""
+def check_history(objects: Objects, tip: str, known: Collection[str], where: str) -> list[str]:
+    """The objects that `tip` adds to the history `known`. Refused if one is unsafe or malformed."""
 
     def refusal(path: str, why: str) -> SyncError:
         return SyncError(f"{where} was refused for {text.clip(path, 200)!r}: {why}.", _NEXT_STEP)
 
-    names_of: dict[bytes, bytes] = {}
-    keys_of: dict[bytes, bytes] = {}  # by which Git sorts an entry
+    orders: dict[str, _Order] = defaultdict(_Order)
 
-    def check(folder: str, tree: str, entries: list[bytes], fresh: set[bytes]) -> None:
+    def check(folder: str, tree: raw.Content, fresh: set[bytes]) -> None:
         for entry in sorted(fresh):
             mode, name, found = raw.fields(entry)
             if why := "a part of it holds a slash" if "/" in name else names.unsafe(name):
@@ -84,13 +86,7 @@ def check_history(objects: Objects, tip: str, known: Collection[str], where: str
                 raise refusal(folder + name, why)
             if entry.startswith(b"0"):
                 raise refusal(folder or "/", "the folder's listing is malformed")
-        for entry in set(entries).difference(keys_of):
-            names_of[entry] = entry[:-21].partition(b" ")[2]
-            keys_of[entry] = names_of[entry] + (b"/" if entry.startswith(raw.FOLDER) else b"")
-        keys = list(map(keys_of.__getitem__, entries))
-        is_ordered = keys == sorted(keys) and len(set(map(names_of.get, entries))) == len(entries)
-        # Hashing the entries also proves that the object is a tree with nothing else in it.
-        if not is_ordered or raw.id_of(raw.TREE, b"".join(entries)) != tree:
+        if tree[0] != raw.TREE or not orders[folder].holds_in(tree[1]):
             raise refusal(folder or "/", "the folder's listing is malformed")
         if len(folder) > 4 * _LONGEST_PATH:
             raise refusal(folder, "it is nested too deeply")
@@ -101,6 +97,38 @@ def check_history(objects: Objects, tip: str, known: Collection[str], where: str
             if not isinstance(commit := objects[each], Commit):
                 break
             commit.check()
+    return ids
+
+
+class _Order:
+    """Checks one folder's versions. What one shares with the last has been checked already."""
+
+    def __init__(self) -> None:
+        self._listing = Listing()
+        self._names: set[bytes] = set()
+
+    def holds_in(self, tree: bytes) -> bool:
+        """Whether it is only entries, in Git's order, each with a name of its own."""
+        listing = self._listing
+        listing.update(tree)
+        for piece in listing.dropped:
+            self._names.difference_update(map(_name, piece.items))
+        for at in listing.added:
+            entries, count = listing.pieces[at].items, len(self._names)
+            self._names.update(map(_name, entries))
+            before = [piece.items[-1] for piece in listing.pieces[max(at - 1, 0) : at]]
+            after = [piece.items[0] for piece in listing.pieces[at + 1 : at + 2]]
+            keys = [
+                _name(entry) + b"/" if entry.startswith(raw.FOLDER) else _name(entry)
+                for entry in (*before, *entries, *after)
+            ]
+            if keys != sorted(keys) or len(self._names) != count + len(entries):
+                return False
+        return listing.is_whole
+
+
+def _name(entry: bytes) -> bytes:
+    return entry[:-21].partition(b" ")[2]
 
 
 def quarantine(objects: Objects, tip: str, ours: str | None) -> tuple[str, dict[str, str]]:
@@ -110,7 +138,7 @@ def quarantine(objects: Objects, tip: str, ours: str | None) -> tuple[str, dict[
     changes: dict[str, str | None] = {}
     reasons: dict[str, str] = {}
     new = [path for path in sorted(entries) if entries[path] != mine.get(path)]
-    for path in new:
+    for path in progress.counted("Checking files", new):
         if path not in own and (why := why_unusable(objects, path, entries[path])):
             changes[path], reasons[path] = last_usable(objects, tip, path), why
     for path in own.keys() - {repository.MARKER}:

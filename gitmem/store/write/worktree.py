@@ -20,7 +20,7 @@ from gitmem.errors import InvalidInput, StoreError
 from gitmem.formats import names, text
 from gitmem.formats.merge.three_way import merge_file
 from gitmem.formats.redact import redact
-from gitmem.home import disk
+from gitmem.home import disk, progress
 from gitmem.home.roots import Root, spelled
 from gitmem.store.git import repository
 from gitmem.store.git.objects import FILE_MODE, Entry, Objects, opened
@@ -83,7 +83,8 @@ class Worktree:
     def follow(self, objects: Objects, changes: Blobs) -> None:
         """Update files from the old blobs to the new, keeping edits made meanwhile."""
         # Delete first, in case a rename only changes case. Write the index after its topics.
-        for path in sorted(changes, key=lambda p: (changes[p][1] is not None, p == names.INDEX)):
+        paths = sorted(changes, key=lambda p: (changes[p][1] is not None, p == names.INDEX))
+        for path in progress.counted("Writing files", paths):
             old, new = changes[path]
             try:
                 on_disk = self.root.read(path)

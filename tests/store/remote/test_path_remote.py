@@ -3,11 +3,13 @@
 import itertools
 import os
 import shutil
+import threading
 import time
 
 import pytest
 
 from gitmem.errors import SyncError
+from gitmem.store.git.objects import Unbuffered
 from gitmem.store.remote import path_remote
 from tests.faults.test_interrupted import FINISHED, KILLED, stopped
 from tests.store.machines import Machine, bare, settle
@@ -80,3 +82,55 @@ def test_a_format_that_cannot_be_written_is_refused_untouched(a, tmp_path, kind,
     with pytest.raises(SyncError, match=f"{kind}.*empty folder"):
         a.sync(folder)
     assert {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")} == before
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="a named pipe stands for the hung disk")
+@pytest.mark.parametrize("hung", ["config", "refs/heads/main", "objects/??/*", "objects/*/*.pack"])
+def test_a_disk_that_hangs_is_given_up_and_the_command_ends(a, remote, gitmem, memory, hung):
+    a.sync(remote)
+    if hung.endswith(".pack"):
+        git(remote, "gc", "-q")
+    kept = {path: path.read_bytes() for path in remote.glob(hung)}
+    for path in kept:
+        path.unlink()
+        os.mkfifo(path)
+    memory.configure("sync.timeout_ms", 1000)
+    done = gitmem("sync", str(remote), code=1)
+    assert f"{remote} was silent for 1 s" in done.stderr
+    for path, data in kept.items():
+        path.unlink()
+        path.write_bytes(data)
+    memory.configure("sync.timeout_ms", 30_000)
+    memory.sync(str(remote))
+    assert memory.read("notes") == "one\n"
+
+
+def test_a_push_that_wakes_after_it_was_given_up_moves_no_branch(a, remote, monkeypatch):
+    a.sync(remote)
+    before, woken, write = a.head(), threading.Event(), Unbuffered.add
+    a.put("notes", "two\n")
+    a.configure("sync.timeout_ms", 1000)
+    hanging = []
+
+    def hang(self, new):
+        hanging.append(threading.current_thread())
+        woken.wait()
+        return write(self, new)
+
+    monkeypatch.setattr(Unbuffered, "add", hang)
+    with pytest.raises(SyncError, match="silent"):
+        a.sync()
+    a.configure("sync.timeout_ms", 30_000)
+    woken.set()
+    hanging[0].join()
+    assert git(remote, "rev-parse", "main").strip() == before
+    assert a.sync()[0].sent == 1
+
+
+def test_objects_that_a_remote_borrows_from_another_are_found(a, remote, tmp_path):
+    a.sync(remote)
+    git(remote, "gc", "-q")
+    git(tmp_path, "clone", "-q", "--bare", "--shared", remote, tmp_path / "borrowing.git")
+    b = Machine(tmp_path / "b")
+    b.sync(tmp_path / "borrowing.git")
+    assert b.files() == a.files()
