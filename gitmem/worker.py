@@ -111,6 +111,7 @@ def flush(project: Project) -> Drained:
     drained = drain(project.home, now=True)
     refresh(project)
     _check_code(project.home, project.dir, project.checkout_dir)
+    _prepare_entry(project.home, project.dir)
     _tidy(project.home)
     return drained
 
@@ -254,6 +255,8 @@ def _run_batch(
     }
     for checkout, folder in checkouts.items():
         _check_code(home, folder, checkout)
+    for folder in {job.project for job in changed}:
+        _prepare_entry(home, folder)
     return results
 
 
@@ -302,6 +305,14 @@ def _check_code(home: Home, folder: str, checkout: str) -> None:
             lock.held(home.state(queue.JOBS_LOCK)),
         ):
             check.run_job(Project(folder, home), {"checkout": checkout})
+
+
+def _prepare_entry(home: Home, folder: str) -> None:
+    """If this fails, the next session composes its own entry block, and reports any failure."""
+    from gitmem.recall import opening
+
+    with suppress(GitmemError, OSError), lock.held(home.state(queue.JOBS_LOCK)):
+        opening.prepare(Project(folder, home))
 
 
 def _run(home: Home, job: queue.Job, hosted: Model | None) -> Exception | None:

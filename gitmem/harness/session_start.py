@@ -9,6 +9,7 @@ from gitmem.formats.text import counted
 from gitmem.harness import registry
 from gitmem.harness.adapter import HookAdapter
 from gitmem.home.project import Project
+from gitmem.outdated.verdicts import Verdicts
 from gitmem.recall import entry, handoff
 from gitmem.recall.budget import Limit
 from gitmem.recall.state import Receipt
@@ -83,4 +84,5 @@ def pin_warnings(project: Project, change: Change) -> Iterator[str]:
 def _received(project: Project, limit: Limit | None) -> list[Receipt]:
     # Most sessions also start with a handoff, so leave it its room.
     handed = "." * handoff.ENTRY_CHARS if project.settings.enable_handoff else ""
-    return [piece.receipt for piece in entry.compose(project, limit, handed)[1] if piece.receipt]
+    _, pieces = entry.compose(project, limit, handed, Verdicts(project))
+    return [piece.receipt for piece in pieces if piece.receipt]

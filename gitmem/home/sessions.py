@@ -21,13 +21,15 @@ RECALL_PART, EXTRACTION_PART, DROPPED_PART = "recall", "extraction", "dropped"
 # The check of memory against the code keeps these for each checkout, as if that were a session.
 CHECK_PARTS = STAMP_PART, VERDICTS_PART, MEMO_PART = "checked", "verdicts", "memo"
 WHY_FILE, NEWS_FILE = "why.json", "news.json"
-FILES_WHY_FILE = "why-files.json"
+FILES_WHY_FILE, USES_FILE = "why-files.json", "uses.json"
+ENTRY_PART = "entry"  # kept for each harness's limit, as if that were a session
 UNSEEN_FOLDER = "unseen"  # for each session, a record of each turn that extraction has not read
 # These repeat memory and prompts in fragments too small to search for.
 DELETED_BY_PURGE = (
     WHY_FILE,
     FILES_WHY_FILE,
     f".{RECALL_PART}.json",
+    f".{ENTRY_PART}.json",
     f".{EXTRACTION_PART}.json",
     f".{DROPPED_PART}.json",
     *(f".{part}.json" for part in CHECK_PARTS),

@@ -134,6 +134,7 @@ class Verdicts:
     def __init__(self, project: Project) -> None:
         self._project = project
         self.saw_change = False  # a file was missing that the last check had found
+        self.looked_for: dict[str, bool] = {}  # whether each file that a remark rests on exists
 
     @cached_property
     def _saved(self) -> dict[str, Any]:
@@ -223,7 +224,8 @@ class Verdicts:
         return {path: file if self._here.branch == self._checked.branch else File(MISSING)}
 
     def _exists(self, path: str) -> bool:
-        return os.path.lexists(os.path.join(self._project.checkout_dir, path))
+        place = os.path.join(self._project.checkout_dir, path)
+        return self.looked_for.setdefault(place, os.path.lexists(place))
 
 
 def remarks(project: Project, hits: Iterable["Hit"]) -> list[str]:

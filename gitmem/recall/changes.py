@@ -8,7 +8,7 @@ import time
 
 from gitmem.errors import GitmemError
 from gitmem.formats import names
-from gitmem.home import disk, scopes, sessions
+from gitmem.home import disk, failures, scopes, sessions
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.recall.render import label, named
@@ -35,7 +35,13 @@ def withdrawn_exchanges(project: Project) -> set[str]:
     return {exchange for root in roots for exchange in History(root).withdrawn_exchanges()}
 
 
-def note_retractions(project: Project, state: State) -> None:
+def catch_up(project: Project, state: State) -> None:
+    """Bring `state` up to date with what was taken back. A failure is only recorded."""
+    with failures.recording(project.home, "retraction", OSError, GitmemError):
+        _note_retractions(project, state)
+
+
+def _note_retractions(project: Project, state: State) -> None:
     """Add to `state` a line for each memory that it received and that has been taken back.
 
     If history cannot be read quickly, this sets `withdrawn` to None and leaves it to a later call.

@@ -32,7 +32,7 @@ HOW_TO_SAVE = (
 _ARRIVED = "Sync has brought more memory since this session began."
 _LINE_CHARS = 1000
 _SAME_WORDING = 0.7
-_LOG_DAYS = 7
+LOG_DAYS = 7
 _LOG_FILES = 3
 _LOG_ENTRIES = 40
 # Added to a pointer's `rules.weight`. A new topic equals a rule, so that rules cannot hide it.
@@ -40,11 +40,13 @@ _PINNED, _NEWEST, _MOST_FOR_USE = 6, rules.RULE, 3
 _NEWEST_TOPICS = 10
 
 
-def compose(project: Project, limit: Limit | None, handoff: str = "") -> tuple[str, list[Piece]]:
+def compose(
+    project: Project, limit: Limit | None, handoff: str, verdicts: Verdicts
+) -> tuple[str, list[Piece]]:
     """The block, within `limit`, and the pieces it shows. Empty if not even its frame fits."""
     ending = handoff and f"\n\n{handoff}"
     bare = frame.wrap(HOW_TO_SAVE + ending)
-    parts, chosen = _select(project, limit, bare)
+    parts, chosen = _select(project, limit, bare, verdicts)
     text = frame.wrap(HOW_TO_SAVE + render(parts, chosen) + ending)
     if limit and limit.measure(text) > limit.size:
         return (bare if limit.measure(bare) <= limit.size else ""), []
@@ -52,14 +54,13 @@ def compose(project: Project, limit: Limit | None, handoff: str = "") -> tuple[s
 
 
 def compose_rest(
-    project: Project, limit: Limit | None, handoff: str, state: State
+    project: Project, limit: Limit | None, handoff: str, verdicts: Verdicts, state: State
 ) -> tuple[str, list[Piece]]:
     """What the block would show now and the session lacks. Empty if there is nothing."""
     ending = handoff and f"\n\n{handoff}"
     parts = []
-    for section, choice in zip(
-        *_select(project, limit, frame.wrap(HOW_TO_SAVE + ending)), strict=True
-    ):
+    selected = _select(project, limit, frame.wrap(HOW_TO_SAVE + ending), verdicts)
+    for section, choice in zip(*selected, strict=True):
         pieces = map(_with_lines, choice.pieces)
         if new := [piece for piece in pieces if piece.receipt and not state.has(piece.receipt)]:
             parts.append(section._replace(pieces=new))
@@ -74,9 +75,10 @@ def is_rest(text: str) -> bool:
     return f"\n{_ARRIVED}\n" in text
 
 
-def _select(project: Project, limit: Limit | None, bare: str) -> tuple[list[Section], list[Choice]]:
+def _select(
+    project: Project, limit: Limit | None, bare: str, verdicts: Verdicts
+) -> tuple[list[Section], list[Choice]]:
     """The sections, and what each shows in the room that `bare` leaves."""
-    verdicts = Verdicts(project)
     parts = [section for section in _sections(project, verdicts) if section.pieces]
     room = limit and limit._replace(size=limit.size - limit.measure(bare))
     chosen = choose(parts, room)
@@ -297,7 +299,7 @@ def _shared_start(one: str, other: str) -> int:
 
 
 def _log(project: Project, root: Root, paths: list[str]) -> Iterator[Piece]:
-    since = time.strftime("%Y-%m-%d", time.localtime(time.time() - _LOG_DAYS * 86400))
+    since = time.strftime("%Y-%m-%d", time.localtime(time.time() - LOG_DAYS * 86400))
     days = [
         path
         for path in paths

@@ -76,7 +76,9 @@ class Handoff(NamedTuple):
                 state.note_text(answer)
 
 
-def at_start(project: Project, session: str, state: State, fits: Callable[[str], bool]) -> Handoff:
+def at_start(
+    project: Project, session: str, state: State, fits: Callable[[str], bool], verdicts: Verdicts
+) -> Handoff:
     """The handoff for the entry block. It is empty if the last session is over a week old."""
     if not project.settings.enable_handoff or state.withdrawn is None:
         return Handoff()
@@ -86,7 +88,7 @@ def at_start(project: Project, session: str, state: State, fits: Callable[[str],
     if state.compacted_at and state.opened:
         heading = "Where another session stopped; this one may have got further since"
     chosen = _with_real_work(each for each in found if each.id != session)
-    return _fitted(chosen, state, ENTRY_CHARS, fits, heading, Verdicts(project))
+    return _fitted(chosen, state, ENTRY_CHARS, fits, heading, verdicts)
 
 
 def on_request(

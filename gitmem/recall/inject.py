@@ -15,7 +15,6 @@ from gitmem.recall import changes, outcome
 from gitmem.recall.budget import Limit, Window
 from gitmem.recall.outcome import Recall
 from gitmem.recall.state import State
-from gitmem.search import fresh
 
 if TYPE_CHECKING:
     from gitmem.llm.model import Model
@@ -44,51 +43,21 @@ def entry(project: Project, session: str, *, limit: Limit | None = None) -> str:
         state = State.load(project, session)
         if not _entry_is_due(state, arrival):
             return ""
-        text = _make_entry(project, session, state, arrival, limit)
+        from gitmem.recall import opening
+
+        block = opening.give(project, session, state, limit)
+        if state.withdrawn is not None:  # else the handoff is still to come
+            state.arrival = arrival
         state.save(project, session)
-    return text
+    # Queue indexing now, so that the worker may finish before the first prompt.
+    if not block.is_whole:
+        _queue_index(project)
+    return block.text
 
 
 def _entry_is_due(state: State, arrival: float) -> bool:
     is_early = state.counts.get("prompts", 0) < _EARLY_PROMPTS
     return not state.had_entry or (is_early and arrival > state.arrival)
-
-
-def _make_entry(
-    project: Project, session: str, state: State, arrival: float, limit: Limit | None
-) -> str:
-    """The entry block, or the part that a sync has added to it. Records it in `state`."""
-    from gitmem.recall import handoff
-    from gitmem.recall.entry import compose, compose_rest, has_room_for
-
-    _catch_up(project, state)
-    is_stale = bool(fresh.using(project.readable(), lambda _, stale: stale, wait_for_index=False))
-    handed = handoff.Handoff()
-    with failures.recording(project.home, "handoff", OSError, GitmemError):
-        # Use an empty state, or the handoff would skip what was shown and give older exchanges.
-        reader = State({"withdrawn": state.withdrawn}) if state.had_entry else state
-        handed = handoff.at_start(project, session, reader, lambda text: has_room_for(text, limit))
-    # The roots were scanned for hand edits just above.
-    with nullcontext() if is_stale else fresh.sharing_scans():
-        if state.had_entry:
-            if all(shown.exchange.id in state.handed for shown in handed.shown):
-                handed = handoff.Handoff()
-            text, pieces = compose_rest(project, limit, handed.text, state)
-        else:
-            text, pieces = compose(project, limit, handed.text)
-    if state.withdrawn is not None:  # else the handoff is still to come
-        state.arrival = arrival
-    # Queue indexing now, so that the worker may finish before the first prompt.
-    if state.withdrawn is None or is_stale:
-        _queue_index(project)
-    state.had_entry |= bool(text)
-    handed.note_in(state)
-    for piece in pieces:
-        if piece.receipt:
-            state.receive(piece.receipt)
-            if piece.receipt.kind == "topic":
-                state.note_text(piece.text)
-    return text
 
 
 def reset(project: Project, session: str) -> None:
@@ -121,7 +90,7 @@ def relevant(
     # No lock may be held during a model call.
     with nullcontext() if classifier else sessions.locked(project, session, sessions.RECALL_PART):
         state = State.load(project, session)
-        _catch_up(project, state)
+        changes.catch_up(project, state)
         turn = Turn(project, session, state, prompt, classifier)
         recall = turn.run(window, limit)
         state.count(
@@ -169,11 +138,6 @@ def news(project: Project) -> str:
         with failures.recording(project.home, "news", OSError, GitmemError):
             return changes.news(project)
     return ""
-
-
-def _catch_up(project: Project, state: State) -> None:
-    with failures.recording(project.home, "retraction", OSError, GitmemError):
-        changes.note_retractions(project, state)
 
 
 def _classifier(

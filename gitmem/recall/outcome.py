@@ -12,7 +12,6 @@ from gitmem.search.hits import Hit
 
 _KEPT_CHARS = 300
 _KEPT_FILE_HITS = 30
-_USES_FILE = "uses.json"
 _HALF_LIFE_SECONDS = 30 * 86400
 _MAX_TOPICS = 500
 
@@ -113,7 +112,7 @@ def topic_key(scope: str, path: str) -> str:
 
 def uses(project: Project) -> dict[str, float]:
     """How often each topic was injected on this machine. A use counts half after a month."""
-    stored = disk.load_json(project.state(_USES_FILE))
+    stored = disk.load_json(project.state(sessions.USES_FILE))
     try:
         left = 0.5 ** (max(time.time() - stored["time"], 0) / _HALF_LIFE_SECONDS)
         return {name: count * left for name, count in stored["counts"].items()}
@@ -130,4 +129,4 @@ def _count_uses(project: Project, hits: tuple[Hit, ...]) -> None:
     most = sorted(counts, key=counts.__getitem__)[-_MAX_TOPICS:]
     stored = {"time": time.time(), "counts": {name: round(counts[name], 4) for name in most}}
     with failures.recording(project.home, "session state", OSError):
-        disk.save_json(project.state(_USES_FILE), stored, durable=False)
+        disk.save_json(project.state(sessions.USES_FILE), stored, durable=False)

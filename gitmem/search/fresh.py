@@ -105,8 +105,7 @@ def _catch_up(db: sqlite3.Connection, root: Root, wait_for_index: bool) -> froze
     changed: dict[str, tuple[int, os.stat_result | None]] = {}
     size = 0
     for path, it in root.walk():
-        # Python randomises the hash of strings, but a hash of numbers is the same in every process.
-        stamp = hash((it.st_mtime_ns, it.st_ctime_ns, it.st_size, it.st_ino))
+        stamp = stamp_of(it)
         if unseen.pop(path, None) != stamp and well_formed(path) == path:
             changed[path] = stamp if is_settled(it, now) else 0, it
             size += it.st_size
@@ -163,6 +162,12 @@ def _folder_stamp(root: Root) -> int:
         return os.stat(root.dir).st_mtime_ns
     except OSError:
         return 0
+
+
+def stamp_of(status: os.stat_result) -> int:
+    """Changes when a file is edited or replaced, once it `is_settled`."""
+    # Python randomises the hash of strings, but a hash of numbers is the same in every process.
+    return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
 
 
 def is_settled(status: os.stat_result, now: int) -> bool:

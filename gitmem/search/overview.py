@@ -21,6 +21,12 @@ def read(root: Root) -> Overview:
     return fresh.ask(root, _overview, Overview({}, {}, ""), wait_for_index=False)
 
 
+def expiry_days(root: Root) -> list[str]:
+    """The days after which this root's topics expire."""
+    sql = "SELECT DISTINCT expires FROM items WHERE expires != ''"
+    return fresh.ask(root, lambda it: [day for (day,) in it.rows(sql)], [], wait_for_index=False)
+
+
 def _overview(index: Index) -> Overview:
     rows = index.rows(
         "SELECT path, files.time, about FROM items JOIN files ON files.id = items.id >> ?"

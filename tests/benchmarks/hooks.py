@@ -12,6 +12,7 @@ TURNS = 8
 MEGABYTES = 40
 SHORT, LONG, WRITTEN = "prompt hook", "prompt hook, long prompt", "prompt hook, just after a write"
 END, START = "turn-end hook", "session-start hook"
+UNPREPARED = "session-start hook, just after a write"
 FILE, FILE_AGAIN = "file hook, nothing known", "file hook, note already given"
 
 
@@ -36,6 +37,10 @@ def report(store):
     store.memory.write("generated", "web/gen/** is generated. Run `make client`.")
     for turn in range(2 * store.size.rounds):
         if turn % TURNS == 0:
+            # No worker follows this write, so the first session composes its own entry block.
+            store.memory.daily(Writer(turn).question())
+            session = os.urandom(8).hex()
+            send(UNPREPARED, "SessionStart", source="startup")
             session = os.urandom(8).hex()
             send(START, "SessionStart", source="startup")
         writer = Writer(turn * 7 % store.size.topics, session)
@@ -53,7 +58,7 @@ def report(store):
 
     usual, slower = (3, 3.5) if store.size.name == "large" else (2.5, 3)
     goals = {SHORT: usual, LONG: slower, WRITTEN: slower, START: usual, END: 2}
-    for label, most in (goals | {FILE: 1.3, FILE_AGAIN: 1.3}).items():
+    for label, most in (goals | {UNPREPARED: None, FILE: 1.3, FILE_AGAIN: 1.3}).items():
         given = sum(bool(sample.result) for sample in samples[label])
         note = "" if label == END else f"memory in {given} of {len(samples[label])}"
         timing.compare(label, samples[label], floors[label], most, note)
