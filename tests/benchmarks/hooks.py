@@ -37,12 +37,12 @@ def report(store):
     store.memory.write("generated", "web/gen/** is generated. Run `make client`.")
     for turn in range(2 * store.size.rounds):
         if turn % TURNS == 0:
-            # No worker follows this write, so the first session composes its own entry block.
+            session = os.urandom(8).hex()
+            send(START, "SessionStart", source="startup")
+            # No worker follows this write, so the next session composes its own entry block.
             store.memory.daily(Writer(turn).question())
             session = os.urandom(8).hex()
             send(UNPREPARED, "SessionStart", source="startup")
-            session = os.urandom(8).hex()
-            send(START, "SessionStart", source="startup")
         writer = Writer(turn * 7 % store.size.topics, session)
         label, prompt = (LONG, writer.long_prompt()) if turn % 2 else (SHORT, writer.question())
         send(label, "UserPromptSubmit", prompt=prompt, prompt_id=f"{turn}")
