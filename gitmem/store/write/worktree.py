@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import stat
+import struct
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -11,8 +12,9 @@ from dulwich.index import (
     ConflictedIndexEntry,
     Index,
     IndexEntry,
+    Stage,
     index_entry_from_stat,
-    write_index_dict,
+    write_cache_entry,
 )
 from dulwich.objects import ObjectID
 
@@ -31,6 +33,8 @@ from gitmem.store.write.draft import check_growth
 
 # Parsing the Git index takes most of a write's time, so the last one written is cached.
 _written: dict[str, tuple[tuple[int, ...], dict[bytes, IndexEntry]]] = {}
+_encoded: dict[bytes, tuple[IndexEntry, bytes]] = {}  # its entries, each with its bytes
+_INDEX_VERSION = 2
 
 
 class Worktree:
@@ -138,9 +142,7 @@ class Worktree:
                 known, self._stale = _entry(None, blob, mode), True
             wanted[name] = known
         if self._stale or len(wanted) != len(self._index):
-            buffer = io.BytesIO()
-            write_index_dict(buffer, wanted)
-            data = buffer.getvalue()
+            data = _index_file(wanted)
             disk.replace(self._path, data + hashlib.sha1(data).digest(), via=self.root.state_dir)
             self._index, self._stale = wanted, False
             _written.clear()
@@ -242,6 +244,22 @@ def uncommitted(root: Root) -> tuple[list[Diff], Worktree]:
             if path.endswith(".md")
         ]
     return diffs, worktree
+
+
+def _index_file(entries: Mapping[bytes, IndexEntry]) -> bytes:
+    """The Git index without its checksum. Only entries that the last one lacked are encoded."""
+    global _encoded
+    encoded = {}
+    for name in sorted(entries):
+        entry, known = entries[name], _encoded.get(name)
+        if known is None or known[0] is not entry:
+            buffer = io.BytesIO()
+            write_cache_entry(buffer, entry.serialize(name, Stage.NORMAL), _INDEX_VERSION)
+            known = entry, buffer.getvalue()
+        encoded[name] = known
+    _encoded = encoded
+    header = struct.pack(">4sLL", b"DIRC", _INDEX_VERSION, len(entries))
+    return header + b"".join([data for _, data in encoded.values()])
 
 
 def _old_text(objects: Objects, blob: str | None, path: str) -> str | None:
