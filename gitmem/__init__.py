@@ -1,7 +1,5 @@
 """Long-term memory for coding agents, kept as Markdown in Git."""
 
-from typing import TYPE_CHECKING
-
 from gitmem.errors import (
     Busy,
     Conflict,
@@ -13,6 +11,7 @@ from gitmem.errors import (
     StoreError,
     SyncError,
 )
+from gitmem.quick_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from gitmem.memory import Memory

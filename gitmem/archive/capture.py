@@ -5,11 +5,11 @@ Only filtered text is ever written, to the queue or to the session's state.
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
 
 from gitmem.archive import filters
 from gitmem.home import checkout, disk, queue, sessions, switches
 from gitmem.home.project import Project
+from gitmem.quick_typing import Any, NamedTuple
 
 _PART = "capture"
 _OPEN_TURNS = 4

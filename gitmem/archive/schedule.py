@@ -8,13 +8,13 @@ session state, which expires, and in the archive too unless capture is off.
 import os
 import time
 from contextlib import suppress
-from typing import Any, NamedTuple
 
 from gitmem.home import disk, queue, sessions
 from gitmem.home.checkout import Position
 from gitmem.home.project import Project
 from gitmem.llm import origin
 from gitmem.llm.route import Origin
+from gitmem.quick_typing import Any, NamedTuple
 
 _IDLE_FOLDER_SECONDS = 86400
 _OUTSIDE_GIT = Position()

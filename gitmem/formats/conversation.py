@@ -7,11 +7,11 @@ import json
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import front_matter, names
 from gitmem.formats.text import BOM, clip, one_line
+from gitmem.quick_typing import Any, NamedTuple
 
 _KEYS = ("session", "harness", "titles")
 PARTS = ("question", "answer", "annotation")

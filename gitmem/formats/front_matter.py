@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Collection, Sequence
-from typing import Any
 
 from gitmem.formats.text import encode_lenient, heading, one_line
+from gitmem.quick_typing import Any
 
 MAX_BYTES = 16 * 1024
 TOO_LARGE = f"the front matter is larger than {MAX_BYTES // 1024} KiB"

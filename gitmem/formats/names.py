@@ -4,10 +4,10 @@ import datetime
 import os
 import unicodedata
 from collections.abc import Collection
-from typing import Literal
 
 from gitmem.errors import InvalidInput
 from gitmem.formats.text import clip, encode_lenient, well_formed
+from gitmem.quick_typing import Literal
 
 INDEX = "MEMORY.md"
 PROFILE = "profile.md"

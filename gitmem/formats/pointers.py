@@ -2,11 +2,11 @@
 
 import unicodedata
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
 from gitmem.formats import names, topic
 from gitmem.formats.private import without_private
 from gitmem.formats.text import bullet, clip, lines, one_line, splice
+from gitmem.quick_typing import NamedTuple
 
 HEADING = "# Memory Index"
 MAX_CHARS = 150

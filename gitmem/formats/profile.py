@@ -3,10 +3,10 @@
 import re
 import time
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
 from gitmem.formats.text import bullet, clip, extend, heading, is_rule, lines, one_line, splice
+from gitmem.quick_typing import NamedTuple
 
 ALIASES = {"work": "工作背景", "personal": "个人背景", "focus": "当前关注", "recent": "近期动态"}
 SECTIONS = tuple(ALIASES.values())

@@ -1,10 +1,10 @@
 """Replace secrets in a text with a marker, and leave every other byte as it is."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from gitmem.formats.secrets import commands, http, names, shapes
 from gitmem.formats.secrets.scan import Span, compiled
+from gitmem.quick_typing import NamedTuple
 
 MARKER = "[REDACTED]"
 # Brackets would start a list in YAML, so front matter gets the bare word.

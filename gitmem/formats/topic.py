@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
-from typing import Any, NamedTuple
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import cues as cue_lists
@@ -23,6 +22,7 @@ from gitmem.formats.text import (
     one_line,
     splice,
 )
+from gitmem.quick_typing import Any, NamedTuple
 
 MAX_BYTES = 1024 * 1024
 KEYS = ("title", "description", "tags", "pinned", "cues", "paths", "expires")

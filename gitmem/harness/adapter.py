@@ -7,10 +7,10 @@ harness does differently.
 import json
 import os
 from collections.abc import Iterator
-from typing import Any, ClassVar
 
 from gitmem.errors import InvalidInput
 from gitmem.formats.text import clip, one_line, well_formed
+from gitmem.quick_typing import Any, ClassVar
 from gitmem.recall.budget import Limit, Window
 
 Payload = dict[str, Any]

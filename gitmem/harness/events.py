@@ -5,11 +5,11 @@ Recall is imported where it is used, so that the turn-end hook does not load it.
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.archive import capture
 from gitmem.home import auto_sync, failures, queue, sessions, switches
 from gitmem.home.project import Project
+from gitmem.quick_typing import TYPE_CHECKING, NamedTuple
 from gitmem.recall.budget import Limit, Window
 
 if TYPE_CHECKING:

@@ -9,13 +9,13 @@ import json
 import os
 import time
 from contextlib import suppress
-from typing import NoReturn
 
 from gitmem.errors import InvalidInput
 from gitmem.formats.text import BOM
 from gitmem.harness import registry
 from gitmem.harness.adapter import Event, HookAdapter, Payload
 from gitmem.home import find_dir
+from gitmem.quick_typing import NoReturn
 
 MAX_PAYLOAD_BYTES = 16 << 20
 PROBE = "GitmemProbe"

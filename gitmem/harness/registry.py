@@ -1,9 +1,9 @@
 """The list of supported harnesses. Each one's code is imported only when it is asked for."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, cast
 
 from gitmem.harness.adapter import Adapter
+from gitmem.quick_typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
     from gitmem.harness.install.plan import Installer

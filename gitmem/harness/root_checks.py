@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
 
 from gitmem.harness import shipping
 from gitmem.home import discovery, disk, placement, scopes, vanished
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
+from gitmem.quick_typing import NamedTuple
 from gitmem.store.git import advice, hiding
 
 _RELOCATE = "Run `gitmem relocate` to move this project's memory to gitmem's home."

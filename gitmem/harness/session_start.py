@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from gitmem.formats import names, topic
 from gitmem.formats.text import counted
@@ -10,6 +9,7 @@ from gitmem.harness import registry
 from gitmem.harness.adapter import HookAdapter
 from gitmem.home.project import Project
 from gitmem.outdated.verdicts import Verdicts
+from gitmem.quick_typing import NamedTuple
 from gitmem.recall import entry, handoff
 from gitmem.recall.budget import Limit
 from gitmem.recall.state import Receipt

@@ -1,7 +1,6 @@
 """What a hook does at each step of a session."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
 
 from gitmem.archive import capture
 from gitmem.harness import events
@@ -10,6 +9,7 @@ from gitmem.harness.events import Session
 from gitmem.home import moves, sessions, switches
 from gitmem.home.project import Home, Project
 from gitmem.home.settings import keep_parsed
+from gitmem.quick_typing import TYPE_CHECKING, Any
 from gitmem.recall.budget import Window
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ import time
 import zlib
 from collections.abc import Callable
 from contextlib import closing, suppress
-from typing import TypeVar
 
 from gitmem.errors import Busy, StoreError
 from gitmem.home import disk
+from gitmem.quick_typing import TypeVar
 
 T = TypeVar("T")
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)

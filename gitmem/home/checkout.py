@@ -1,9 +1,9 @@
 """Which branch and commit the project's code is at. Reads `.git` itself, since hooks ask."""
 
 import os
-from typing import NamedTuple
 
 from gitmem.home import discovery, disk
+from gitmem.quick_typing import NamedTuple
 
 _BRANCHES = "refs/heads/"
 

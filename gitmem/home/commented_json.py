@@ -2,7 +2,8 @@
 
 import json
 import re
-from typing import Any
+
+from gitmem.quick_typing import Any
 
 COMMENT = r"//[^\n]*|/\*.*?\*/"
 _STRING_OR_COMMENT = re.compile(rf'("(?:[^"\\]|\\.)*")|{COMMENT}', re.DOTALL)

@@ -6,7 +6,8 @@ import time
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+
+from gitmem.quick_typing import Any
 
 TEMPORARY_PREFIX = "tmp_"
 _NOT_LISTED = (TEMPORARY_PREFIX, ".", "desktop.ini", "Thumbs.db")

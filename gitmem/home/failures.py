@@ -5,13 +5,13 @@ import os
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
 from gitmem.errors import GitmemError
 from gitmem.formats.redact import redact
 from gitmem.formats.text import clip, encode_lenient, one_line
 from gitmem.home import disk
 from gitmem.home.project import Home
+from gitmem.quick_typing import NamedTuple
 
 MAX_BYTES = 128 << 10
 RECENT_SECONDS = 7 * 86400

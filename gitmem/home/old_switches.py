@@ -7,12 +7,12 @@ after that plugin is gone still stays out. Wherever two switches disagree, off w
 import json
 import os
 from collections.abc import Callable
-from typing import Any
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import text
 from gitmem.home import discovery, disk, settings
 from gitmem.home.project import Project
+from gitmem.quick_typing import Any
 
 _COPY = "memory-db-switches.json"
 _APPLIED = "switches-applied"

@@ -7,12 +7,12 @@ each root is, so saving it is the commit point of a relocation.
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
 
 from gitmem.errors import Busy
 from gitmem.home import discovery, disk, lock
 from gitmem.home.discovery import ROOT_FOLDERS
 from gitmem.home.roots import Root
+from gitmem.quick_typing import Any, NamedTuple
 
 _MAX_NAME_CHARS = 40
 

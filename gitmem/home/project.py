@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
 from gitmem.home import discovery, disk, find_dir, inodes, lock, placement, scopes, settings
 from gitmem.home.roots import Root
 from gitmem.home.settings import Settings
+from gitmem.quick_typing import NamedTuple
 
 Path = str | os.PathLike[str]
 DISABLE_VARIABLE = "GITMEM_DISABLE"

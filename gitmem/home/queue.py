@@ -3,10 +3,10 @@
 import os
 import sys
 import time
-from typing import Any, NamedTuple
 
 from gitmem.home import disk, settings
 from gitmem.home.project import Home, Project
+from gitmem.quick_typing import Any, NamedTuple
 
 # How gitmem is started, by itself or a harness. -P and -E keep a project's `json.py` and PYTHONPATH
 # off the import path. Without -Xutf8, another locale would make the program start itself again.

@@ -4,11 +4,11 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
 
 from gitmem.errors import Busy
 from gitmem.home import disk, lock
 from gitmem.home.project import Home, Project
+from gitmem.quick_typing import Any
 
 KEEP_SECONDS = 30 * 86400
 _WAIT_SECONDS = 3.0

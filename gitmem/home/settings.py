@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any, NamedTuple
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import text
 from gitmem.home import disk
+from gitmem.quick_typing import Any, NamedTuple
 
 Value = bool | int | str
 _PARSED = ".parsed"

@@ -10,10 +10,10 @@
 """
 
 import re
-from typing import Literal, NamedTuple
 
 from gitmem.language import frequent, phrases
 from gitmem.language.terms import word_terms
+from gitmem.quick_typing import Literal, NamedTuple
 
 Kind = Literal["chore", "general", "task", "question", "fault", "remark", "paste"]
 

@@ -5,11 +5,11 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import accumulate, groupby
-from typing import Any
 
 import snowballstemmer
 
 from gitmem.language.words import IRREGULAR, STOP, STOP_CHARACTERS
+from gitmem.quick_typing import Any
 
 # Longer runs are hashes or encoded data; their start is enough to find them.
 MAX_TERM = 40

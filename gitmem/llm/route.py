@@ -8,10 +8,10 @@ import os
 import re
 from _blake2 import blake2b  # hashlib is too slow to load in a hook
 from collections.abc import Mapping
-from typing import Any, NamedTuple
 
 from gitmem.errors import ModelError
 from gitmem.home.settings import Settings
+from gitmem.quick_typing import Any, NamedTuple
 
 Environment = Mapping[str, str]
 Origin = dict[str, Any]  # see `origin`

@@ -6,13 +6,13 @@ Hooks use this, so it runs no Git: it reads what `check` saved, and looks whethe
 import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gitmem.formats.redact import redact
 from gitmem.formats.text import clip, one_line
 from gitmem.home import checkout, discovery, failures, queue, sessions
 from gitmem.home.checkout import Position
 from gitmem.home.project import Project
+from gitmem.quick_typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from gitmem.search.hits import Hit

@@ -1,6 +1,6 @@
 """How much a prompt may be given: the model's window, the settings' caps, the harness's limit."""
 
-from typing import Literal, NamedTuple
+from gitmem.quick_typing import Literal, NamedTuple
 
 _STANDARD_SHARE = 0.40
 _LIGHT_SHARE = 0.05

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable, Collection, Iterable
-from typing import NamedTuple
 
 from gitmem.formats.conversation import Exchange
 from gitmem.formats.private import without_private
@@ -14,6 +13,7 @@ from gitmem.home.project import Project
 from gitmem.language import requests
 from gitmem.language.terms import terms
 from gitmem.outdated.verdicts import Verdicts
+from gitmem.quick_typing import NamedTuple
 from gitmem.recall import budget, changes, frame, intent, past_sessions, render, resume
 from gitmem.recall.past_sessions import Session
 from gitmem.recall.state import Receipt, State, key

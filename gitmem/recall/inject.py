@@ -6,11 +6,11 @@ The code for each is imported where it is used, since a hook needs only one of t
 import time
 from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
 
 from gitmem.errors import GitmemError
 from gitmem.home import auto_sync, failures, queue, sessions
 from gitmem.home.project import Project
+from gitmem.quick_typing import TYPE_CHECKING
 from gitmem.recall import changes, outcome
 from gitmem.recall.budget import Limit, Window
 from gitmem.recall.outcome import Recall

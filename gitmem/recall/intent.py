@@ -5,10 +5,10 @@ gate. So the rules say `continue` only on evidence.
 """
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
 
 from gitmem.language import phrases
 from gitmem.language.terms import terms
+from gitmem.quick_typing import Literal, NamedTuple
 
 Intent = Literal["recall", "continue", "shift"]
 _RULE_CHARS = 400

@@ -2,11 +2,11 @@
 
 import os
 import time
-from typing import Any, NamedTuple
 
 from gitmem.formats.text import clip
 from gitmem.home import disk, failures, sessions
 from gitmem.home.project import Project
+from gitmem.quick_typing import Any, NamedTuple
 from gitmem.recall.budget import Window
 from gitmem.search.hits import Hit
 

@@ -8,12 +8,12 @@ the clause may be an ordinary task ("resume upload"), so it needs more evidence.
 import re
 import time
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from gitmem.formats import dates
 from gitmem.language import phrases
 from gitmem.language.phrases import has, padded
 from gitmem.language.words import CHINESE_FILLER, CHINESE_GLUE, FILLER, STOP, STOP_CHARACTERS
+from gitmem.quick_typing import NamedTuple
 from gitmem.recall import resume_words as known
 from gitmem.recall.state import State
 

@@ -1,11 +1,11 @@
 """What recall keeps about a session: what it has received, and what it is talking about."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 from gitmem.formats.text import bullet, heading, lines, one_line
 from gitmem.home import failures, sessions
 from gitmem.home.project import Project
+from gitmem.quick_typing import Any, NamedTuple
 
 _MAX_RECEIPTS = 2000
 _MAX_RECEIPT_CHARS = 150_000

@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
 from gitmem.formats.text import clip
 from gitmem.home.project import Project
 from gitmem.outdated import verdicts
+from gitmem.quick_typing import TYPE_CHECKING
 from gitmem.recall import budget, frame, intent, render, resume
 from gitmem.recall.budget import Limit, Window
 from gitmem.recall.intent import Verdict

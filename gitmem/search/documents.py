@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Iterator
 from datetime import date
 from functools import lru_cache
-from typing import NamedTuple
 
 from gitmem.formats import daily, mentions, names, path_rules, pointers, topic
 from gitmem.formats.dates import midnight
@@ -13,6 +12,7 @@ from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
 from gitmem.formats.text import heading, lines, well_formed
 from gitmem.home import disk, scopes
+from gitmem.quick_typing import NamedTuple
 from gitmem.search import traits
 from gitmem.search.tables import PART_GAP
 from gitmem.search.traits import Traits

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from gitmem.formats.names import conflict_of, fold
 from gitmem.home.roots import Root
 from gitmem.language import requests
+from gitmem.quick_typing import NamedTuple
 from gitmem.search import fresh, hits, present, query, typos
 from gitmem.search.gate import Gate
 from gitmem.search.hits import Hit

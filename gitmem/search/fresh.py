@@ -6,12 +6,12 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
 
 from gitmem.errors import Busy
 from gitmem.formats.text import well_formed
 from gitmem.home import cache
 from gitmem.home.roots import Root
+from gitmem.quick_typing import TypeVar
 from gitmem.search.tables import FILE_NAME, SCHEMA, Damaged, Index
 
 T = TypeVar("T")

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
 
 from gitmem.formats.text import clip
 from gitmem.language import phrases
 from gitmem.language.terms import is_cjk, terms
+from gitmem.quick_typing import NamedTuple
 from gitmem.search.tables import SHIFT, Index, exchange_parts
 
 EXCERPT_CHARS = 240

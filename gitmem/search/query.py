@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import chain, pairwise
-from typing import Literal, NamedTuple
 
 from gitmem.formats import dates
 from gitmem.language import frequent, phrases, requests, words
 from gitmem.language.terms import is_cjk, split, word_terms
+from gitmem.quick_typing import Literal, NamedTuple
 
 # Levels of informativeness: how much a word tells about what the user wants.
 DISTINCT, COMMON, FILLER = 1.0, 0.4, 0.05

@@ -4,13 +4,13 @@ import json
 import sqlite3
 from collections.abc import Sequence
 from itertools import groupby, pairwise, takewhile
-from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.errors import GitmemError
 from gitmem.formats import names
 from gitmem.home.roots import Root
 from gitmem.language import phrases
 from gitmem.language.terms import terms
+from gitmem.quick_typing import TYPE_CHECKING, NamedTuple
 from gitmem.search import documents, statements
 from gitmem.search.documents import Item
 from gitmem.search.statements import Statement

@@ -4,10 +4,10 @@ This runs when a topic is indexed, so that a prompt need not read history.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from gitmem.language import phrases
 from gitmem.language.terms import terms
+from gitmem.quick_typing import NamedTuple
 from gitmem.search.query import DISTINCT, FILLER, informativeness
 
 _MAX_COMPARED = 50

@@ -1,9 +1,9 @@
 """The search index's SQLite tables, the values stored in them, and an open search index."""
 
 import sqlite3
-from typing import Any
 
 from gitmem.home.roots import Root
+from gitmem.quick_typing import Any
 
 FILE_NAME = "search.db"
 

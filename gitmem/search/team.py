@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from gitmem.formats import expiry, names
 from gitmem.home.roots import Root
+from gitmem.quick_typing import NamedTuple
 from gitmem.search import fresh, rank
 from gitmem.search.present import Choice
 from gitmem.search.rank import Match

@@ -322,6 +322,7 @@ def test_a_turn_loads_no_slow_module(hook, memory, project):
     hook("codex", "SessionStart")
     slow = {"click", "dulwich", "httpx", "rapidfuzz", "yaml", "frontmatter", "mcp", "filelock"}
     slow |= {"dataclasses", "pathlib", "logging", "subprocess", "hashlib", "tempfile", "shutil"}
+    slow |= {"typing"}
     fields = {"prompt": QUESTION, "last_assistant_message": "pnpm", "turn_id": "1"}
     for event in ("UserPromptSubmit", "Stop"):
         output = hook("codex", event, python=["-X", "importtime"], **fields)

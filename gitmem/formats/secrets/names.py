@@ -1,10 +1,10 @@
 """Find the names that stand for a secret, such as `DB_PASSWORD_PRODUCTION`, `apiKey` or 密码."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from gitmem.formats.secrets import scan
 from gitmem.formats.secrets.scan import Place, Value
+from gitmem.quick_typing import NamedTuple
 
 _PASSWORD_HINTS = ("pass", "pw", "psk", "密码", "密碼", "口令", "パスワード", "비밀번호")
 _TOKEN_HINTS = (

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import Literal, NamedTuple
+
+from gitmem.quick_typing import Literal, NamedTuple
 
 Span = tuple[int, int, str]  # start, end, and the kind of secret
 # How likely a place is to hold a secret. The less likely, the more the value must look like one.

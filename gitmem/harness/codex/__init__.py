@@ -2,9 +2,9 @@
 
 import os
 from contextlib import suppress
-from typing import ClassVar
 
 from gitmem.harness.adapter import UNEXPECTED_ROW, HookAdapter, Payload, read_tail, rows_with
+from gitmem.quick_typing import ClassVar
 from gitmem.recall.budget import Limit, Window
 
 

@@ -3,7 +3,6 @@
 import os
 import time
 from contextlib import suppress
-from typing import ClassVar
 
 from gitmem.errors import NotFound
 from gitmem.harness.adapter import (
@@ -14,6 +13,7 @@ from gitmem.harness.adapter import (
     rows_with,
     text_field,
 )
+from gitmem.quick_typing import ClassVar
 from gitmem.recall.budget import Limit, Window
 
 _ANSWER_SECONDS = 3.0

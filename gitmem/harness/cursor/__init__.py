@@ -1,8 +1,7 @@
 """The adapter for Cursor. It follows the documented payloads, and has not been run in Cursor."""
 
-from typing import ClassVar
-
 from gitmem.harness.adapter import HookAdapter, Payload, text_field
+from gitmem.quick_typing import ClassVar
 from gitmem.recall.budget import Limit
 
 

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from typing import ClassVar
 
 from gitmem.harness.adapter import (
     UNEXPECTED_ROW,
@@ -12,6 +11,7 @@ from gitmem.harness.adapter import (
     rows_with,
     text_field,
 )
+from gitmem.quick_typing import ClassVar
 from gitmem.recall.budget import Limit, Window
 
 _CONTEXT_OPEN, _CONTEXT_CLOSE = "<hook_context>", "</hook_context>"

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from typing import ClassVar
 
 from gitmem.harness.adapter import (
     UNEXPECTED_ROW,
@@ -13,6 +12,7 @@ from gitmem.harness.adapter import (
     rows_with,
     text_field,
 )
+from gitmem.quick_typing import ClassVar
 from gitmem.recall.budget import Limit, Window
 
 _ATTACHMENTS = "\n--- Content from referenced files ---"

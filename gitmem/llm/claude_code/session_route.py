@@ -7,10 +7,10 @@ file and flag applied. Only the commands that sign it in have to be read from th
 import json
 import os
 import re
-from typing import Any
 
 from gitmem.home import disk
 from gitmem.llm.route import Environment, Route, proxies, user_home
+from gitmem.quick_typing import Any
 
 HELPERS = (
     "apiKeyHelper",

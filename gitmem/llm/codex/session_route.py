@@ -7,12 +7,12 @@ takes no provider from a project's config.
 import json
 import os
 import re
-from typing import Any, TypedDict
 
 from gitmem.formats.text import BOM, decode_lenient
 from gitmem.home import disk
 from gitmem.llm import route
 from gitmem.llm.route import Environment, Route, Waiting
+from gitmem.quick_typing import Any, TypedDict
 
 _PROFILE_ENDING = ".config.toml"
 _DEFAULT_PROVIDER = "openai"

@@ -1,12 +1,12 @@
 """Gemini CLI's own model. It starts too slowly for a user's turn, so only jobs use it."""
 
 import os
-from typing import TYPE_CHECKING
 
 from gitmem.home.project import Project
 from gitmem.llm import route
 from gitmem.llm.gemini import session_route
 from gitmem.llm.route import Origin
+from gitmem.quick_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from gitmem.llm.model import Model

@@ -6,12 +6,12 @@ the way of signing in has to be read from the settings.
 
 import os
 import re
-from typing import Any
 
 from gitmem.formats.text import BOM, decode_lenient
 from gitmem.home import commented_json, disk
 from gitmem.llm import route
 from gitmem.llm.route import Environment, Route
+from gitmem.quick_typing import Any
 
 _ADDRESS = r"GOOGLE_\w+_BASE_URL|GOOGLE_GENAI_USE_\w+|CODE_ASSIST_ENDPOINT"
 _ACCOUNT = (

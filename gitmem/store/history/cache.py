@@ -9,13 +9,13 @@ import os
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from gitmem.errors import Busy
 from gitmem.formats import names, profile
 from gitmem.home import cache, disk
 from gitmem.home.checkout import Position
 from gitmem.home.roots import Root
+from gitmem.quick_typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from gitmem.store.history.message import Code
 
 if TYPE_CHECKING:

@@ -3,12 +3,12 @@
 import os
 import time
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from gitmem.formats.redact import redact
 from gitmem.formats.text import clip, one_line
 from gitmem.home.checkout import Position
 from gitmem.home.project import Project
+from gitmem.quick_typing import NamedTuple
 
 OPS = (
     *("write", "daily", "forget", "profile", "extract", "capture", "edit"),
