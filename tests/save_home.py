@@ -12,6 +12,7 @@ from unittest import mock
 from gitmem import Memory, worker
 from gitmem.archive import capture
 from gitmem.learn import extraction
+from gitmem.recall import inject
 from gitmem.store.history.message import Actor
 from tests.support import FIXTURES, git
 
@@ -22,6 +23,8 @@ SAID = "Staging deploys go through the zephyr bastion"
 
 def fill(memory):
     git(FOLDER, "init", "-q", "--bare", "--template=", "remote.git")
+    git(FOLDER / "shop", "init", "-q", "--template=", "-b", "refunds")
+    git(FOLDER / "shop", "commit", "-q", "--allow-empty", "-m", "Start")
     memory.configure("max_relevant", 3)
     memory.configure("relevance_top_k", 6, "project")
     memory.update_profile("work", add="Maintains the billing service")
@@ -46,7 +49,10 @@ def fill(memory):
     memory.configure("llm.provider", None)
 
     memory.sync(str(FOLDER / "remote.git"), "project", branch="shop")
-    memory.write("queue", "Jobs run on PostgreSQL.\n")
+    keys = {"cues": ["后台任务"], "paths": ["jobs/**"], "expires": "2999-01-31"}
+    memory.write("queue", "Jobs run on PostgreSQL.\n", **keys)
+    memory.share("deploys")
+    inject.entry(memory.project, "s2")
     worker.flush(memory.project)
     capture.end_turn(memory.project, capture.Turn("codex", "s2", "1", "Still queued?", "Yes."))
 

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 import pytest
 
-from gitmem import Memory, worker
+from gitmem import Memory
 from tests import behaviour, reference
 from tests.support import FIXTURES, assert_sound
 
@@ -50,7 +50,7 @@ def test_a_home_that_a_release_wrote_opens_whole(release, tmp_path):
 
     assert (memory.config()["max_relevant"], memory.config()["relevance_top_k"]) == (3, 6)
     assert memory.profile().sections["工作背景"] == ["Maintains the billing service"]
-    assert {(topic.scope, topic.id, topic.pinned) for topic in memory.list()} == {
+    assert {(topic.scope, topic.id, topic.pinned) for topic in memory.list("both")} == {
         ("global", "style", True),
         *(("project", name, False) for name in ("infra/缓存", "deploys", "queue")),
     }
@@ -65,8 +65,14 @@ def test_a_home_that_a_release_wrote_opens_whole(release, tmp_path):
     assert [(root.sync.branch, root.sync.ahead) for root in status.roots if root.sync] == [
         ("shop", 1)
     ]
+    if release != "0.1.0":
+        assert [hit.id for hit in memory.recall("后台任务").hits] == ["queue"]
+        assert [hit.id for hit in memory.search(path="jobs/send.py")] == ["queue"]
+        assert "zephyr" in memory.read("deploys", "team")
+        assert memory.exchanges()[0].branch == "refunds"
+        (tmp_path / "saved/shop/.agents/memory/deploys.md").unlink()
 
-    assert not worker.flush(memory.project).failed
+    assert not memory.flush().failed
     assert memory.exchanges()[0].question == "Still queued?"
     assert memory.undo().reverted[0].subject == "write: queue"
     memory.revert(memory.log(op="extract")[0].id)

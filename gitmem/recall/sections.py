@@ -1,8 +1,8 @@
 """The entry block's sections, and what each of them keeps when there is not room for all."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from gitmem.quick_typing import NamedTuple
 from gitmem.recall import frame
 from gitmem.recall.budget import Limit
 from gitmem.recall.state import Receipt

@@ -1,10 +1,10 @@
 """What the entry block needs of a root of notes, read from the search index without waiting."""
 
 import json
-from typing import Any, NamedTuple
 
 from gitmem.formats import names
 from gitmem.home.roots import Root
+from gitmem.quick_typing import Any, NamedTuple
 from gitmem.search import fresh
 from gitmem.search.tables import SHIFT, Index
 
