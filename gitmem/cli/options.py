@@ -47,8 +47,18 @@ def location() -> tuple[str, str | None]:
     return given["directory"], given["home"]
 
 
+class _Scope(click.Choice[str]):
+    def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
+        if str(value).lower() != "team":
+            return super().get_invalid_choice_message(value, ctx)
+        return (
+            "team notes and their history belong to the project's Git. Use it on their folder, "
+            "as in `git log -p -- .agents/memory`."
+        )
+
+
 def scope(help: str, *choices: str) -> Callable[[F], F]:
-    kind = click.Choice(choices or scopes.ALL, case_sensitive=False)
+    kind = _Scope(choices or scopes.ALL, case_sensitive=False)
     return click.option("--scope", type=kind, help=help)
 
 

@@ -16,6 +16,9 @@ _RUN = (
 )
 _SPACED = r"(?<=`)[\w.-]+/[\w./-]* [\w ./-]*\.\w+(?=`)"
 _EXTENSION = r"\.(?:[A-Za-z][\w-]*|\{[\w.,-]+\}|\*)$"
+# Chinese has no spaces. These end the words that usually come before a file's name.
+_LEAD_INS = "改看在见的和与及或把将是到从给于由动读写辑除开考查"
+_CHINESE = r"[^\0-\x7f]"
 
 
 def spans(text: str) -> Iterator[tuple[int, int]]:
@@ -26,8 +29,9 @@ def spans(text: str) -> Iterator[tuple[int, int]]:
             continue
         parts = [(match.start(), run)]
         if not run.isascii():
-            # Chinese has no spaces, so the letters around a path may or may not be part of it.
-            parts += [(match.start() + m.start(), m[0]) for m in re.finditer(r"[!-~]+", run)]
+            is_quoted = text.endswith("`", 0, match.start()) and text.startswith("`", match.end())
+            inner = {*_ascii_parts(run), *(() if is_quoted else _chinese_names(run))} - {(0, run)}
+            parts += [(match.start() + at, part) for at, part in sorted(inner)]
         for start, part in parts:
             skipped, path = _trimmed(part)
             if _is_path(path):
@@ -38,6 +42,28 @@ def paths(text: str) -> list[str]:
     """Each path once, with `/`. A folder ends in `/` if the text wrote it so."""
     found = (text[start:stop].replace("\\", "/").removeprefix("./") for start, stop in spans(text))
     return list(dict.fromkeys(found))
+
+
+def _ascii_parts(run: str) -> Iterator[tuple[int, str]]:
+    """Each ASCII stretch with its offset, since the letters around a path may be a sentence."""
+    for match in re.finditer(r"[!-~]+", run):
+        # src/pages/首页.vue names one file, and web/gen/下的.ts文件 a folder.
+        goes_on = re.match(rf"{_CHINESE}+(?<!的)(?:/|\.[A-Za-z])", run[match.end() :])
+        if not (goes_on and match[0].endswith(("/", "\\"))):
+            yield match.start(), match[0]
+
+
+def _chinese_names(run: str) -> Iterator[tuple[int, str]]:
+    """Each way to read a file's name out of a sentence such as 修改文档/说明.md之前."""
+    start = 0
+    for extension in re.finditer(rf"\.[A-Za-z][A-Za-z0-9]*(?={_CHINESE}|\.*$)", run):
+        for at in range(start, extension.start()):
+            before = run[at - 1] if at > start else ""
+            if before in _LEAD_INS or (run[at].isascii() and run[at].isalnum()):
+                yield at, run[at : extension.end()]
+            if run[at].isascii():
+                break
+        start = extension.end()
 
 
 def _trimmed(run: str) -> tuple[int, str]:
@@ -59,6 +85,6 @@ def _is_path(path: str) -> bool:
     *folders, name = path.replace("\\", "/").split("/")
     if not any(map(str.isalpha, path)) or path.lower() in ("e.g", "i.e"):
         return False
-    if not path.isascii() and re.search(r"\.[A-Za-z]+[^\0-\x7f]", name):
+    if not path.isascii() and re.search(rf"\.[A-Za-z]+{_CHINESE}", name):
         return False  # the sentence goes on after the extension
     return bool(folders or name.lower() in _PLAIN_NAMES or re.search(_EXTENSION, name))

@@ -4,9 +4,10 @@ A rule is a pattern and how it applies. Patterns ignore letter case. The file ho
 module at every file operation, so it imports nothing until a pattern needs it.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-Rule = tuple[str, str, str]  # its source, its reach, its pattern
+# Its source, its reach, its pattern and, if it follows a move, the pattern that the topic has.
+Rule = tuple[str, ...]
 PATHS, TEXT = "paths", "text"
 # The pattern starts at the top of the project, in any folder, or at the top of the disk.
 TOP, ANYWHERE, ABSOLUTE = "top", "anywhere", "absolute"
@@ -35,12 +36,25 @@ def fold(path: str) -> str:
 
 def of_topic(paths: Iterable[str], named: Iterable[str], *, is_global: bool) -> list[Rule]:
     """The rules for a topic's `paths`, and for the paths that its text names."""
-    rules = [rule for path in paths for one in _choices(fold(path)) for rule in _declared(one)]
+    rules: list[Rule] = [
+        rule for path in paths for one in _choices(fold(path)) for rule in _declared(one)
+    ]
     for pattern in (one for path in named for one in _choices(fold(path))):
         # A global note's `README.md` is that of some other project, as likely as not.
         if (reach := _reach(pattern)) and not (is_global and is_common(pattern)):
             rules.append((TEXT, reach, pattern + "**" * pattern.endswith("/")))
     return [rule for rule in dict.fromkeys(rules) if rule[2].isprintable()][:_MAX_RULES]
+
+
+def after_move(rule: Rule, moves: Mapping[str, str]) -> Rule | None:
+    """The rule for the new name, if its file or folder is among `moves`, which are folded."""
+    source, _, pattern = rule
+    old = pattern
+    while old and old not in moves:
+        old = old.rpartition("/")[0]
+    if not (old and moves[old].isprintable()):
+        return None
+    return source, TOP, moves[old] + pattern[len(old) :], pattern
 
 
 def _declared(path: str) -> Iterator[Rule]:
@@ -86,7 +100,7 @@ def _choices(pattern: str) -> list[str]:
 
 def clue(rule: Sequence[str]) -> str:
     """One of the `clues` of every file that the rule covers, and of few others."""
-    _, reach, pattern = rule
+    reach, pattern = rule[1:3]
     parts = pattern.split("/")
     fixed = [part for part in parts if not _is_glob(part)]
     first_glob = next((at for at, part in enumerate(parts) if _is_glob(part)), None)
@@ -107,7 +121,7 @@ def clues(path: str) -> set[str]:
 
 def matches(rule: Sequence[str], path: str, exists: Callable[[str], bool]) -> bool:
     """Whether a rule covers a file, given from the top of the project or of the disk."""
-    _, reach, pattern = rule
+    reach, pattern = rule[1:3]
     wanted, parts = pattern.split("/"), fold(path).split("/")
     if reach == ABSOLUTE:
         return wanted == parts

@@ -1,5 +1,6 @@
 """The slow check of a project's memory against its code, which saves the verdicts."""
 
+import json
 import os
 import shutil
 import time
@@ -25,6 +26,7 @@ from gitmem.store.history.cache import History
 _SECONDS = 10.0
 _MOST_CONVERSATIONS = 1000
 _MOST_WATCHED = 40
+_DAY = 86400
 
 
 class Source(NamedTuple):
@@ -85,9 +87,16 @@ def check(project: Project) -> Checked:
         answers = memo.earlier | memo.used if found.problem else memo.used
         with suppress(OSError):  # on a full disk, the caller still gets what was found
             sessions.save(project, project.checkout_dir, sessions.MEMO_PART, answers)
-            sessions.save(project, project.checkout_dir, sessions.VERDICTS_PART, saved)
+            _save_verdicts(project, saved)
             sessions.save(project, project.checkout_dir, sessions.STAMP_PART, {"stamp": stamp})
     return found
+
+
+def _save_verdicts(project: Project, found: dict[str, Any]) -> None:
+    """A new file outdates the file hook's table, so the same verdicts are saved only daily."""
+    found = found | {"day": time.time() // _DAY}  # state that is not written expires
+    if json.loads(json.dumps(found)) != verdicts.load(project, sessions.VERDICTS_PART):
+        sessions.save(project, project.checkout_dir, sessions.VERDICTS_PART, found)
 
 
 def _sources(

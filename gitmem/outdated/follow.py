@@ -1,12 +1,14 @@
 """Following a rename in the code: the project's topics get the file's new name."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from gitmem.errors import NotFound
 from gitmem.formats import mentions, names, pointers, project_paths, topic
 from gitmem.formats.text import clip, ended_lines, lines
 from gitmem.home.project import Project
 from gitmem.outdated.check import check
+from gitmem.outdated.findings import missing_files
 from gitmem.outdated.verdicts import MOVED, subject, subjects
 from gitmem.store.history.cache import History
 from gitmem.store.history.changes import Change
@@ -57,7 +59,13 @@ def follow(actor: Actor, path: str | None = None, *, dry_run: bool = False) -> C
     change = transact(root, actor, "write", edit, dry_run=dry_run)
     if change.commits:
         check(project)
-    return change
+    left = tuple(
+        f"The team topic {it.topic!r} still names {it.path}, and gitmem only reads it. "
+        f"Change it to {it.new} and commit: {it.command}"
+        for it in missing_files(project, found)
+        if it.scope == "team" and it.path in moves
+    )
+    return replace(change, warnings=change.warnings + left)
 
 
 def _renamed_topic(text: str, name: str, moves: Mapping[str, str], project: Project) -> str:

@@ -3,14 +3,15 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import mentions, path_rules
+from gitmem.formats.path_rules import Rule
 from gitmem.home import discovery, disk, failures, placement, sessions
 from gitmem.home.project import Project, is_disabled_by_environment
 from gitmem.home.roots import Root
-from gitmem.outdated.verdicts import Verdicts
+from gitmem.outdated import verdicts
 from gitmem.recall import budget, file_table, frame, outcome, render, selection
 from gitmem.recall.budget import Limit, Window
 from gitmem.recall.file_table import Row, Table
@@ -83,7 +84,7 @@ def search(
         directory = project.checkout_dir
 
     def work(indexes: list[Index], _: list[Root]) -> list[Hit]:
-        rows = (Row(*each) for each in by_file.rules(indexes, with_expired=True))
+        rows = _rows(project, by_file.rules(indexes, with_expired=True))
         best: dict[str, Hit] = {}
         for name, row in _found(indexes, Table.of(checkouts, rows), directory, [file]):
             if row.topic not in best:
@@ -111,9 +112,21 @@ def _table(project: Project, indexes: list[Index]) -> Table:
     counts = Counter(rule for rule, _ in rules if rule[0] == path_rules.TEXT)
     crowded = (rule for rule, count in counts.items() if count > _MAX_MENTIONS)
     passing = {rule for rule in crowded if "/" not in rule[2] and path_rules.is_common(rule[2])}
-    rows = (Row(rule, topic) for rule, topic in rules if rule not in passing)
+    rows = _rows(project, ((rule, topic) for rule, topic in rules if rule not in passing))
     before, _, after = sessions.path(project, "", sessions.RECALL_PART).rpartition(disk.key(""))
     return Table.of(_checkouts(project), rows, (before, after))
+
+
+def _rows(project: Project, rules: Iterable[tuple[Rule, str]]) -> Iterator[Row]:
+    """A row for each rule, and one more for the new name of a file that has moved."""
+    moved = verdicts.Verdicts(project).moves()
+    moves = {path_rules.fold(old): path_rules.fold(new) for old, new in moved.items()}
+    for rule, topic in rules:
+        yield Row(rule, topic)
+        # Global notes are not about this code, and would come without the label that explains.
+        may_move = moves and not topic.startswith("global ")
+        if may_move and (followed := path_rules.after_move(rule, moves)):
+            yield Row(followed, topic)
 
 
 def _found(
@@ -164,8 +177,8 @@ def _inject(
                 limit and limit.measure(text) > limit.size
             )
 
-        most, verdicts = settings.relevance_budget_chars, Verdicts(project)
-        items = [render.prepare(hit, most, now, verdicts) for hit in new.values()]
+        most, known = settings.relevance_budget_chars, verdicts.Verdicts(project)
+        items = [render.prepare(hit, most, now, known) for hit in new.values()]
         shown, chars = render.share(items, fits)
         for item in shown:
             state.receive(selection.receipt(item.hit, item.body(chars)))
@@ -178,6 +191,8 @@ def _inject(
         state.count(injections=bool(given), memories=len(given), tokens=budget.tokens(text))
         state.save(project, session)
         outcome.keep_for_file(project, given)
+    if given:
+        verdicts.request(project, force=known.saw_change)
     return Recall(text, given)
 
 
@@ -215,6 +230,7 @@ def _stamps(project: Project, roots: list[Root]) -> dict[str, int] | None:
     """
     home, now = project.home, time.time_ns()
     paths = [home.config_path, project.settings_path, placement.entries_path(home.dir)]
+    paths.append(sessions.path(project, project.checkout_dir, sessions.VERDICTS_PART))
     if above := project.disabled_above():
         paths.append(home.state("projects", disk.key(above), "settings.toml"))
     if top := discovery.top_level(project.checkout_dir):

@@ -35,7 +35,7 @@ def rules(indexes: Sequence[Index], *, with_expired: bool) -> Iterator[tuple[Rul
 def load(indexes: Sequence[Index], topic: str, rule: Sequence[str], file: str, chars: int) -> Hit:
     """The hit for a rule that matched `file`. Of a long topic, it has the part that names it."""
     index, item = _locate(indexes, topic)
-    source, reach, pattern = rule
+    source, reach, pattern = rule[0], rule[1], rule[-1]  # as the topic has it
     is_named = source == path_rules.TEXT
     # The last two are for a name that the text spells with braces or `~`.
     spellings = (
@@ -54,12 +54,14 @@ def load(indexes: Sequence[Index], topic: str, rule: Sequence[str], file: str, c
         hit = hit._replace(excerpt=hits.excerpt(text, start, stop, chars, weights))
     shown = pattern if reach == path_rules.ABSOLUTE else pattern.removesuffix("/**")
     reason = f"its text names {shown}" if is_named else f"its paths cover {shown}"
+    if pattern != rule[2]:
+        reason += ", which has moved"
     return hit._replace(score=score(rule), file=file, file_reason=reason)
 
 
 def score(rule: Sequence[str]) -> float:
     """`paths` rank above a name in the text, and within each, the narrower pattern first."""
-    source, _, pattern = rule
+    source, _, pattern = rule[:3]
     fixed = sum("*" not in part for part in pattern.split("/"))
     return (source == path_rules.PATHS) + (fixed + 1) / (fixed + 2)
 

@@ -14,9 +14,12 @@ PARENT, CHILD = "Please begin.", "Have a look, helper."
 
 
 def read(harness, project, name):
+    path = project / name
     return {
-        "claude-code": Call("Read", {"file_path": str(project / name)}),
-        "codex": Call("exec_command", {"cmd": f"sed -n '1,200p' {name}"}),
+        "claude-code": Call("Read", {"file_path": str(path)}),
+        "codex": Call(
+            "exec_command", {"cmd": f"sed -n '1,200p' {path.name}", "workdir": str(path.parent)}
+        ),
         "gemini": Call("read_file", {"file_path": name}),
         "dsh": Call("read", {"file_path": name}),
     }[harness]

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from gitmem.harness import events, tools
 from gitmem.home import failures, queue
 from gitmem.outdated import check
 from gitmem.outdated.verdicts import File
+from gitmem.recall import file_table
 from tests.outdated.coding import Code
 from tests.support import assert_sound, git
 
@@ -69,6 +71,63 @@ def test_the_prompt_right_after_a_move_says_what_is_known_and_wakes_the_worker_o
     assert len(no_worker) == 1
     code.git("mv", "src/db.py", "src/pool.py")
     assert "pool.py" not in events.on_prompt(code.session(), PROMPT).recall.text
+
+
+def test_a_note_comes_with_its_files_new_name(code, memory):
+    def opened(file):
+        time.sleep(0.025)  # no table is saved within a clock tick of a change
+        session = code.session()
+        is_quiet = file_table.is_quiet(memory.project.home.dir, str(code.dir), session.id, [file])
+        return None if is_quiet else events.on_files(session, str(code.dir), [file])
+
+    filler = "- This remark says nothing that matters here.\n" * 100
+    memory.write("pool", filler + NOTE)
+    memory.write("style", "Advice: see src/pool.py.", "global")
+    memory.write("client", "It is generated.", paths=["web/gen/*.ts"])
+    memory.share("client")
+    memory.forget("client")
+    code.git("mv", "src/pool.py", "src/db.py")
+    code.git("mv", "web/gen", "web/Client")
+    code.commit()
+    assert not opened("src/db.py").hits
+    code.start()
+    got = opened("src/db.py")
+    assert [hit.file_reason for hit in got.hits] == ["its text names src/pool.py, which has moved"]
+    assert MOVED in got.text and NOTE in got.text
+    text = opened("web/Client/api.ts").text
+    assert 'Team topic "client"' in text and '"web/gen" has moved to "web/Client"' in text
+    assert [hit.id for hit in memory.search(path="src/db.py")] == ["pool"]
+    check.check(memory.project)
+    assert opened("web/Client/notes.txt") is None  # the same verdicts leave the table standing
+    [warning] = memory.follow_renames().warnings
+    assert "'client' still names web/gen" in warning and "client.md" in warning
+
+
+def test_a_file_that_brings_a_note_with_a_missing_file_asks_for_the_check(code, memory):
+    memory.write("pool", NOTE, paths=["src/codec.py"])
+    code.start()
+    code.git("mv", "src/pool.py", "src/db.py")
+    for label in ("is not in the working tree", MOVED):
+        assert label in events.on_files(code.session(), str(code.dir), ["src/codec.py"]).text
+        code.work()
+
+
+def test_following_a_rename_inside_a_chinese_sentence(code, memory):
+    code.commit({"文档/说明.md": "x", "旧文档/说明.md": "y"})
+    memory.write("说明", "修改文档/说明.md之前，先看旧文档/说明.md。")
+    code.git("mv", "文档/说明.md", "文档/指南.md")
+    memory.follow_renames()
+    assert memory.read("说明") == "修改文档/指南.md之前，先看旧文档/说明.md。"
+
+
+def test_search_says_that_a_topic_has_expired(code, memory, gitmem):
+    memory.write("pool", "The pool size is 7.")
+    memory.share("pool")
+    change = memory.write("pool", NOTE, expires="2020-01-01")
+    assert "both are injected" not in " ".join(change.warnings)
+    label = "(Expired after 2020-01-01)"
+    assert gitmem("search", "--path", "src/pool.py").stdout.count(label) == 1
+    assert tools.call(memory, "memory_search", {"query": "pool size"}).count(label) == 1
 
 
 def test_each_kind_of_path_gets_its_verdict(code):

@@ -119,11 +119,18 @@ def remarks(project: Project, diffs: tuple[Diff, ...]) -> Iterator[str]:
                     continue
                 if diff.after is None:
                     yield f"The team's copy stays: {team.locate(path)}."
-                elif _words(diff.after) != _words(team.read(path) or ""):
+                elif _disagree(diff.after, team.read(path) or "", path):
                     yield (
                         f"The team's {path} says something else, so both are injected. "
                         "`gitmem share` gives the team this version."
                     )
+
+
+def _disagree(own: str, theirs: str, path: str) -> bool:
+    """Whether two versions differ, and neither has expired."""
+    days = (topic.parse(text, path).expires for text in (own, theirs))
+    is_over = any(expiry.has_passed(day, time.time()) for day in days)
+    return not is_over and _words(own) != _words(theirs)
 
 
 def _own_path(source: Root, name: str) -> str:
