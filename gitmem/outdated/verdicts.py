@@ -4,6 +4,7 @@ Hooks use this, so it runs no Git: it reads what `check` saved, and looks whethe
 """
 
 import os
+import time
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -210,6 +211,15 @@ class Verdicts:
                     found |= self._confirmed(path, file)
         return found
 
+    def moves(self) -> dict[str, str]:
+        """The new name of each file or folder that memory names and that has moved."""
+        judged = ((path, File(*it)) for path, it in self._saved.get("files", {}).items())
+        return {
+            path: file.new
+            for path, file in judged
+            if file.state == MOVED and self._confirmed(path, file) == {path: file}
+        }
+
     def _by_line(self, text: str, vanished: set[str]) -> Iterator[list[str]]:
         for line in text.splitlines():
             if "/" in line or "." in line[:-1] or "\\" in line or "file" in line or vanished:
@@ -231,10 +241,18 @@ class Verdicts:
 def remarks(project: Project, hits: Iterable["Hit"]) -> list[str]:
     """The remark for each search result. If a check is due, the worker is asked for it."""
     verdicts = Verdicts(project)
-    found = [verdicts.remark(hit, hit.excerpt) for hit in hits]
+    found = [
+        ". ".join(filter(None, (_expired(hit), verdicts.remark(hit, hit.excerpt)))) for hit in hits
+    ]
     if found and project.settings.enabled:
         request(project, thorough=True, force=verdicts.saw_change)
     return found
+
+
+def _expired(hit: "Hit") -> str:
+    from gitmem.formats.expiry import has_passed
+
+    return f"Expired after {hit.expires}" if has_passed(hit.expires, time.time()) else ""
 
 
 def _quoted(name: str) -> str:

@@ -41,6 +41,7 @@ class Hit(NamedTuple):
     commit: str = ""
     file: str = ""  # the file that brought it
     file_reason: str = ""  # such as "its text names web/api.ts"
+    expires: str = ""  # a topic's last day
 
     @property
     def name(self) -> str:
@@ -72,7 +73,7 @@ def load(
     shown = text.strip() if len(text) <= chars else excerpt(text, start, stop, chars, weights)
     hit = Hit(root.scope, key, about["title"], shown, score, kind, time, root.owner, path, version)
     if kind != "exchange":
-        return hit._replace(matched=tuple(weights))
+        return hit._replace(matched=tuple(weights), expires=about.get("expires", ""))
     question, answer, annotation = exchange_parts(text, question, answer)
     branch, commit = about["code"].get(key, ("", ""))
     return hit._replace(
