@@ -60,8 +60,8 @@ def follow(actor: Actor, path: str | None = None, *, dry_run: bool = False) -> C
     if change.commits:
         check(project)
     left = tuple(
-        f"The team topic {it.topic!r} still names {it.path}, and gitmem only reads it. "
-        f"Change it to {it.new} and commit: {it.command}"
+        f"The team's {project.team_root.locate(f'{it.topic}.md')} still names {it.path}. "
+        f"gitmem only reads it, so change that to {it.new} and commit."
         for it in missing_files(project, found)
         if it.scope == "team" and it.path in moves
     )

@@ -100,7 +100,7 @@ def test_a_note_comes_with_its_files_new_name(code, memory):
     check.check(memory.project)
     assert opened("web/Client/notes.txt") is None  # the same verdicts leave the table standing
     [warning] = memory.follow_renames().warnings
-    assert "'client' still names web/gen" in warning and "client.md" in warning
+    assert "client.md still names web/gen. " in warning and "to web/Client" in warning
 
 
 def test_a_file_that_brings_a_note_with_a_missing_file_asks_for_the_check(code, memory):

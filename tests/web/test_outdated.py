@@ -27,3 +27,7 @@ def test_the_review_mends_each_kind_of_outdated_memory(client, memory, project_d
     found = memory.review()
     assert found.missing_files == found.unmerged == found.expired == ()
     assert memory.read("pool") == "The size is in src/db.py."
+    (project_dir / ".agents/memory").mkdir(parents=True)
+    note = "---\nexpires: 2020-01-01\n---\nSee src/pool.py."
+    (project_dir / ".agents/memory/theirs.md").write_text(note, encoding="utf-8")
+    assert client.get("review").text.count("This is a team note: change its file") == 2
