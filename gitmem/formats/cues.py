@@ -26,7 +26,7 @@ def parse(value: object) -> tuple[str, ...]:
 
     A list's items stay whole. A single phrase is split at its line ends, else at its commas.
     """
-    phrases = list(_phrases(value))
+    phrases = list(_phrases(value)) if value else []
     # Splitting could separate a private span from its closing tag.
     if len(phrases) == 1 and without_private(phrases[0]) == phrases[0]:
         rows = phrases[0].strip().splitlines()

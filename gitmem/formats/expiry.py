@@ -9,7 +9,7 @@ from gitmem.errors import InvalidInput
 def parse(value: object) -> str:
     """The day in a YAML value or a model's reply, or "" if it is none. A time of day is ignored."""
     pattern = r"\s*(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?) ?日?(?:[T ]\d\d?:.*)?\s*"
-    match = re.fullmatch(pattern, value) if isinstance(value, str) else None
+    match = re.fullmatch(pattern, value) if value and isinstance(value, str) else None
     try:
         return date(*map(int, match.groups())).isoformat() if match else ""
     except ValueError:

@@ -1,6 +1,7 @@
 """YAML front matter: where it is in a file, and its keys and values."""
 
 import json
+import re
 from collections.abc import Collection, Sequence
 
 from gitmem.formats.text import encode_lenient, heading, one_line
@@ -10,6 +11,8 @@ MAX_BYTES = 16 * 1024
 TOO_LARGE = f"the front matter is larger than {MAX_BYTES // 1024} KiB"
 _MAX_DEPTH = 16
 _MAX_ALIASES = 16
+# Text in quotes without escapes, or words that mean nothing to YAML.
+_SCALAR = r'"[^"\\]*"|\w[\w ./-]*(?<! )'
 
 
 def find(rows: Sequence[str], keys: Collection[str]) -> tuple[int, int | None] | None:
@@ -53,6 +56,8 @@ def load(rows: Sequence[str], first_line: int) -> dict[str, Any]:
 
     Every scalar stays a string, so `no` is not False and `1.10` is not 1.1.
     """
+    if (simple := _simple(rows)) is not None:
+        return simple
     import yaml
     from frontmatter.default_handlers import YAMLHandler
 
@@ -78,6 +83,22 @@ def load(rows: Sequence[str], first_line: int) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise ValueError("the front matter is not made of `key: value` lines")
     return {key.lower(): value for key, value in values.items()}
+
+
+def _simple(rows: Sequence[str]) -> dict[str, Any] | None:
+    """The keys if each line is as gitmem writes it, else None. YAML is slow to load in a hook."""
+    values: dict[str, Any] = {}
+    for row in rows:
+        key, _, value = row.partition(": ")
+        is_list = value.startswith("[") and value.endswith("]")
+        inner = value[1:-1] if is_list else value
+        written = re.findall(_SCALAR, inner) if is_list else re.findall(_SCALAR, inner)[:1]
+        is_key = key.isalpha() and key.islower() and len(key) < 100
+        if not (is_key and written and ", ".join(written) == inner and inner.isprintable()):
+            return None
+        items = [item.strip('"') for item in written]
+        values[key] = items if is_list else items[0]
+    return values
 
 
 def dump(value: object) -> str:

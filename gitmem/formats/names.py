@@ -109,10 +109,12 @@ def daily_path(date: datetime.date | str) -> str:
 
 def blob_id(text: str) -> str:
     """The id that Git gives a file with this text."""
-    import hashlib
-
+    try:
+        from _sha1 import sha1  # type: ignore[import-not-found]  # hashlib is slow to load
+    except ImportError:  # some systems build Python without it
+        from hashlib import sha1
     data = text.encode("utf-8")
-    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+    return str(sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest())
 
 
 def conflict_path(path: str, text: str) -> str:

@@ -12,6 +12,8 @@ _MAX_CHARS = 200
 
 def parse(value: object) -> tuple[str, ...]:
     """The paths in a YAML value, each once and with `/`. A single text is split at its commas."""
+    if not value:
+        return ()
     # A comma inside braces belongs to the glob: *.{ts,tsx}.
     items = re.split(r"[,，、\n](?![^{}]{0,100}\})", value) if isinstance(value, str) else value
     texts = [item for item in items if isinstance(item, str)] if isinstance(items, list) else []

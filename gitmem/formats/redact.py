@@ -1,6 +1,7 @@
 """Replace secrets in a text with a marker, and leave every other byte as it is."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from gitmem.formats.secrets import commands, http, names, shapes
 from gitmem.formats.secrets.scan import Span, compiled
@@ -35,6 +36,27 @@ def redact(text: str) -> Redacted:
             done = max(done, end)
         text = "".join([*parts, text[done:]])
     return Redacted(text, tuple(kinds))
+
+
+def redact_edited(text: str, before: str) -> str:
+    """The text without its secrets, given what `redact` made of an earlier version.
+
+    If that had none, only the edited lines and their surroundings need to be searched.
+    """
+    if len(before) > 2 * _OVERLAP and _FRONT_MATTER_MARKER not in before:
+        new, old = text.split("\n"), before.split("\n")
+        start, end = _same_chars(new, old), len(text) - _same_chars(new[::-1], old[::-1])
+        start, end = max(min(start, end) - _OVERLAP, 0), max(start, end) + _OVERLAP
+        around = text[text.rfind("\n", 0, start) + 1 : text.find("\n", end) + 1 or len(text)]
+        if not redact(around).kinds:
+            return text
+    return redact(text).text
+
+
+def _same_chars(lines: list[str], others: list[str]) -> int:
+    """The length of the lines that both start with."""
+    same = takewhile(lambda pair: pair[0] == pair[1], zip(lines, others, strict=False))
+    return sum(len(line) + 1 for line, _ in same)
 
 
 def _with_lf(text: str) -> str:

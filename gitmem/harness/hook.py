@@ -22,6 +22,7 @@ PROBE = "GitmemProbe"
 """The event by which `doctor` asks a hook which home it uses."""
 
 _NESTED = "GITMEM_NESTED"  # as in llm.model, which is too slow for a hook to import
+_SEARCHING_STEPS = ("start", "prompt", "file")  # the others do not load SQLite
 _DEFAULT_SECONDS = 2.0  # until the settings have been read
 _IMPORT_SECONDS = 20.0  # the first run after an upgrade compiles the modules
 
@@ -86,6 +87,10 @@ def _serve(harness: str, home: str, directory: str | None) -> None:
                 deadline.restart(_IMPORT_SECONDS)
                 from gitmem.harness import steps
 
+                if event.step in _SEARCHING_STEPS:
+                    from gitmem.home import cache
+
+                    cache.keep_open()
                 deadline.restart(_DEFAULT_SECONDS)
                 output = steps.run(adapter, event, home, deadline)
     except Exception as error:

@@ -4,8 +4,8 @@ import os
 import sqlite3
 import time
 import zlib
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 
 from gitmem.errors import Busy, StoreError
 from gitmem.home import disk
@@ -31,6 +31,13 @@ _FEATURES = {
     "FTS5": "CREATE VIRTUAL TABLE probe USING fts5 (words)",
     "JSON": "SELECT value FROM json_each('[]')",
 }
+_kept: dict[tuple[str, str], sqlite3.Connection] | None = None
+
+
+def keep_open() -> None:
+    """From now on, a cache that was only read stays open. For a process that is about to exit."""
+    global _kept
+    _kept = {}
 
 
 def use(
@@ -44,7 +51,7 @@ def use(
     log_ahead = True
     for _ in range(2):
         try:
-            with closing(connect(path, schema, wait=wait, log_ahead=log_ahead)) as db:
+            with _opened(path, schema, wait, log_ahead) as db:
                 return work(db)
         except (sqlite3.DatabaseError, PermissionError) as error:
             if is_busy(error):
@@ -60,6 +67,25 @@ def use(
                 break
     with closing(connect(":memory:", schema)) as db:
         return work(db)
+
+
+@contextmanager
+def _opened(path: str, schema: str, wait: float, log_ahead: bool) -> Iterator[sqlite3.Connection]:
+    if db := _kept and _kept.pop((path, schema), None):
+        db.execute(f"PRAGMA busy_timeout = {int(wait * 1000)}")
+    else:
+        db = connect(path, schema, wait=wait, log_ahead=log_ahead)
+    try:
+        yield db
+    except BaseException:
+        db.close()
+        raise
+    # Closing moves the write-ahead log into the file. Otherwise each later hook would replay it.
+    if _kept is None or db.total_changes:
+        db.close()
+    else:
+        db.rollback()
+        _kept[path, schema] = db
 
 
 def _is_intact(path: str, schema: str) -> bool:

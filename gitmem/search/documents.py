@@ -9,10 +9,10 @@ from functools import lru_cache
 from gitmem.formats import daily, mentions, names, path_rules, pointers, topic
 from gitmem.formats.dates import midnight
 from gitmem.formats.private import without_private
-from gitmem.formats.redact import redact
+from gitmem.formats.redact import redact, redact_edited
 from gitmem.formats.text import heading, lines, well_formed
 from gitmem.home import disk, scopes
-from gitmem.quick_typing import NamedTuple
+from gitmem.quick_typing import Any, NamedTuple
 from gitmem.search import traits
 from gitmem.search.tables import PART_GAP
 from gitmem.search.traits import Traits
@@ -50,19 +50,24 @@ class Contents(NamedTuple):
     problem: str = ""
 
 
-def contents(scope: str, path: str, text: str) -> Contents:
-    """Read one file. Raises InvalidInput if none of it can be used."""
+def contents(scope: str, path: str, text: str, before: dict[str, Any] | None = None) -> Contents:
+    """Read one file. Raises InvalidInput if none of it can be used.
+
+    `before` is the `about` of its previous version, which spares reading all of `MEMORY.md` again.
+    """
     # Editors and sync tools keep deleted notes and old versions in hidden folders.
     if "/." in f"/{path}":
         return Contents([])
     if scope == "team" and names.kind(path) not in ("topic", "index"):
         return Contents([], problem=f"{path} is not read: team notes are topics. Rename it.")
-    return _conversation(text) if scope in scopes.CONVERSATIONS else _note(scope, path, text)
+    if scope in scopes.CONVERSATIONS:
+        return _conversation(text)
+    return _note(scope, path, text, before or {})
 
 
-def _note(scope: str, path: str, text: str) -> Contents:
+def _note(scope: str, path: str, text: str, before: dict[str, Any]) -> Contents:
     kind, name = names.kind(path), names.topic_name(path)
-    text = redacted(without_private(text))
+    text = redacted(without_private(text), before.get("redacted", ""))
     if kind == "daily":
         entries = [
             Item(kind, name, "", entry, traits=traits.of_note(entry))
@@ -70,7 +75,7 @@ def _note(scope: str, path: str, text: str) -> Contents:
         ]
         return Contents(entries, json.dumps({"title": name}))
     if kind == "index":
-        return _index_prose(name, text)
+        return _index_prose(name, text, before)
     note = topic.parse(text, path)
     title, description = _clean(note.title), _clean(note.description)
     tags = [_clean(tag) for tag in note.tags]
@@ -96,11 +101,13 @@ def _note(scope: str, path: str, text: str) -> Contents:
     return Contents([item], json.dumps(about | {"cues": cues, "expires": note.expires}), problem)
 
 
-def _index_prose(name: str, text: str) -> Contents:
+def _index_prose(name: str, text: str, before: dict[str, Any]) -> Contents:
     """What people wrote in `MEMORY.md` beside its pointers, which only repeat their topics."""
-    rows = [row for row in lines(topic.standing(text)) if not pointers.parse_line(row)]
+    known = set(lines(before["redacted"])).difference(before["prose"]) if before else set()
+    rows = lines(topic.standing(text))
+    rows = [row for row in rows if row not in known and not pointers.parse_line(row)]
     # Redacting this long file is slow, so the session-start hook takes the result from here.
-    about = json.dumps({"title": name, "redacted": text}, ensure_ascii=False)
+    about = json.dumps({"title": name, "redacted": text, "prose": rows}, ensure_ascii=False)
     if all(heading(row)[0] or not row.strip() for row in rows):
         return Contents([], about)
     prose = "\n".join(row for row in rows if row.strip() != pointers.HEADING).strip()
@@ -158,6 +165,6 @@ def _clean(text: str) -> str:
 
 
 @lru_cache(maxsize=1)
-def redacted(text: str) -> str:
+def redacted(text: str, before: str) -> str:
     """A file's text without secrets. Cached, since its blob id and its items both need it."""
-    return redact(text).text
+    return redact_edited(text, before)

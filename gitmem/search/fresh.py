@@ -124,7 +124,8 @@ def _catch_up(db: sqlite3.Connection, root: Root, wait_for_index: bool) -> froze
     from gitmem.search.update import update
 
     try:
-        update(db, root, changed, head if settled and not awaits_dates else None)
+        reached = head if settled and not awaits_dates else None
+        update(db, root, changed, reached, is_brief=not wait_for_index)
     except sqlite3.OperationalError as error:
         if wait_for_index or error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
             raise

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from gitmem.formats import conversation, pointers
 from gitmem.formats.conversation import Conversation, Exchange, Title
-from gitmem.formats.redact import MARKER, redact
+from gitmem.formats.redact import MARKER, redact, redact_edited
 
 ALNUM = string.ascii_letters + string.digits
 HEX = "0123456789abcdef"
@@ -358,3 +358,19 @@ def test_a_telegram_token_is_found():
 )
 def test_talk_about_secrets_stays(text):
     assert redact(text) == (text, ())
+
+
+@pytest.mark.parametrize("at", [0, 1, 700, 1499, 1500])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ([], ["password=hunter2x9Qz"]),
+        (["password:", "", "end."], ["password:", "  hunter2x9Qz", "", "end."]),
+        (["password: |", "", "and", "  hunter2x9Qz"], ["password: |", "  hunter2x9Qz"]),
+        (["password=hunter2x9Qz"], ["password=hunter2x9Qz", "more"]),
+    ],
+)
+def test_an_edit_of_a_long_text_loses_its_secret(at, old, new):
+    rows = [f"- line {number} of a long index" for number in range(1500)]
+    before, after = ("\n".join([*rows[:at], *edit, *rows[at:]]) for edit in (old, new))
+    assert redact_edited(after, redact(before).text) == redact(after).text != after

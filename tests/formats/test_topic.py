@@ -1,10 +1,11 @@
 import contextlib
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from gitmem.errors import InvalidInput
-from gitmem.formats import topic
+from gitmem.formats import front_matter, topic
 from tests.formats.samples import awkward, saved_as
 
 
@@ -96,3 +97,19 @@ def test_any_text_parses_and_takes_any_tag(text, tag):
     with contextlib.suppress(InvalidInput):
         parsed = topic.parse(topic.with_keys(text, tags=["a", tag], pinned=True), "x")
         assert (parsed.tags[0], parsed.pinned) == ("a", True)
+
+
+@settings(max_examples=400, derandomize=True)
+@given(
+    st.sampled_from(["cues: [{}]", "cues: {}", "cues: [a, {}]", 'cues: ["{}"]', "{}: a"]),
+    st.lists(st.sampled_from([*"a1_ ,\"'[]:#-./\\\t\x85中？", ", ", '"a, b"', "no"]), max_size=6),
+)
+def test_a_simple_header_reads_the_same_with_and_without_yaml(form, pieces):
+    def read(*rows):
+        try:
+            return front_matter.load(rows, 2)
+        except ValueError:
+            return None
+
+    row = form.format("".join(pieces))
+    assert read(row) == read(row, "# only YAML reads a comment")

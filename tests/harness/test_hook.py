@@ -323,6 +323,7 @@ def test_a_turn_loads_no_slow_module(hook, memory, project):
     slow = {"click", "dulwich", "httpx", "rapidfuzz", "yaml", "frontmatter", "mcp", "filelock"}
     slow |= {"dataclasses", "pathlib", "logging", "subprocess", "hashlib", "tempfile", "shutil"}
     slow |= {"typing"}
+    memory.write("deploys", "Deploys go out on Tuesdays.", cues=["ship it", "上线？"])
     fields = {"prompt": QUESTION, "last_assistant_message": "pnpm", "turn_id": "1"}
     for event in ("UserPromptSubmit", "Stop"):
         output = hook("codex", event, python=["-X", "importtime"], **fields)

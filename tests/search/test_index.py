@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -235,3 +236,25 @@ def test_listings_and_totals(notes_root, archive_root):
     assert exchanges == [("s-1", "Two?", "No."), ("s-0", "One?", "Yes.")]
     assert Path(archive_root.dir, index.locate(archive_root, "s-1")) == said
     assert index.locate(archive_root, "s-2") is None
+
+
+def test_a_hook_dates_a_note_whose_hand_edit_another_write_committed(memory, notes_root):
+    memory.write("cache", "We use Redis.")
+    file = Path(notes_root.dir, "cache.md")
+    file.write_text("We use Mongo.")
+    os.utime(file, (LONG_AGO, LONG_AGO))
+    time.sleep(0.05)  # the index does not trust a file's time within the clock's last tick
+    assert [it.time for it in index.topics(notes_root)] == [LONG_AGO]
+    memory.write("queue", "We use Kafka.")
+    [hit] = find.relevant([notes_root], "mongo", limit=5, wait_for_index=False).hits
+    assert hit.time == memory.log("cache")[0].time
+
+
+def test_prose_in_the_index_stays_searchable_as_pointers_come(memory, notes_root):
+    memory.write("cache", "We use Redis.")
+    with Path(notes_root.dir, "MEMORY.md").open("a") as file:
+        file.write("Ask Zelda before a deploy.\n")
+    assert found(notes_root, "zelda") == ["MEMORY"]
+    memory.write("queue", "We use Kafka.")
+    assert found(notes_root, "zelda") == ["MEMORY"]
+    assert found(notes_root, "redis") == ["cache"]

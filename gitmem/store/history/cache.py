@@ -190,6 +190,17 @@ class History:
         """The blob of each committed file, now or at a moment."""
         return {path: blob for path, blob, _ in self._latest(at)}
 
+    def versions(self, paths: Sequence[str] | None = None) -> dict[str, tuple[str, float]]:
+        """The blob and the date of each committed file, or of each of these."""
+        return {path: (blob, time) for path, blob, time in self._latest(None, paths)}
+
+    def paths_since(self, head: str) -> set[str] | None:
+        """The files that were changed after `head`. None if that commit is not in the history."""
+        if not (found := self._query("SELECT seq FROM commits WHERE id = ?", head)):
+            return None
+        sql = "SELECT path FROM paths WHERE seq > ?1 UNION ALL SELECT path FROM kept WHERE seq > ?1"
+        return {path for (path,) in self._query(sql, *found[0])}
+
     def blobs_of(self, commit: str, paths: Sequence[str]) -> "Blobs":
         """The old and new blob of each of these files that the commit changed."""
         rows = self._query(
@@ -282,8 +293,8 @@ class History:
 
         cache.use(self.path, self._schema, add, wait=0.1)
 
-    def _latest(self, time: float | None) -> list[Any]:
-        rows = self._current(lambda db: _latest(db, time, None)) if self.root.head() else []
+    def _latest(self, time: float | None, paths: Sequence[str] | None = None) -> list[Any]:
+        rows = self._current(lambda db: _latest(db, time, paths)) if self.root.head() else []
         return [(path, blob, date) for path, blob, date in rows if blob]
 
     def _commits(self, filters: Mapping[str, object], limit: int | None = None) -> list[Commit]:
