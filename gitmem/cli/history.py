@@ -36,7 +36,7 @@ def log(**filters: Any) -> None:
 @click.argument("rev", default="HEAD")
 @_rev_scope
 def show(rev: str, scope: str | None) -> None:
-    """Show a commit and its diff."""
+    """Show a commit and its diff, with the rest of its change in other roots."""
     change = memory().show(rev, scope)
     commit = {**change.commits[0]._asdict(), "diffs": change.diffs}
     output.show(commit, output.report().shown(change))

@@ -23,7 +23,7 @@ def _target(address: str, env: dict[str, Any]) -> str | None:
         return address
     path = unquote(address.partition("#")[0])
     if env["note_url"] and path.lower().endswith(".md") and ":" not in path:
-        return str(env["note_url"](posixpath.normpath(posixpath.join(env["folder"], path))[:-3]))
+        return str(env["note_url"](path))
     return None
 
 
@@ -80,9 +80,14 @@ _parser.enable(["table", "strikethrough"])
 _parser.inline.ruler.at("emphasis", _emphasis)
 
 
-def to_html(text: str, note_url: Callable[[str], str] | None = None, name: str = "") -> Markup:
-    """Render Markdown. A link to `*.md` is relative to the note `name`, and goes to `note_url`."""
-    return Markup(_parser.render(text, {"note_url": note_url, "folder": posixpath.dirname(name)}))
+def to_html(text: str, note_url: Callable[[str], str] | None = None) -> Markup:
+    """Render Markdown. `note_url` gives the address for a link to `*.md`."""
+    return Markup(_parser.render(text, {"note_url": note_url}))
+
+
+def linked(name: str, link: str) -> str:
+    """The name of the note that a relative link in the note `name` means."""
+    return posixpath.normpath(posixpath.join(posixpath.dirname(name), link))[:-3]
 
 
 def to_plain(text: str) -> str:

@@ -4,6 +4,7 @@ import pytest
 
 from gitmem.errors import GitmemError
 from gitmem.web.language import Language, chinese
+from tests.support import git
 from tests.web import catalogue
 
 HAN = re.compile("[一-鿿]")
@@ -21,7 +22,7 @@ def test_the_chinese_has_the_same_blanks():
 
 
 def test_what_is_retold_is_still_said():
-    source = catalogue.library()
+    source = catalogue.library() + "project memory"  # said as "{scope} memory"
     pieces = (p for said in chinese()["library"] for p in re.split(r"\{\}|[.,:] ", said))
     assert [piece for piece in pieces if piece.strip(" .") not in source] == []
 
@@ -52,14 +53,19 @@ def test_one_and_many():
         lambda memory: memory.log(since="01/02/2020"),
         lambda memory: memory.resolve("plans"),
         lambda memory: memory.sync(),
+        lambda memory: (memory.move("plans", "dates"), memory.forget("plans")),
+        lambda memory: (memory.move("plans", to="global"), memory.forget("plans")),
+        lambda memory: (git(memory.path(), "switch", "-q", "--detach"), memory.daily("x")),
+        lambda memory: (git(memory.path(), "switch", "-qc", "other"), memory.daily("x")),
     ],
 )
 def test_what_the_library_says_of_a_mistake_is_retold(memory, mistake):
     memory.write("plans", "May.")
     with pytest.raises(GitmemError) as raised:
         mistake(memory)
-    retold = Language("zh").translate_message(str(raised.value))
+    retold = re.sub("`.*?`", "", Language("zh").translate_message(str(raised.value)))
     assert HAN.search(retold) and not re.search("[a-z]+ [a-z]+ [a-z]+", retold), retold
+    assert not re.search("(global|project)[ 记]", retold), retold
 
 
 def test_the_browser_chooses_until_the_switch_is_used(client):

@@ -33,12 +33,8 @@ def read(
         elif found := names.existing(name, root.scan()):
             return redact(root.read(found) or "").text
     for root in roots if at is None else ():
-        now_in, now = versions.present(within, (root, path))
-        if (now_in, now) != (root, path):
-            raise NotFound(
-                f"{name!r} was moved.",
-                f"It is now {names.topic_name(now)!r} in {now_in.scope} memory.",
-            )
+        if error := moved(within, root, name):
+            raise error
     if path == names.INDEX:
         return ""
     if any(History(root).edits(paths=[path]) for root in roots):
@@ -48,6 +44,17 @@ def read(
         raise NotFound(f"{name!r} has no history yet.", "The next write commits it.")
     known = [each for root in roots for each in root.scan()]
     raise missing(name, " or ".join(root.scope for root in roots), known)
+
+
+def moved(within: Sequence[Root], root: Root, name: str) -> NotFound | None:
+    """The error for a name that a topic has left, if that topic is still in one of the roots."""
+    then = root, names.file_path(name)
+    now_in, path = now = versions.present(within, then)
+    if now == then or not versions.exists(now):
+        return None
+    return NotFound(
+        f"{name!r} was moved.", f"It is now {names.topic_name(path)!r} in {now_in.scope} memory."
+    )
 
 
 def missing(name: str, scope: str, paths: Iterable[str]) -> NotFound:

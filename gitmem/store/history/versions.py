@@ -41,7 +41,7 @@ def edits(roots: Sequence[Root], place: Place) -> Iterator[Edit]:
 def commit_ids(roots: Sequence[Root], places: Iterable[Place]) -> list[str]:
     """The commits that changed the topics at `places`, or if there is none, that last were."""
     moved = {place: present(roots, place) for place in places}
-    is_in_use = any(map(_exists, moved))
+    is_in_use = any(map(exists, moved))
     followed = {now for place, now in moved.items() if now == place or not is_in_use}
     return [edit.commit for place in followed for edit in edits(roots, place)]
 
@@ -49,7 +49,7 @@ def commit_ids(roots: Sequence[Root], places: Iterable[Place]) -> list[str]:
 def present(roots: Sequence[Root], place: Place, as_of: Edit | None = None) -> Place:
     """Where the topic is now that was last at `place`, or that was there `as_of` an edit."""
     root, path = place
-    if as_of is None and _exists(place):
+    if as_of is None and exists(place):
         return place
     created = (edit for edit in History(root).edits(paths=[path]) if edit.old is None)
     start = next((edit for edit in created if as_of is None or edit.order <= as_of.order), None)
@@ -109,6 +109,6 @@ def forgotten(roots: Sequence[Root], root: Root) -> list[Forgotten]:
     ]
 
 
-def _exists(place: Place) -> bool:
+def exists(place: Place) -> bool:
     root, path = place
     return os.path.lexists(os.path.join(root.dir, path))

@@ -9,7 +9,7 @@ from gitmem.formats import names, topic
 from gitmem.formats.merge.three_way import merge_file
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
-from gitmem.store.history import message, versions
+from gitmem.store.history import message, reading, versions
 from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
 from gitmem.store.history.renames import Place
@@ -32,7 +32,8 @@ def holder(roots: Sequence[Root], name: str) -> Root:
     for root in reversed(roots):
         if copies(name, root.scan()):
             return root
-    raise _no_copy(name)
+    moved = (reading.moved(roots, root, name) for root in reversed(roots) if root.holds_notes)
+    raise next(filter(None, moved), _no_copy(name))
 
 
 def topic_of(roots: Sequence[Root], root: Root, copy: str) -> Place:

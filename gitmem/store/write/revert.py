@@ -1,7 +1,7 @@
-"""Revert, undo and restore. Each makes a new commit, which can itself be reverted."""
+"""Revert and undo. Each makes a new commit, which can itself be reverted."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -115,7 +115,10 @@ def revert(
     cued = {then: now for target in ordered for then, now in target.with_new_cues().items()}
     reached = {root: own for root in roots if (own := [it for it in ordered if it.reaches(root)])}
     mark = len(reached) > 1 and not part
-    edit = partial(_revert_in, roots=roots, with_new_cues=cued, force=force, mark=mark)
+    resolved = _resolved_copies(in_effect, roots)
+    edit = partial(
+        _revert_in, roots=roots, with_new_cues=cued, resolved=resolved, force=force, mark=mark
+    )
     steps = [
         Step(root, actor._replace(project=spread.owners[root]), partial(edit, targets=own))
         for root, own in reached.items()
@@ -139,6 +142,23 @@ def revert(
         warnings=(*change.warnings, *warnings),
         reverted=tuple(root_of) if change.changed and not part else (),
     )
+
+
+def _resolved_copies(commits: Sequence[Located], roots: Sequence[Root]) -> set[str]:
+    """The texts of the conflict copies that these commits moved, and that were resolved since."""
+    created, deleted = set(), set()
+    for _, root, commit in commits:
+        paths = [path for path in commit.paths if names.kind(path) == "conflict"]
+        for diff in timeline.diffs_in(root, commit, paths) if paths else ():
+            if diff.before is None:
+                created.add((commit.change, diff.after or ""))
+            elif diff.after is None:
+                deleted.add((commit.change, diff.before))
+    # If the commit that resolved a copy is reverted too, the copy is wanted back.
+    moved = {copy for _, copy in created & deleted} - {copy for _, copy in deleted - created}
+    for now in (preview(root) for root in roots if moved and root.holds_notes):
+        moved -= {now.read(path) for path in now.paths() if names.kind(path) == "conflict"}
+    return moved
 
 
 def joined_since(located: Located) -> Iterator[tuple[str, Commit]]:
@@ -224,6 +244,7 @@ def _revert_in(
     targets: list[_Target],
     roots: Sequence[Root],
     with_new_cues: Mapping[str, str],
+    resolved: Collection[str],
     force: bool,
     mark: bool,
 ) -> None:
@@ -266,7 +287,9 @@ def _revert_in(
             )
         files = dict(merged.files)
         for path, content in merged.files.items():
-            if content and commit.op == "move":
+            if content in resolved and names.kind(path) == "conflict":
+                del files[path]
+            elif content and commit.op == "move":
                 files[path] = with_new_cues.get(content, content)
             elif content and names.kind(path) == "topic":
                 files[path] = _without_later_cues(draft, roots, path, content, commit)

@@ -14,8 +14,9 @@ from gitmem.home import discovery, disk
 from gitmem.home.code_git import CodeGit
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store.history import changes, reading
+from gitmem.store.history import changes
 from gitmem.store.history.changes import Diff
+from gitmem.store.write import topics
 
 # For each path, the text that this machine last shared, which no teammate has had a hand in.
 _LAST_SHARED = "shared.json"
@@ -43,7 +44,7 @@ def share(
     [team] = project.readable("team")
     if not os.path.isdir(project.checkout_dir):
         raise InvalidInput(f"{project.checkout_dir} is gone.", "Run this in a clone of it.")
-    own = _own_path(source, name)
+    own = _own_path(project, source, name)
     content, left_out = for_team(source.read(own) or "")
     if not topic.parse(content, own).body.strip():
         raise InvalidInput(
@@ -133,7 +134,7 @@ def _disagree(own: str, theirs: str, path: str) -> bool:
     return not is_over and _words(own) != _words(theirs)
 
 
-def _own_path(source: Root, name: str) -> str:
+def _own_path(project: Project, source: Root, name: str) -> str:
     paths = source.scan()
     path = names.existing(name, paths)
     if (kind := names.kind(path or names.file_path(name))) != "topic":
@@ -142,7 +143,7 @@ def _own_path(source: Root, name: str) -> str:
             f"{what} cannot be shared.", "Write what the team should know as a topic."
         )
     if path is None:
-        raise reading.missing(name, source.scope, paths)
+        raise topics.not_found(project, source, name, paths)
     if redact(path).kinds:
         raise InvalidInput("The topic's name looks like a secret.", "Rename it: `gitmem move`.")
     return path

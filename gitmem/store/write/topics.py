@@ -2,20 +2,21 @@
 
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date
 
-from gitmem.errors import InvalidInput, NotFound, Outdated
+from gitmem.errors import GitmemError, InvalidInput, NotFound, Outdated
 from gitmem.formats import cues as cue_lists
 from gitmem.formats import expiry, names, pointers, project_paths, text, topic
 from gitmem.formats.redact import redact
 from gitmem.home import disk
+from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.store.git import objects, repository
-from gitmem.store.history import message
+from gitmem.store.history import message, reading
 from gitmem.store.history.cache import History
 from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
-from gitmem.store.history.reading import missing
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.transaction import preview, transact
 
@@ -85,6 +86,9 @@ def write(
         topic.check(content, name)
         if not content.strip():
             raise InvalidInput(f"The text for {name!r} is empty.", "To remove a topic, forget it.")
+    moved = None
+    with suppress(GitmemError):  # a history that cannot be read is no reason to lose a note
+        moved = reading.moved(actor.project.roots("both"), root, name)
 
     def edit(draft: Draft) -> None:
         path = _writable(draft, name)
@@ -92,8 +96,11 @@ def write(
         if expect is not None and expect not in (before or "", redact(before or "").text):
             raise Outdated(f"{path} was changed meanwhile.", "Look at it again, then save.")
         if content is None and before is None:
-            _point_to_other_scope(actor, root, name)
-            raise missing(name, root.scope, draft.paths())
+            raise not_found(actor.project, root, name, draft.paths())
+        if moved and before is None:
+            if append:
+                raise NotFound(str(moved), "Append to that one.")
+            draft.warnings.append(f"{moved} This is a new topic beside it.")
         old = topic.parse(before or "", path)
         after = content or before or ""
         if append and content and before is not None:
@@ -142,9 +149,7 @@ def forget(
     actor: Actor, root: Root, name: str, *, dry_run: bool = False, seen: str | None = None
 ) -> Change:
     def edit(draft: Draft) -> None:
-        if not names.existing(name, draft.paths()):
-            _point_to_other_scope(actor, root, name)
-        path = _found(draft, name)
+        path = _found(actor, draft, name)
         if names.kind(path) in ("index", "profile"):
             raise _reserved(path)
         remove_topic(draft, path)
@@ -158,7 +163,7 @@ def move(
 ) -> Change:
     """Rename a topic, or move it to another root. Its conflict copies go with it."""
     now = preview(source)
-    old = _found(now, name)
+    old = _found(actor, now, name)
     if names.kind(old) in ("index", "profile", "daily"):
         raise _reserved(old)
     new = _new_path(new_name or old)
@@ -223,22 +228,24 @@ def _committed_date(root: Root, path: str, content: str) -> float | None:
     return None
 
 
-def _found(draft: Draft, name: str) -> str:
+def _found(actor: Actor, draft: Draft, name: str) -> str:
     if path := names.existing(name, set(draft.paths())):
         return path
     draft.root.read(names.file_path(name))  # names the cause, if the file is there but unreadable
-    raise missing(name, draft.root.scope, draft.paths())
+    raise not_found(actor.project, draft.root, name, draft.paths())
 
 
-def _point_to_other_scope(actor: Actor, root: Root, name: str) -> None:
-    """Raise NotFound naming the other scope if the topic is there, where `read` would find it."""
-    for other in actor.project.roots("both"):
+def not_found(project: Project, root: Root, name: str, paths: Iterable[str]) -> NotFound:
+    """The error for a topic that is not among a root's `paths`, saying where it is if it can."""
+    roots = project.roots("both")
+    for other in roots:
         path = other != root and names.existing(name, other.scan())
         if path and names.kind(path) == "topic":
-            raise NotFound(
+            return NotFound(
                 f"There is no topic {name!r} in {root.scope} memory, but {other.scope} has one.",
                 f"Give the scope {other.scope}.",
             )
+    return reading.moved(roots, root, name) or reading.missing(name, root.scope, paths)
 
 
 def _writable(draft: Draft, name: str) -> str:

@@ -65,6 +65,7 @@ def files(parts: Sequence[Located], *, index: bool = False) -> list[File]:
     """A change's files. The index comes last and on request, since it only repeats the topics."""
     every = [File(each, path) for each in parts for path in each.commit.paths]
     own = [file for file in every if file.path != names.INDEX]
+    own.sort(key=lambda file: names.kind(file.path) == "conflict")
     return own + [file for file in every if file.path == names.INDEX and (index or not own)]
 
 
@@ -77,7 +78,7 @@ def shown(visit: Visit, parts: list[Located], chosen: Sequence[File]) -> Shown:
         diffs += [(each, diff) for diff in visit.memory_of(each.project).diffs(each.commit, paths)]
         if commit.op == "extract":
             sources |= visit.memory_of(origin).sources(each.commit)
-    diffs.sort(key=lambda pair: pair[1].path == names.INDEX)
+    diffs.sort(key=lambda pair: chosen.index(File(pair[0], pair[1].path)))
     title = subjects.title(visit.language, [each.commit.subject for each in parts])
     return Shown(commit, parts, title, diffs, len(files(parts)) - len(chosen), origin, sources)
 

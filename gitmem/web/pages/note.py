@@ -1,6 +1,8 @@
 """One note: reading it now or as it was, editing it, and settling its conflict copy."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 from starlette.responses import Response
 
@@ -11,8 +13,11 @@ from gitmem.harness import session_start
 from gitmem.home import scopes
 from gitmem.store.history.cache import Commit
 from gitmem.store.history.changes import Diff, version
+from gitmem.store.history.renames import Place
+from gitmem.store.history.versions import edits, exists, present
 from gitmem.store.write import conflicts
 from gitmem.web.editing import editing
+from gitmem.web.markdown import linked
 from gitmem.web.pages.notes import scope_of
 from gitmem.web.rendering import render
 from gitmem.web.routing import Page
@@ -39,13 +44,31 @@ def note(visit: Visit) -> Response:
         old_name=None if is_there or visit.done else asked[1],
         kind=names.kind(path),
         note=None if content is None else topic.parse(content, name).without_title(),
-        note_url=lambda other: visit.url("note", scope=scope, name=other),
+        note_url=_note_url(visit, scope, path),
         versions=versions,
         commit=commit,
         restoring=Diff(scope, path, now, content),
         seen=version(scope, path, now),
         copies=_copies(visit, scope, path),
     )
+
+
+def _note_url(visit: Visit, scope: str, path: str) -> Callable[[str], str]:
+    """A move leaves a note's text alone, so a link may be relative to any place that it had."""
+    roots, here = visit.project.roots("both"), (visit.project.root(scope), path)
+
+    @cache
+    def places() -> list[Place]:
+        return list(dict.fromkeys([here, *((it.root, it.path) for it in edits(roots, here))]))
+
+    def url(link: str) -> str:
+        for root, own in places() if places()[1:] else ():
+            name = linked(own, link)
+            if not names.unsafe(f"{name}.md") and exists(present(roots, (root, f"{name}.md"))):
+                return visit.url("note", scope=root.scope, name=name)
+        return visit.url("note", scope=scope, name=linked(path, link))
+
+    return url
 
 
 def versions_of(visit: Visit, scope: str, name: str) -> Paged[Commit]:

@@ -4,6 +4,7 @@ from starlette.responses import Response
 
 from gitmem.formats import names, topic
 from gitmem.learn.team import differences
+from gitmem.web.markdown import linked
 from gitmem.web.rendering import render
 from gitmem.web.routing import Page
 from gitmem.web.visit import Done, Visit
@@ -22,7 +23,7 @@ def team(visit: Visit) -> Response:
         "team_note.html",
         name=name,
         note=topic.parse(memory.read(name, "team"), name).without_title(),
-        note_url=lambda other: visit.url("team", name=other),
+        note_url=lambda link: visit.url("team", name=linked(name, link)),
         folder=memory.path("team"),
         own=differing.get(names.fold(name)),
     )

@@ -3,12 +3,14 @@
 import os
 import shutil
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from gitmem import InvalidInput, NotFound, Outdated
 from gitmem.formats import names
+from gitmem.harness import tools
 from tests.support import assert_sound, files
 
 
@@ -164,3 +166,39 @@ def test_a_name_cannot_end_in_md_twice_but_such_a_file_is_read(memory, no_worker
     assert topics(memory)["project", "x.md"] == "Adopted."
     memory.move("x.md", "x")
     assert memory.read("x") == "Adopted."
+
+
+def test_a_change_by_the_old_name_says_where_the_topic_went(memory, first):
+    for change in (memory.forget, memory.share, memory.resolve, partial(memory.move, name="x")):
+        with pytest.raises(NotFound, match="It is now 'gate' in global memory"):
+            change("door")
+    for options in ({"pinned": True}, {"content": "Ring.", "append": True}):
+        with pytest.raises(NotFound, match="It is now 'gate' in global memory"):
+            memory.write("door", **options)
+    with pytest.raises(NotFound, match="It is now 'gate' in global memory"):
+        memory.write("gate", "Ring.", append=True)
+    assert "now 'gate' in global memory" in memory.write("door", "Painted red.").warnings[0]
+    assert memory.write("door", "And green.", append=True).warnings == ()
+    memory.forget("gate", "global")
+    assert memory.write("gate", "Ring.", append=True).warnings == ()
+
+
+def test_the_tool_follows_a_move_and_shows_both_halves(memory, first):
+    history = next(tool for tool in tools.TOOLS if tool.name == "memory_history")
+    assert first[:7] in history.run(memory, {"topic": "door"})[-1]
+    (shown,) = history.run(memory, {"action": "show", "rev": "HEAD"})
+    assert "diff global gate.md" in shown and "diff project gate.md" in shown
+    assert {diff.scope for diff in memory.show("HEAD", "global").diffs} == {"global"}
+
+
+@pytest.mark.parametrize("to", ["project", "global"])
+@pytest.mark.parametrize("with_resolve", [False, True])
+def test_reverting_a_move_leaves_a_resolved_copy_resolved(memory, no_worker, to, with_resolve):
+    memory.write("plans", "May.\n")
+    add_copy(memory, "plans", "June.\n")
+    moved = memory.move("plans", "dates", to=to).commits[0].id
+    resolved = memory.resolve("dates", keep="current").commits[0].id
+    memory.revert(moved, *[resolved] * with_resolve)
+    assert topics(memory) == {("project", "plans"): "May.\n"}
+    assert len(memory.files("conflict", "project")) == with_resolve
+    assert memory.files("conflict", "global") == []
