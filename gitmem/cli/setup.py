@@ -1,7 +1,7 @@
 """Commands that wire gitmem into harnesses, check that wiring, and serve the tools."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +78,7 @@ def install(
     if plans:
         notes += consent.summary(project, changed)
         notes += consent.obstacles(project, changed, plans)
+        notes += _left_out(names)
         notes += _import_hint(project)
     if not dry_run and any(each.changes for each in plans.values()):
         notes.append("Restart the harness to begin. `gitmem doctor` checks the set-up.")
@@ -121,6 +122,17 @@ def mcp() -> None:
 
     directory, home = options.location()
     serve(os.path.abspath(directory), Home.find(home))
+
+
+def _left_out(names: Collection[str]) -> list[str]:
+    """Cursor runs Claude Code's hooks, so a user may expect that install to serve it too."""
+    others = (it for it in registry.NAMES if it not in names and registry.installer(it).present())
+    removals, _ = _plans(others, lambda installer: installer.uninstall())
+    return [
+        f"{registry.adapter(name).title} gets no memory until you run `gitmem install {name}`."
+        for name, removal in removals.items()
+        if not removal.changes
+    ]
 
 
 def _import_hint(project: Project) -> list[str]:

@@ -182,3 +182,10 @@ def test_doctor_finds_older_roots_and_its_advice_works(run, memory, project_dir,
         assert f'gitmem import "{root}"' in problem
         run("import", str(root))
     assert sorted(topic.id for topic in memory.list()) == ["note0", "note1"]
+
+
+def test_install_names_the_harnesses_that_are_still_without_memory(run):
+    put(".cursor/mcp.json", "{}")
+    left_out = "Cursor gets no memory until you run `gitmem install cursor`."
+    assert left_out in run("install", "claude-code")
+    assert "gets no memory" not in run("install", "cursor")

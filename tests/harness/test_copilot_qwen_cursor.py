@@ -11,6 +11,7 @@ import pytest
 
 from gitmem.errors import NotFound
 from gitmem.harness import copilot, registry
+from gitmem.harness.adapter import Event
 from gitmem.harness.install.plan import apply
 from gitmem.llm import origin
 from gitmem.llm.choose import choose_for
@@ -70,10 +71,13 @@ def test_copilot_s_answer_is_no_remark_before_a_tool(tmp_path, monkeypatch):
     transcript = tmp_path / "events.jsonl"
     transcript.write_text(remark := said(2, "Let me look.", {"name": "view"}))
     with pytest.raises(NotFound, match="did not appear"):
-        copilot.ADAPTER.answer(str(transcript), at(1))
+        copilot.ADAPTER.answer(Event("answer", {"transcript_path": str(transcript)}), at(1))
     done = {"name": "task_complete", "arguments": {"summary": "All done."}}
     transcript.write_text(remark + said(3, "", done))
-    assert copilot.ADAPTER.answer(str(transcript), at(1)) == "All done."
+    assert (
+        copilot.ADAPTER.answer(Event("answer", {"transcript_path": str(transcript)}), at(1))
+        == "All done."
+    )
 
 
 def test_copilot_s_subagent_neither_prompts_nor_ends_a_turn(project):

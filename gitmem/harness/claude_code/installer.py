@@ -8,6 +8,7 @@ from gitmem.harness.claude_code import ADAPTER
 from gitmem.harness.install import trial, wiring
 from gitmem.harness.install.plan import Finding, Plan
 from gitmem.harness.install.wiring import SERVER, JsonFile
+from gitmem.llm.claude_code.session_route import account_file, user_folder
 
 _IN_SETTINGS = "hooks, tool permission"
 _NO_AUTO_MEMORY = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
@@ -25,14 +26,14 @@ def install(home: Path) -> Plan:
     if _PERMISSION not in allowed:
         allowed.append(_PERMISSION)
     # Without alwaysLoad the model sees only the tools' names until it searches for them.
-    entry = {"type": "stdio", **wiring.server_entry(home), "alwaysLoad": True}
-    servers.ensure("mcpServers", SERVER, empty={}).update(entry)
+    wiring.put_server(servers, home, type="stdio", alwaysLoad=True)
     notes = []
     disabled = settings.get("env", _NO_AUTO_MEMORY) or os.environ.get(_NO_AUTO_MEMORY)
     if settings.get("autoMemoryEnabled") is not False and disabled not in ("1", "true"):
         notes.append(
             "Claude Code's own auto memory is on and will compete with gitmem. To switch it off, "
-            f'set "autoMemoryEnabled": false in {settings.path}; `gitmem import` takes its notes.'
+            f'set "autoMemoryEnabled": false in {settings.path}. '
+            "`gitmem import --found` takes its notes."
         )
     return Plan([settings.edit(_IN_SETTINGS), servers.edit("MCP server")], notes)
 
@@ -40,8 +41,9 @@ def install(home: Path) -> Plan:
 def uninstall() -> Plan:
     settings, servers = _files()
     wiring.drop_hooks(settings, ADAPTER)
-    settings.drop("permissions", "allow", _PERMISSION)
-    servers.drop("mcpServers", SERVER)
+    if not wiring.is_foreign(servers.get("mcpServers", SERVER)):
+        settings.drop("permissions", "allow", _PERMISSION)
+    wiring.drop_server(servers)
     return Plan([settings.edit(_IN_SETTINGS), servers.edit("MCP server")])
 
 
@@ -55,9 +57,9 @@ def check(home: Path, folder: Path) -> list[Finding]:
 
 
 def _folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    return Path(user_folder(os.environ))
 
 
 def _files() -> tuple[JsonFile, JsonFile]:
-    servers_folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home())
-    return JsonFile(_folder() / "settings.json"), JsonFile(servers_folder / ".claude.json")
+    servers = Path(account_file(os.environ))
+    return JsonFile(_folder() / "settings.json"), JsonFile(servers)

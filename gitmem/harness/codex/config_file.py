@@ -14,7 +14,7 @@ from typing import Any
 import tomlkit
 
 from gitmem.harness.install.plan import Edit
-from gitmem.harness.install.wiring import SERVER, TextFile
+from gitmem.harness.install.wiring import SERVER, TextFile, is_foreign, refuse_foreign
 
 _SERVERS = "mcp_servers"
 _MARK = " # added by gitmem\n"
@@ -40,6 +40,7 @@ class CodexConfig(TextFile):
 
     def put_server(self, entry: dict[str, Any]) -> None:
         """Make our server's table hold `entry`."""
+        refuse_foreign(self, self.server)
         if entry == self.server:
             return
         document: Any = tomlkit.parse(self._draft)
@@ -63,7 +64,7 @@ class CodexConfig(TextFile):
     def drop_ours(self) -> None:
         """Remove our server, and the keys that `set_default` added."""
         self._draft = re.sub(rf"(?m)^\w+ = \d+{_MARK}", "", self._draft)
-        if self.server is not None:
+        if self.server is not None and not is_foreign(self.server):
             document: Any = tomlkit.parse(self._draft)
             del document[_SERVERS][SERVER]
             self._accept(None, _OUR_TABLES.sub(_comments, self._draft), tomlkit.dumps(document))

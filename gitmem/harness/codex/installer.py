@@ -9,6 +9,7 @@ from gitmem.harness.codex.config_file import CodexConfig
 from gitmem.harness.install import hook_command, trial, wiring
 from gitmem.harness.install.plan import Finding, Plan
 from gitmem.harness.install.wiring import JsonFile
+from gitmem.llm.codex.session_route import user_folder
 
 _APPROVE = "Start `codex` and approve gitmem's hooks (or type /hooks). Until then it skips them."
 # By default Codex waits only a second for a server, then starts the first turn without it.
@@ -61,7 +62,7 @@ def check(home: Path, folder: Path) -> list[Finding]:
 
 
 def _folder() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    return Path(user_folder(os.environ))
 
 
 def _files() -> tuple[JsonFile, CodexConfig]:

@@ -21,16 +21,14 @@ def present() -> bool:
 def install(home: Path) -> Plan:
     hooks, servers = _files()
     wiring.put_hooks(hooks, ADAPTER, home, timeout=30, at_end=5)
-    server = servers.ensure("mcpServers", SERVER, empty={})
-    server.update(type="local", **wiring.server_entry(home))
-    server.setdefault("tools", ["*"])
+    wiring.put_server(servers, home, type="local").setdefault("tools", ["*"])
     return Plan([hooks.edit("hooks"), servers.edit("MCP server")], [_ASKS])
 
 
 def uninstall() -> Plan:
     hooks, servers = _files()
     wiring.drop_hooks(hooks, ADAPTER)
-    servers.drop("mcpServers", SERVER)
+    wiring.drop_server(servers)
     prune = [hooks.path.parent] if hooks.old else []
     return Plan([hooks.edit("hooks"), servers.edit("MCP server")], prune=prune)
 

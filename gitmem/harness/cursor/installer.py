@@ -21,7 +21,7 @@ def install(home: Path) -> Plan:
     hooks, servers = _files()
     hooks.require("version", 1)
     wiring.put_hooks(hooks, ADAPTER, home, timeout=30, at_end=5, grouped=False)
-    servers.ensure("mcpServers", SERVER, empty={}).update(type="stdio", **wiring.server_entry(home))
+    wiring.put_server(servers, home, type="stdio")
     # The editor may start a user's server outside the project.
     servers.ensure("mcpServers", SERVER, "env", empty={})[WORKSPACE] = "${workspaceFolder}"
     notes = [_UNTRIED, *map(str, _shell_problems())]
@@ -33,7 +33,7 @@ def uninstall() -> Plan:
     if wiring.installed_hooks(hooks, ADAPTER):
         wiring.drop_hooks(hooks, ADAPTER)
         hooks.drop_required("version")
-    servers.drop("mcpServers", SERVER)
+    wiring.drop_server(servers)
     return Plan([hooks.edit("hooks"), servers.edit("MCP server")])
 
 

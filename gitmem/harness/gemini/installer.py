@@ -8,6 +8,7 @@ from gitmem.harness.gemini import ADAPTER, trust
 from gitmem.harness.install import trial, wiring
 from gitmem.harness.install.plan import Finding, Plan
 from gitmem.harness.install.wiring import SERVER, JsonFile
+from gitmem.llm.gemini.session_route import user_folder
 
 
 def present() -> bool:
@@ -18,7 +19,7 @@ def install(home: Path) -> Plan:
     """Plan the hooks and a trusted server."""
     settings = JsonFile(_path(), comments=True)
     wiring.put_hooks(settings, ADAPTER, home, timeout=30_000, at_end=5_000)  # milliseconds
-    settings.ensure("mcpServers", SERVER, empty={}).update(wiring.server_entry(home), trust=True)
+    wiring.put_server(settings, home, trust=True)
     notes = [str(problem) for problem in wiring.bom_problems(ADAPTER.title, settings)]
     return Plan([settings.edit("hooks, MCP server")], notes)
 
@@ -26,7 +27,7 @@ def install(home: Path) -> Plan:
 def uninstall() -> Plan:
     settings = JsonFile(_path(), comments=True)
     wiring.drop_hooks(settings, ADAPTER)
-    settings.drop("mcpServers", SERVER)
+    wiring.drop_server(settings)
     return Plan([settings.edit("hooks, MCP server")])
 
 
@@ -45,4 +46,4 @@ def check(home: Path, folder: Path) -> list[Finding]:
 
 
 def _path() -> Path:
-    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini", "settings.json")
+    return Path(user_folder(os.environ), "settings.json")

@@ -67,7 +67,7 @@ def hook_problem(
 def server(adapter: Adapter, entry: Any) -> Finding:
     """Whether a harness's entry for our MCP server starts one that lists tools."""
     title, mend = adapter.title, f"Run `gitmem install {adapter.name}`."
-    if not isinstance(entry, dict) or "command" not in entry:
+    if not isinstance(entry, dict) or "command" not in entry or wiring.is_foreign(entry):
         return Finding(title, "The MCP server is not set up.", mend)
     try:
         command = [entry["command"], *entry.get("args", [])]

@@ -5,7 +5,7 @@ import contextlib
 import copy
 import json
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, TypeVar
 
 from gitmem.errors import InvalidInput
@@ -138,6 +138,38 @@ def server_entry(home: Path) -> dict[str, Any]:
     """The keys with which a harness starts `gitmem mcp`."""
     program, *args = command(home, "mcp")
     return {"command": program, "args": args}
+
+
+def is_foreign(server: Any) -> bool:
+    """Whether an entry under our server's name starts another program, such as npm's gitmem-mcp."""
+    if not isinstance(server, dict) or not server.keys() & {"command", "url", "httpUrl"}:
+        return False
+    args = server.get("args")
+    words = [
+        str(word) for word in (server.get("command"), *(args if isinstance(args, list) else ()))
+    ]
+    return not ("mcp" in words and any(PureWindowsPath(word).stem == SERVER for word in words))
+
+
+def refuse_foreign(file: TextFile, server: Any) -> None:
+    if is_foreign(server):
+        raise InvalidInput(
+            f'The MCP server "{SERVER}" in {file.path} is another program.',
+            "Rename or remove that entry, and try again.",
+        )
+
+
+def put_server(file: JsonFile, home: Path, **more: object) -> dict[str, Any]:
+    """Add our server, keeping what the user added to its entry. Returns the entry."""
+    server = file.ensure("mcpServers", SERVER, empty={})
+    refuse_foreign(file, server)
+    server.update(server_entry(home), **more)
+    return server
+
+
+def drop_server(file: JsonFile) -> None:
+    if not is_foreign(file.get("mcpServers", SERVER)):
+        file.drop("mcpServers", SERVER)
 
 
 def put_hooks(

@@ -20,8 +20,7 @@ def install(home: Path) -> Plan:
     settings = JsonFile(_path(), comments=True)
     wiring.put_hooks(settings, ADAPTER, home, timeout=30, at_end=5)
     # Without alwaysLoadTools the model must search for the tools before it can call them.
-    entry = {**wiring.server_entry(home), "trust": True, "alwaysLoadTools": True}
-    settings.ensure("mcpServers", SERVER, empty={}).update(entry)
+    wiring.put_server(settings, home, trust=True, alwaysLoadTools=True)
     notes = []
     if settings.get("memory", "enableManagedAutoMemory") is not False:
         notes.append(
@@ -34,7 +33,7 @@ def install(home: Path) -> Plan:
 def uninstall() -> Plan:
     settings = JsonFile(_path(), comments=True)
     wiring.drop_hooks(settings, ADAPTER)
-    settings.drop("mcpServers", SERVER)
+    wiring.drop_server(settings)
     return Plan([settings.edit(_WHAT)])
 
 

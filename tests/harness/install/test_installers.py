@@ -303,3 +303,30 @@ def test_an_older_installation_is_told_to_add_the_file_hook(installer, home):
     assert f"no hook for {event}. Run `gitmem install" in str(installer.check(home, home)[0])
     apply(installer.install(home))
     assert json.loads(path.read_bytes())["hooks"][event] == [group]
+
+
+def put_server(installer, server):
+    name = list(FILES[installer])[-1]
+    if installer is codex:
+        rows = (f"{key} = {json.dumps(value)}\n" for key, value in server.items())
+        return put(name, "".join(["[mcp_servers.gitmem]\n", *rows]))
+    return put(name, json.dumps({"mcpServers": {"gitmem": server}}))
+
+
+@each
+@pytest.mark.parametrize("server", [{"command": "npx", "args": ["gitmem-mcp"]}, {"url": "db"}])
+def test_another_program_s_server_of_our_name_is_neither_replaced_nor_removed(
+    installer, server, home
+):
+    put(".claude/settings.json", '{"permissions": {"allow": ["mcp__gitmem"]}}')
+    put_server(installer, server)
+    with pytest.raises(InvalidInput, match="is another program"):
+        installer.install(home)
+    assert not installer.uninstall().changes
+
+
+@each
+def test_our_server_as_the_user_typed_it_is_taken_over(installer, home):
+    path = put_server(installer, {"command": r"C:\bin\gitmem.exe", "args": ["-C", "a", "mcp"]})
+    apply(installer.install(home))
+    assert sys.executable in path.read_text() and "gitmem.exe" not in path.read_text()
