@@ -195,10 +195,13 @@ class Memory:
         return commits
 
     def show(self, rev: str, scope: str | None = None, *, limit: int | None = None) -> Change:
-        """A commit, with what it changed in at most `limit` files."""
-        commit = self.commit(rev, scope)
-        return Change(
-            (commit,), tuple(timeline.diffs_of(self.project.root(commit.scope), commit, limit))
+        """A commit, then the others of its change, with at most `limit` files of each."""
+        asked = self.commit(rev, scope)
+        rest = timeline.log(self.project.roots(scope), change=asked.change)
+        commits = (asked, *(each for each in rest if each.scope != asked.scope))
+        return Change.joined(
+            Change((each,), tuple(timeline.diffs_of(self.project.root(each.scope), each, limit)))
+            for each in commits
         )
 
     def diff(

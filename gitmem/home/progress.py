@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import TypeVar
+
+from gitmem.quick_typing import TypeVar
 
 T = TypeVar("T")
 _QUIET_SECONDS = 0.5

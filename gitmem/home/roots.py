@@ -5,11 +5,11 @@ import stat
 import sys
 import unicodedata
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import names, text
 from gitmem.home import disk, scopes
+from gitmem.quick_typing import NamedTuple
 
 BRANCH = "refs/heads/main"
 MAX_FILE_BYTES = 64 << 20

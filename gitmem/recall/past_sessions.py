@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import conversation, parts
@@ -11,6 +10,7 @@ from gitmem.formats.dates import Span
 from gitmem.home import queue
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
+from gitmem.quick_typing import NamedTuple
 from gitmem.search import fresh
 from gitmem.search.tables import SHIFT, Index
 

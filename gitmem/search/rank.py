@@ -3,10 +3,10 @@
 import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
 
 from gitmem.formats import parts
 from gitmem.formats.dates import Span
+from gitmem.quick_typing import Any, NamedTuple
 from gitmem.search.candidates import CONVERSATION, K1, NEXT, PREVIOUS, Candidates
 from gitmem.search.query import COMMON, Query
 from gitmem.search.statistics import Statistics

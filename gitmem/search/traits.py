@@ -1,9 +1,8 @@
 """Classify a memory by rules when it is indexed: its worth, and whether it states a change."""
 
-from typing import NamedTuple
-
 from gitmem.language import phrases, requests
 from gitmem.language.terms import terms
+from gitmem.quick_typing import NamedTuple
 from gitmem.search.tables import CHORE, HINTS_CHANGE, LESSON, NO_CHANGE, STATES_CHANGE, WORK
 
 _READ_CHARS = 1500

@@ -1,5 +1,6 @@
 """Update the search index in batches of files, rewriting only the items that changed."""
 
+import json
 import os
 import sqlite3
 import time
@@ -9,10 +10,12 @@ from contextlib import contextmanager
 from itertools import chain
 
 from gitmem.errors import InvalidInput
+from gitmem.formats import names
 from gitmem.formats.redact import redact
 from gitmem.home import progress
 from gitmem.home.roots import Root
 from gitmem.language.terms import terms
+from gitmem.quick_typing import Any
 from gitmem.search import documents
 from gitmem.search.documents import Contents, Item
 from gitmem.search.revisions import Indexed, Revisions
@@ -20,6 +23,7 @@ from gitmem.search.tables import SHIFT
 
 # Bounds memory, and the work that a kill can lose.
 _BATCH_BYTES = 4 << 20
+_MERGED_PAGES = 1000
 
 
 def update(
@@ -27,9 +31,15 @@ def update(
     root: Root,
     changed: Mapping[str, tuple[int, os.stat_result | None]],
     head: str | None,
+    *,
+    is_brief: bool = False,
 ) -> None:
-    """Index these files, each with its stamp, and note that the index is current at `head`."""
+    """Index these files, each with its stamp, and note that the index is current at `head`.
+
+    With `is_brief`, the work is in proportion to the change, and not to the root.
+    """
     paths = sorted(changed)
+    before = dict(db.execute("SELECT name, value FROM state"))
     revisions = Revisions(db, root, paths)
     waiting = iter(progress.counted(f"Indexing the {root.scope} files", paths))
     for first in waiting:
@@ -40,30 +50,45 @@ def update(
                     break
             db.execute("DELETE FROM state WHERE name = 'head'")
     # The history cache may need updating first, so read it before locking the search index.
-    committed = _committed(root) if root.holds_notes and not root.is_team else None
+    committed = among = None
+    if root.holds_notes and not root.is_team:
+        from gitmem.store.history.cache import History
+
+        history = History(root)
+        if is_brief and (later := history.paths_since(before.get("head") or "")) is not None:
+            among = list(later.union(paths))
+        committed = history.versions(among)
     if root.is_team and head is not None:
         from gitmem.store.history import team
 
         committed = team.committed(root)
     with _Batch(db, root).writing():
         if committed is not None:
-            _date_notes(db, committed)
+            _date_notes(db, committed, among)
+        if paths and not is_brief:
+            _merge_postings(db, whole=len(paths) > before.get("files", 0))
         db.execute("REPLACE INTO state VALUES ('head', ?)", (head,))
 
 
-def _committed(root: Root) -> dict[str, tuple[str, float]]:
-    """Each committed file's blob id, and when it last changed."""
-    if not root.head():
-        return {}
-    from gitmem.store.history.cache import History
-
-    history = History(root)
-    blobs = history.blobs()
-    return {path: (blobs.get(path, "-"), when) for path, when in history.changed_at().items()}
+def _merge_postings(db: sqlite3.Connection, *, whole: bool) -> None:
+    """A term is looked up in each segment of the full-text index, and each update adds one."""
+    if whole:
+        db.execute("INSERT INTO postings (postings) VALUES ('optimize')")
+    else:
+        sql = "INSERT INTO postings (postings, rank) VALUES (?, ?)"
+        db.executemany(sql, [("usermerge", 2), ("merge", _MERGED_PAGES)])
 
 
-def _date_notes(db: sqlite3.Connection, committed: Mapping[str, tuple[str, float]]) -> None:
-    rows = db.execute("SELECT id, path, blobs, modified, time FROM files").fetchall()
+def _date_notes(
+    db: sqlite3.Connection, committed: Mapping[str, tuple[str, float]], among: list[str] | None
+) -> None:
+    """Give each note, or each of those `among`, its commit's date unless it was edited since."""
+    sql = "SELECT id, path, blobs, modified, time FROM files"
+    if among is None:
+        rows = db.execute(sql).fetchall()
+    else:
+        sql += " WHERE path IN (SELECT value FROM json_each(?))"
+        rows = db.execute(sql, (json.dumps(among),)).fetchall()
     for file, path, blobs, modified, known in rows:
         blob, changed = committed.get(path, ("-", 0.0))
         when = documents.note_time(path, changed if blob in blobs else modified)
@@ -76,14 +101,14 @@ def _span(file: int) -> tuple[int, int]:
     return file << SHIFT, ((file + 1) << SHIFT) - 1
 
 
-def _blob_ids(text: str, is_team: bool) -> str:
+def _blob_ids(text: str, is_team: bool, before: dict[str, Any]) -> str:
     """The ids that a note has in Git if it is not edited: as typed, redacted, or with LF."""
-    import hashlib
-
     # A checkout may have given a team note CRLF.
-    other = text.replace("\r\n", "\n") if is_team else documents.redacted(text)
-    forms = {form.encode() for form in (text, other)}
-    return " ".join(sorted(hashlib.sha1(b"blob %d\0%b" % (len(f), f)).hexdigest() for f in forms))
+    if is_team:
+        other = text.replace("\r\n", "\n")
+    else:
+        other = documents.redacted(text, before.get("redacted", ""))
+    return " ".join(sorted(map(names.blob_id, {text, other})))
 
 
 class _Batch:
@@ -119,13 +144,13 @@ class _Batch:
     ) -> None:
         """Make the index hold what the file says now, which may be newer than `status`."""
         db, root = self._db, self._root
-        row = db.execute("SELECT id, stamp, blobs, size FROM files WHERE path = ?", (path,))
-        file, known, old_blobs, old_size = row.fetchone() or (None, 0, "", 0)
+        row = db.execute("SELECT id, stamp, blobs, size, about FROM files WHERE path = ?", (path,))
+        file, known, old_blobs, old_size, about = row.fetchone() or (None, 0, "", 0, "{}")
         if stamp and stamp == known:
             return
         size, modified = (status.st_size, status.st_mtime) if status else (0, time.time())
         self.size += size
-        blobs = ""
+        blobs, was = "", json.loads(about) if path == names.INDEX else {}
         try:
             if (text := root.read(path)) is None:
                 if file is not None:
@@ -134,11 +159,11 @@ class _Batch:
                     db.execute("DELETE FROM files WHERE id = ?", (file,))
                     self._totals.subtract({"files": 1, "bytes": old_size})
                 return
-            if root.holds_notes and (blobs := _blob_ids(text, root.is_team)) == old_blobs:
+            if root.holds_notes and (blobs := _blob_ids(text, root.is_team, was)) == old_blobs:
                 sql = "UPDATE files SET stamp = ?, modified = ? WHERE id = ?"
                 db.execute(sql, (stamp, modified, file))
                 return
-            found = documents.contents(root.scope, path, text)
+            found = documents.contents(root.scope, path, text, was)
         except InvalidInput as error:
             found = Contents([], problem=redact(str(error)).text)
         when = documents.note_time(path, modified)
