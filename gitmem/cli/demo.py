@@ -1,7 +1,6 @@
 """A short tour, on real repositories in a temporary home."""
 
 import os
-import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from typing import Any
 
 from gitmem.cli import output
 from gitmem.cli.options import command
+from gitmem.formats import shell
 from gitmem.memory import Memory
 from gitmem.recall import inject
 
@@ -45,7 +45,7 @@ def _tour(memory: Memory) -> Iterator[dict[str, Any]]:
 
     for name, content in _NOTES.items():
         yield step(
-            f"$ gitmem write {name} {shlex.quote(content)}",
+            f"$ gitmem write {name} {shell.quote(content)}",
             report.change(memory.write(name, content)),
         )
     for prompt in _PROMPTS:
@@ -55,7 +55,7 @@ def _tour(memory: Memory) -> Iterator[dict[str, Any]]:
     yield step("$ gitmem show", report.diffs(memory.show("HEAD").diffs))
     yield step("$ gitmem log", map(report.commit, memory.log()))
     yield step(
-        f"$ gitmem write client {shlex.quote(_FILE_NOTE)}",
+        f"$ gitmem write client {shell.quote(_FILE_NOTE)}",
         report.change(memory.write("client", _FILE_NOTE)),
     )
     with_file = inject.for_files(memory.project, "demo", memory.project.dir, [_FILE]).text

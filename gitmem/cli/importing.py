@@ -1,6 +1,5 @@
 """The `import` command."""
 
-import shlex
 import sys
 from collections.abc import Iterator, Sequence
 
@@ -9,6 +8,7 @@ import click
 from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
 from gitmem.errors import GitmemError
+from gitmem.formats import shell
 from gitmem.formats.text import counted
 from gitmem.importers.batch import ALREADY_THERE, NO_TURNS, SUBAGENTS, Skipped
 from gitmem.importers.importing import Imported
@@ -129,7 +129,7 @@ def _next_steps(moved: MovedIn, here: str) -> Iterator[str]:
     if folders := [each.project for each in moved.projects if each.imported.exchanges]:
         yield "To have a model learn notes from these conversations (it asks first):"
     for folder in folders:
-        yield f"  gitmem {'' if folder == here else f'-C {shlex.quote(folder)} '}extract --archive"
+        yield f"  gitmem {'' if folder == here else f'-C {shell.quote(folder)} '}extract --archive"
 
 
 def _total(result: Imported | MovedIn, dry_run: bool, updated: int = 0) -> str:

@@ -1,6 +1,5 @@
 """Commands that exchange memory with other machines."""
 
-import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -9,7 +8,7 @@ import click
 
 from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
-from gitmem.formats import names
+from gitmem.formats import names, shell
 from gitmem.formats.text import counted
 from gitmem.home import scopes
 from gitmem.home.settings import Settings
@@ -65,7 +64,7 @@ def sync(
     if unclaimed and url and scope != "all" and not remotes.default_url(store.project.home):
         lines.append(
             f"The remote also holds the memory of {counted(len(unclaimed), 'project')}. "
-            f"To sync every project, run `gitmem sync {shlex.quote(done[0].url)} --scope all`."
+            f"To sync every project, run `gitmem sync {shell.quote(done[0].url)} --scope all`."
         )
     lines += _unclaimed_lines(unclaimed)
     if url and scope == "all":

@@ -71,6 +71,7 @@ class Batch:
 
     progress: Callable[[str], None]
     spool: IO[bytes]  # a temporary file for the texts, to save memory: a commit copies them twice
+    project_dir: str = ""  # the folder of the project that it is for
     found: list[Found] = field(default_factory=list)
     titles: dict[str, list[tuple[str, float]]] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)

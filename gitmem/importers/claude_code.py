@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from gitmem.archive.capture import exchange_id
+from gitmem.formats import shell
 from gitmem.home import disk
 from gitmem.importers import transcript
 from gitmem.importers.batch import Batch
@@ -149,6 +150,27 @@ def note_folders(candidates: Iterable[str]) -> Iterator[tuple[str, str]]:
         if not os.access(path, os.R_OK) or disk.names(path):  # reading it names the error
             slug = os.path.basename(os.path.dirname(path))[:_MAX_SLUG]
             yield from ((path, folder) for folder in by_slug.get(slug, [""]))
+
+
+def moved_notes(project_dir: str) -> Iterator[tuple[str, str]]:
+    """Each folder of notes that the setting `autoMemoryDirectory` names, and how to import it.
+
+    They are not read unasked: the user's setting serves every project, and a project's may have
+    come with a clone.
+    """
+    own = os.path.join(project_dir, ".claude")
+    for folder, name, flag in (
+        (user_folder(os.environ), "settings.json", " --scope global"),
+        (own, "settings.json", ""),
+        (own, "settings.local.json", ""),
+    ):
+        with suppress(OSError, ValueError):
+            given = disk.load_json(os.path.join(folder, name)).get("autoMemoryDirectory")
+            if given and isinstance(given, str):
+                path = os.path.join(project_dir, os.path.expanduser(given))
+                if disk.names(path):
+                    command = f"`gitmem import {shell.quote(path)}{flag}`"
+                    yield path, f"it is Claude Code's autoMemoryDirectory; {command} takes it"
 
 
 def _typed_command(prompt: str) -> str:

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any
 
 from gitmem.errors import InvalidInput
+from gitmem.formats import shell
 from gitmem.formats.text import counted
 from gitmem.home import failures, scopes, switches
 from gitmem.home.project import Project
@@ -52,7 +53,7 @@ def import_path(
     if scope not in _SCOPES:
         raise InvalidInput(f"Nothing is imported to {scope!r}.", "Use project, global or all.")
     with tempfile.TemporaryFile() as spool:
-        batch = Batch(progress or (lambda line: None), spool)
+        batch = Batch(progress or (lambda line: None), spool, actor.project.dir)
         files.read(batch, path, actor.project.home)
         warning = _filter(actor.project, batch, scope, os.path.isdir(path))
         source = shown(os.path.basename(os.path.abspath(path)))
@@ -101,7 +102,7 @@ def adopt_memory_json(project: Project, payload: Any = None, hosted: Model | Non
     if not switches.awaits_import(project):
         return
     path = switches.memory_json(project)
-    advice = f"Run `gitmem import {path}`"
+    advice = f"Run `gitmem import {shell.quote(path)}`"
     try:
         if os.path.islink(path):
             raise InvalidInput(f"{path} is a symbolic link.")

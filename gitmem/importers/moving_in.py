@@ -13,7 +13,7 @@ from gitmem.formats import conversation, names, times
 from gitmem.formats.text import counted
 from gitmem.home import disk, moves, old_switches, switches
 from gitmem.home.project import Project
-from gitmem.importers import files
+from gitmem.importers import claude_code, files
 from gitmem.importers.batch import Batch, Skipped, shown
 from gitmem.importers.importing import Imported, save
 from gitmem.importers.sources import Source, Sources
@@ -69,7 +69,7 @@ def import_found(
         loose = Batch(progress or (lambda line: None), spool)
         sources = Sources(actor.project, loose)
         by_project: dict[str, list[tuple[Source, Project]]] = {}
-        for source in sources.find():
+        for source in sources.find(every_project=scope == "all"):
             if project := sources.project_of(source.folder):
                 by_project.setdefault(project.dir, []).append((source, project))
             elif scope == "all":
@@ -77,8 +77,12 @@ def import_found(
                     f"its folder {source.folder} is gone" if source.folder else "it has no project"
                 )
                 loose.skip(source.path, why)
+        for path, advice in claude_code.moved_notes(actor.project.dir):
+            loose.skip(path, advice)
         chosen = sorted(it for it in by_project if scope == "all" or it == actor.project.dir)
-        imports = [_Import(actor, folder, Batch(loose.progress, spool)) for folder in chosen]
+        imports = [
+            _Import(actor, folder, Batch(loose.progress, spool, folder)) for folder in chosen
+        ]
         for each, folder in zip(imports, chosen, strict=True):
             each.read(by_project[folder])
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from gitmem.errors import InvalidInput
 from gitmem.home import discovery, disk
+from gitmem.home.code_git import GitFailed, GitUnavailable
 from gitmem.home.project import Project
 from gitmem.importers import claude_code, codex_memory, cursor, files, markdown
 from gitmem.importers.batch import Batch, Note
@@ -35,8 +36,11 @@ class Sources:
         self._project, self._batch = project, batch
         self._projects: dict[str, Project | None] = {}
 
-    def find(self, limit: int | None = None) -> list[Source]:
-        """With `limit`, only that many files of each harness are opened."""
+    def find(self, limit: int | None = None, every_project: bool = False) -> list[Source]:
+        """With `limit`, only that many files of each harness are opened.
+
+        Without it, the subfolders of this project, or of every project, are searched for rules.
+        """
         sessions = list(self._sessions(limit))
         groups = list(self._codex_notes())
         named = [self._project.working_dir, *(it.dir for it in self._project.home.known_projects())]
@@ -48,7 +52,14 @@ class Sources:
         for path, folder in claude_code.note_folders(folders):
             read = partial(_read_folder, path, ".md", markdown.read)
             found.append(Source(ClaudeCode.TITLE, path, folder, read))
-        for folder in dict.fromkeys([self._project.dir, *projects]):
+        with_rules = dict.fromkeys([self._project.dir, *projects])
+        searched = list(with_rules) if every_project else [self._project.dir]
+        for folder in () if limit else searched:
+            try:
+                with_rules |= dict.fromkeys(cursor.subfolders_with_rules(folder))
+            except (GitFailed, GitUnavailable) as error:
+                self._batch.skip(f"Cursor's rules in subfolders of {folder}", str(error))
+        for folder in with_rules:
             path = os.path.join(folder, cursor.FOLDER)
             # A link that came with a clone could point at any folder of the user's.
             if any(files_in(path, "*")) and os.path.realpath(path) == path:

@@ -1,6 +1,5 @@
 """A review: the facts learned since a date, their sessions, what was dropped, what looks old."""
 
-import shlex
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from gitmem.archive import exchanges
-from gitmem.formats import expiry, names
+from gitmem.formats import expiry, names, shell
 from gitmem.formats.text import clip, one_line
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
@@ -160,7 +159,7 @@ def _facts(notes: _Notes, questions: _Questions, start: float) -> Iterator[Fact]
             lines = notes.lines(root.scope, path)
             stands = not commit.reverted and all(facts.words(row) in lines for row in each.rows)
             name = names.topic_name(path)
-            command = f"gitmem revert {commit.id[:7]} --topic {shlex.quote(name)}"
+            command = f"gitmem revert {commit.id[:7]} --topic {shell.quote(name)}"
             if (commit.scope, then) not in alone:
                 command += f" --fact {each.number}"
             yield Fact(
@@ -199,7 +198,7 @@ def _expired(roots: Sequence[Root]) -> Iterator[Expired]:
             if not expiry.has_passed(day := about.get(path, {}).get("expires", ""), time.time()):
                 continue
             name = names.topic_name(path)
-            target = f"{shlex.quote(name)} --scope {root.scope}"
+            target = f"{shell.quote(name)} --scope {root.scope}"
             mends = f"gitmem write {target} --expires never", f"gitmem forget {target}"
             if root.is_team:
                 mends = findings.edit_command(root, path), ""

@@ -1,9 +1,8 @@
 """The user's topics that differ from the team's of the same name, each with its mends."""
 
-import shlex
 from dataclasses import dataclass
 
-from gitmem.formats import names
+from gitmem.formats import names, shell
 from gitmem.home.project import Project
 from gitmem.search import team
 
@@ -33,7 +32,7 @@ def differences(project: Project) -> tuple[TeamDifference, ...]:
 def _difference(scope: str, topic: str) -> TeamDifference:
     def command(name: str, *flags: str) -> str:
         last = ["--", topic] if topic.startswith("-") else [topic]
-        return shlex.join(["gitmem", name, "--scope", scope, *flags, *last])
+        return shell.join(["gitmem", name, "--scope", scope, *flags, *last])
 
     compare, keep_own = command("share", "--dry-run"), command("share", "--force")
     return TeamDifference(scope, topic, compare, keep_own, command("forget"))

@@ -1,11 +1,10 @@
 """What a review lists as left behind by the code, each item with the command that mends it."""
 
 import os
-import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from gitmem.formats import names, topic
+from gitmem.formats import names, shell, topic
 from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
 from gitmem.home.checkout import Position
@@ -57,7 +56,7 @@ def missing_files(project: Project, found: Checked) -> Iterator[MissingFile]:
         for old, file in due.items():
             command = edit_command(root, path)
             if file.new and not root.is_team:
-                command = f"gitmem review --follow={shlex.quote(old)}"
+                command = f"gitmem review --follow={shell.quote(old)}"
             name = names.topic_name(path)
             yield MissingFile(root.scope, name, old, file.new, file.branch_only, command)
 
@@ -78,16 +77,16 @@ def unmerged(found: Checked, questions: Mapping[str, str]) -> list[Unmerged]:
     for rank, name in enumerate(sorted(exchanges, key=exchanges.__getitem__, reverse=True)):
         _, branch, state = exchanges[name]
         text = questions[name] if rank < _MOST_QUESTIONS else ""
-        command = f"gitmem forget {shlex.quote(f'archive:{name}')}"
+        command = f"gitmem forget {shell.quote(f'archive:{name}')}"
         items.append(Unmerged(branch, state == ABANDONED, "archive", name, text, command))
     return sorted(items, key=lambda item: (not item.deleted, item.branch))
 
 
 def edit_command(root: Root, path: str) -> str:
     if root.is_team:
-        return f"$EDITOR {shlex.quote(os.path.join(root.dir, path))}"
+        return f"{shell.editor()} {shell.quote(os.path.join(root.dir, path))}"
     return _edit_own(path)
 
 
 def _edit_own(path: str) -> str:
-    return f"gitmem edit {shlex.quote(names.topic_name(path))}"
+    return f"gitmem edit {shell.quote(names.topic_name(path))}"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import sys
 import time
 from pathlib import Path
@@ -179,7 +180,7 @@ def test_doctor_finds_older_roots_and_its_advice_works(run, memory, project_dir,
         root.mkdir(parents=True)
         (root / f"note{number}.md").write_text(f"Note {number}.")
     for problem, root in zip(problems(run), roots, strict=True):
-        assert f'gitmem import "{root}"' in problem
+        assert f"gitmem import {shlex.quote(str(root))}`" in problem
         run("import", str(root))
     assert sorted(topic.id for topic in memory.list()) == ["note0", "note1"]
 

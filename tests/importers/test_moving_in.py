@@ -203,3 +203,41 @@ def test_the_command_asks_and_install_mentions_it(gitmem, project, project_dir, 
     assert answer(b"y\n").stdout.endswith(b"  gitmem extract --archive\n")
     assert said(project) == [("Which queue?", "PostgreSQL.")]
     assert glance(project) == (["Claude Code"], False)
+
+
+def test_a_subfolder_s_cursor_rules_hold_only_there(memory, project_dir):
+    git(project_dir, "init", "-q")
+    put(project_dir / ".gitignore", "vendor\n")
+    for folder in (".", "apps/前端", "vendor/lib", "node_modules/lib"):
+        put(project_dir / folder / ".cursor/rules/style.mdc", "---\nalwaysApply: true\n---\nTabs.")
+    rules = project_dir / "apps/前端/.cursor/rules"
+    put(rules / "ts.mdc", "---\nglobs: *.ts, src/*.css, apps/前端/a.js\n---\nStrict.")
+    assert memory.import_found().notes == 3
+    root = Path(memory.project.root("project").dir)
+    assert "pinned: true" in (root / "style.md").read_text()
+    assert (
+        root / "apps/前端/style.md"
+    ).read_text() == '---\npaths: ["apps/前端/**"]\n---\n\nTabs.\n'
+    paths = '["apps/前端/**/*.ts", "apps/前端/src/*.css", "apps/前端/a.js"]'
+    assert paths in (root / "apps/前端/ts.md").read_text()
+    assert memory.import_(str(rules)).added == 0
+
+
+def test_a_cursor_rule_is_not_taken_for_the_index_or_the_profile(memory, project_dir):
+    for name in ("memory", "Profile"):
+        put(project_dir / f".cursor/rules/{name}.mdc", f"The {name} page is slow.")
+    memory.import_found()
+    found = set(memory.project.root("project").scan())
+    assert found == {"MEMORY.md", "memory-rule.md", "Profile-rule.md"}
+
+
+def test_claude_code_s_moved_notes_are_named_with_their_command(memory, project_dir):
+    everywhere, here = put("my notes/a.md", "Tabs.").parent, put("here/b.md", "Port 81.").parent
+    put(".claude/settings.json", '{"autoMemoryDirectory": "~/my notes"}')
+    put(project_dir / ".claude/settings.local.json", json.dumps({"autoMemoryDirectory": str(here)}))
+    moved = memory.import_found()
+    assert [reason.split("`")[1] for _, reason in moved.skipped] == [
+        f"gitmem import '{everywhere}' --scope global",
+        f"gitmem import {here}",
+    ]
+    assert moved.added == 0

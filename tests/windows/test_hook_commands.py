@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from gitmem import Memory
+from gitmem.formats import shell
 from gitmem.harness import registry
 from gitmem.harness.install import hook_command
 from gitmem.harness.install.plan import apply
@@ -102,6 +103,26 @@ def test_the_line_runs_as_its_harness_starts_it(name, powershell, home, project_
         line = f"Get-Content -LiteralPath '{file}' -Raw | & {{ $input | {line} }}"
         payload = {}
     assert "九十秒" in str(json.loads(powershell(line, payload).stdout))
+
+
+def test_an_advised_command_can_be_pasted_into_powershell(powershell, monkeypatch):
+    monkeypatch.setattr(shell, "_WINDOWS", True)
+    words = [
+        AWKWARD,
+        HOME,
+        "it's",
+        "a,b",
+        "@x",
+        "#1",
+        "~",
+        "“缓存” a",
+        "007",
+        "--",
+        "-a",
+        "archive:9c",
+    ]
+    line = f"/usr/bin/printf '%s\\n' {shell.join(words)} --follow={shell.quote('a b.py')}"
+    assert powershell(line, {}).stdout.decode().splitlines() == [*words, "--follow=a b.py"]
 
 
 def test_without_gitmem_the_line_succeeds_and_doctor_mends_it(powershell, home, monkeypatch):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gitmem import status, worker
 from gitmem.errors import GitmemError
-from gitmem.formats import times
+from gitmem.formats import shell, times
 from gitmem.formats.text import counted
 from gitmem.harness import registry, root_checks
 from gitmem.harness.doctor import storage
@@ -153,7 +153,7 @@ def _unseen(root: Path, *, in_use: bool) -> Iterator[Finding]:
         return
     source = root / "memory.json" if (root / "memory.json").exists() else root
     if source != root or any(root.rglob("*.md")):
-        step = f"Run `gitmem import {advice.quoted(str(source))}`, then delete the folder."
+        step = f"Run `gitmem import {shell.quote(str(source))}`, then delete the folder."
         yield Finding("Other roots", f"This project does not see {root}.", step)
 
 

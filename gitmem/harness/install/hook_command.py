@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from gitmem.formats import shell
 from gitmem.harness.adapter import HookAdapter
 from gitmem.harness.install.plan import command
 
 _WINDOWS = sys.platform == "win32"
-_POWERSHELL_QUOTE = re.compile("['‘’‚‛]")  # it takes the curly ones for quotes too
 _ANY_QUOTE = re.compile("[\"'‘’‚‛]")
 
 
@@ -27,9 +27,9 @@ def entry(home: Path, adapter: HookAdapter) -> dict[str, Any]:
     if adapter.windows_shell == "none":
         return {"command": words[0], "args": words[1:]}
     # PowerShell needs & to run a quoted path, and version 5.1 has no ||.
-    quoted = ("'" + _POWERSHELL_QUOTE.sub(r"\g<0>\g<0>", word) + "'" for word in words)
-    shell = {"shell": "powershell"} if adapter.windows_shell == "named" else {}
-    return {"command": f"& {' '.join(quoted)}; exit 0", **shell}
+    quoted = map(shell.for_powershell, words)
+    named = {"shell": "powershell"} if adapter.windows_shell == "named" else {}
+    return {"command": f"& {' '.join(quoted)}; exit 0", **named}
 
 
 def is_ours(hook: dict[str, Any], adapter: HookAdapter) -> bool:

@@ -1,8 +1,6 @@
 """Commands that errors advise, written so that they are safe to paste into a shell anywhere."""
 
-import os
-import shlex
-
+from gitmem.formats import shell
 from gitmem.home.roots import Root
 
 DOCTOR_FIX = "`gitmem doctor --fix`"
@@ -13,7 +11,7 @@ def git(root: Root, command: str) -> str:
 
     With `-C` alone, Git passes over a damaged `.git` and acts on the repository around the root.
     """
-    return f"`git -C {quoted(root.dir)} --git-dir .git {command}`"
+    return f"`git -C {shell.quote(root.dir)} --git-dir .git {command}`"
 
 
 def doctor_fix(root: Root) -> str:
@@ -21,8 +19,4 @@ def doctor_fix(root: Root) -> str:
     return f"Run {DOCTOR_FIX} in {root.owner}." if root.owner else f"Run {DOCTOR_FIX}."
 
 
-def quoted(path: str) -> str:
-    """Every shell takes double quotes, but a POSIX shell expands some characters inside them."""
-    if os.name != "nt" and any(char in path for char in '"$`\\!'):
-        return shlex.quote(path)
-    return f'"{path}"'
+quoted = shell.quote

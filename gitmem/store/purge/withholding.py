@@ -4,9 +4,9 @@ The `.withheld` file lists the objects that hold it, so that an unrelated purge 
 the root. Each line has an object's id and, if a topic was purged, the topic's name.
 """
 
-import shlex
 from collections.abc import Iterable
 
+from gitmem.formats import shell
 from gitmem.formats.text import decode_lenient
 from gitmem.home import disk
 from gitmem.home.project import Home
@@ -37,7 +37,7 @@ def notice(home: Home, root: Root) -> str:
     """What a withheld root holds, and the commands that purge it."""
     topics = sorted({topic for _, topic in _holders(home, root)}) or [""]
     commands = " and ".join(
-        f"`gitmem purge {shlex.quote(topic)} --scope {root.scope}`"
+        f"`gitmem purge {shell.quote(topic)} --scope {root.scope}`"
         if topic
         else "`gitmem purge --text`"
         for topic in topics

@@ -1,12 +1,11 @@
 """What a remote holds beside the branches that are being synced."""
 
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from gitmem.errors import SyncError
-from gitmem.formats import names
+from gitmem.formats import names, shell
 from gitmem.formats.text import one_line
 from gitmem.home import scopes
 from gitmem.home.project import Project
@@ -71,7 +70,7 @@ class Survey:
             if scope_of[name] not in scopes.PROJECT_ROOTS or not (needs_claim or thorough):
                 continue
             url = [] if self.url == default else [remotes.shown(self.url)]
-            command = shlex.join(
+            command = shell.join(
                 ["gitmem", "sync", *url, "--scope", scope_of[name], "--branch", name]
             )
             may_fetch = needs_claim and thorough and len(self._tips) < _MOST_FETCHES
