@@ -152,9 +152,9 @@ class HookAdapter(Adapter):
             output["hookSpecificOutput"] = specific
         return output
 
-    def answer(self, transcript: str, asked: str) -> str:
-        """The answer to the prompt whose time is `asked`, if the payload does not have it."""
-        return ""
+    def answer(self, event: Event, asked: str) -> str:
+        """The turn's answer. `asked` is its prompt's time, in a harness without turn ids."""
+        return event.answer
 
     def window(self, transcript: str) -> Window:
         """The context window as of the model's last reply."""

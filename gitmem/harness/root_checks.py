@@ -4,12 +4,13 @@ import os
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from gitmem.formats import shell
 from gitmem.harness import shipping
 from gitmem.home import discovery, disk, placement, scopes, vanished
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.quick_typing import NamedTuple
-from gitmem.store.git import advice, hiding
+from gitmem.store.git import hiding
 
 _RELOCATE = "Run `gitmem relocate` to move this project's memory to gitmem's home."
 _FIX = "`gitmem doctor --fix`"
@@ -92,5 +93,5 @@ def _left_by_relocation(project: Project, roots: list[Root]) -> Iterator[Problem
         if has_moved and placement.lies_in_project(project.dir, root.scope):
             folder = discovery.root_dir(project.dir, root.scope)
             detail = f"{folder} is not read, since this project's memory is in the home."
-            mend = f"Run `gitmem import {advice.quoted(folder)}`, then delete that folder."
+            mend = f"Run `gitmem import {shell.quote(folder)}`, then delete that folder."
             yield Problem(f"unused {root.scope}", detail, mend)

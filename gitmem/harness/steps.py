@@ -102,18 +102,19 @@ class _Hook:
         event = self._event
         if event.window_size:
             _save(self._session, window=event.window_size)
+        asked = ""
         if not self._adapter.has_turn_ids:
             turn, asked = _load(self._session).get("asked", (None, ""))
             if turn != event.turn:  # the user did not start this turn
                 return {}
             event.turn += asked
-            event.answer = event.answer or self._adapter.answer(event.transcript, asked)
+        answer = self._adapter.answer(event, asked)
         typed = self._restore_commands()
         events.end_turn(
             self._session,
             turn=event.turn,
             question=typed.get(event.prompt.strip(), event.prompt),
-            answer=event.answer,
+            answer=answer,
             title=self._title(),
             model=event.model,
             fetched=event.pages or self._adapter.fetched_pages(event.transcript),

@@ -165,6 +165,6 @@ def _clean(text: str) -> str:
 
 
 @lru_cache(maxsize=1)
-def redacted(text: str, before: str = "") -> str:
+def redacted(text: str, before: str) -> str:
     """A file's text without secrets. Cached, since its blob id and its items both need it."""
     return redact_edited(text, before)

@@ -12,6 +12,7 @@ from gitmem.language.terms import is_cjk, terms
 from gitmem.search.query import COMMON, DISTINCT, FILLER, Query, Word, words_of
 from gitmem.search.rank import Match
 from gitmem.search.statistics import BACKGROUND, Statistics
+from gitmem.search.tables import term_set
 
 # The least evidence that counts, in informative words, however short the prompt is.
 LEAST = 0.45
@@ -71,7 +72,7 @@ class Evidence:
         telling = {
             at for at in shares if shares[at] > 0.5 and self._words[at].informativeness > least
         }
-        names = _names(match)
+        names = _names(match) if telling else []
         found = (self._in_part(it, shares, match, names) for it in self._parts if it[0] & telling)
         return max(found, default=_NOTHING)
 
@@ -88,7 +89,7 @@ class Evidence:
 
     def _shares(self, match: Match) -> dict[int, float]:
         """How much of each of the prompt's words a match has."""
-        has, shares = set(match.terms.split()), {}
+        has, shares = term_set(match.terms), {}
         for at, word in enumerate(self._words):
             for term, share in word.forms:
                 if term in has:

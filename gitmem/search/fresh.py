@@ -125,7 +125,7 @@ def _catch_up(db: sqlite3.Connection, root: Root, wait_for_index: bool) -> froze
 
     try:
         reached = head if settled and not awaits_dates else None
-        update(db, root, changed, reached)
+        update(db, root, changed, reached, is_brief=not wait_for_index)
     except sqlite3.OperationalError as error:
         if wait_for_index or error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
             raise

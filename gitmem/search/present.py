@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from gitmem.language.requests import Request
 from gitmem.search import rank, successors
 from gitmem.search.rank import Match
-from gitmem.search.tables import SHIFT, STATES_CHANGE, Index
+from gitmem.search.tables import SHIFT, STATES_CHANGE, Index, term_set
 
 # For this many top matches, look for one later memory that may replace each.
 _LEADING = 2
@@ -90,27 +90,26 @@ def _correction(match: Match, indexes: Sequence[Index]) -> tuple[str, Match | No
         return "", None
     if not found or _correction(found[0], ())[0]:
         return reason, None
-    has = set(found[0].terms.split())
+    has = term_set(found[0].terms)
     matched = {term: weight for term, weight in match.matched.items() if term in has}
     return reason, found[0]._replace(score=match.score, matched=matched)
 
 
 def _replacing_topic(match: Match, indexes: Sequence[Index]) -> tuple[Index, int] | None:
     """The index and item of a topic that has since dropped a value which `match` states."""
-    sequence = match.terms.split()
     for index in indexes:
         if index.root.holds_conversations or not index.rows("SELECT 1 FROM retired LIMIT 1"):
             continue
         for file, changed, statement in index.rows(
             "SELECT DISTINCT file, time, statement FROM json_each(?) CROSS JOIN retired"
             " ON term = value WHERE time >= ?",
-            json.dumps(list(set(sequence))),
+            json.dumps(list(term_set(match.terms))),
             match.time - _TURN_SECONDS,
         ):
             old, context, new = map(set, json.loads(statement))  # see `statements.Statement`
             # If the new value is unknown, this match may be the memory that made the change.
             may_be_source = match.change == STATES_CHANGE and match.time > changed - _DAY
-            if _states(sequence, old, context, new) and (new or not may_be_source):
+            if _states(match.terms.split(), old, context, new) and (new or not may_be_source):
                 return index, file << SHIFT
     return None
 

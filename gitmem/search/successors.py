@@ -14,7 +14,7 @@ from gitmem.search import rank
 from gitmem.search.query import FILLER, informativeness
 from gitmem.search.rank import Match
 from gitmem.search.statistics import BACKGROUND, Statistics
-from gitmem.search.tables import NO_CHANGE, SHIFT, STATES_CHANGE, Index
+from gitmem.search.tables import NO_CHANGE, SHIFT, STATES_CHANGE, Index, term_set
 
 # A match's subject is its title and this many terms on each side of those that the prompt has.
 _AROUND = 40
@@ -42,11 +42,11 @@ def find(
     subjects = [_subject(match) for match in matches]
     wanted = set[str]().union(*subjects)
     statistics = Statistics(indexes, wanted)
-    has = {match.key: wanted.intersection(match.terms.split()) for match in others}
+    has = {match.key: wanted & term_set(match.terms) for match in others}
     worth = _worth(statistics, has.values())
     earliest = min(match.time for match in matches)
     changes = [it for it in _changes(indexes, statistics, worth, earliest) if it.key not in has]
-    has |= {match.key: wanted.intersection(match.terms.split()) for match in changes}
+    has |= {match.key: wanted & term_set(match.terms) for match in changes}
     found: list[list[Match]] = []
     for match, subject in zip(matches, subjects, strict=True):
         # The cause of a fault stays true, and so, for a while, does what was just changed.
@@ -142,7 +142,7 @@ def _evidence(match: Match, later: Match, shared: dict[str, float]) -> float:
     needed = _SHARED if later.change else _SHARED_WITHOUT_CHANGE
     if amount < needed:
         return 0.0
-    has = set(later.terms.split())
+    has = term_set(later.terms)
     # A Chinese word gives two terms for each of its two characters.
     words = (len(has) + 3 * sum(map(str.isascii, has))) / 4
     # A long text shares more words by chance, especially with one written at about the same time.

@@ -1,6 +1,7 @@
 """The search index's SQLite tables, the values stored in them, and an open search index."""
 
 import sqlite3
+from functools import lru_cache
 
 from gitmem.home.roots import Root
 from gitmem.quick_typing import Any
@@ -59,6 +60,12 @@ def exchange_parts(text: str, question: int, answer: int) -> tuple[str, str, str
     """The question, answer and annotation in an exchange's text, given the first two's lengths."""
     rest = text[question + len(PART_GAP) :]
     return text[:question], rest[:answer], rest[answer + len(PART_GAP) :]
+
+
+@lru_cache(maxsize=64)
+def term_set(terms: str) -> frozenset[str]:
+    """The terms in a passage's column `terms`. Cached, since each step of a prompt needs them."""
+    return frozenset(terms.split())
 
 
 class Index:

@@ -32,7 +32,7 @@ def update(
     changed: Mapping[str, tuple[int, os.stat_result | None]],
     head: str | None,
     *,
-    is_brief: bool = False,
+    is_brief: bool,
 ) -> None:
     """Index these files, each with its stamp, and note that the index is current at `head`.
 

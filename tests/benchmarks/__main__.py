@@ -10,6 +10,7 @@ from tests.benchmarks import (
     growth,
     hooks,
     intent,
+    natural,
     pages,
     quality,
     realistic,
@@ -27,7 +28,7 @@ AT_EACH_SIZE = {
     "disk": writing.disk,
 }
 ACROSS_SIZES = {"pages": pages.report, "growth": growth.report}
-PARTS = ("quality", "realistic", "intent", "redaction", "turns")
+PARTS = ("quality", "realistic", "intent", "redaction", "turns", "natural")
 PARTS += (*AT_EACH_SIZE, "log", *ACROSS_SIZES)
 SIZES = {size.name: size for size in (stores.USUAL, stores.LARGE)}
 LONG_HISTORY = stores.Size("long-history", 300, 0, 5000)
@@ -76,8 +77,12 @@ def main():
         if "turns" in given.only:
             print("\nturns: one long session, against its first 100 turns")
             turns.report()
+        folder = (given.keep or Path(scratch)).resolve()
+        if "natural" in given.only and given.data:
+            print("\nnatural text, at the usual size")
+            natural.report(folder, given.data)
         sizes = [SIZES[given.size]] if given.size else list(SIZES.values())
-        speed((given.keep or Path(scratch)).resolve(), given.only, sizes)
+        speed(folder, given.only, sizes)
     print(f"\nThat took {(time.monotonic() - start) / 60:.1f} minutes.")
 
 

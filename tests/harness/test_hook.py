@@ -356,3 +356,22 @@ def test_a_hook_loads_only_its_own_adapter(hook):
     packages = {name.replace("-", "_") for name in registry.NAMES} | {"install"}
     loaded = [name.removeprefix("gitmem.harness.") for name in hook.stderr.split()]
     assert [name for name in loaded if name.partition(".")[0] in packages] == ["codex"]
+
+
+def test_in_codex_s_plan_mode_the_plan_is_the_answer(hook, project, tmp_path):
+    remark, plan = {"type": "AgentMessage"}, {"type": "Plan", "text": "# 计划\n1. Add it\n"}
+    turns = {"1": ([plan], None), "2": ([remark, plan], "Hm."), "3": ([plan, remark], "OK?")}
+    turns["4"] = ([remark], "Done.")
+    path = tmp_path / "rollout.jsonl"
+    for turn, (items, message) in turns.items():
+        hook("codex", "UserPromptSubmit", turn_id=turn, prompt=f"Step {turn}?")
+        with path.open("a") as file:
+            for item in items:
+                payload = {"type": "item_completed", "turn_id": turn, "item": item}
+                print(json.dumps({"type": "event_msg", "payload": payload}), file=file)
+        sent = {"last_assistant_message": message, "transcript_path": str(path)}
+        hook("codex", "Stop", turn_id=turn, **sent)
+    worker.drain(project.home, now=True)
+    stored = sorted(index.exchanges(project.root("archive")), key=lambda it: it.question)
+    text = plan["text"].strip()
+    assert [it.answer for it in stored] == [text, text, f"{text}\n\nOK?", "Done."]

@@ -3,7 +3,15 @@
 import os
 from contextlib import suppress
 
-from gitmem.harness.adapter import UNEXPECTED_ROW, HookAdapter, Payload, read_tail, rows_with
+from gitmem.harness.adapter import (
+    UNEXPECTED_ROW,
+    Event,
+    HookAdapter,
+    Payload,
+    read_tail,
+    rows_with,
+    text_field,
+)
 from gitmem.quick_typing import ClassVar
 from gitmem.recall.budget import Limit, Window
 
@@ -26,6 +34,20 @@ class Codex(HookAdapter):
         turn = meta.get("x-codex-turn-metadata")
         model = turn.get("model") if isinstance(turn, dict) else None
         return str(meta.get("sessionId") or ""), str(model or "")
+
+    def answer(self, event: Event, asked: str) -> str:
+        """In plan mode it is the plan, which the payload leaves out, and any remark after that."""
+        tail, remark = read_tail(event.transcript), ""
+        for row in rows_with(tail, '"item_completed"') if b'"Plan"' in tail else ():
+            with suppress(*UNEXPECTED_ROW):
+                if row["payload"]["turn_id"] != event.turn:
+                    break
+                item = row["payload"]["item"]
+                if item["type"] == "Plan":
+                    return f"{text_field(item, 'text').strip()}\n\n{remark}".strip()
+                if item["type"] == "AgentMessage":
+                    remark = event.answer
+        return event.answer
 
     def window_in(self, tail: bytes) -> Window:
         for row in rows_with(tail, '"token_count"'):

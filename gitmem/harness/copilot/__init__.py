@@ -7,6 +7,7 @@ from contextlib import suppress
 from gitmem.errors import NotFound
 from gitmem.harness.adapter import (
     UNEXPECTED_ROW,
+    Event,
     HookAdapter,
     Payload,
     read_tail,
@@ -55,13 +56,15 @@ class Copilot(HookAdapter):
             return commands.files(patch)
         return super().files(payload)
 
-    def answer(self, transcript: str, asked: str) -> str:
+    def answer(self, event: Event, asked: str) -> str:
         """The payload has no answer, and the transcript gets it a moment after the hook starts."""
+        if event.answer:
+            return event.answer
         give_up = time.monotonic() + _ANSWER_SECONDS
-        while (answer := _answer_in(read_tail(transcript), asked)) is None:
+        while (answer := _answer_in(read_tail(event.transcript), asked)) is None:
             if time.monotonic() > give_up:
                 raise NotFound(
-                    f"The answer did not appear in {transcript}.",
+                    f"The answer did not appear in {event.transcript}.",
                     "`gitmem import --found` adds the turns that are missing.",
                 )
             time.sleep(_POLL_SECONDS)

@@ -129,9 +129,13 @@ def user_folder(environment: Environment) -> str:
     return environment.get("CLAUDE_CONFIG_DIR") or os.path.join(user_home(environment), ".claude")
 
 
-def account(environment: Environment) -> dict[str, Any]:
+def account_file(environment: Environment) -> str:
     folder = environment.get("CLAUDE_CONFIG_DIR") or user_home(environment)
-    return disk.load_json(os.path.join(folder, ".claude.json"))
+    return os.path.join(folder, ".claude.json")
+
+
+def account(environment: Environment) -> dict[str, Any]:
+    return disk.load_json(account_file(environment))
 
 
 def _user_settings(environment: Environment) -> dict[str, Any]:
