@@ -72,3 +72,23 @@ def test_the_readme_lists_every_page_and_ci_runs_its_test_command():
     assert [page for page in PAGES if f"({page})" not in readme] == ["README.md"]
     (command,) = re.findall(r"^python3 .*pytest.*", readme, re.M)
     assert command in (CHECKOUT / ".ci" / "run").read_text().splitlines()
+
+
+def test_the_readme_shows_what_the_agent_is_really_given(gitmem, project_dir):
+    readme = PAGES["README.md"]
+    gitmem(*shlex.split(re.search(r"^gitmem (write .*)", readme, re.M)[1], comments=True))
+    prompt, shown = re.search(r'"([^"]+)", the agent.*?```text\n(.*?)\n```', readme, re.S).groups()
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": "s1", "cwd": str(project_dir)}
+    reply = gitmem("hook", "claude-code", input=json.dumps(event | {"prompt": prompt})).stdout
+    given = json.loads(reply)["hookSpecificOutput"]["additionalContext"]
+    dates = re.compile(r"\d{4}-\d\d-\d\d")
+    assert dates.sub("", shown) in dates.sub("", given)
+
+
+def test_the_chinese_guide_has_the_same_steps():
+    def outline(page):
+        commands = re.findall(r"^gitmem ([a-z]+)", PAGES[page], re.M)
+        return re.findall(r"^#+ \d*", PAGES[page], re.M), commands
+
+    english = outline("docs/getting-started.md")
+    assert outline("docs/getting-started.zh.md") == english and all(english)
