@@ -5,13 +5,13 @@ from collections import Counter
 from dataclasses import dataclass
 
 from gitmem.errors import GitmemError
-from gitmem.formats import names
+from gitmem.formats import names, shell
 from gitmem.home import config, failures, queue, scopes, switches
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.recall import outcome
 from gitmem.search import index
-from gitmem.store.git import advice, hiding, repository
+from gitmem.store.git import hiding, repository
 from gitmem.store.history.cache import Commit, History
 from gitmem.store.remote import remotes
 from gitmem.store.write import followup, worktree
@@ -166,6 +166,6 @@ def _compare(root: Root) -> tuple[tuple[str, ...], list[str]]:
         general.append(
             "The project's own repository tracks these files too, so its checkouts change them "
             "and its commits publish them. To end that, run "
-            f"`git rm -r --cached {advice.quoted(root.dir)}` in the project's folder."
+            f"`git rm -r --cached {shell.quote(root.dir)}` in the project's folder."
         )
     return edited, [*_named(by_path), *general]

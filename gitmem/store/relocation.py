@@ -14,11 +14,12 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
 from gitmem.errors import Busy, GitmemError, InvalidInput, StoreError
+from gitmem.formats import shell
 from gitmem.home import discovery, disk, lock, moves, placement, vanished
 from gitmem.home.discovery import ROOT_FOLDERS
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store.git import advice, hiding, leftovers, locks, packs, repository
+from gitmem.store.git import hiding, leftovers, locks, packs, repository
 from gitmem.store.remote import remotes
 
 _PLACES = ("home", "project")
@@ -141,7 +142,7 @@ def _other_clones(root: Root) -> Iterator[str]:
             if theirs.in_home and os.path.isdir(theirs.dir) and os.path.isdir(root.dir):
                 yield (
                     f"{folder} has the same origin and a memory of its own, which stays separate. "
-                    f"`gitmem import {advice.quoted(theirs.dir)}` copies it into this one."
+                    f"`gitmem import {shell.quote(theirs.dir)}` copies it into this one."
                 )
 
 
@@ -180,7 +181,7 @@ def _finish(root: Root) -> None:
         copy = leftovers.other_place(root).dir
         raise StoreError(
             f"The root is now {root.dir}, but its copy {copy} has other changes, so it was kept.",
-            f"Run `gitmem import {advice.quoted(copy)}`, then delete that folder.",
+            f"Run `gitmem import {shell.quote(copy)}`, then delete that folder.",
         )
 
 
@@ -189,7 +190,7 @@ def _copy_root(source: Root, target: Root) -> str:
     if leftovers.holds_files(target.dir):
         raise StoreError(
             f"{target.dir} is in the way, and relocate never overwrites or merges.",
-            f"Run `gitmem import {advice.quoted(target.dir)}` if you want what it holds, "
+            f"Run `gitmem import {shell.quote(target.dir)}` if you want what it holds, "
             "then delete that folder.",
         )
     leftovers.record_copy(source, "")

@@ -8,7 +8,7 @@ from gitmem.harness.claude_code import ADAPTER
 from gitmem.harness.install import trial, wiring
 from gitmem.harness.install.plan import Finding, Plan
 from gitmem.harness.install.wiring import SERVER, JsonFile
-from gitmem.llm.claude_code.session_route import user_folder
+from gitmem.llm.claude_code.session_route import account_file, user_folder
 
 _IN_SETTINGS = "hooks, tool permission"
 _NO_AUTO_MEMORY = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
@@ -61,5 +61,5 @@ def _folder() -> Path:
 
 
 def _files() -> tuple[JsonFile, JsonFile]:
-    servers = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
+    servers = Path(account_file(os.environ))
     return JsonFile(_folder() / "settings.json"), JsonFile(servers)

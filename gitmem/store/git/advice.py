@@ -17,6 +17,3 @@ def git(root: Root, command: str) -> str:
 def doctor_fix(root: Root) -> str:
     """The next step for damage that `doctor` repairs. It looks only at one project's roots."""
     return f"Run {DOCTOR_FIX} in {root.owner}." if root.owner else f"Run {DOCTOR_FIX}."
-
-
-quoted = shell.quote
