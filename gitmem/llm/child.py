@@ -14,7 +14,7 @@ from typing import IO, NamedTuple
 
 from gitmem.errors import ModelError
 from gitmem.formats.text import decode_lenient, encode_lenient
-from gitmem.llm.model import MAX_REPLY_BYTES, NESTED, Message, too_late
+from gitmem.llm.model import MAX_REPLY_BYTES, NESTED, Message, Request, too_late
 from gitmem.llm.route import Environment
 
 _MAX_OUTPUT_BYTES = 8 * MAX_REPLY_BYTES  # a reply comes inside JSON, among other events
@@ -66,8 +66,9 @@ def run(
         return Output(_read(stdout), _read(stderr))
 
 
-def instructions(system: str, json: bool) -> str:
-    return system + "\n\nAnswer with one JSON object and nothing else." if json else system
+def instructions(request: Request) -> str:
+    extra = "\n\nAnswer with one JSON object and nothing else." if request.json else ""
+    return request.system + extra
 
 
 def one_prompt(messages: Sequence[Message]) -> str:

@@ -3,7 +3,7 @@
 import base64
 import contextlib
 import ipaddress
-import json as jsonlib
+import json
 import math
 import os
 import random
@@ -12,7 +12,6 @@ import ssl
 import threading
 import time
 import urllib.request
-from collections.abc import Sequence
 from concurrent.futures import Future
 from email.utils import parsedate_to_datetime
 from functools import partial
@@ -27,7 +26,9 @@ from gitmem.llm import route
 from gitmem.llm.model import (
     MAX_REPLY_BYTES,
     Message,
+    Model,
     Rejected,
+    Request,
     TryLater,
     cut_reply,
     final_text,
@@ -70,7 +71,7 @@ class _Response(NamedTuple):
     retry_after: float
 
 
-class Endpoint:
+class Endpoint(Model):
     """Asks `base_url`/chat/completions, and learns from refusals which options it takes.
 
     In the file `pauses`, processes tell each other of a `Retry-After` that is still running.
@@ -99,25 +100,17 @@ class Endpoint:
         if not (self._key.isascii() and self._key.isprintable()):
             raise ModelError("The model's key holds characters that no key has.", _CHECK_KEY)
 
-    def complete(
-        self,
-        system: str,
-        messages: Sequence[Message],
-        *,
-        max_tokens: int,
-        deadline: float,
-        json: bool = False,
-    ) -> str:
+    def _reply_to(self, request: Request) -> str:
         self.check()
         self._check_pause()
-        url = self._url()
+        url, system = self._url(), request.system
         # JSON mode is refused unless the prompt has the word.
-        if json and "json" not in system.lower():
+        if request.json and "json" not in system.lower():
             system = f"{system}\n\nAnswer with one JSON object.".lstrip()
-        turns = [Message("system", system), *messages] if system else messages
+        turns = [Message("system", system), *request.messages] if system else request.messages
         body = {"model": self.name, "messages": [turn._asdict() for turn in turns]}
         options = _thinking_off(url)
-        if json:
+        if request.json:
             options["response_format"] = {"type": "json_object"}
             # llama.cpp lets the model write prose unless there is a schema too.
             if _is_loopback(url.host):
@@ -130,14 +123,14 @@ class Endpoint:
         def work() -> None:
             try:
                 with _client(url, self._key, self._environment) as client:
-                    ask = partial(self._ask, client, url, body, options, deadline)
-                    outcome.set_result(with_more_room(ask, max_tokens))
+                    ask = partial(self._ask, client, url, body, options)
+                    outcome.set_result(with_more_room(ask, request))
             except Exception as error:
                 outcome.set_exception(error)
 
         threading.Thread(target=work, daemon=True).start()
         try:
-            return outcome.result(max(deadline - time.monotonic(), 0))
+            return outcome.result(max(request.deadline - time.monotonic(), 0))
         except TimeoutError:
             raise too_late() from None
         except TryLater as error:
@@ -181,8 +174,7 @@ class Endpoint:
         url: httpx.URL,
         body: dict[str, Any],
         options: dict[str, Any],
-        deadline: float,
-        max_tokens: int,
+        request: Request,
     ) -> str:
         failures = 0
         while True:
@@ -190,10 +182,10 @@ class Endpoint:
             if self._must_think and "reasoning_effort" in sent:
                 sent["reasoning_effort"] = "low"
             renamed = "max_tokens" in self._refused or url.host == "api.openai.com"
-            sent["max_completion_tokens" if renamed else "max_tokens"] = max_tokens
+            sent["max_completion_tokens" if renamed else "max_tokens"] = request.max_tokens
             pause = _FIRST_PAUSE * 2**failures * random.uniform(1, 1.5)
             try:
-                response = _post(client, url, body | sent, deadline)
+                response = _post(client, url, body | sent, request.deadline)
             except httpx.TimeoutException:
                 raise too_late() from None
             except httpx.HTTPError as error:
@@ -227,13 +219,13 @@ class Endpoint:
                     raise failure
                 pause = max(pause, response.retry_after)
             failures += 1
-            if failures == _ATTEMPTS or time.monotonic() + pause >= deadline:
+            if failures == _ATTEMPTS or time.monotonic() + pause >= request.deadline:
                 raise failure
             time.sleep(pause)
 
     def _content(self, text: str) -> str:
         try:
-            choice = jsonlib.loads(text)["choices"][0]
+            choice = json.loads(text)["choices"][0]
             content = choice["message"].get("content") or ""
             if isinstance(content, list):
                 content = "".join(part["text"] for part in content if part["type"] == "text")
@@ -322,7 +314,7 @@ def _proxy(url: httpx.URL, environment: Environment) -> str | None:
 def _post(client: httpx.Client, url: httpx.URL, body: dict[str, Any], deadline: float) -> _Response:
     if (remaining := deadline - time.monotonic()) <= 0:
         raise too_late()
-    content = encode_lenient(jsonlib.dumps(body, ensure_ascii=False))
+    content = encode_lenient(json.dumps(body, ensure_ascii=False))
     headers = {"Content-Type": "application/json"}
     with client.stream("POST", url, content=content, headers=headers, timeout=remaining) as reply:
         data = bytearray()
@@ -403,7 +395,7 @@ def _is_temporary(response: _Response) -> bool:
 def _error(text: str) -> object:
     """The error in a body, at its top or in its first choice. None if it has none."""
     try:
-        body = jsonlib.loads(text)
+        body = json.loads(text)
         return body.get("error") or body["choices"][0]["error"] or None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None

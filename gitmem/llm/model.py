@@ -2,8 +2,9 @@
 
 import json
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from gitmem.errors import ModelError
 
@@ -38,7 +39,15 @@ class Message(NamedTuple):
     content: str
 
 
-class Model(Protocol):
+class Request(NamedTuple):
+    system: str
+    messages: Sequence[Message]
+    max_tokens: int
+    deadline: float
+    json: bool
+
+
+class Model(ABC):
     name: str
 
     def complete(
@@ -56,12 +65,16 @@ class Model(Protocol):
         late, empty or still cut reply raises ModelError. `json` asks for one JSON object, to be
         read with `parse_json`.
         """
-        ...
+        return self._reply_to(Request(system, messages, max_tokens, deadline, json))
+
+    @abstractmethod
+    def _reply_to(self, request: Request) -> str: ...
 
 
-class Hosted(Model, Protocol):
+class Hosted(Model):
     """A model that a harness lends, which can reach the harness's other models too."""
 
+    @abstractmethod
     def through(self, provider: str, name: str) -> Model: ...
 
 
@@ -76,13 +89,13 @@ def cut_reply() -> CutReply:
     return CutReply("The model's reply was cut off.", "Raise llm.max_tokens.")
 
 
-def with_more_room(ask: Callable[[int], str], max_tokens: int) -> str:
-    """Call `ask` with a cap on the reply, and again with a higher one if the reply is cut."""
+def with_more_room(ask: Callable[[Request], str], request: Request) -> str:
+    """Call `ask`, and again with a higher `max_tokens` if the reply is cut."""
     try:
-        return ask(max_tokens)
+        return ask(request)
     except CutReply as cut:
         try:
-            return ask(max_tokens * _MORE_ROOM)
+            return ask(request._replace(max_tokens=request.max_tokens * _MORE_ROOM))
         except Rejected:  # the higher cap is more than this model allows
             raise cut from None
 

@@ -1,13 +1,12 @@
 """DSH's own model, reached through the plugin."""
 
 import time
-from collections.abc import Sequence
-from functools import partial
 
 from gitmem.errors import ModelError
 from gitmem.harness.dsh.wire import Refused, Wire
 from gitmem.llm.model import (
-    Message,
+    Hosted,
+    Request,
     TryLater,
     cut_reply,
     final_text,
@@ -17,7 +16,7 @@ from gitmem.llm.model import (
 )
 
 
-class HostedModel:
+class HostedModel(Hosted):
     """A model and its provider, as DSH names them. DSH holds the key and makes the call."""
 
     def __init__(self, wire: Wire, provider: str, name: str) -> None:
@@ -29,31 +28,21 @@ class HostedModel:
         """Another model of the same DSH."""
         return HostedModel(self._wire, provider, name)
 
-    def complete(
-        self,
-        system: str,
-        messages: Sequence[Message],
-        *,
-        max_tokens: int,
-        deadline: float,
-        json: bool = False,
-    ) -> str:
-        """The whole reply by `deadline`. DSH has no JSON mode, so `json` is ignored."""
-        return with_more_room(partial(self._ask, system, messages, deadline), max_tokens)
+    def _reply_to(self, request: Request) -> str:
+        """DSH has no JSON mode, so `json` is ignored."""
+        return with_more_room(self._ask, request)
 
-    def _ask(
-        self, system: str, messages: Sequence[Message], deadline: float, max_tokens: int
-    ) -> str:
-        request = {
+    def _ask(self, request: Request) -> str:
+        params = {
             "provider": self._provider,
             "model": self.name,
-            "system": system,
-            "messages": [message._asdict() for message in messages],
-            "maxTokens": max_tokens,
-            "ms": max(round((deadline - time.monotonic()) * 1000), 0),
+            "system": request.system,
+            "messages": [message._asdict() for message in request.messages],
+            "maxTokens": request.max_tokens,
+            "ms": max(round((request.deadline - time.monotonic()) * 1000), 0),
         }
         try:
-            reply = self._wire.ask("complete", request, deadline)
+            reply = self._wire.ask("complete", params, request.deadline)
         except TimeoutError:
             raise too_late() from None
         except Refused as error:

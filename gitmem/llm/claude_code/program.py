@@ -1,17 +1,17 @@
 """Asking Claude Code's model by running `claude -p`."""
 
-import json as jsonlib
+import json
 import os
 import tempfile
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from gitmem.llm import child
 from gitmem.llm.claude_code import session_route
 from gitmem.llm.model import (
-    Message,
+    Model,
     Rejected,
+    Request,
     TryLater,
     cut_reply,
     final_text,
@@ -38,7 +38,7 @@ _SESSION_VARIABLES = (
 _KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 
 
-class Claude:
+class Claude(Model):
     """Runs `program` once for each reply. `route` defaults to that of this terminal."""
 
     def __init__(self, program: str, model: str = "", route: Route | None = None) -> None:
@@ -46,25 +46,14 @@ class Claude:
         self._program = program
         self._route = route or session_route.of_terminal(os.environ)
 
-    def complete(
-        self,
-        system: str,
-        messages: Sequence[Message],
-        *,
-        max_tokens: int,
-        deadline: float,
-        json: bool = False,
-    ) -> str:
-        system = child.instructions(system, json)
-        return with_more_room(partial(self._ask, system, messages, deadline), max_tokens)
+    def _reply_to(self, request: Request) -> str:
+        return with_more_room(self._ask, request)
 
-    def _ask(
-        self, system: str, messages: Sequence[Message], deadline: float, max_tokens: int
-    ) -> str:
+    def _ask(self, request: Request) -> str:
         given = self._route.environment
         environment = {
             **{name: value for name, value in given.items() if name not in _SESSION_VARIABLES},
-            "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(max_tokens),
+            "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(request.max_tokens),
             "MAX_THINKING_TOKENS": "0",
             "CLAUDE_CODE_EFFORT_LEVEL": "low",  # for the models that think regardless
             # Even without tools, an @path in a conversation would get that file read and sent.
@@ -78,12 +67,12 @@ class Claude:
             settings[helper] = f"%{variable}%" if os.name == "nt" else f'eval "${variable}"'
         with tempfile.TemporaryDirectory(prefix="gitmem-", ignore_cleanup_errors=True) as name:
             folder = Path(name)
-            (folder / "system").write_text(system, "utf-8", "replace")
-            (folder / "settings.json").write_text(jsonlib.dumps(settings), "utf-8")
+            (folder / "system").write_text(child.instructions(request), "utf-8", "replace")
+            (folder / "settings.json").write_text(json.dumps(settings), "utf-8")
             command = [self._program, "-p", *_ISOLATED, "--output-format", "json"]
             command += ["--settings", str(folder / "settings.json")]
             command += ["--system-prompt-file", str(folder / "system"), f"--model={self.name}"]
-            prompt = child.one_prompt(messages)
+            prompt, deadline = child.one_prompt(request.messages), request.deadline
             output = child.run("Claude Code", command, prompt, folder, environment, deadline)
         keys = [environment.get(variable, "") for variable in _KEY_VARIABLES]
         return _result(output.stdout, output.stderr, keys)
@@ -91,7 +80,7 @@ class Claude:
 
 def _result(output: str, errors: str, keys: Sequence[str]) -> str:
     try:
-        answer = jsonlib.loads(output)
+        answer = json.loads(output)
     except ValueError:
         answer = None
     # With `verbose` in the user's settings, the result is the last of a list of events.

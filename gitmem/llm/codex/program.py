@@ -1,13 +1,13 @@
 """Asking Codex's model by running `codex exec`."""
 
-import json as jsonlib
+import json
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from gitmem.llm import child
-from gitmem.llm.model import Message, TryLater, final_text, safe_detail
+from gitmem.llm.model import Model, Request, TryLater, final_text, safe_detail
 from gitmem.llm.route import Route
 
 _ISOLATED = ("--ephemeral", "--skip-git-repo-check", "--ignore-rules", "--sandbox=read-only")
@@ -37,7 +37,7 @@ _NO_TOOLS: dict[str, object] = {
 }
 
 
-class Codex:
+class Codex(Model):
     """Runs `codex exec` once for each reply. It has no limit on a reply's length."""
 
     def __init__(self, model: str, profile: str, route: Route) -> None:
@@ -46,28 +46,20 @@ class Codex:
         self._flags = [f"--model={model}"] if model else []
         self._flags += [f"--profile={profile}"] if profile else []
 
-    def complete(
-        self,
-        system: str,
-        messages: Sequence[Message],
-        *,
-        max_tokens: int,
-        deadline: float,
-        json: bool = False,
-    ) -> str:
+    def _reply_to(self, request: Request) -> str:
         with tempfile.TemporaryDirectory(prefix="gitmem-", ignore_cleanup_errors=True) as name:
             folder = Path(name)
 
             def run(words: Sequence[str], prompt: str = "") -> child.Output:
-                environment = self._route.environment
+                environment, deadline = self._route.environment, request.deadline
                 return child.run("Codex", ["codex", *words], prompt, folder, environment, deadline)
 
             catalogue = self._without_tools(run(["debug", "models", "--bundled"]))
             (folder / "models.json").write_text(catalogue, "utf-8")
-            (folder / "system").write_text(child.instructions(system, json), "utf-8", "replace")
+            (folder / "system").write_text(child.instructions(request), "utf-8", "replace")
             flags = [word for setting in self._settings(folder) for word in ("-c", setting)]
             words = ["exec", "--json", *_ISOLATED, *self._flags, *flags, "-"]
-            return self._reply(run(words, child.one_prompt(messages)))
+            return self._reply(run(words, child.one_prompt(request.messages)))
 
     def _settings(self, folder: Path) -> list[str]:
         chosen = self._route.settings
@@ -82,16 +74,16 @@ class Codex:
 
     def _without_tools(self, catalogue: child.Output) -> str:
         try:
-            models = [model | _NO_TOOLS for model in jsonlib.loads(catalogue.stdout)["models"]]
+            models = [model | _NO_TOOLS for model in json.loads(catalogue.stdout)["models"]]
         except (ValueError, LookupError, TypeError):
             raise self._no_answer(catalogue.stderr) from None
-        return jsonlib.dumps({"models": models})
+        return json.dumps({"models": models})
 
     def _reply(self, output: child.Output) -> str:
         text, problem = "", output.stderr.strip().rpartition("\n")[2]
         for line in output.stdout.split("\n"):
             with suppress(ValueError, LookupError, TypeError):
-                event = jsonlib.loads(line)
+                event = json.loads(line)
                 if event["type"] == "turn.completed":
                     return final_text(text)
                 if event["type"] == "turn.failed":
@@ -112,4 +104,4 @@ class Codex:
 
 def _quoted(value: object) -> str:
     """As a TOML string."""
-    return jsonlib.dumps(str(value), ensure_ascii=False)
+    return json.dumps(str(value), ensure_ascii=False)

@@ -1,11 +1,10 @@
 """Asking Gemini CLI's model by running `gemini -p`."""
 
-import json as jsonlib
+import json
 import re
 import shutil
 import tempfile
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from gitmem.home import disk, lock
 from gitmem.home.project import Home
 from gitmem.llm import child
 from gitmem.llm.gemini import session_route
-from gitmem.llm.model import Message, TryLater, final_text, safe_detail
+from gitmem.llm.model import Model, Request, TryLater, final_text, safe_detail
 from gitmem.llm.route import Route
 
 _ISOLATED = ("--extensions=none", "--allowed-mcp-server-names=none")
@@ -28,7 +27,7 @@ _SETTINGS = {
 _KEY_VARIABLES = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN")
 
 
-class Gemini:
+class Gemini(Model):
     """Runs `gemini` once for each reply. It has no limit on a reply's length."""
 
     def __init__(self, model: str, route: Route, home: Home) -> None:
@@ -37,28 +36,20 @@ class Gemini:
         # Always the same folder, because Gemini CLI lists every folder that it has run in.
         self._folder = Path(home.state("cache", "gemini")).resolve()
 
-    def complete(
-        self,
-        system: str,
-        messages: Sequence[Message],
-        *,
-        max_tokens: int,
-        deadline: float,
-        json: bool = False,
-    ) -> str:
+    def _reply_to(self, request: Request) -> str:
         command = ["gemini", f"--model={self.name}", "--output-format=json", *_ISOLATED, "-p", ""]
         # Even without tools, an @path in a conversation would get that file read and sent.
-        prompt = child.one_prompt(messages).replace("@", "\\@")
+        prompt = child.one_prompt(request.messages).replace("@", "\\@")
         (self._folder / ".gemini").mkdir(parents=True, exist_ok=True)
-        seconds = max(deadline - time.monotonic(), 0)
+        seconds = max(request.deadline - time.monotonic(), 0)
         with (
             lock.held(f"{self._folder}.lock", seconds, "Gemini CLI is still being asked."),
             tempfile.TemporaryDirectory(prefix="gitmem-", ignore_cleanup_errors=True) as scratch,
         ):
-            environment = self._prepare(Path(scratch), child.instructions(system, json))
+            environment = self._prepare(Path(scratch), child.instructions(request))
             try:
                 output = child.run(
-                    "Gemini CLI", command, prompt, self._folder, environment, deadline
+                    "Gemini CLI", command, prompt, self._folder, environment, request.deadline
                 )
             finally:
                 self._delete_transcripts()
@@ -68,7 +59,7 @@ class Gemini:
     def _prepare(self, scratch: Path, system: str) -> dict[str, str]:
         """Write the call's files, and return its environment."""
         settings = _SETTINGS | {"security": {"auth": dict(self._route.settings)}}
-        (self._folder / ".gemini/settings.json").write_text(jsonlib.dumps(settings), "utf-8")
+        (self._folder / ".gemini/settings.json").write_text(json.dumps(settings), "utf-8")
         # Otherwise a .env further up would add to the route.
         (self._folder / ".gemini/.env").touch()
         (scratch / "system").write_text(system, "utf-8", "replace")
@@ -95,7 +86,7 @@ class Gemini:
         # A failure's JSON comes on stderr, after any warnings.
         for text in output:
             with suppress(ValueError, LookupError, TypeError):
-                answer = jsonlib.loads(text[f"\n{text}".rindex("\n{\n") :])
+                answer = json.loads(text[f"\n{text}".rindex("\n{\n") :])
                 if "error" not in answer:
                     return final_text(str(answer["response"]))
                 problem = str(answer["error"]["message"])
