@@ -1,16 +1,20 @@
 """`MEMORY.md`: one pointer a topic, among whatever else a person wrote there."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from itertools import filterfalse
 
 from gitmem.formats import names, topic
 from gitmem.formats.private import without_private
-from gitmem.formats.text import bullet, clip, lines, one_line, splice
+from gitmem.formats.text import bullet, clip, heading, lines, one_line, splice
 from gitmem.quick_typing import NamedTuple
 
 HEADING = "# Memory Index"
 MAX_CHARS = 150
 _MIN_TITLE = 20
+# Matches most pointers, and nothing else, many times faster than `parse_line` reads them.
+_PLAIN = r"- \[[^\]\\]*\]\((?!MEMORY\.|profile\.|[\d-]{10}\.)[\w-]+(?:/[\w-]+)*\.md\)"
 _ESCAPES = {ord(char): "\\" + char for char in "\\[]"}
 
 
@@ -51,6 +55,15 @@ def parse_line(line: str) -> Pointer | None:
         if summary.startswith(dash):
             return Pointer(title, path, summary[len(dash) :].lstrip())
     return Pointer(title, path, summary)
+
+
+def prose(text: str) -> str:
+    """What people wrote beside the pointers, with its headings. "" if there are only headings."""
+    others = filterfalse(re.compile(_PLAIN).match, lines(topic.standing(text)))
+    rows = [row for row in others if not parse_line(row)]
+    if all(heading(row)[0] or not row.strip() for row in rows):
+        return ""
+    return "\n".join(row for row in rows if row.strip() != HEADING).strip()
 
 
 def render(pointer: Pointer) -> str:

@@ -54,7 +54,7 @@ def give(
         recall = _inject(project, session, indexes, found, window, limit) if found else Recall()
         return table if is_kept and not saved else None, recall, bool(stale)
 
-    new_table, recall, is_stale = fresh.using(roots, work, wait_for_index=False)
+    new_table, recall, is_stale = fresh.using(roots, work, wait_for_index=False, items_only=True)
     if new_table and stamps:
         # A prompt that finds a note edited in place changes only the search index.
         databases = [os.path.join(root.cache_dir, FILE_NAME) for root in roots]

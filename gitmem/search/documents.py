@@ -10,9 +10,9 @@ from gitmem.formats import daily, mentions, names, path_rules, pointers, topic
 from gitmem.formats.dates import midnight
 from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact, redact_edited
-from gitmem.formats.text import heading, lines, well_formed
+from gitmem.formats.text import lines, well_formed
 from gitmem.home import disk, scopes
-from gitmem.quick_typing import Any, NamedTuple
+from gitmem.quick_typing import NamedTuple
 from gitmem.search import traits
 from gitmem.search.tables import PART_GAP
 from gitmem.search.traits import Traits
@@ -48,12 +48,13 @@ class Contents(NamedTuple):
     items: list[Item]
     about: str = "{}"
     problem: str = ""
+    digest: str = ""  # of a topic's words
 
 
-def contents(scope: str, path: str, text: str, before: dict[str, Any] | None = None) -> Contents:
+def contents(scope: str, path: str, text: str, before: str = "") -> Contents:
     """Read one file. Raises InvalidInput if none of it can be used.
 
-    `before` is the `about` of its previous version, which spares reading all of `MEMORY.md` again.
+    `before` is its previous version, redacted, which spares searching all of it for secrets.
     """
     # Editors and sync tools keep deleted notes and old versions in hidden folders.
     if "/." in f"/{path}":
@@ -62,12 +63,12 @@ def contents(scope: str, path: str, text: str, before: dict[str, Any] | None = N
         return Contents([], problem=f"{path} is not read: team notes are topics. Rename it.")
     if scope in scopes.CONVERSATIONS:
         return _conversation(text)
-    return _note(scope, path, text, before or {})
+    return _note(scope, path, text, before)
 
 
-def _note(scope: str, path: str, text: str, before: dict[str, Any]) -> Contents:
+def _note(scope: str, path: str, text: str, before: str) -> Contents:
     kind, name = names.kind(path), names.topic_name(path)
-    text = redacted(without_private(text), before.get("redacted", ""))
+    text = redacted(without_private(text), before)
     if kind == "daily":
         entries = [
             Item(kind, name, "", entry, traits=traits.of_note(entry))
@@ -75,7 +76,7 @@ def _note(scope: str, path: str, text: str, before: dict[str, Any]) -> Contents:
         ]
         return Contents(entries, json.dumps({"title": name}))
     if kind == "index":
-        return _index_prose(name, text, before)
+        return _index_prose(name, text)
     note = topic.parse(text, path)
     title, description = _clean(note.title), _clean(note.description)
     tags = [_clean(tag) for tag in note.tags]
@@ -97,21 +98,17 @@ def _note(scope: str, path: str, text: str, before: dict[str, Any]) -> Contents:
     if rules := path_rules.of_topic(map(_clean, note.paths), named, is_global=scope == "global"):
         about["files"] = rules
     # Spacing and line ends do not count, since a checkout or a formatter may change them.
-    about["digest"] = disk.key(" ".join(item.text.split()))
-    return Contents([item], json.dumps(about | {"cues": cues, "expires": note.expires}), problem)
+    digest = disk.key(" ".join(item.text.split()))
+    about |= {"cues": cues, "expires": note.expires}
+    return Contents([item], json.dumps(about), problem, digest)
 
 
-def _index_prose(name: str, text: str, before: dict[str, Any]) -> Contents:
+def _index_prose(name: str, text: str) -> Contents:
     """What people wrote in `MEMORY.md` beside its pointers, which only repeat their topics."""
-    known = set(lines(before["redacted"])).difference(before["prose"]) if before else set()
-    rows = lines(topic.standing(text))
-    rows = [row for row in rows if row not in known and not pointers.parse_line(row)]
     # Redacting this long file is slow, so the session-start hook takes the result from here.
-    about = json.dumps({"title": name, "redacted": text, "prose": rows}, ensure_ascii=False)
-    if all(heading(row)[0] or not row.strip() for row in rows):
-        return Contents([], about)
-    prose = "\n".join(row for row in rows if row.strip() != pointers.HEADING).strip()
-    return Contents([Item("index", name, "", prose)], about)
+    about = json.dumps({"title": name, "redacted": text}, ensure_ascii=False)
+    prose = pointers.prose(text)
+    return Contents([Item("index", name, "", prose)] if prose else [], about)
 
 
 def _conversation(text: str) -> Contents:

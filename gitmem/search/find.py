@@ -120,7 +120,7 @@ def relevant(
             found.hits.append(hit._replace(cue=cue, overtakes=overtakes, overtaken_by=later))
         return found
 
-    return fresh.using(roots, work, wait_for_index=wait_for_index)
+    return fresh.using(roots, work, wait_for_index=wait_for_index, items_only=True)
 
 
 def _with_team(indexes: list[Index], choices: list[Choice]) -> Iterable[tuple[Choice, str]]:

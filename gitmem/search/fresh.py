@@ -7,12 +7,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from gitmem.errors import Busy
+from gitmem.errors import Busy, InvalidInput
+from gitmem.formats import names
+from gitmem.formats.private import without_private
 from gitmem.formats.text import well_formed
 from gitmem.home import cache
 from gitmem.home.roots import Root
 from gitmem.quick_typing import TypeVar
-from gitmem.search.tables import FILE_NAME, SCHEMA, Damaged, Index
+from gitmem.search.tables import FILE_NAME, SCHEMA, Damaged, Index, has_prose
 
 T = TypeVar("T")
 
@@ -34,8 +36,12 @@ def using(
     work: Callable[[list[Index], list[Root]], T],
     *,
     wait_for_index: bool = True,
+    items_only: bool = False,
 ) -> T:
-    """Call `work` with the indexes of the roots that exist, and the roots whose index is stale."""
+    """Call `work` with the indexes of the roots that exist, and the roots whose index is stale.
+
+    With `items_only`, a hook leaves a `MEMORY.md` that holds no item for a later caller to index.
+    """
 
     def enter(opened: list[Index], stale: list[Root], rest: Sequence[Root]) -> T:
         if not rest:
@@ -43,7 +49,7 @@ def using(
         root = rest[0]
 
         def within(db: sqlite3.Connection) -> T:
-            behind = _catch_up(db, root, wait_for_index)
+            behind = _catch_up(db, root, wait_for_index, items_only)
             index = Index(root, db, behind or frozenset())
             try:
                 return enter(
@@ -91,7 +97,9 @@ def sharing_scans() -> Iterator[None]:
         _sharing.discard(_thread.get_ident())
 
 
-def _catch_up(db: sqlite3.Connection, root: Root, wait_for_index: bool) -> frozenset[str] | None:
+def _catch_up(
+    db: sqlite3.Connection, root: Root, wait_for_index: bool, items_only: bool
+) -> frozenset[str] | None:
     """Update the search index. Returns None if it is now current, else its outdated files."""
     # Read the head first: if no transaction is running after that, the files include that commit.
     head = root.head() or ""
@@ -103,20 +111,21 @@ def _catch_up(db: sqlite3.Connection, root: Root, wait_for_index: bool) -> froze
     now, folder = time.time_ns(), _folder_stamp(root)
     unseen = dict(db.execute("SELECT path, stamp FROM files"))
     changed: dict[str, tuple[int, os.stat_result | None]] = {}
-    size = 0
     for path, it in root.walk():
         stamp = stamp_of(it)
         if unseen.pop(path, None) != stamp and well_formed(path) == path:
             changed[path] = stamp if is_settled(it, now) else 0, it
-            size += it.st_size
     changed |= dict.fromkeys(unseen, (0, None))
     _scanned[root.dir] = time.monotonic(), folder
+    if items_only and not wait_for_index and names.INDEX in changed and _only_points(db, root):
+        del changed[names.INDEX]
     if at_head and not changed:
         return None
     # Team notes get their dates from the `git` program, which a hook leaves to the worker.
     awaits_dates = root.is_team and not wait_for_index
     if awaits_dates and not changed:
         return frozenset()
+    size = sum(it.st_size for _, it in changed.values() if it)
     if not wait_for_index and (
         len(changed) > INLINE_FILES or size > INLINE_BYTES or not _history_is_ready(root)
     ):
@@ -131,6 +140,18 @@ def _catch_up(db: sqlite3.Connection, root: Root, wait_for_index: bool) -> froze
             raise
         return frozenset(changed)
     return frozenset() if awaits_dates else None
+
+
+def _only_points(db: sqlite3.Connection, root: Root) -> bool:
+    """Whether `MEMORY.md` has nothing but pointers and headings, now and as it was indexed."""
+    from gitmem.formats import pointers
+
+    if not root.holds_notes or has_prose(db):
+        return False
+    try:
+        return not pointers.prose(without_private(root.read(names.INDEX) or ""))
+    except InvalidInput:
+        return False
 
 
 def _history_is_ready(root: Root) -> bool:

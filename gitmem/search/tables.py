@@ -25,10 +25,12 @@ SCHEMA = """
 -- terms 20, with the rules for files
 CREATE TABLE IF NOT EXISTS state (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS files (
-    id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp INTEGER, size INTEGER, modified REAL,
-    time REAL, blobs TEXT, about TEXT, problem TEXT
+    id INTEGER PRIMARY KEY, path TEXT UNIQUE, folded TEXT, stamp INTEGER, size INTEGER,
+    modified REAL, time REAL, blobs TEXT, digest TEXT, about TEXT, problem TEXT
 );
 CREATE INDEX IF NOT EXISTS file_stamps ON files (path, stamp);
+CREATE INDEX IF NOT EXISTS file_names ON files (folded);
+CREATE INDEX IF NOT EXISTS file_digests ON files (digest);
 CREATE INDEX IF NOT EXISTS file_problems ON files (path) WHERE problem != '';
 CREATE TABLE IF NOT EXISTS items (
     id INTEGER PRIMARY KEY, kind TEXT, key TEXT, time REAL, version TEXT, passages INTEGER,
@@ -60,6 +62,11 @@ def exchange_parts(text: str, question: int, answer: int) -> tuple[str, str, str
     """The question, answer and annotation in an exchange's text, given the first two's lengths."""
     rest = text[question + len(PART_GAP) :]
     return text[:question], rest[:answer], rest[answer + len(PART_GAP) :]
+
+
+def has_prose(db: sqlite3.Connection) -> bool:
+    """Whether the indexed `MEMORY.md` says anything beside its pointers."""
+    return bool(db.execute("SELECT 1 FROM items WHERE kind = 'index'").fetchone())
 
 
 @lru_cache(maxsize=64)

@@ -1,5 +1,6 @@
 """Team notes beside the user's own topics: which say the same, and which differ under one name."""
 
+import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -28,13 +29,21 @@ class Counterpart(NamedTuple):
     is_same: bool
 
 
-def copies(index: Index) -> list[Copy]:
-    """A root's topics, without those that have expired or changed since they were indexed."""
-    rows = index.rows(
-        "SELECT items.id, path, json_extract(about, '$.digest'), expires FROM items"
-        " JOIN files ON files.id = items.id >> ? WHERE kind = 'topic' ORDER BY path",
-        SHIFT,
+def copies(index: Index, like: Sequence[Copy] = ()) -> list[Copy]:
+    """A root's topics, without those that have expired or changed since they were indexed.
+
+    With `like`, only those that have the words or the name of one of these.
+    """
+    sql = (
+        "SELECT items.id, path, digest, expires FROM files"
+        " CROSS JOIN items ON items.id = files.id << ? WHERE kind = 'topic'"
     )
+    wanted = []
+    if like:
+        listed = "IN (SELECT value FROM json_each(?))"
+        sql += f" AND (digest {listed} OR folded {listed})"
+        wanted = [[it.digest for it in like], [names.fold(it.path) for it in like]]
+    rows = sorted(index.rows(sql, SHIFT, *map(json.dumps, wanted)), key=lambda row: row[1])
     now = time.time()
     return [
         Copy(index, item, path, digest)
@@ -50,7 +59,7 @@ def counterparts(indexes: Sequence[Index]) -> dict[tuple[str, str], Counterpart]
     """
     theirs = [copy for index in indexes if index.root.is_team for copy in copies(index)]
     notes = [index for index in indexes if index.root.holds_notes and not index.root.is_team]
-    own = [copy for index in reversed(notes) for copy in copies(index)] if theirs else []
+    own = [copy for index in reversed(notes) for copy in copies(index, theirs)] if theirs else []
     found: dict[tuple[str, str], Counterpart] = {}
     for is_same in (True, False):
         unpaired: dict[str, Copy] = {}

@@ -15,11 +15,10 @@ from gitmem.formats.redact import redact
 from gitmem.home import progress
 from gitmem.home.roots import Root
 from gitmem.language.terms import terms
-from gitmem.quick_typing import Any
 from gitmem.search import documents
 from gitmem.search.documents import Contents, Item
 from gitmem.search.revisions import Indexed, Revisions
-from gitmem.search.tables import SHIFT
+from gitmem.search.tables import SHIFT, has_prose
 
 # Bounds memory, and the work that a kill can lose.
 _BATCH_BYTES = 4 << 20
@@ -56,7 +55,8 @@ def update(
 
         history = History(root)
         if is_brief and (later := history.paths_since(before.get("head") or "")) is not None:
-            among = list(later.union(paths))
+            # MEMORY.md has the longest history of all, and only its prose needs a date.
+            among = list(later.union(paths) - (set() if has_prose(db) else {names.INDEX}))
         committed = history.versions(among)
     if root.is_team and head is not None:
         from gitmem.store.history import team
@@ -101,13 +101,10 @@ def _span(file: int) -> tuple[int, int]:
     return file << SHIFT, ((file + 1) << SHIFT) - 1
 
 
-def _blob_ids(text: str, is_team: bool, before: dict[str, Any]) -> str:
+def _blob_ids(text: str, is_team: bool, before: str) -> str:
     """The ids that a note has in Git if it is not edited: as typed, redacted, or with LF."""
     # A checkout may have given a team note CRLF.
-    if is_team:
-        other = text.replace("\r\n", "\n")
-    else:
-        other = documents.redacted(text, before.get("redacted", ""))
+    other = text.replace("\r\n", "\n") if is_team else documents.redacted(text, before)
     return " ".join(sorted(map(names.blob_id, {text, other})))
 
 
@@ -150,7 +147,7 @@ class _Batch:
             return
         size, modified = (status.st_size, status.st_mtime) if status else (0, time.time())
         self.size += size
-        blobs, was = "", json.loads(about) if path == names.INDEX else {}
+        blobs, was = "", json.loads(about).get("redacted", "") if path == names.INDEX else ""
         try:
             if (text := root.read(path)) is None:
                 if file is not None:
@@ -168,8 +165,9 @@ class _Batch:
             found = Contents([], problem=redact(str(error)).text)
         when = documents.note_time(path, modified)
         self._totals.update(files=int(file is None), bytes=size - old_size)
-        values = (file, path, stamp, size, modified, when, blobs, found.about, found.problem)
-        added = db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+        values = (file, path, names.fold(path), stamp, size, modified, when, blobs, found.digest)
+        sql = "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        added = db.execute(sql, (*values, found.about, found.problem))
         file = added.lastrowid or 0
         # A team note that changes with the branch has not made the user's memories untrue.
         if found.items and (first := found.items[0]).kind == "topic" and not root.is_team:

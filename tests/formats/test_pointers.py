@@ -84,3 +84,14 @@ def test_a_pointer_takes_nothing_from_a_private_span():
     assert pointers.derive("a.md", text) == "- [a](a.md) — Reviews are in May."
     given = f"Reviews <private>{'90,000 ' * 30}</private>"
     assert pointers.derive("a.md", text, given) == "- [a](a.md) — Reviews"
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["a", "缓存/策略", "MEMORY", "profile", "2025-01-02", "a.conflict-0123abcd", "../a", "a](b"],
+)
+def test_a_link_to_anything_but_a_topic_is_prose(name):
+    line = f"- [A]({name}.md) — b"
+    assert pointers.prose(f"# Heading\n{line}\n") == (
+        "" if name in ("a", "缓存/策略") else f"# Heading\n{line}"
+    )

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from gitmem.search import find, fresh, index
+from gitmem.search import find, fresh, index, overview
 from gitmem.search.tables import FILE_NAME
 from tests.search.stores import LONG_AGO, found, put, talk
 
@@ -250,11 +250,12 @@ def test_a_hook_dates_a_note_whose_hand_edit_another_write_committed(memory, not
     assert hit.time == memory.log("cache")[0].time
 
 
-def test_prose_in_the_index_stays_searchable_as_pointers_come(memory, notes_root):
+def test_a_prompt_follows_the_prose_among_the_pointers(memory, notes_root):
     memory.write("cache", "We use Redis.")
-    with Path(notes_root.dir, "MEMORY.md").open("a") as file:
-        file.write("Ask Zelda before a deploy.\n")
-    assert found(notes_root, "zelda") == ["MEMORY"]
-    memory.write("queue", "We use Kafka.")
-    assert found(notes_root, "zelda") == ["MEMORY"]
-    assert found(notes_root, "redis") == ["cache"]
+    assert prompted(notes_root, "redis") == (["cache"], False)
+    assert "(cache.md)" in overview.read(notes_root).index_text
+    file = Path(notes_root.dir, "MEMORY.md")
+    file.write_text(f"{file.read_text('utf-8')}Ask Zelda first.\n", "utf-8")
+    assert prompted(notes_root, "zelda") == (["MEMORY"], False)
+    file.write_text(file.read_text("utf-8").replace("Ask Zelda first.", ""), "utf-8")
+    assert prompted(notes_root, "zelda") == ([], False)
