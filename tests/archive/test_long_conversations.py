@@ -9,6 +9,7 @@ from gitmem.archive import capture, conversations, exchanges
 from gitmem.formats import conversation
 from gitmem.home import queue
 from gitmem.recall import past_sessions
+from gitmem.search import fresh
 from gitmem.store.git.objects import Objects
 from tests.archive.archived import commits, drain, folder, said, turn
 from tests.store.machines import Machine, bare, settle
@@ -51,13 +52,14 @@ def test_a_late_turn_parses_and_stores_no_more_than_an_early_one(project, monkey
             play(project, [number])
         return sum(work)
 
+    # Otherwise a file as new as the clock's last tick is read again, which depends on timing.
+    monkeypatch.setattr(fresh, "is_settled", lambda status, now: True)
     count(conversation, "parse")
     count(Objects, "add_blob")
     play(project, range(3))
     early = cost(range(3, 6))
     play(project, range(6, 60))
-    # A file as new as the clock's last tick is read once more, so the two are not equal.
-    assert 0 < cost(range(60, 63)) < 2 * early
+    assert 0 < cost(range(60, 63)) < 1.2 * early
 
 
 def test_a_backlog_is_one_commit_with_the_same_result(project):
