@@ -14,7 +14,7 @@ from typing import IO, NamedTuple
 
 from gitmem.errors import ModelError
 from gitmem.formats.text import decode_lenient, encode_lenient
-from gitmem.llm.model import MAX_REPLY_BYTES, NESTED, Message, Request, too_late
+from gitmem.llm.model import MAX_REPLY_BYTES, NESTED, Message, Request, TryLater, too_late
 from gitmem.llm.route import Environment
 
 _MAX_OUTPUT_BYTES = 8 * MAX_REPLY_BYTES  # a reply comes inside JSON, among other events
@@ -74,6 +74,11 @@ def instructions(request: Request) -> str:
 def one_prompt(messages: Sequence[Message]) -> str:
     """The conversation as one prompt. It is always tagged, so it cannot be a /command."""
     return "\n\n".join(f"<{role}>\n{content}\n</{role}>" for role, content in messages)
+
+
+def no_answer(title: str, trial: str, detail: str, kind: type[TryLater] = TryLater) -> TryLater:
+    advice = f"Check that it is up to date and that `{trial} hello` works."
+    return kind(f"{title} gave no answer: {detail}.", advice)
 
 
 def _wait(process: subprocess.Popen[bytes], deadline: float) -> None:

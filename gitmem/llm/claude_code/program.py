@@ -90,13 +90,9 @@ def _result(output: str, errors: str, keys: Sequence[str]) -> str:
         answer = {"is_error": True, "result": errors or output}
     result = str(answer.get("result") or "")
     if answer.get("is_error") and "output token maximum" not in result:
-        detail = safe_detail(result, *keys)
         # Claude Code has already retried whatever is worth retrying.
         kind = Rejected if answer.get("api_error_status") == 400 else TryLater
-        raise kind(
-            f"Claude Code gave no answer: {detail}.",
-            "Check that it is up to date and that `claude -p hello` works.",
-        )
+        raise child.no_answer("Claude Code", "claude -p", safe_detail(result, *keys), kind)
     # Without tools, a second turn is Claude Code asking for the rest of a cut reply. It then
     # prints only the last piece.
     continued = answer.get("num_turns") not in (None, 0, 1)

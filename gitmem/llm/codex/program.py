@@ -96,10 +96,7 @@ class Codex(Model):
         deciding = self._route.deciding
         keys = [value for name, value in deciding["variables"].items() if "HOME" not in name]
         keys.append(str(deciding["entry"].get("experimental_bearer_token", "")))
-        return TryLater(
-            f"Codex gave no answer: {safe_detail(problem, *keys)}.",
-            "Check that it is up to date and that `codex exec hello` works.",
-        )
+        return child.no_answer("Codex", "codex exec", safe_detail(problem, *keys))
 
 
 def _quoted(value: object) -> str:

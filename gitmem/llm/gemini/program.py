@@ -13,7 +13,7 @@ from gitmem.home import disk, lock
 from gitmem.home.project import Home
 from gitmem.llm import child
 from gitmem.llm.gemini import session_route
-from gitmem.llm.model import Model, Request, TryLater, final_text, safe_detail
+from gitmem.llm.model import Model, Request, final_text, safe_detail
 from gitmem.llm.route import Route
 
 _ISOLATED = ("--extensions=none", "--allowed-mcp-server-names=none")
@@ -91,7 +91,4 @@ class Gemini(Model):
                     return final_text(str(answer["response"]))
                 problem = str(answer["error"]["message"])
         keys = (self._route.environment.get(name, "") for name in _KEY_VARIABLES)
-        raise TryLater(
-            f"Gemini CLI gave no answer: {safe_detail(problem, *keys)}.",
-            "Check that it is up to date and that `gemini -p hello` works.",
-        )
+        raise child.no_answer("Gemini CLI", "gemini -p", safe_detail(problem, *keys))
