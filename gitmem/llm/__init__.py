@@ -11,21 +11,15 @@ terminal's login would not reach a hook.
 import sys
 from types import ModuleType
 
-# By harness. A terminal, whose name is empty, uses Claude Code's model unless it has a `lender`.
-_CLIENTS = {
-    "claude-code": "claude_code",
-    "codex": "codex",
-    "gemini": "gemini",
-    "dsh": "dsh",
-    "": "claude_code",
-}
 # The harnesses that gitmem starts for a call, in the order in which a terminal tries them.
 PROGRAMS = {"claude-code": "claude", "codex": "codex", "gemini": "gemini"}
+_LENDERS = (*PROGRAMS, "dsh")
 
 
 def client_of(harness: str) -> ModuleType | None:
     """Imports only that client, since a hook calls this."""
-    if harness not in _CLIENTS:
+    # A terminal, whose name is empty, uses Claude Code's model unless it has a `lender`.
+    if (harness := harness or "claude-code") not in _LENDERS:
         return None
-    __import__(name := f"{__name__}.{_CLIENTS[harness]}")
+    __import__(name := f"{__name__}.{harness.replace('-', '_')}")
     return sys.modules[name]
