@@ -28,14 +28,13 @@ class Overlap:
 
 @dataclass(frozen=True)
 class Merged:
-    """What to change in ours (None deletes), and which of those paths are new conflict copies.
+    """What to change in ours (None deletes).
 
     Only a revert that prefers no side has overlaps, and then it has no files.
     """
 
     files: dict[str, str | None] = field(default_factory=dict)
     overlaps: list[Overlap] = field(default_factory=list)
-    copies: list[str] = field(default_factory=list)
 
 
 def merge(
@@ -76,9 +75,9 @@ def merge(
         merger.merge_pointers(set(changed))
     elif not reverting:
         merger.drop_repeats(set(changed), existing)
-    copies = merger.write_copies()
+    merger.write_copies()
     files = {path: text for path, text in sorted(merger.files.items()) if text != merger.ours(path)}
-    return Merged(files, [], [path for path in copies if path in files])
+    return Merged(files)
 
 
 def merge_file(
@@ -266,8 +265,7 @@ class _Merger:
             return pointers.refresh(line, source, text)
         return pick(base, ours, theirs, lambda *both: min(filter(None, both)))
 
-    def write_copies(self) -> list[str]:
-        copies = []
+    def write_copies(self) -> None:
         for path, text in sorted(self.displaced):
             copy = names.conflict_path(path, text)
             # An earlier copy of the same version may have been edited since.
@@ -275,8 +273,6 @@ class _Merger:
                 text += "\n"
                 copy = names.conflict_path(path, text)
             self.files[copy] = text
-            copies.append(copy)
-        return copies
 
 
 def _merge_texts(

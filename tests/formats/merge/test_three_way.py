@@ -60,7 +60,7 @@ def test_an_overlap_keeps_both_versions(base, ours, theirs):
     stays, goes = sorted((text(ours), text(theirs)), key=names.blob_id)
     copy = names.conflict_path("t.md", goes)
     assert sync(*sides) == write({}, "t.md", stays) | {copy: goes}
-    assert merged(*sides).copies == [copy]
+    assert merged(*sides).files[copy] == goes
     assert merge_file("t.md", text(base), text(ours), text(theirs), conversations=False) is None
 
 
