@@ -169,16 +169,16 @@ class Objects:
             for name in tree:
                 mode, entry = tree[name]
                 if mode == stat.S_IFDIR:
-                    trees.append((f"{prefix}{_decode(name)}/", entry.decode()))
+                    trees.append((f"{prefix}{raw.decode(name)}/", entry.decode()))
                 else:
-                    found[prefix + _decode(name)] = (mode, entry.decode())
+                    found[prefix + raw.decode(name)] = (mode, entry.decode())
         return found
 
     def entry(self, commit_id: str, path: str) -> Entry | None:
         """One file of a commit, found without listing the rest."""
         tree = self.commit(commit_id).tree
         try:
-            mode, found = tree_lookup_path(lambda each: self[each.decode()], tree, _encode(path))
+            mode, found = tree_lookup_path(lambda each: self[each.decode()], tree, raw.encode(path))
         except (KeyError, NotTreeError, SubmoduleEncountered):
             return None
         return None if stat.S_ISDIR(mode) else (mode, found.decode())
@@ -243,7 +243,7 @@ class Objects:
             else:
                 _put(tree, path, FILE_MODE, blob)
         for folder, inner in nested.items():
-            name = _encode(folder)
+            name = raw.encode(folder)
             is_folder = name in tree and tree[name][0] == stat.S_IFDIR
             subtree = self.add_tree(tree[name][1].decode() if is_folder else None, inner)
             if subtree or is_folder:
@@ -311,17 +311,9 @@ class Unbuffered(Objects):
 
 def _put(tree: Tree, name: str, mode: int, object_id: str | None) -> None:
     if object_id:
-        tree[_encode(name)] = (mode, ObjectID(object_id.encode()))
-    elif _encode(name) in tree:
-        del tree[_encode(name)]
-
-
-def _decode(name: bytes) -> str:
-    return name.decode("utf-8", "surrogateescape")
-
-
-def _encode(name: str) -> bytes:
-    return name.encode("utf-8", "surrogateescape")
+        tree[raw.encode(name)] = (mode, ObjectID(object_id.encode()))
+    elif raw.encode(name) in tree:
+        del tree[raw.encode(name)]
 
 
 def _identity(root: Root) -> bytes:

@@ -16,6 +16,15 @@ TREE_ENTRY = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
 Content = tuple[int, bytes]  # an object's kind and bytes
 
 
+def decode(data: bytes) -> str:
+    """Plain Git can commit any bytes, so `encode` must restore them exactly."""
+    return data.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
 def id_of(kind: int, data: bytes) -> str:
     digest = hashlib.sha1(b"%s %d\0" % (_KIND_NAMES[kind], len(data)), usedforsecurity=False)
     digest.update(data)
@@ -29,7 +38,7 @@ def entries(tree: bytes) -> list[bytes]:
 def fields(entry: bytes) -> tuple[bytes, str, str]:
     """A tree entry's mode, name and id."""
     mode, _, name = entry[:-21].partition(b" ")
-    return mode.lstrip(b"0"), name.decode("utf-8", "surrogateescape"), entry[-20:].hex()
+    return mode.lstrip(b"0"), decode(name), entry[-20:].hex()
 
 
 def links(data: bytes) -> list[str]:

@@ -13,9 +13,10 @@ from gitmem.home import disk
 from gitmem.home.roots import Root
 from gitmem.store.git.lineage import Graph
 from gitmem.store.git.objects import Objects
+from gitmem.store.git.raw import decode
 from gitmem.store.history import message
 from gitmem.store.history.cache import Commit, History
-from gitmem.store.purge.purger import MARK, decode, message_of
+from gitmem.store.purge.purger import MARK, message_of
 
 _SHORT_ID = 12
 

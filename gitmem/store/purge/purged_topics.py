@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from gitmem.formats import names, pointers, topic
 from gitmem.formats.text import decode_lenient, lines, one_line, splice
 from gitmem.store.git.objects import Objects
+from gitmem.store.git.raw import decode, encode
 from gitmem.store.purge import pairing, resemblance
-from gitmem.store.purge.purger import decode, encode
 from gitmem.store.purge.resemblance import Moves, Texts, is_topic, own_changes, words_of
 
 # A shorter line, such as "done", can be in two topics by chance.

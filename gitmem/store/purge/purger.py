@@ -16,6 +16,7 @@ from gitmem.formats.conversation import Conversation, Exchange
 from gitmem.formats.text import bullet, heading, lines, one_line
 from gitmem.home.roots import Root
 from gitmem.store.git.listings import LINE, Listing
+from gitmem.store.git.raw import decode, encode
 from gitmem.store.purge.purged_cues import PurgedCues
 
 # Unlike square brackets, these mean nothing to YAML, to a link or to a file system.
@@ -39,15 +40,6 @@ def distinctive_lines(text: str, least_bytes: int) -> list[str]:
     rows = {(bullet(row) or heading(row)[1] or row).strip()[:200] for row in lines(text)}
     long = [row for row in rows if len(encode(row)) >= least_bytes and is_purgeable(row)]
     return sorted(long, key=lambda row: (-len(row), row))[:_MOST_LINES]
-
-
-def decode(data: bytes) -> str:
-    """Plain Git can commit any bytes, so `encode` must restore them exactly."""
-    return data.decode("utf-8", "surrogateescape")
-
-
-def encode(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
 
 
 def message_of(commit: bytes) -> str:

@@ -20,15 +20,7 @@ from gitmem.store.git.objects import Objects
 from gitmem.store.history import markers
 from gitmem.store.purge import pairing, rewrite
 from gitmem.store.purge.purged_topics import PurgedTopics
-from gitmem.store.purge.purger import (
-    MARK,
-    Purger,
-    decode,
-    exchange_of,
-    is_purgeable,
-    message_of,
-    texts_of,
-)
+from gitmem.store.purge.purger import MARK, Purger, exchange_of, is_purgeable, message_of, texts_of
 from gitmem.store.purge.resemblance import is_topic, own_changes, words_of
 from gitmem.store.write.transaction import listing
 
@@ -216,7 +208,7 @@ class InferredPurge:
 
     def _files(self, path: str, old: bytes, new: bytes) -> None:
         root = self.objects.root
-        before, after = decode(old), decode(new)
+        before, after = raw.decode(old), raw.decode(new)
         if root.holds_notes:
             self.purger.cues.learn(f"{root.scope}:{path}", before, after)
         if (self.purger.version(root, path, old) or b"") == new:

@@ -13,7 +13,7 @@ from gitmem.home import progress
 from gitmem.store.git import lineage, raw
 from gitmem.store.git.listings import Listing
 from gitmem.store.git.objects import Objects
-from gitmem.store.purge.purger import Purger, decode, encode
+from gitmem.store.purge.purger import Purger
 
 Save = Callable[[int, bytes, str], str]  # takes an object's kind, content and path; gives its id
 _SIGNATURES = re.compile(rb"\n(?:gpgsig\S*|mergetag) .*(?:\n .*)*")
@@ -28,7 +28,7 @@ def relink(data: bytes, links: Sequence[str], purger: Purger) -> bytes:
     header, _, body = data.partition(b"\n\n")
     given = iter(links)
     new = raw.LINK.sub(lambda found: b"%s %s" % (found[1], next(given).encode()), header)
-    purged = encode(purger.message(decode(body)))
+    purged = raw.encode(purger.message(raw.decode(body)))
     return data if (new, purged) == (header, body) else _SIGNATURES.sub(b"", new) + b"\n\n" + purged
 
 
@@ -119,7 +119,7 @@ class Rewriter:
 
 
 def _packed(mode: bytes, name: str, object_id: str) -> bytes:
-    return b"%s %s\0%s" % (mode, encode(name), bytes.fromhex(object_id))
+    return b"%s %s\0%s" % (mode, raw.encode(name), bytes.fromhex(object_id))
 
 
 def _in_order(made: list[bytes], entries: list[bytes]) -> list[bytes]:
@@ -132,5 +132,5 @@ def _in_order(made: list[bytes], entries: list[bytes]) -> list[bytes]:
             name = f"{stem}+{name[len(stem) :]}"
         named[name] = mode, object_id
     folders = {name for name, (mode, _) in named.items() if mode == raw.FOLDER}
-    order = sorted(named, key=lambda name: encode(f"{name}/" if name in folders else name))
+    order = sorted(named, key=lambda name: raw.encode(f"{name}/" if name in folders else name))
     return [_packed(named[name][0], name, named[name][1]) for name in order]

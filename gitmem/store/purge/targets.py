@@ -11,13 +11,13 @@ from gitmem.formats.text import decode_lenient
 from gitmem.home import disk, progress
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store.git import objects, packs
+from gitmem.store.git import objects, packs, raw
 from gitmem.store.history import reading
 from gitmem.store.history.cache import History
 from gitmem.store.purge import origins
 from gitmem.store.purge.origins import Place, Versions
 from gitmem.store.purge.purged_topics import DISTINCTIVE_BYTES
-from gitmem.store.purge.purger import Purger, distinctive_lines, encode
+from gitmem.store.purge.purger import Purger, distinctive_lines
 from gitmem.store.purge.resemblance import Texts, statements
 
 OLD_PROFILE = f"{names.PROFILE}.bak"  # the first write commits this file
@@ -158,7 +158,7 @@ def _copies(versions: Versions, purgers: dict[Root, Purger], purged: set[str]) -
     """The other notes that have, or once had, a line of any purged version."""
     read = versions.texts.read
     rows = {row for blob in purged for row in statements(read(blob))}
-    distinctive = {row for row in rows if len(encode(row)) >= DISTINCTIVE_BYTES}
+    distinctive = {row for row in rows if len(raw.encode(row)) >= DISTINCTIVE_BYTES}
 
     def is_copy(blob: str) -> bool:
         own = statements(read(blob))
