@@ -9,7 +9,7 @@ from contextlib import suppress
 from gitmem.home import disk
 from gitmem.home.project import Home
 
-STALE_SECONDS = 3600
+_STALE_SECONDS = 3600
 _UNUSED_SECONDS = 86400
 
 
@@ -17,11 +17,11 @@ def tidy(home: Home) -> None:
     known = {root.key for project in home.known_projects() for root in project.roots()}
     for name in disk.names(home.state("cache")):
         cache = home.state("cache", name)
-        if name.partition("-")[0] not in {"global", *known} and _is_older(cache, _UNUSED_SECONDS):
+        if name.partition("-")[0] not in {"global", *known} and is_stale(cache, _UNUSED_SECONDS):
             drop_cache(cache)
     for folder in ("queue", "projects", "remotes"):
         for path in files_below(home.state(folder)):
-            if is_temporary(path) and _is_older(path, STALE_SECONDS):
+            if is_temporary(path) and is_stale(path):
                 disk.remove(path)
 
 
@@ -47,7 +47,7 @@ def is_temporary(path: str) -> bool:
     return os.path.basename(path).startswith(disk.TEMPORARY_PREFIX)
 
 
-def _is_older(path: str, seconds: float) -> bool:
+def is_stale(path: str, seconds: float = _STALE_SECONDS) -> bool:
     try:
         return os.stat(path).st_mtime < time.time() - seconds
     except OSError:

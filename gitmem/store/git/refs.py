@@ -9,7 +9,7 @@ from dulwich.objects import valid_hexsha
 from dulwich.reflog import format_reflog_line, parse_reflog_line
 from dulwich.refs import read_packed_refs
 
-from gitmem.home import disk
+from gitmem.home import disk, tidying
 from gitmem.home.roots import BRANCH, Root
 from gitmem.store.git import raw, repository
 from gitmem.store.git.objects import Objects
@@ -57,12 +57,8 @@ def once_checked_out(root: Root) -> list[str]:
 def once_on_remote(root: Root) -> list[str]:
     """What plain Git has pushed to `origin` or fetched from it."""
     logs = os.path.join(root.git_dir, "logs")
-    return [
-        commit
-        for folder, _, files in os.walk(os.path.join(logs, "refs/remotes/origin"))
-        for name in files
-        for commit in _logged(root, os.path.relpath(os.path.join(folder, name), logs))
-    ]
+    paths = tidying.files_below(os.path.join(logs, "refs/remotes/origin"))
+    return [commit for path in paths for commit in _logged(root, os.path.relpath(path, logs))]
 
 
 def commit_of(objects: Objects, name: str) -> str | None:
@@ -116,9 +112,6 @@ def _lines(root: Root, name: str) -> list[bytes]:
 
 
 def _loose(root: Root) -> list[str]:
-    return [
-        os.path.relpath(os.path.join(folder, name), root.git_dir).replace(os.sep, "/")
-        for folder, _, files in os.walk(os.path.join(root.git_dir, "refs"))
-        for name in files
-        if not name.endswith(".lock")
-    ]
+    paths = tidying.files_below(os.path.join(root.git_dir, "refs"))
+    names = (os.path.relpath(path, root.git_dir).replace(os.sep, "/") for path in paths)
+    return [name for name in names if not name.endswith(".lock")]

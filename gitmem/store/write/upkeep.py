@@ -6,7 +6,6 @@ synced pack. It keeps unreachable objects too.
 
 import os
 import shutil
-import time
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -131,13 +130,10 @@ def _delete_pack_lists(root: Root) -> None:
 
 def _sweep(root: Root) -> None:
     """Delete what killed writers left, and empty folders, which take a block each."""
-    for folder, _, files in os.walk(packs.folder(root)):
-        for name in files:
+    for path in tidying.files_below(packs.folder(root)):
+        if os.path.basename(path).startswith(("tmp", ".tmp")) and tidying.is_stale(path):
             with suppress(OSError):
-                path = os.path.join(folder, name)
-                is_old = os.stat(path).st_mtime < time.time() - tidying.STALE_SECONDS
-                if is_old and name.startswith(("tmp", ".tmp")):
-                    repository.delete(path)
+                repository.delete(path)
     with locks.root_lock(root):
         repository.clear_scratch(root)
         for name in disk.names(packs.folder(root)):
