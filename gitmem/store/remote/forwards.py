@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from dulwich.objects import Commit, Tree
 
-from gitmem.store.git.objects import Objects
+from gitmem.store.git.objects import Objects, nearest_first
 from gitmem.store.remote import branches
 from gitmem.store.remote.transport import Transport
 
@@ -16,18 +16,15 @@ _NOTES = branches.prefix("project")
 
 def resolve(branch: str, scope: str, on_remote: Collection[str]) -> str:
     """Follow any forwards from `branch`. An archive uses the forwards of its project's notes."""
-    waiting, seen = [branches.counterpart(branch, "project")], {""}
-    while waiting and branch not in on_remote:
-        if (name := waiting.pop(0)) in seen:
-            continue
-        if name in on_remote:
-            return branches.counterpart(name, scope)
-        seen.add(name)
+
+    def targets(name: str) -> list[str]:
         start = _forward_prefix(name)
-        waiting += sorted(
-            _NOTES + each.removeprefix(start) for each in on_remote if each.startswith(start)
-        )
-    return branch
+        return sorted(_NOTES + it.removeprefix(start) for it in on_remote if it.startswith(start))
+
+    if branch in on_remote:
+        return branch
+    reached = nearest_first(targets, [branches.counterpart(branch, "project")])
+    return next((branches.counterpart(it, scope) for it in reached if it in on_remote), branch)
 
 
 def leave(transport: Transport, scratch: Objects, source: str, target: str) -> None:
