@@ -101,11 +101,9 @@ class _Notes:
         self.drafts = {root.scope: preview(root) for root in roots}
         self.lines = cache(self._lines)
 
-    def text(self, scope: str, path: str) -> str:
-        return proposals.text_or_empty(self.drafts[scope], path)
-
     def _lines(self, scope: str, path: str) -> dict[str, None]:
-        return dict.fromkeys(map(facts.words, facts.lines_of(path, self.text(scope, path))))
+        content = proposals.text_or_empty(self.drafts[scope], path)
+        return dict.fromkeys(map(facts.words, facts.lines_of(path, content)))
 
 
 def review(project: Project, since: float | None) -> Review:

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import names, pointers, profile
-from gitmem.formats.merge.three_way import Side
 from gitmem.home.roots import Root
 from gitmem.store.git import objects
+from gitmem.store.git.objects import Objects
 from gitmem.store.history import reading, timeline, versions
 from gitmem.store.history.cache import Commit
 from gitmem.store.history.changes import Change
@@ -46,7 +46,8 @@ def restore_topic(
             if path == names.INDEX:
                 wanted[path] = _index_as(content, then, draft)
             elif names.kind(path) == "topic":
-                line = pointers.line_of(_side(store, then)(names.INDEX), version.path)
+                index = store.text(then.get(names.INDEX), names.INDEX)
+                line = pointers.line_of(index, version.path)
                 if line and path != version.path:
                     line = pointers.renamed(line, path, content)
                 line = line or pointers.derive(path, content)
@@ -69,7 +70,7 @@ def restore_root(
 
     def edit(draft: Draft) -> None:
         with objects.opened(root) as store:
-            _apply(draft, _all_texts(draft, _side(store, then), then))
+            _apply(draft, _all_texts(draft, store, then))
         draft.subject = f"all of {root.scope} memory"
 
     return transact(root, actor, "restore", edit, dry_run=dry_run, seen=seen)
@@ -84,14 +85,14 @@ def _apply(draft: Draft, wanted: dict[str, str | None]) -> None:
     draft.apply(wanted)
 
 
-def _all_texts(draft: Draft, old: Side, then: Mapping[str, str]) -> dict[str, str | None]:
+def _all_texts(draft: Draft, store: Objects, then: Mapping[str, str]) -> dict[str, str | None]:
     """The old text of every file. An unreadable file is skipped with a warning."""
     wanted = {}
     for path in sorted({*then, *draft.paths()}):
         try:
             draft.root.read(path)
             draft.read(path)
-            wanted[path] = old(path)
+            wanted[path] = store.text(then.get(path), path)
         except InvalidInput as error:
             draft.warnings.append(f"{path} was left as it is: {error}")
     return wanted
@@ -103,7 +104,3 @@ def _index_as(old: str | None, then: Mapping[str, str], draft: Draft) -> str:
     gone = dict.fromkeys(path for path in then if not draft.has(path))
     later = {path: now[path] for path in now if path not in then and draft.has(path)}
     return pointers.assign(old, gone | later)
-
-
-def _side(store: objects.Objects, files: Mapping[str, str]) -> Side:
-    return lambda path: store.text(files.get(path), path)
