@@ -17,8 +17,8 @@ _CAPTURE = (
     "secrets and <private> spans taken out."
 )
 _ROOTS = (
-    "Memory inside a project's folder is deleted with it or by `git clean`, and hatchling and "
-    "Docker ship it. In gitmem's home it is safe from those, and a fresh clone finds it."
+    "Memory in a project's folder can be deleted by `git clean`, or packaged by hatchling and "
+    "Docker. In gitmem's own home folder it is safe from those, and a fresh clone finds it."
 )
 _EXTRACTION = (
     "To learn facts by itself, gitmem sends the model a session's recent questions and answers, "
@@ -80,7 +80,7 @@ def summary(project: Project, changed: dict[str, settings.Value]) -> Iterator[st
         yield "Memory is off in each project until you run `gitmem enable` there."
     if now.project_roots == "project":
         yield (
-            "Memory is kept in each project's .dsh/, and is lost or shipped with that folder. "
+            "Memory is kept in each project's .dsh/, so it can be deleted or packaged with it. "
             "`gitmem install --project-roots home` keeps it in the home, which is recommended."
         )
     else:
@@ -93,7 +93,10 @@ def summary(project: Project, changed: dict[str, settings.Value]) -> Iterator[st
     else:
         yield "Conversations are not recorded."
     if not now.llm_provider:
-        yield "No model is set, so gitmem sends nothing of its own. See `gitmem install --help`."
+        yield (
+            "No model is set, so gitmem does not learn facts from conversations by itself. "
+            "`gitmem install --extraction` lets it use the harness's model for that."
+        )
         return
     if now.enable_extraction:
         yield _EXTRACTION

@@ -24,7 +24,7 @@ _PROMPTS = ("When do the Redis cache keys expire?", "周五可以发布吗？", 
 
 @command("demo")
 def demo() -> None:
-    """See writes, recall, the log, an undo and sharing, in a temporary home."""
+    """Take a short tour, in a temporary folder."""
     with tempfile.TemporaryDirectory(prefix="gitmem-demo-", ignore_cleanup_errors=True) as folder:
         # With its own .git, the folder cannot be mistaken for part of a project above it.
         os.makedirs(os.path.join(folder, "shop", ".git"))
@@ -33,7 +33,7 @@ def demo() -> None:
     lines = []
     for step in steps:
         lines += [output.style(step["step"], "bold"), *(f"  {line}" for line in step["lines"]), ""]
-    lines.append("That home is gone again. `gitmem install` sets up your own harnesses.")
+    lines.append("The demo's memory was deleted. `gitmem install` sets up your own.")
     output.show({"steps": steps}, lines)
 
 

@@ -92,5 +92,5 @@ def revert(revs: tuple[str, ...], session: str | None, **flags: Any) -> None:
 @options.scope("Default: where the topic or the revision is, else project.")
 @options.dry_run
 def restore(topic: str | None, at: str, scope: str | None, dry_run: bool) -> None:
-    """Make a topic, or a whole root, what it once was."""
+    """Restore a topic, or a whole scope, to an earlier state."""
     output.changed(memory().restore(topic, scope, at=at, dry_run=dry_run))

@@ -70,7 +70,7 @@ def _blamed(lines: Sequence["Line"]) -> Iterator[str]:
 def extract(
     session: str | None, reroute: bool, archive: bool, since: str | None, dry_run: bool, yes: bool
 ) -> None:
-    """Learn now from the turns that the model has not read.
+    """Have the model learn facts from recent conversations now.
 
     With --archive it says how many model calls it will make, and asks; --dry-run only counts them.
     Run it again to resume. `gitmem undo` takes the whole run back.
@@ -159,7 +159,7 @@ def _item(item: "Item") -> str:
 @options.dry_run
 @options.yes
 def dedupe(scope: str | None, dry_run: bool, yes: bool) -> None:
-    """Join duplicates and mend pointers, after showing the plan."""
+    """Join duplicates and repair the index, after showing the plan."""
     store = memory()
     result = store.dedupe(scope, dry_run=dry_run or not yes)
     plan = list(_plan(result.plan))

@@ -130,7 +130,8 @@ class Commands(click.Group):
 @click.group(
     cls=Commands,
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
-    epilog="Example: gitmem write caching 'Redis keys expire after 30 minutes.'",
+    epilog="Start with `gitmem demo`, then `gitmem install`. `gitmem COMMAND --help` has more.\n\n"
+    "Example: gitmem write caching 'Redis keys expire after 30 minutes.'",
 )
 @click.option(
     "-C",
@@ -148,4 +149,8 @@ class Commands(click.Group):
 )
 @click.version_option(package_name="gitmem")
 def cli(directory: str, home: str | None) -> None:
-    """Long-term memory for coding agents, kept as Markdown in Git."""
+    """Long-term memory for coding agents, kept as Markdown in Git.
+
+    A topic is one note. An exchange is a recorded prompt and its answer. A harness is the program
+    that runs your agent, such as Claude Code. A root is one Git repository of memory.
+    """

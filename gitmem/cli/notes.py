@@ -229,7 +229,7 @@ def search(query: tuple[str, ...], **filters: Any) -> None:
 @command("why", "why 'How long do cache keys live?'")
 @click.argument("prompt", required=False)
 def why(prompt: str | None) -> None:
-    """Explain what the last prompt got, or what PROMPT would."""
+    """Show which memories the last prompt got, or PROMPT would get."""
     recall = memory().why(prompt)
     lines = list(output.report().why(recall))
     if prompt and (start := session_start.preview(memory().project)) and start.counts:

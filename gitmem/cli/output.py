@@ -83,7 +83,10 @@ def confirm(question: str, plan: Any, lines: Iterable[str]) -> None:
     """Show a plan and ask. Raises if the user declines or there is no terminal."""
     if not sys.stdin.isatty():
         show(plan, lines)
-        raise GitmemError("Nothing was changed: there is no terminal to ask at.", "Add --yes.")
+        raise GitmemError(
+            "Nothing was changed: gitmem cannot ask for confirmation without a terminal.",
+            "Add --yes.",
+        )
     say(lines, err=True)
     click.confirm(question, abort=True, err=True)
 

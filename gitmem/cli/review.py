@@ -48,7 +48,7 @@ def _lines(found: Review) -> Iterator[str]:
     when, standing = output.report().when, [fact for fact in found.facts if fact.standing]
     totals = f"{counted(len(standing), 'fact')} learned, {counted(len(found.sessions), 'session')}"
     if gone := len(found.facts) - len(standing):
-        totals += f"; {gone} more since changed or taken back"
+        totals += f"; {counted(gone, 'other fact')} later changed or taken back"
     yield f"Since {times.local(found.since):%Y-%m-%d %H:%M}: {totals}."
     sections = {
         "Learned": list(_facts(standing)),

@@ -60,7 +60,9 @@ def install(
     project, home = store.project, Path(store.project.home.dir)
     names = harnesses or [name for name in registry.NAMES if registry.installer(name).present()]
     if not names:
-        raise NotFound("No harness was found.", f"Name one: {', '.join(registry.NAMES)}.")
+        raise NotFound(
+            "No harness was found.", f"To set one up anyway, name it: {', '.join(registry.NAMES)}."
+        )
     plans, refused = _plans(names, lambda installer: installer.install(home))
     changed, notes = {}, []
     if plans:
@@ -101,9 +103,9 @@ def uninstall(harnesses: tuple[str, ...], dry_run: bool) -> None:
 
 
 @command("doctor", "doctor --fix")
-@click.option("--fix", is_flag=True, help="Make the repairs that can lose nothing.")
+@click.option("--fix", is_flag=True, help="Make the repairs that cannot lose data.")
 def doctor(fix: bool) -> None:
-    """Check the roots, index, settings and each harness's wiring."""
+    """Check memory, settings and each harness's set-up."""
     from gitmem.harness.doctor.checks import examine, mend
 
     project = memory().project
@@ -215,7 +217,9 @@ def _diagnosis(cleared: list[Finding], findings: list[Finding]) -> Iterator[str]
     for finding in cleared:
         yield f"{output.style('cleared', 'cyan')}  {finding.subject}: {finding.detail}"
     for finding in findings:
-        mark = output.style("problem", "red") if finding.mend else output.style("ok     ", "green")
-        yield f"{mark}  {finding.subject}: {finding.detail}"
+        mark, colour = ("note", "yellow") if finding.is_note else ("ok", "green")
+        if finding.mend:
+            mark, colour = "problem", "red"
+        yield f"{output.style(mark.ljust(7), colour)}  {finding.subject}: {finding.detail}"
         if finding.mend:
             yield f"         {finding.mend}"

@@ -19,7 +19,7 @@ _LEVELS = ("global", "project")
 @command("path", "path --scope archive")
 @options.scope("Default: project.")
 def path(scope: str | None) -> None:
-    """Print a root's folder, whether or not it exists yet."""
+    """Print the folder that holds memory, even if it does not exist yet."""
     folder = memory().path(scope or "project")
     output.show({"scope": scope or "project", "path": folder}, [folder])
 
@@ -50,7 +50,7 @@ def relocate(to: str, every: bool) -> None:
 
 @command("status")
 def status() -> None:
-    """Show the roots, sync, queued work and recent failures."""
+    """Show what is stored, sync, queued work and recent failures."""
     found = memory().status()
     output.show(found, output.report().status(found))
 
@@ -101,8 +101,8 @@ def _note_if_rules_decide(now: Settings) -> None:
         output.note(problem)
     elif now.classifier != "rules" and now.llm_provider != "openai":
         output.note(
-            f"Only {registry.with_own_model('classifier')} lends its model at a prompt, so rules "
-            "decide in other harnesses. For a model there too, set llm.provider to openai."
+            f"Only {registry.with_own_model('classifier')} lets gitmem use its model at a prompt, "
+            "so rules decide in other harnesses. To use a model there, set llm.provider to openai."
         )
 
 
@@ -137,7 +137,7 @@ def enable(scope: str | None) -> None:
 @command("disable", "disable --scope global")
 @_switch_scope
 def disable(scope: str | None) -> None:
-    """Stop recording and injecting in this folder and below, or by default."""
+    """Switch memory off for this folder and those below, or by default."""
     _switch(False, scope)
 
 

@@ -41,7 +41,7 @@ _PURGE = {
 def sync(
     url: str | None, scope: str | None, pull: bool, push: bool, branch: str | None, yes: bool
 ) -> None:
-    """Exchange changes with a Git remote.
+    """Send and receive changes through a Git remote.
 
     URL is a path, or an SSH or HTTPS address, and is remembered. Without one, each root that
     has a remote is synced. A first push says what it will send, and at a terminal asks.
@@ -75,10 +75,10 @@ def sync(
 
 def _unclaimed_lines(unclaimed: Sequence["Unclaimed"]) -> Iterator[str]:
     if by_origin := [each for each in unclaimed if not each.needs_claim]:
-        yield "On the remote, for projects not yet synced here. A clone finds its own:"
+        yield "The remote has these projects too. Each arrives when you sync in a clone of it:"
         yield from (f"  {each.branch}" for each in by_origin)
     if needing_claim := [each for each in unclaimed if each.needs_claim]:
-        yield "On the remote and unclaimed here. To claim one, run its command in its folder:"
+        yield "The remote has unclaimed projects. To get one, run its command in its folder:"
     for each in needing_claim:
         changed = f"changed {output.report().when(each.time)}" if each.time else ""
         details = "; ".join(filter(None, [listing(each.topics, 5), changed]))

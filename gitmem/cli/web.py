@@ -15,7 +15,7 @@ from gitmem.cli.options import command, memory
 )
 @click.option("--no-open", is_flag=True, help="Print the address without opening a browser.")
 def web(port: int, no_open: bool) -> None:
-    """Serve a page for seeing and mending memory, until Ctrl-C."""
+    """See and edit memory in a browser, until Ctrl-C."""
     from gitmem.web.server import Server
 
     server = Server(memory().project, port)

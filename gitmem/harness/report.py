@@ -22,6 +22,12 @@ if TYPE_CHECKING:
 
 Lines = Iterator[str]
 _UNITS = (("year", 31536000), ("month", 2592000), ("day", 86400), ("hour", 3600), ("minute", 60))
+_VERDICTS = {
+    "recall": "search memory",
+    "shift": "search memory",
+    "continue": "nothing to look up",
+    "off": "recall is switched off",
+}
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -170,7 +176,8 @@ class Report:
         classifier = status.classifier or "unknown"
         if classifier != "rules" and status.model.split()[:1] == ["harness"]:
             classifier += f" in {registry.with_own_model('classifier')}, rules elsewhere"
-        yield f"Model:   {status.model or 'none'}; classifier {classifier}"
+        judge = "rules judge each prompt" if classifier == "rules" else f"classifier {classifier}"
+        yield f"Model:   {status.model or 'none, so no facts are extracted'}; {judge}"
         for root in status.roots:
             yield ""
             yield from self._root(root)
@@ -194,16 +201,21 @@ class Report:
             yield f"{heading} {failure.message}"
 
     def _verdict(self, recall: Recall) -> Lines:
-        reason = f": {recall.reason}" if recall.reason else ""
-        yield f"Verdict: {recall.verdict} (classifier: {recall.channel}){reason}"
+        judge = "rules" if recall.channel == "rules" else f"the model, {recall.channel}"
+        details = "; ".join(filter(None, (recall.reason, f"decided by {judge}")))
+        yield f"Verdict: {_VERDICTS.get(recall.verdict, recall.verdict)} ({details})"
         if recall.keywords:
             yield f"Keywords: {', '.join(recall.keywords)}"
+        if recall.budget or recall.tokens:
+            yield f"Budget:  used {recall.tokens:,} of {recall.budget:,} tokens"
         size, used, _ = recall.window
-        window = f"window {size:,}" if size else "window unknown"
-        window += f", {used:,} used" if size or used else ""
-        yield f"Budget:  {recall.tokens:,} of {recall.budget:,} tokens; {window}"
-        if recall.counts:
-            yield "Session: " + ", ".join(f"{what} {n:,}" for what, n in recall.counts.items())
+        if size or used:
+            yield f"Context: {used:,}{f' of {size:,}' if size else ''} tokens in use"
+        if counts := recall.counts:
+            prompts, tokens = (counted(counts.get(f"{it}s", 0), it) for it in ("prompt", "token"))
+            memories = counts.get("memories", 0)
+            given = "1 memory" if memories == 1 else f"{memories:,} memories"
+            yield f"Session: {prompts} so far, and {given} injected ({tokens})"
 
     def _root(self, root: "RootStatus") -> Lines:
         yield f"{self.style(root.scope, 'bold')}  {root.path}"
@@ -218,9 +230,9 @@ class Report:
         yield f"  {held}, {math.ceil(root.bytes / 1024):,} KiB"
         if root.without_cues:
             topics = counted(root.without_cues, "topic")
-            yield f"  {topics} without cues; add some with `write --cue`"
+            yield f"  {topics} without cues; add some with `gitmem write TOPIC --cue PHRASE`"
         if root.last:
-            yield f"  last: {self._titled(root.last.subject)} ({self.when(root.last.time)})"
+            yield f"  last change: {self._titled(root.last.subject)} ({self.when(root.last.time)})"
         if sync := root.sync:
             last = f"last sync {self.when(sync.synced_at)}" if sync.synced_at else "never synced"
             yield f"  {sync.url} ({sync.branch}): {sync.ahead} ahead, {sync.behind} behind, {last}"
@@ -231,7 +243,7 @@ class Report:
         else:
             yield self.style("  not synced", "dim")
         if root.edited:
-            yield f"  not committed until the next write: {listing(root.edited, 20)}"
+            yield f"  edited by hand, and committed with the next write: {listing(root.edited, 20)}"
         for copy in root.conflicts:
             yield self.style(f"  conflict copy {copy}; `gitmem resolve` settles it", "yellow")
         yield from (self.style(f"  {problem}", "red") for problem in root.problems)

@@ -145,7 +145,7 @@ class _Import:
         sessions: dict[str, set[str]] = {}
         notes: Counter[str] = Counter()
         left_out: dict[str, None] = {}
-        batch.progress(f"Reading what is there for {shown(project.dir)}")
+        batch.progress(f"Reading sessions and notes for {shown(project.dir)}")
         for source, its in sources:
             its.keeps_settings = True
             if why := _why_not(source, its):

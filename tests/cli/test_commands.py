@@ -177,6 +177,13 @@ def test_asking_for_help_saves_nothing(run, project_dir, args):
     assert not (project_dir / ".dsh").exists()
 
 
+def test_why_gives_its_verdict_in_words_and_only_the_figures_that_it_has(gitmem):
+    assert gitmem("why", "ok").stdout.splitlines()[1:] == [
+        "Verdict: nothing to look up (a bare acknowledgement; decided by rules)",
+        "Injected: nothing",
+    ]
+
+
 def test_why_says_that_memory_is_off(gitmem):
     gitmem("disable")
     assert "gitmem enable" in gitmem("why", "Which port?").stdout

@@ -118,6 +118,13 @@ def test_doctor_passes_a_sound_set_up(run, memory, monkeypatch):
     assert "The hooks run." in said and "offers 8 tools" in said and "problem" not in said
 
 
+def test_doctor_does_not_call_what_it_could_not_check_ok(run, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    run("install", "codex")
+    (line,) = (line for line in run("doctor").splitlines() if "approved" in line)
+    assert line.startswith("note ") and "/hooks" in line and "not on PATH" in line
+
+
 def test_doctor_fixes_an_index_overdue_work_and_a_python_that_moved(run, memory, project, home):
     memory.write("caching", "Five minutes.")
     memory.search("minutes")

@@ -69,17 +69,22 @@ def _files() -> tuple[JsonFile, CodexConfig]:
     return JsonFile(_folder() / "hooks.json"), CodexConfig(_folder() / "config.toml")
 
 
+def _unknown(reason: str) -> Finding:
+    detail = f"Type /hooks in Codex to see if the hooks are approved. gitmem cannot tell: {reason}"
+    return Finding(ADAPTER.title, detail, is_note=True)
+
+
 def _approval() -> Finding:
     program = shutil.which("codex")
     if program is None:
-        return Finding(ADAPTER.title, "Hook approval was not checked: `codex` is not on PATH.")
+        return _unknown("`codex` is not on PATH.")
     try:
         listed = trial.request([program, "app-server"], "initialized", "hooks/list", cwds=["."])
         hooks = listed["data"][0]["hooks"]
         ours = [hook for hook in hooks if hook_command.is_ours(hook, ADAPTER)]
         approved = ours and all(hook["trustStatus"] == "trusted" for hook in ours)
     except (trial.TrialFailed, LookupError, TypeError) as error:
-        return Finding(ADAPTER.title, f"Hook approval was not checked: {error}")
+        return _unknown(str(error))
     if not approved:
         return Finding(ADAPTER.title, "The hooks are not approved.", _APPROVE)
     if all(hook.get("enabled", True) for hook in ours):

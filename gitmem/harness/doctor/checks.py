@@ -83,11 +83,14 @@ def _settings(project: Project) -> Iterator[Finding]:
         settings = project.settings
     except GitmemError:
         return  # the status reports it
-    switch = "on" if settings.enabled else "off; `gitmem enable` switches it on"
-    yield Finding("Settings", f"For {project.dir}, memory is {switch}.")
+    if settings.enabled:
+        yield Finding("Settings", f"Memory is on for {project.dir}.")
+    else:
+        detail = f"Memory is off for {project.dir}. `gitmem enable` switches it on."
+        yield Finding("Settings", detail, is_note=True)
     if settings.classifier != "rules" and settings.llm_provider == "harness":
         titles = registry.with_own_model("classifier")
-        yield Finding("Settings", f"The classifier uses rules, except in {titles}.")
+        yield Finding("Settings", f"The classifier uses rules, except in {titles}.", is_note=True)
     if isinstance(model := choose(settings), Endpoint):
         try:
             model.check()
@@ -128,7 +131,7 @@ def _root(
         step = "Run `gitmem resolve` on its topic."
         found.append(Finding(subject, f"{copy} is a conflict copy.", step))
     # The damage comes last, so that `mend` repairs it first.
-    yield from dict.fromkeys([*found, *stored]) or [Finding(subject, f"{root.dir} is sound.")]
+    yield from dict.fromkeys([*found, *stored]) or [Finding(subject, f"No damage in {root.dir}.")]
 
 
 def _unseen_roots(project: Project) -> Iterator[Finding]:
@@ -149,7 +152,8 @@ def _unseen_roots(project: Project) -> Iterator[Finding]:
 
 def _unseen(root: Path, *, in_use: bool) -> Iterator[Finding]:
     if in_use:
-        yield Finding("Other roots", f"{root} serves the sessions started in its own folder.")
+        detail = f"{root} is a separate memory, for sessions started in that subfolder."
+        yield Finding("Other roots", detail, is_note=True)
         return
     source = root / "memory.json" if (root / "memory.json").exists() else root
     if source != root or any(root.rglob("*.md")):
@@ -182,14 +186,16 @@ def _harnesses(project: Project) -> Iterator[Finding]:
                 is_installed = True
                 yield from installer.check(Path(project.home.dir), Path(project.checkout_dir))
                 if _borrows_models(project) and (warning := registry.lends_no_model(name)):
-                    yield Finding(title, warning)
+                    yield Finding(title, warning, is_note=True)
             elif installer.present():
                 detail = f"gitmem is not installed there; `gitmem install {name}` sets it up."
-                yield Finding(title, detail)
+                yield Finding(title, detail, is_note=True)
         except GitmemError as error:
             yield _problem(title, error)
     if not is_installed:
-        yield Finding("Harnesses", "No harness uses gitmem yet.")
+        yield Finding(
+            "Harnesses", "No harness uses gitmem yet. Run `gitmem install`.", is_note=True
+        )
 
 
 def _borrows_models(project: Project) -> bool:

@@ -65,14 +65,14 @@ def check_caches(project: Project, root: Root) -> Iterator[Finding]:
     if not os.path.isdir(root.dir):
         return
     if why := _why_unwritable(Path(root.cache_dir), skipped="transfer"):
-        yield Finding(subject, f"{why} So each prompt has to index anew.", _MAKE_WRITABLE)
+        yield Finding(subject, f"{why} Each prompt therefore rebuilds the index.", _MAKE_WRITABLE)
         return
     paths = (os.path.join(root.cache_dir, FILE_NAME), History(root).path)
     faults = {path: why for path in paths if (why := _why_unusable(path))}
     for path, why in faults.items():
         yield Finding(subject, f"{path} {why}.", FIX, partial(_rebuild, project, path))
     if not faults:
-        yield Finding(subject, "It is sound.")
+        yield Finding(subject, "No damage.")
 
 
 def _why_unwritable(top: Path, skipped: str = "") -> str | None:

@@ -24,7 +24,9 @@ def distrust(settings: JsonFile, folder: Path) -> Finding | None:
     level = _level(JsonFile(path, comments=True), folder)
     if level is None:
         # No problem yet: the user may never start Gemini CLI here.
-        return Finding(ADAPTER.title, f"{skips} yet. It asks you when you start it there.")
+        return Finding(
+            ADAPTER.title, f"{skips} yet. It asks you when you start it there.", is_note=True
+        )
     if level == "DO_NOT_TRUST":
         return Finding(
             ADAPTER.title, f"{skips}.", "Start `gemini` there and type /permissions trust."

@@ -54,6 +54,8 @@ class Finding:
     mend: str = ""
     fix: Callable[[], object] | None = None
     """What `--fix` runs; only for repairs that can lose nothing."""
+    is_note: bool = False
+    """Worth knowing, but neither a problem nor a check that passed."""
 
     def __str__(self) -> str:
         return f"{self.detail} {self.mend}".strip()

@@ -247,8 +247,7 @@ def _first_push(destination: Destination) -> str:
     if topics := [names.topic_name(path) for path in paths if path != names.INDEX]:
         contents += f" ({listing(topics, 2 if root.holds_conversations else 5)})"
     if commits:
-        contents += f" and the whole history of {counted(commits, 'commit')}"
-        contents += ", with all that was ever forgotten"
+        contents += f" and {counted(commits, 'commit')} of history, including forgotten text"
     place = remote.shown
     if saved and not remote.is_same(saved):
         place += f", in place of {saved.shown}"

@@ -47,7 +47,7 @@ def test_an_empty_machine_gets_everything_with_no_git_program(a, b, remote, tmp_
         (sent,) = a.sync(remote, progress=said.append)
         (got,) = b.sync(remote.as_uri())
     assert (sent.first_push, sent.sent, got.received, got.sent) == (True, 30, 30, 0)
-    assert "31 files" in said[0] and "history of 30 commits" in said[0]
+    assert "31 files" in said[0] and "30 commits of history" in said[0]
     assert got.came_in == tuple(sorted(settle(a, b)))
     git(remote, "fsck", "--strict")
     git(tmp_path, "clone", "-q", remote, "plain")
