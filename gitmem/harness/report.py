@@ -177,7 +177,7 @@ class Report:
         if classifier != "rules" and status.model.split()[:1] == ["harness"]:
             classifier += f" in {registry.with_own_model('classifier')}, rules elsewhere"
         judge = "rules judge each prompt" if classifier == "rules" else f"classifier {classifier}"
-        yield f"Model:   {status.model or 'none, so no facts are extracted'}; {judge}"
+        yield f"Model:   {status.model or 'none is set'}; {judge}"
         for root in status.roots:
             yield ""
             yield from self._root(root)

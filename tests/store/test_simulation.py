@@ -32,7 +32,7 @@ class World:
         self.remotes = [bare(folder / "one.git"), bare(folder / "two.git")]
         self.skew, self.count = 0.0, 0
         self.written, self.removed, self.restored = set(), set(), set()
-        # Renames among so few names keep meeting the limits in docs/merge.md, so half have none.
+        # Renames among so few names keep meeting the limits in docs/sync.md, so half have none.
         self.moves, self.moved = [self.move] * (seed % 2), set()
         now = time.time
         monkeypatch.setattr(time, "time", lambda: now() + self.skew)
