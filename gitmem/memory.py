@@ -548,7 +548,7 @@ class Memory:
 
     def forget_exchanges(self, exchange_ids: Iterable[str], *, dry_run: bool = False) -> Change:
         ids = [each.removeprefix(_EXCHANGE) for each in exchange_ids]
-        return exchanges.forget(self._actor, ids, dry_run=dry_run)
+        return exchanges.forget({self._actor: ids}, dry_run=dry_run)
 
     def import_(
         self,

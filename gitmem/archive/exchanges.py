@@ -139,13 +139,8 @@ def correct(
     return transact_together([_rewrite(actor, [exchange_id], corrected)], "write")
 
 
-def forget(actor: Actor, ids: Sequence[str], dry_run: bool = False) -> Change:
-    """Remove exchanges in one commit. A conversation that is left empty is deleted."""
-    return forget_across({actor: ids}, dry_run)
-
-
-def forget_across(chosen: Mapping[Actor, Sequence[str]], dry_run: bool = False) -> Change:
-    """Remove exchanges from the archives of several projects, as one change."""
+def forget(chosen: Mapping[Actor, Sequence[str]], dry_run: bool = False) -> Change:
+    """Remove exchanges from these archives as one change. An emptied conversation is deleted."""
     steps = [_rewrite(actor, ids, lambda draft, old: None) for actor, ids in chosen.items()]
     change = transact_together(steps, "forget", dry_run=dry_run)
     for actor, ids in () if dry_run else chosen.items():

@@ -1,4 +1,4 @@
-"""The one three-way merge, which sync and revert share. docs/merge.md gives its rules."""
+"""The one three-way merge, which sync and revert share. docs/sync.md gives its rules."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field

@@ -46,7 +46,7 @@ def delete(visit: Visit) -> Done:
     if not chosen:
         raise InvalidInput(visit.say("Tick the entries to delete first."))
     projects = {visit.find_project(key): ids for key, ids in chosen.items()}
-    change = exchanges.forget_across({Actor(it, "web"): ids for it, ids in projects.items()})
+    change = exchanges.forget({Actor(it, "web"): ids for it, ids in projects.items()})
     done = deleted(visit, sum(len(set(ids)) for ids in chosen.values()), visit.here(), change)
     # Undo starts from the first commit, and finds the rest of the change.
     first = min(projects, key=lambda project: project.root("archive").dir)
