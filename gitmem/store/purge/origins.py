@@ -9,7 +9,6 @@ from typing import NamedTuple
 from gitmem.errors import InvalidInput
 from gitmem.formats import names
 from gitmem.formats.redact import redact
-from gitmem.formats.text import decode_lenient
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.store.git import lineage, objects, refs
@@ -99,7 +98,7 @@ class Versions(ExitStack):
     def _read(self, blob: str) -> str:
         if blob in self._uncommitted:
             return self._uncommitted[blob]
-        return decode_lenient(self.store(self._holders[blob]).data(blob))
+        return self.store(self._holders[blob]).lenient_text(blob)
 
     def _beside_branch(self, root: Root) -> Iterator[Edit]:
         if not (tips := [*refs.own(root).values(), *refs.stashes(root)]):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gitmem.formats import names, pointers, topic
-from gitmem.formats.text import decode_lenient, lines, one_line, splice
+from gitmem.formats.text import lines, one_line, splice
 from gitmem.store.git.objects import Objects
 from gitmem.store.git.raw import decode, encode
 from gitmem.store.purge import pairing, resemblance
@@ -16,7 +16,7 @@ DISTINCTIVE_BYTES = 16
 class PurgedTopics:
     def __init__(self, objects: Objects) -> None:
         self.objects = objects
-        self.texts = Texts(lambda blob: decode_lenient(objects.data(blob)))
+        self.texts = Texts(objects.lenient_text)
         self.blobs: dict[str, set[str]] = {}  # path: the versions of a purged topic there
         self.lines: set[str] = set()  # lines that were moved from a purged topic into another
         self.cues: set[str] = set()
