@@ -66,7 +66,8 @@ def _missing(shown: Sequence[str], text: str) -> set[str]:
     """The shown lines that `text` no longer has. A clipped line may match part of a row."""
     # MEMORY.md is long, so only the rows that share a word with a shown line are examined.
     words = {max(line.rstrip("…").split(), key=len, default="") for line in shown}
-    rows = (row for row in lines(topic.standing(text)) if any(map(row.__contains__, words)))
+    every = lines(topic.standing(text))
+    rows = {row for word in words for row in every if word in row}
     whole = set(fragments("\n".join(rows)))
     joined = "\n".join(whole)
     cut = {line for line in shown if line.endswith("…") and line[:-1] in joined}
