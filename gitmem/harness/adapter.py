@@ -74,7 +74,7 @@ class HookAdapter(Adapter):
 
     limit: Limit  # the most context that the harness passes on whole, less a margin for its frame
     file_limit: Limit | None = None  # the same after a tool, if that is less
-    # The harness's name for each event, and the step in hook.py that handles it.
+    # The harness's name for each event, and the step in steps.py that handles it.
     steps: ClassVar[dict[str, str]] = {
         "SessionStart": "start",
         "UserPromptSubmit": "prompt",

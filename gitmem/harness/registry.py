@@ -8,22 +8,12 @@ from gitmem.quick_typing import TYPE_CHECKING, cast
 if TYPE_CHECKING:
     from gitmem.harness.install.plan import Installer
 
-# A package defines `ADAPTER`, and has a module `installer`.
-_PACKAGES = {
-    "dsh": "gitmem.harness.dsh",
-    "claude-code": "gitmem.harness.claude_code",
-    "codex": "gitmem.harness.codex",
-    "gemini": "gitmem.harness.gemini",
-    "opencode": "gitmem.harness.opencode",
-    "copilot": "gitmem.harness.copilot",
-    "qwen": "gitmem.harness.qwen",
-    "cursor": "gitmem.harness.cursor",
-}
-NAMES = tuple(_PACKAGES)
+# Each has a package of its name here, which defines `ADAPTER` and has a module `installer`.
+NAMES = ("dsh", "claude-code", "codex", "gemini", "opencode", "copilot", "qwen", "cursor")
 
 
 def adapter(name: str) -> Adapter:
-    return cast(Adapter, import_module(_PACKAGES[name]).ADAPTER)
+    return cast(Adapter, import_module(_package(name)).ADAPTER)
 
 
 def adapters() -> list[Adapter]:
@@ -48,4 +38,8 @@ def lends_no_model(name: str) -> str:
 
 
 def installer(name: str) -> "Installer":
-    return cast("Installer", import_module(f"{_PACKAGES[name]}.installer"))
+    return cast("Installer", import_module(f"{_package(name)}.installer"))
+
+
+def _package(name: str) -> str:
+    return f"{__package__}.{name.replace('-', '_')}"

@@ -69,16 +69,14 @@ def locked(project: Project, session: str, part: str) -> Iterator[None]:
 
 
 @contextmanager
-def editing(
-    project: Project, session: str, part: str, *, durable: bool = False
-) -> Iterator[dict[str, Any]]:
+def editing(project: Project, session: str, part: str) -> Iterator[dict[str, Any]]:
     """A part to change in place, under its lock. It is saved afterwards if it has changed."""
     with locked(project, session, part):
         state = load(project, session, part)
         before = repr(state)
         yield state
         if repr(state) != before:
-            save(project, session, part, state, durable=durable)
+            save(project, session, part, state)
 
 
 def drop(project: Project, session: str, part: str) -> None:

@@ -7,7 +7,7 @@ import json
 import os
 import re
 from _blake2 import blake2b  # hashlib is too slow to load in a hook
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from gitmem.errors import ModelError
 from gitmem.home.settings import Settings
@@ -45,13 +45,16 @@ def environments() -> list[Environment]:
     return lent[::-1] or [os.environ]
 
 
-def noted_digest(noted: Origin, key: str) -> str:
-    """The digest that a harness's client noted. Raises Waiting if the route is not known."""
+def matching(noted: Origin, key: str, salt: str, *readers: Callable[[Environment], Route]) -> Route:
+    """The route that a harness's client noted. Raises Waiting if it is unknown or unavailable."""
     if key not in noted:
         raise Waiting("An older gitmem did not note the session's route.", REROUTE)
     if noted["doubt"]:
         raise Waiting(noted["doubt"], REROUTE)
-    return str(noted[key])
+    for found in (read(environment) for read in readers for environment in environments()):
+        if found.digest(salt) == noted[key]:
+            return found
+    raise unavailable()
 
 
 def user_home(environment: Environment) -> str:

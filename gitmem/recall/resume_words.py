@@ -114,7 +114,7 @@ VAGUE = (
 INTERRUPTION = (
     "ran out|out of tokens|out of credits|quota|usage limit|the limit|rate limited|session|chat|"
     "context|laptop|computer|terminal|reboot|rebooted|connection|been away|morning|weekend|claude|"
-    "codex|gemini|cursor|copilot|"
+    "codex|gemini|cursor|copilot|opencode|qwen|dsh|"
     "额度|限额|会话|对话|上下文|窗口|电脑|断网|断电|掉线|新开|开会|吃饭|休假"
 )
 # A prompt with one of these tells a program how to behave.

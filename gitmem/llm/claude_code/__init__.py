@@ -1,6 +1,7 @@
 """Claude Code's own model. It starts too slowly for a user's turn, so only jobs use it."""
 
 import os
+from functools import partial
 
 from gitmem.home.project import Project
 from gitmem.llm import route
@@ -42,19 +43,15 @@ def model_for(project: Project, noted: Origin, hosted: "Model | None") -> "Model
 
 def route_for(project: Project, noted: Origin) -> Route:
     """Raises Waiting if the session's route is not known, or not available."""
-    digest = route.noted_digest(noted, "claude")
-    for read in (session_route.of_session, session_route.of_terminal):
-        for environment in route.environments():
-            found = read(environment, noted["folder"])
-            if found.digest(project.home.dir) != digest:
-                continue
-            if session_route.is_overridden(found):
-                raise Waiting(
-                    "The `env` of .claude.json would take the call off the session's route.",
-                    "Move it to Claude Code's settings.json.",
-                )
-            return found
-    raise route.unavailable()
+    readers = session_route.of_session, session_route.of_terminal
+    at_folder = (partial(read, folder=noted.get("folder", "")) for read in readers)
+    found = route.matching(noted, "claude", project.home.dir, *at_folder)
+    if session_route.is_overridden(found):
+        raise Waiting(
+            "The `env` of .claude.json would take the call off the session's route.",
+            "Move it to Claude Code's settings.json.",
+        )
+    return found
 
 
 def obstacle() -> str:

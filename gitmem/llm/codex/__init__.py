@@ -1,6 +1,7 @@
 """Codex's own model. It starts too slowly for a user's turn, so only jobs use it."""
 
 import os
+from functools import partial
 
 from gitmem.home.project import Project
 from gitmem.llm import route
@@ -25,9 +26,7 @@ def model_for(project: Project, noted: Origin, hosted: "Model | None") -> "Model
     """Raises Waiting if the session's route is not known, or not available."""
     from gitmem.llm.codex.program import Codex
 
-    digest, choice = route.noted_digest(noted, "codex"), noted.get("choice", {})
-    for environment in route.environments():
-        found = session_route.of_choice(environment, choice)
-        if found.digest(project.home.dir) == digest:
-            return Codex(project.settings.llm_model or choice["model"], choice["profile"], found)
-    raise route.unavailable()
+    choice = noted.get("choice", {})
+    read = partial(session_route.of_choice, choice=choice)
+    found = route.matching(noted, "codex", project.home.dir, read)
+    return Codex(project.settings.llm_model or choice["model"], choice["profile"], found)

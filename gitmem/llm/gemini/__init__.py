@@ -1,6 +1,7 @@
 """Gemini CLI's own model. It starts too slowly for a user's turn, so only jobs use it."""
 
 import os
+from functools import partial
 
 from gitmem.home.project import Project
 from gitmem.llm import route
@@ -27,13 +28,10 @@ def model_for(project: Project, noted: Origin, hosted: "Model | None") -> "Model
     """Raises Waiting if the session's route is not known, or not available."""
     from gitmem.llm.gemini.program import Gemini
 
-    digest = route.noted_digest(noted, "gemini")
-    for read in (session_route.of_session, session_route.of_terminal):
-        for environment in route.environments():
-            found = read(environment, noted["folder"])
-            if found.digest(project.home.dir) == digest:
-                return Gemini(project.settings.llm_model, found, project.home)
-    raise route.unavailable()
+    readers = session_route.of_session, session_route.of_terminal
+    at_folder = (partial(read, folder=noted.get("folder", "")) for read in readers)
+    found = route.matching(noted, "gemini", project.home.dir, *at_folder)
+    return Gemini(project.settings.llm_model, found, project.home)
 
 
 def obstacle() -> str:
