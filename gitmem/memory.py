@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from gitmem.archive import conversations, exchanges
-from gitmem.errors import InvalidInput, NotFound
+from gitmem.errors import InvalidInput, NotFound, Outdated
 from gitmem.formats import names, profile, times
 from gitmem.formats.conversation import Conversation
 from gitmem.formats.profile import Profile
@@ -88,7 +88,7 @@ class Memory:
         # Old versions of team notes are in the project's own history.
         is_topic = names.kind(names.file_path(topic)) == "topic"
         is_shared = at is None and (is_topic or scope == "team")
-        roots = self._readable_notes(scope) if is_shared else self._notes(scope)
+        roots = self.project.readable_notes(scope) if is_shared else self._notes(scope)
         roots = roots[:1] if names.file_path(topic) == names.INDEX else roots
         if at is None:
             return reading.read(roots, topic, within=self.project.roots("both"))
@@ -122,7 +122,7 @@ class Memory:
                 found.pinned,
                 found.time,
             )
-            for root in self._readable_notes(scope)
+            for root in self.project.readable_notes(scope)
             for found in index.topics(root, offset=offset, limit=limit)
         ]
 
@@ -227,7 +227,7 @@ class Memory:
         from gitmem.store.history.blame import blame
 
         self.read(topic, scope)
-        roots = [] if _exchange_named(topic, scope) else self._readable_notes(scope)
+        roots = [] if _exchange_named(topic, scope) else self.project.readable_notes(scope)
         for root in roots:
             if path := names.existing(topic, root.scan()):
                 if root.is_team:
@@ -338,6 +338,8 @@ class Memory:
         With `expect`, raises Conflict unless that is the topic's text ("" for a new one).
         """
         if exchange := _exchange_named(topic, scope):
+            if expect not in (None, self.read(topic, scope)):
+                raise Outdated("The exchange was changed meanwhile.", "Read it again.")
             if append and content is not None:
                 content = f"{self.exchange(exchange).answer}\n{content}"
             return self.correct(exchange, answer=content)
@@ -369,7 +371,7 @@ class Memory:
     ) -> Change:
         """Remove a topic or an exchange. It stays in history; `purge` erases it."""
         if exchange := _exchange_named(topic, scope):
-            return self.forget_exchanges([exchange], dry_run=dry_run)
+            return exchanges.forget({self._actor: [exchange]}, dry_run, seen)
         self._refuse_team_note(topic, scope)
         root = self.project.root(scope or "project")
         change = topics.forget(self._actor, root, topic, dry_run=dry_run, seen=seen)
@@ -734,11 +736,6 @@ class Memory:
         """The roots that hold notes, in the order in which a topic is looked for."""
         roots = reversed(self.project.roots(scope or "both"))
         return [root for root in roots if root.holds_notes]
-
-    def _readable_notes(self, scope: str | None) -> List[Root]:
-        """Like `_notes`, with the team's last."""
-        roots = [root for root in self.project.readable(scope) if root.holds_notes]
-        return sorted(roots, key=lambda root: (root.is_team, root.is_global))
 
     def _refuse_team_note(self, topic: str, scope: str | None) -> None:
         if not _exchange_named(topic, scope):

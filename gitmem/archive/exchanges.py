@@ -12,7 +12,7 @@ from gitmem.archive.conversations import Conversations, on_disk, withdrawn
 from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import conversation, times
 from gitmem.formats.conversation import Conversation, Exchange
-from gitmem.formats.text import clip, encode_lenient, one_line
+from gitmem.formats.text import clip, encode_lenient, listing, one_line
 from gitmem.home import disk
 from gitmem.home.checkout import Position
 from gitmem.home.project import Project
@@ -24,8 +24,8 @@ from gitmem.store.history import timeline
 from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
 from gitmem.store.write.draft import Draft
-from gitmem.store.write.together import Step, transact_together
-from gitmem.store.write.transaction import listing, transact
+from gitmem.store.write.together import RootEdit, transact_together
+from gitmem.store.write.transaction import transact
 
 _MEMORY_DB_ID = re.compile(r"m\d+-[0-9a-z]+")
 _MEMORY_DB_HEADING = "Z m"  # the end of a time, and the start of such an id
@@ -139,10 +139,12 @@ def correct(
     return transact_together([_rewrite(actor, [exchange_id], corrected)], "write")
 
 
-def forget(chosen: Mapping[Actor, Sequence[str]], dry_run: bool = False) -> Change:
+def forget(
+    chosen: Mapping[Actor, Sequence[str]], dry_run: bool = False, seen: str | None = None
+) -> Change:
     """Remove exchanges from these archives as one change. An emptied conversation is deleted."""
     steps = [_rewrite(actor, ids, lambda draft, old: None) for actor, ids in chosen.items()]
-    change = transact_together(steps, "forget", dry_run=dry_run)
+    change = transact_together(steps, "forget", dry_run=dry_run, seen=seen)
     for actor, ids in () if dry_run else chosen.items():
         schedule.forget(actor.project, set(ids))
     return change
@@ -156,7 +158,7 @@ def loose_session(title: str, time: float) -> str:
 
 def _rewrite(
     actor: Actor, ids: Sequence[str], change: Callable[[Draft, Exchange], Exchange | None]
-) -> Step:
+) -> RootEdit:
     root, wanted = actor.project.root("archive"), dict.fromkeys(ids)
 
     def edit(draft: Draft) -> None:
@@ -172,7 +174,7 @@ def _rewrite(
             raise _missing(root, missing[0])
         draft.subject = listing([f"archive:{name}" for name in wanted])
 
-    return Step(root, actor, edit)
+    return RootEdit(root, actor, edit)
 
 
 def _is_memory_db_copy(old: Exchange, new: Exchange) -> bool:

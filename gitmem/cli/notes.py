@@ -58,7 +58,7 @@ def write(topic: str, text: str | None, **given: Any) -> None:
     """
     given |= {key: given[key] or None for key in ("tags", "cues", "paths")}
     may_omit_text = any(given[key] not in (None, "") for key in _SETTABLE_WITHOUT_TEXT)
-    if text in (None, "-") and not (may_omit_text and sys.stdin.isatty()):
+    if text == "-" or (text is None and not (may_omit_text and sys.stdin.isatty())):
         if sys.stdin.isatty():
             end = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
             output.note(f"Type the text, then {end} on a line of its own.")

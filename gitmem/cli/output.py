@@ -18,7 +18,8 @@ from gitmem.store.history.changes import Change, Diff
 
 _TIME_FIELDS = ("time", "at", "since", "until")
 # Control characters in notes are replaced, so `style` writes this placeholder in place of ESC.
-_ESCAPE = "\U0010fffd"
+# It is random, so that no note can hold it.
+_ESCAPE = os.urandom(8).hex()
 _CONTROLS = dict.fromkeys({*range(0x20), *range(0x7F, 0xA0)} - {9, 10}, "�") | {13: ""}
 
 

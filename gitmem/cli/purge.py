@@ -10,9 +10,8 @@ import click
 from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
 from gitmem.formats import names
-from gitmem.formats.text import counted, decode
+from gitmem.formats.text import counted, decode, listing
 from gitmem.home import scopes
-from gitmem.store.write.transaction import listing
 
 if TYPE_CHECKING:
     from gitmem.store.purge.local import Purge

@@ -138,9 +138,9 @@ def _left_out(names: Collection[str]) -> list[str]:
 
 
 def _import_hint(project: Project) -> list[str]:
-    from gitmem.importers.moving_in import glance
+    from gitmem.importers.moving_in import harnesses_with_news
 
-    titles, is_for_this = glance(project)
+    titles, is_for_this = harnesses_with_news(project)
     if not titles:
         return []
     whose, scope = ("this project", "") if is_for_this else ("your projects", " --scope all")

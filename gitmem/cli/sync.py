@@ -9,12 +9,11 @@ import click
 from gitmem.cli import options, output
 from gitmem.cli.options import command, memory
 from gitmem.formats import names, shell
-from gitmem.formats.text import counted
+from gitmem.formats.text import counted, listing
 from gitmem.home import scopes
 from gitmem.home.settings import Settings
 from gitmem.store.remote import remotes
 from gitmem.store.write.conflicts import KEEP
-from gitmem.store.write.transaction import listing
 
 if TYPE_CHECKING:
     from gitmem.store.sync.all_roots import Synced

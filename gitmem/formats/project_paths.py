@@ -21,13 +21,15 @@ def parse(value: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, paths)))
 
 
-def checked(given: str | Iterable[str], project_dir: str) -> tuple[str, ...]:
-    """The paths that a caller gave, made relative. Raises InvalidInput for one that cannot be."""
+def checked(given: str | Iterable[str], *folders: str) -> tuple[str, ...]:
+    """A caller's paths, made relative to the first folder that has each, or else InvalidInput."""
     items = [given] if isinstance(given, str) else list(given)
     if not all(isinstance(item, str) for item in items):
         raise InvalidInput("A path is not text.", "Give a list of files or globs.")
-    inside = project_dir.replace("\\", "/").rstrip("/") + "/"
-    paths = parse([path.removeprefix(inside) for path in parse(items)])
+    paths = parse(items)
+    for folder in folders:
+        inside = folder.replace("\\", "/").rstrip("/") + "/"
+        paths = parse([path.removeprefix(inside) for path in paths])
     for path in paths:
         encode(path, "A path")
         if len(path) > _MAX_CHARS or not path.isprintable():

@@ -21,6 +21,12 @@ def join(words: Iterable[str]) -> str:
     return " ".join(map(quote, words))
 
 
+def about_topic(command: str, topic: str, *options: str) -> str:
+    """A gitmem command whose argument is a topic, whose name may look like an option."""
+    words = [*options, "--", topic] if topic.startswith("-") else [topic, *options]
+    return join(["gitmem", command, *words])
+
+
 def for_powershell(word: str) -> str:
     """A literal string. PowerShell takes curly quotes for quotes too."""
     return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"

@@ -145,8 +145,7 @@ def is_rule(line: str) -> bool:
     return len(marks) >= 3 and marks[0] in "-*_=" and not marks.strip(marks[0])
 
 
-def unquoted(prompt: str) -> str:
-    """A prompt without the quotes that `opencode run` puts around an argument with a space."""
-    inner = prompt[1:-1]
-    is_quoted = prompt == f'"{inner}"' and " " in inner and '"' not in inner.replace('\\"', "")
-    return inner.replace('\\"', '"') if is_quoted else prompt
+def listing(items: Sequence[str], limit: int = 3) -> str:
+    """A few names, and how many more there are."""
+    more = f" and {len(items) - limit} more" if len(items) > limit else ""
+    return ", ".join(items[:limit]) + more

@@ -142,8 +142,11 @@ class HookAdapter(Adapter):
     def output(self, event: Event, context: str, notice: str = "") -> Payload:
         """What the hook prints: `context` is for the model, and `notice` for the user."""
         if self.context_key:
-            notice = clip(one_line(notice), _NOTICE_CHARS)
-            told = notice and f"Pass this notice from gitmem on to the user:\n> {notice}"
+            from gitmem.recall import frame
+
+            # A notice can name files of the project, so it is quoted like any memory.
+            notice = frame.quote(clip(one_line(notice), _NOTICE_CHARS))
+            told = notice and frame.wrap(f"Pass this notice on to the user:\n{notice}")
             text = "\n\n".join(filter(None, (context, told)))
             return {self.context_key: text} if text else {}
         output: Payload = {"systemMessage": notice} if notice else {}

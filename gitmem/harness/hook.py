@@ -14,14 +14,13 @@ from gitmem.errors import InvalidInput
 from gitmem.formats.text import BOM
 from gitmem.harness import registry
 from gitmem.harness.adapter import Event, HookAdapter, Payload
-from gitmem.home import find_dir
+from gitmem.home import NESTED, find_dir
 from gitmem.quick_typing import NoReturn
 
 MAX_PAYLOAD_BYTES = 16 << 20
 PROBE = "GitmemProbe"
 """The event by which `doctor` asks a hook which home it uses."""
 
-_NESTED = "GITMEM_NESTED"  # as in llm.model, which is too slow for a hook to import
 _SEARCHING_STEPS = ("start", "prompt", "file")  # the others do not load SQLite
 _DEFAULT_SECONDS = 2.0  # until the settings have been read
 _IMPORT_SECONDS = 20.0  # the first run after an upgrade compiles the modules
@@ -63,7 +62,7 @@ class Deadline:
 def main(harness: str, home: str | None, directory: str | None) -> NoReturn:
     """Serve one event and end the process. Python's teardown is skipped to save time."""
     try:
-        if not os.environ.get(_NESTED):
+        if not os.environ.get(NESTED):
             _serve(harness, find_dir(home), directory)
     finally:
         os._exit(0)

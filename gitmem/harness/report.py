@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from gitmem.formats import times
 from gitmem.formats.profile import ALIASES, ENGLISH, Profile, in_english
-from gitmem.formats.text import clip, counted, one_line
+from gitmem.formats.text import clip, counted, listing, one_line
 from gitmem.harness import registry
 from gitmem.home import scopes
 from gitmem.language.terms import words_with
@@ -15,7 +15,6 @@ from gitmem.recall.outcome import Recall
 from gitmem.search.hits import Hit
 from gitmem.store.history.cache import Commit
 from gitmem.store.history.changes import Change, Diff
-from gitmem.store.write.transaction import listing
 
 if TYPE_CHECKING:
     from gitmem.status import RootStatus, Status

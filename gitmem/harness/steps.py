@@ -25,7 +25,7 @@ _TURN_END_SECONDS = 5.0
 def run(adapter: HookAdapter, event: Event, home: str, deadline: "Deadline") -> Payload:
     """Handle one event, and return the hook's output."""
     project = moves.open_project(event.directory, Home(home))
-    project.keeps_settings = switches.is_carried_over(project)
+    project.reads_once = switches.is_carried_over(project)
     return _Hook(adapter, event, project, deadline).run()
 
 

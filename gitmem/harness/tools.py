@@ -165,8 +165,8 @@ def _outdated(memory: Memory, args: Arguments, shown: str) -> str:
     found, name = verdicts.Verdicts(memory.project), args["topic"]
     if name.startswith("archive:") or args.get("scope") in scopes.CONVERSATIONS:
         return found.remark(memory.exchange(name), shown)
-    for root in reversed(memory.project.readable(args.get("scope"))):
-        if root.holds_notes and (path := names.existing(name, root.scan())):
+    for root in memory.project.readable_notes(args.get("scope")):
+        if path := names.existing(name, root.scan()):
             return "" if root.is_global else found.of_note(root.scope, path, standing(shown))
     return ""
 

@@ -3,6 +3,8 @@
 import os
 
 FILE_TABLES = ("cache", "files")  # in the home's state: see recall/file_table.py
+# Set to 1 for a harness that gitmem itself started. Hooks do nothing there.
+NESTED = "GITMEM_NESTED"
 
 
 def find_dir(given: "str | os.PathLike[str] | None") -> str:

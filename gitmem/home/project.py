@@ -14,6 +14,8 @@ from gitmem.quick_typing import NamedTuple
 Path = str | os.PathLike[str]
 DISABLE_VARIABLE = "GITMEM_DISABLE"
 
+TEAM_CACHE = "-team"  # ends the name of each checkout's cache of team notes
+
 
 class Home(NamedTuple):
     dir: str
@@ -111,8 +113,8 @@ class Project:
         own = os.path.realpath(discovery.root_dir(self.dir, "project"))
         # If the two roots would be one folder, `project` means `global` and there is no archive.
         self.is_global = self._global_dir in (self.dir, own)
-        # A hook sets this, to read the settings only once in its short life.
-        self.keeps_settings = False
+        # Set by short-lived callers, to read the settings and look for team notes only once.
+        self.reads_once = False
         self._settings: Settings | None = None
         self._team: list[Root] | None = None
 
@@ -122,8 +124,8 @@ class Project:
 
     @property
     def settings(self) -> Settings:
-        """Read anew unless `keeps_settings`, so that a long-lived process sees each change."""
-        if not (self._settings and self.keeps_settings):
+        """Read anew unless `reads_once`, so that a long-lived process sees each change."""
+        if not (self._settings and self.reads_once):
             loaded = self._load_settings()
             is_off = loaded.enabled and (is_disabled_by_environment() or self.disabled_above())
             self._settings = loaded._replace(enabled=False) if is_off else loaded
@@ -217,7 +219,7 @@ class Project:
 
     def _wants_home(self) -> bool:
         try:
-            loaded = (self.keeps_settings and self._settings) or self._load_settings()
+            loaded = (self.reads_once and self._settings) or self._load_settings()
         except InvalidInput:
             # Invalid settings stop a write only if they might set `project_roots`.
             paths = (self.home.config_path, self.settings_path)
@@ -243,12 +245,17 @@ class Project:
     @property
     def team_root(self) -> Root:
         """Where this checkout's team notes lie, whether or not it has any."""
-        cache_dir = self.home.state("cache", f"{disk.key(self.checkout_dir)}-team")
+        cache_dir = self.home.state("cache", disk.key(self.checkout_dir) + TEAM_CACHE)
         return Root("team", discovery.root_dir(self.checkout_dir, "team"), cache_dir, self.dir)
+
+    def readable_notes(self, scope: str | None) -> list[Root]:
+        """Where a topic is looked for, in order: the project, global memory, the team."""
+        roots = [root for root in self.readable(scope) if root.holds_notes]
+        return sorted(roots, key=lambda root: (root.is_team, root.is_global))
 
     def team(self) -> list[Root]:
         """The team's root if there is one to read, else nothing. A hook looks only once."""
-        if self._team is None or not self.keeps_settings:
+        if self._team is None or not self.reads_once:
             root = self.team_root
             is_read = os.path.isdir(root.dir) and not self.team_problem()
             self._team = [root] if is_read else []

@@ -22,7 +22,7 @@ RECALL_PART, EXTRACTION_PART, DROPPED_PART = "recall", "extraction", "dropped"
 CHECK_PARTS = STAMP_PART, VERDICTS_PART, MEMO_PART = "checked", "verdicts", "memo"
 WHY_FILE, NEWS_FILE = "why.json", "news.json"
 FILES_WHY_FILE, USES_FILE = "why-files.json", "uses.json"
-ENTRY_PART = "entry"  # kept for each harness's limit, as if that were a session
+ENTRY_PART = "entry"  # kept for each checkout and limit, as if that were a session
 UNSEEN_FOLDER = "unseen"  # for each session, a record of each turn that extraction has not read
 # These repeat memory and prompts in fragments too small to search for.
 DELETED_BY_PURGE = (
@@ -34,7 +34,7 @@ DELETED_BY_PURGE = (
     f".{DROPPED_PART}.json",
     *(f".{part}.json" for part in CHECK_PARTS),
 )
-# These files, and these keys in any file, hold identifiers and no user text.
+# These files, and these keys in any file, hold identifiers and names, and no text of memory.
 SKIPPED_BY_PURGE = ("project.json", NEWS_FILE)
 IDENTIFIER_KEYS = ("id", "session", "harness", "exchange", "replaces", "next")
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable
 from functools import partial
 
+from gitmem.formats.markers import ATTACHMENTS, NO_ANSWER
 from gitmem.home import disk
 from gitmem.importers import transcript
 from gitmem.importers.transcript import Row, Transcript
@@ -12,8 +13,6 @@ from gitmem.llm.gemini.session_route import user_folder
 
 _WEB_TOOLS = ("web_fetch", "google_web_search")
 _CONTEXT_OPEN, _CONTEXT_CLOSE = "<hook_context>", "</hook_context>"
-_ATTACHMENTS = "\n--- Content from referenced files ---"
-_NO_ANSWER = "[no response text]"
 # What Gemini CLI itself says in the user's name.
 _OWN_PROMPTS = ("<session_context>", "<state_snapshot>", "System: ")
 
@@ -75,7 +74,7 @@ class Gemini(Transcript):
         elif row["type"] == "gemini":
             answer = "".join(_texts(row["content"]))
             calls = row.get("toolCalls") or ()
-            self.on_answer("" if calls or answer.strip() == _NO_ANSWER else answer)
+            self.on_answer("" if calls or answer.strip() == NO_ANSWER else answer)
             for call in calls:
                 if call["name"] in _WEB_TOOLS:
                     self.on_page(call.get("result"))
@@ -89,7 +88,7 @@ class Gemini(Transcript):
             _CONTEXT_OPEN
         )
         prompt = first + "".join(part.partition(_CONTEXT_CLOSE)[2] for part in rest)
-        prompt = prompt.partition(_ATTACHMENTS)[0].strip()
+        prompt = prompt.partition(ATTACHMENTS)[0].strip()
         if prompt and not prompt.startswith(_OWN_PROMPTS):
             self.on_prompt(line, row["id"], prompt)
 

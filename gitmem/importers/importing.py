@@ -9,7 +9,7 @@ from typing import Any
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import shell
-from gitmem.formats.text import counted
+from gitmem.formats.text import counted, listing
 from gitmem.home import failures, scopes, switches
 from gitmem.home.project import Project
 from gitmem.importers import files, projects
@@ -17,11 +17,12 @@ from gitmem.importers.batch import ALREADY_THERE, Batch, Skipped, shown
 from gitmem.importers.save_exchanges import save_exchanges
 from gitmem.importers.save_notes import save_notes
 from gitmem.llm.model import Model
+from gitmem.store.git import repository
 from gitmem.store.history import message
 from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
 from gitmem.store.write.draft import Draft
-from gitmem.store.write.transaction import listing, transact
+from gitmem.store.write.transaction import transact
 
 _SCOPES = (None, *scopes.WRITABLE, "all")
 
@@ -89,6 +90,9 @@ def save(
     if batch.found:
         root = project.root("archive")
         steps.append((root, add_exchanges, counted(len(batch.found), "exchange")))
+    # Not `transact_together`, which would keep the notes locked while many exchanges are saved.
+    for root, *_ in () if dry_run else steps:
+        repository.check_writable(root)
     changes, change_id = [], message.new_change_id()
     for root, edit, amount in steps:
         batch.progress(f"{'Checking' if dry_run else 'Saving'} {amount}")

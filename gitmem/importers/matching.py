@@ -14,7 +14,7 @@ from gitmem.importers.batch import Found, Wording
 
 _NEAR_SECONDS = 60.0
 _HOOK_SECONDS = 5.0  # how soon after an answer its hook runs
-_SAME_TIME = 0.002
+SAME_TIME = 0.002
 _time = attrgetter("time")
 
 
@@ -44,7 +44,7 @@ def _lacks_session(each: Found | Known) -> bool:
 
 
 _RULES = (
-    _Rule(lambda each: each.wording.whole, _SAME_TIME),
+    _Rule(lambda each: each.wording.whole, SAME_TIME),
     _Rule(_in_session, _NEAR_SECONDS),
     # A transcript has the whole session, so each stored exchange is one of its turns.
     _Rule(_in_session, math.inf, lambda new, old: new.is_turn),
@@ -55,7 +55,7 @@ _RULES = (
         lambda new, old: _lacks_session(new) or _lacks_session(old),
     ),
     # In an export without ids, a corrected answer keeps its question and its time.
-    _Rule(lambda each: each.wording.question, _SAME_TIME, lambda new, old: bool(new.export)),
+    _Rule(lambda each: each.wording.question, SAME_TIME, lambda new, old: bool(new.export)),
 )
 
 

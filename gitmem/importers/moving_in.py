@@ -16,13 +16,14 @@ from gitmem.home.project import Project
 from gitmem.importers import claude_code, files
 from gitmem.importers.batch import Batch, Skipped, shown
 from gitmem.importers.importing import Imported, save
+from gitmem.importers.save_notes import INDEX_NOTES
 from gitmem.importers.sources import Source, Sources
 from gitmem.store.history.cache import History
 from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
 
 _DONE = "moved-in"  # a file in a project's state
-_GLANCE_FILES = 100
+_SAMPLED_FILES = 100
 _NOTHING = Imported(Change(), 0, 0, 0, ())
 
 
@@ -66,8 +67,8 @@ def import_found(
     if scope not in (None, "project", "all"):
         raise InvalidInput(f"Nothing is found for {scope!r}.", "Use project or all.")
     with tempfile.TemporaryFile() as spool:
-        loose = Batch(progress or (lambda line: None), spool)
-        sources = Sources(actor.project, loose)
+        unassigned = Batch(progress or (lambda line: None), spool)
+        sources = Sources(actor.project, unassigned)
         by_project: dict[str, list[tuple[Source, Project]]] = {}
         for source in sources.find(every_project=scope == "all"):
             if project := sources.project_of(source.folder):
@@ -76,12 +77,12 @@ def import_found(
                 why = (
                     f"its folder {source.folder} is gone" if source.folder else "it has no project"
                 )
-                loose.skip(source.path, why)
+                unassigned.skip(source.path, why)
         for path, advice in claude_code.moved_notes(actor.project.dir):
-            loose.skip(path, advice)
+            unassigned.skip(path, advice)
         chosen = sorted(it for it in by_project if scope == "all" or it == actor.project.dir)
         imports = [
-            _Import(actor, folder, Batch(loose.progress, spool, folder)) for folder in chosen
+            _Import(actor, folder, Batch(unassigned.progress, spool, folder)) for folder in chosen
         ]
         for each, folder in zip(imports, chosen, strict=True):
             each.read(by_project[folder])
@@ -90,7 +91,7 @@ def import_found(
             done = tuple(each.save(dry_run) for each in imports)
             notes = sum(each.imported.notes for each in done)
             exchanges = sum(each.imported.exchanges for each in done)
-            rest = (tuple(loose.skipped), len(by_project) - len(chosen))
+            rest = (tuple(unassigned.skipped), len(by_project) - len(chosen))
             return MovedIn(done, notes + exchanges, notes, exchanges, *rest)
 
         if confirm and not dry_run and (plan := run(True)).added:
@@ -98,7 +99,7 @@ def import_found(
         return run(dry_run)
 
 
-def glance(project: Project) -> tuple[list[str], bool]:
+def harnesses_with_news(project: Project) -> tuple[list[str], bool]:
     """The harnesses that seem to hold something new, and whether for this project or for others.
 
     It opens few files and reads only their first rows, so it is quick on any machine.
@@ -108,7 +109,7 @@ def glance(project: Project) -> tuple[list[str], bool]:
     with tempfile.TemporaryFile() as spool:
         sources = Sources(project, Batch(lambda line: None, spool))
         archived: dict[str, set[str]] = {}
-        for source in sources.find(_GLANCE_FILES):
+        for source in sources.find(_SAMPLED_FILES):
             its = sources.project_of(source.folder)
             if not its or os.path.exists(its.state(_DONE)):
                 continue
@@ -147,7 +148,7 @@ class _Import:
         left_out: dict[str, None] = {}
         batch.progress(f"Reading sessions and notes for {shown(project.dir)}")
         for source, its in sources:
-            its.keeps_settings = True
+            its.reads_once = True
             if why := _why_not(source, its):
                 left_out[why] = None
                 continue
@@ -194,6 +195,8 @@ def _skip_removed_notes(project: Project, batch: Batch) -> None:
     edits = History(root).edits(only_deletions=True, skip_reverted=True) if root.head() else ()
     removed = {names.fold(edit.path) for edit in edits if edit.op != "revert"}
     removed -= set(map(names.fold, root.scan()))
+    if INDEX_NOTES in removed:
+        removed.add(names.fold(names.INDEX))
     for note in batch.notes:
         if names.fold(note.path) in removed:
             batch.skip(note.path, "a topic of this name was forgotten or moved")
@@ -202,7 +205,7 @@ def _skip_removed_notes(project: Project, batch: Batch) -> None:
 
 def _leave_out_purged(project: Project, batch: Batch) -> list[str]:
     """A purge keeps no trace of its text, which the harnesses' older files may still have."""
-    roots = [root for root in project.roots() if root.head() and (root.owner or project.is_global)]
+    roots = [root for root in project.roots() if root.head()]
     purges = [commit.time for root in roots for commit in History(root).log(ops=["purge"], limit=1)]
     if not purges:
         return []

@@ -8,7 +8,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from gitmem.formats.text import unquoted
+from gitmem.formats.markers import unquoted
 from gitmem.importers.transcript import Row, Transcript, files_in
 
 _WEB_TOOLS = ("webfetch", "websearch")

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Sequence
 
+from gitmem.formats.text import listing
 from gitmem.home.project import Project
 from gitmem.importers.batch import Batch, Found, shown
 from gitmem.importers.files import TRANSCRIPTS
-from gitmem.store.write.transaction import listing
 
 
 def other_folders(

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterable
 
+from gitmem.formats.markers import ATTACHMENTS
 from gitmem.importers.transcript import Row, Transcript, files_in
 
 _WEB_TOOLS = ("web_fetch", "web_search")
 _CONTEXT = "<qwen:user-prompt-submit-context>"
-_ATTACHMENTS = "\n--- Content from referenced files ---"
 
 
 class Qwen(Transcript):
@@ -39,7 +39,7 @@ class Qwen(Transcript):
             self.on_context(about.get("hookContext", "").replace("&lt;", "<").replace("&gt;", ">"))
             sent = "".join(text for text in texts if not text.startswith(_CONTEXT))
             self.on_prompt(
-                line, row["uuid"], about.get("displayText") or sent.partition(_ATTACHMENTS)[0]
+                line, row["uuid"], about.get("displayText") or sent.partition(ATTACHMENTS)[0]
             )
         elif row["type"] == "assistant":
             self.on_answer("" if any("functionCall" in part for part in parts) else "".join(texts))

@@ -100,7 +100,7 @@ class _Archive:
         if _version(new) in map(_version, [old, *earlier]):
             return old, ALREADY_THERE
         if _version(old) in found.versions:  # the export's text was made from this one
-            return new._replace(id=old.id, time=old.time, branch=old.branch), ""
+            return new._replace(id=old.id, time=old.time, branch=old.branch, commit=old.commit), ""
         was_removed = any(each.annotation == new.annotation for each in earlier)
         is_alike = Wording.of(old).gist == found.wording.gist
         if is_alike and new.annotation and not (old.annotation or was_removed):
@@ -114,7 +114,8 @@ class _Archive:
         for each in found:
             name, time = each.id, each.time
             claims[name] += 1
-            taken = claims[name] > 1 or abs(self._stored.get(name, each).time - time) > 0.002
+            apart = abs(self._stored.get(name, each).time - time)
+            taken = claims[name] > 1 or apart > matching.SAME_TIME
             if taken and not (each.is_turn or name == each.captured_as):
                 each = each._replace(id=disk.key(f"{name}\n{time}\n{claims[name]}"))
             yield each

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from rapidfuzz.distance import OSA, LCSseq
 
@@ -33,6 +34,8 @@ _TOKEN = re.compile(
     )
 )
 _STOPS = frozenset(",;。\n.!?)") | {"but", "但"}
+# "Was on port 80" and "Used Redis" may no longer hold. "Is used" is the present.
+_PAST = re.compile(r"(?i)\b(?:was|were|had|did|(?<!is )(?<!are )(?<!be )used)\b|以前|曾经")
 _SHORT_TERMS = 60  # past this, the order of terms is compared as a whole
 TYPO_LETTERS = 6
 
@@ -154,7 +157,8 @@ def same(first: str, second: str, *, strict: bool = False) -> bool:
     if lost or one.numbers != two.numbers or two.exact.intersection(added):
         return False
     if strict:
-        return not added and one.light & _HEDGES == two.light & _HEDGES
+        is_as_sure = one.light & _HEDGES == two.light & _HEDGES
+        return not added and is_as_sure and _is_past(first) == _is_past(second)
     return len(added) <= len(two.terms) // 8
 
 
@@ -243,12 +247,19 @@ def _negation_differs(one: Gist, two: Gist) -> bool:
     return bool(first) != bool(second) or not (first <= second or second <= first)
 
 
+def _is_past(text: str) -> bool:
+    return bool(_PAST.search(text))
+
+
 def _pivots(one: Gist) -> frozenset[str]:
     return frozenset(each for each in one.order if each[0] == "<" and each[-1] == ">")
 
 
 def _swapped(one: Gist, two: Gist, pivots: Collection[str]) -> bool:
     """Whether two terms have changed places around a pivot: tabs over spaces, spaces over tabs."""
+    first, second = (dict(pairwise(each.order)) for each in (one, two))
+    if any(first.get("<from>", "") == second.get(to) != first.get(to) for to in ("<to>", "<into>")):
+        return True  # "from staging to prod", "to staging from prod"
     counts = Counter(one.order) + Counter(two.order)
     place = {each: at for at, each in enumerate(two.order) if counts[each] == 2}
     shared = [each for each in one.order if each in place]

@@ -105,7 +105,9 @@ class Checks:
         said = self._all_text.replace("\\", "/")
         for given in item.paths:
             with suppress(InvalidInput):
-                for path in project_paths.checked(given, self._project.dir):
+                for path in project_paths.checked(
+                    given, self._project.checkout_dir, self._project.dir
+                ):
                     fixed = max(re.split(r"[*?]|\{.*\}", path), key=len).strip("/")
                     if fixed and fixed in said and MARKER not in path:
                         yield path

@@ -14,7 +14,7 @@ from typing import Any
 from gitmem.formats import cues, names, topic
 from gitmem.formats.private import without_private
 from gitmem.formats.redact import redact
-from gitmem.formats.text import clip
+from gitmem.formats.text import clip, listing
 from gitmem.home import disk, queue
 from gitmem.home.project import Project
 from gitmem.home.settings import Settings
@@ -28,7 +28,7 @@ from gitmem.recall.frame import quote
 from gitmem.store.history.message import Actor
 from gitmem.store.write import topics
 from gitmem.store.write.draft import Draft
-from gitmem.store.write.transaction import listing, transact
+from gitmem.store.write.transaction import transact
 
 _MAX_BATCH = 10
 _REPLY_TOKENS_PER_TOPIC = 200

@@ -8,22 +8,23 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import islice
+from itertools import chain, islice
 
 from gitmem.errors import InvalidInput
 from gitmem.formats import alignment, conversation, names, pointers, profile, text, topic
 from gitmem.formats.conversation import Conversation, Exchange
+from gitmem.formats.text import listing
 from gitmem.home import progress
 from gitmem.home.project import Project
 from gitmem.language import likeness
 from gitmem.learn import duplicates, facts, neighbours
 from gitmem.learn.proposals import text_or_empty
-from gitmem.store.history import message
 from gitmem.store.history.cache import History
 from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
 from gitmem.store.write.draft import Draft
-from gitmem.store.write.transaction import listing, preview, transact
+from gitmem.store.write.together import RootEdit, transact_together
+from gitmem.store.write.transaction import preview
 
 _SHOWN_CHARS = 80
 _SHOWN_DIFFERENCES = 5
@@ -44,9 +45,8 @@ class Step:
     kept: str = ""
     about: str = ""  # the start of an exchange's question
     paths: tuple[str, ...] = ()  # the conversations of an exchange and of the one that is kept
-    differences: tuple[
-        tuple[str, str], ...
-    ] = ()  # an exchange's first own words, and the kept one's
+    # The first phrases in which two exchanges differ, as (dropped, kept).
+    differences: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -68,11 +68,10 @@ def dedupe(
 
     With its `seen` too, raises Outdated if a file to be changed is no longer as it was then.
     """
-    change_id, changes, taken = message.new_change_id(), [], []
+    edits: list[RootEdit] = []
+    done: dict[str, list[Step]] = {}
     if scope == "all":
         raise InvalidInput("Dedupe covers one project at a time.", "Run it in each of them.")
-    if seen is not None and not dry_run:  # so that no root is changed if a later one is refused
-        dedupe(actor, scope, True, plan, seen)
     for root in actor.project.roots(scope):
         if plan is not None:
             steps = [step for step in plan if step.scope == root.scope]
@@ -81,16 +80,11 @@ def dedupe(
         else:
             steps = list(_plan_exchanges(preview(root), actor.project))
         if steps:
-            done: list[Step] = []
             apply = _tidy_notes if root.holds_notes else _drop_exchanges
-            edit = partial(apply, steps=steps, done=done)
-            changes.append(
-                transact(
-                    root, actor, "dedupe", edit, change_id=change_id, dry_run=dry_run, seen=seen
-                )
-            )
-            taken += done
-    return Dedupe(Change.joined(changes), tuple(taken))
+            edit = partial(apply, steps=steps, done=done.setdefault(root.scope, []))
+            edits.append(RootEdit(root, actor, edit))
+    change = transact_together(edits, "dedupe", dry_run=dry_run, seen=seen)
+    return Dedupe(change, tuple(chain(*done.values())))
 
 
 def _plan_notes(draft: Draft) -> Iterator[Step]:

@@ -18,6 +18,7 @@ from gitmem.archive.schedule import Unseen
 from gitmem.errors import GitmemError, ModelError, NotFound
 from gitmem.formats import names
 from gitmem.formats.redact import redact
+from gitmem.formats.text import listing
 from gitmem.home import failures, queue, sessions
 from gitmem.home.checkout import Position
 from gitmem.home.project import Project
@@ -34,7 +35,7 @@ from gitmem.store.history import message, timeline
 from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
 from gitmem.store.write.draft import Draft
-from gitmem.store.write.transaction import listing, transact
+from gitmem.store.write.transaction import transact
 
 _REPLY = sessions.EXTRACTION_PART
 _WHERE = "extract"

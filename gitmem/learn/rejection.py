@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from gitmem.errors import InvalidInput, NotFound
 from gitmem.formats import names, pointers, profile, text, topic
+from gitmem.formats.text import listing
 from gitmem.home.roots import Root
 from gitmem.learn import additions, facts
 from gitmem.learn.additions import Addition, Replaced
@@ -19,7 +20,6 @@ from gitmem.store.history.message import Actor
 from gitmem.store.history.renames import Renames
 from gitmem.store.history.spread import Spread
 from gitmem.store.write import revert
-from gitmem.store.write.transaction import listing
 
 Texts = dict[tuple[str, str], str | None]  # by scope and path
 

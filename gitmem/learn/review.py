@@ -19,6 +19,7 @@ from gitmem.search import find, index, overview
 from gitmem.search.hits import Hit
 from gitmem.store.history import timeline
 from gitmem.store.history.cache import Commit
+from gitmem.store.history.changes import version
 from gitmem.store.history.renames import Renames
 from gitmem.store.write.transaction import preview
 
@@ -64,6 +65,7 @@ class Expired:
     expires: str
     command: str = ""
     forget: str = ""
+    seen: str = ""  # its version, for `Memory.forget`
 
 
 @dataclass(frozen=True)
@@ -196,11 +198,13 @@ def _expired(roots: Sequence[Root]) -> Iterator[Expired]:
             if not expiry.has_passed(day := about.get(path, {}).get("expires", ""), time.time()):
                 continue
             name = names.topic_name(path)
-            target = f"{shell.quote(name)} --scope {root.scope}"
-            mends = f"gitmem write {target} --expires never", f"gitmem forget {target}"
+            mends = (
+                shell.about_topic("write", name, "--scope", root.scope, "--expires", "never"),
+                shell.about_topic("forget", name, "--scope", root.scope),
+            )
             if root.is_team:
                 mends = findings.edit_command(root, path), ""
-            yield Expired(root.scope, name, day, *mends)
+            yield Expired(root.scope, name, day, *mends, version(root.scope, path, root.read(path)))
 
 
 def _disagreements(notes: _Notes, learned: Sequence[Fact]) -> Iterator[Disagreement]:

@@ -31,8 +31,7 @@ def differences(project: Project) -> tuple[TeamDifference, ...]:
 
 def _difference(scope: str, topic: str) -> TeamDifference:
     def command(name: str, *flags: str) -> str:
-        last = ["--", topic] if topic.startswith("-") else [topic]
-        return shell.join(["gitmem", name, "--scope", scope, *flags, *last])
+        return shell.about_topic(name, topic, "--scope", scope, *flags)
 
     compare, keep_own = command("share", "--dry-run"), command("share", "--force")
     return TeamDifference(scope, topic, compare, keep_own, command("forget"))

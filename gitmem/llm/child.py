@@ -14,7 +14,8 @@ from typing import IO, NamedTuple
 
 from gitmem.errors import ModelError
 from gitmem.formats.text import decode_lenient, encode_lenient
-from gitmem.llm.model import MAX_REPLY_BYTES, NESTED, Message, Request, TryLater, too_late
+from gitmem.home import NESTED
+from gitmem.llm.model import MAX_REPLY_BYTES, Message, Request, TryLater, too_late
 from gitmem.llm.route import Environment
 
 _MAX_OUTPUT_BYTES = 8 * MAX_REPLY_BYTES  # a reply comes inside JSON, among other events

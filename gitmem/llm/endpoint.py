@@ -9,10 +9,8 @@ import os
 import random
 import re
 import ssl
-import threading
 import time
 import urllib.request
-from concurrent.futures import Future
 from email.utils import parsedate_to_datetime
 from functools import partial
 from typing import Any, NamedTuple
@@ -21,7 +19,7 @@ import httpx
 
 from gitmem.errors import ModelError
 from gitmem.formats.text import encode_lenient
-from gitmem.home import disk
+from gitmem.home import background, disk
 from gitmem.llm import route
 from gitmem.llm.model import (
     MAX_REPLY_BYTES,
@@ -118,19 +116,12 @@ class Endpoint(Model):
 
         # httpx times each read, not the whole, and cannot time a name lookup at all. So the
         # work runs in a thread that can be left behind, and that stops at its next step.
-        outcome: Future[str] = Future()
+        def work() -> str:
+            with _client(url, self._key, self._environment) as client:
+                return with_more_room(partial(self._ask, client, url, body, options), request)
 
-        def work() -> None:
-            try:
-                with _client(url, self._key, self._environment) as client:
-                    ask = partial(self._ask, client, url, body, options)
-                    outcome.set_result(with_more_room(ask, request))
-            except Exception as error:
-                outcome.set_exception(error)
-
-        threading.Thread(target=work, daemon=True).start()
         try:
-            return outcome.result(max(request.deadline - time.monotonic(), 0))
+            return background.start(work).result(max(request.deadline - time.monotonic(), 0))
         except TimeoutError:
             raise too_late() from None
         except TryLater as error:

@@ -8,9 +8,6 @@ from typing import Any, NamedTuple
 
 from gitmem.errors import ModelError
 
-# Set to 1 for a harness that gitmem itself started. Hooks do nothing there.
-NESTED = "GITMEM_NESTED"
-
 MAX_REPLY_BYTES = 1024 * 1024
 # From the default cap this gives 8,192 tokens, which most models allow.
 _MORE_ROOM = 8

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
 
+from gitmem.home import disk
 from gitmem.home.checkout import Position
 from gitmem.home.code_git import GitFailed
 from gitmem.outdated.history import CodeHistory
@@ -85,20 +86,21 @@ class _Branches:
         entered, left = self._visits
         known = [commit for commit in commits if commit in self._known]
         live = self._code.tips.get(name, [])
-        sure_tip = live[0] if live else left.get(name, "")
-        tip = sure_tip or next(iter(known), "")
+        final_tip = live[0] if live else left.get(name, "")
+        tip = final_tip or next(iter(known), "")
         start = entered.get(name) or commits[-1]
-        state = partial(self._state, is_recent=is_recent, is_last=bool(sure_tip))
-        whole = state(tip) if tip else UNSURE
-        if whole == _CONTAINED:
+        state = partial(self._state, is_recent=is_recent, is_final_tip=bool(final_tip))
+        of_branch = state(tip) if tip else UNSURE
+        if of_branch == _CONTAINED:
             # If the branch got no commit, its work may have been thrown away uncommitted.
-            whole = MERGED if sure_tip and tip != start else UNSURE
-        unmerged = UNMERGED if live else ABANDONED
+            of_branch = MERGED if final_tip and tip != start else UNSURE
+        is_abandoned = of_branch == UNMERGED and not (live or self._is_on_a_branch(tip))
+        unmerged = ABANDONED if is_abandoned else UNMERGED
         # A name can be used again, and a branch can go on after a merge, so each commit counts too.
         for commit in commits:
-            if whole == UNSURE or commit not in self._known:
-                yield MERGED if whole == MERGED else UNSURE
-            elif whole == MERGED:
+            if of_branch == UNSURE or commit not in self._known:
+                yield MERGED if of_branch == MERGED else UNSURE
+            elif of_branch == MERGED:
                 is_part = self._base(commit, tip) == commit
                 yield MERGED if is_part or state(commit) in (MERGED, _CONTAINED) else UNSURE
             elif (own := state(commit)) == _CONTAINED:
@@ -108,26 +110,32 @@ class _Branches:
             else:
                 yield unmerged if own == UNMERGED else own
 
+    def _is_on_a_branch(self, commit: str) -> bool:
+        """Work is not abandoned if its branch was renamed, or merged into another branch."""
+        asked = ("--count=1", "--contains", commit, "refs/heads", "refs/remotes")
+        find = partial(self._git.run, "for-each-ref", *asked)
+        return bool(self._code.memo.get(f"held {commit} {disk.key(repr(self._code.tips))}", find))
+
     def _base(self, *commits: str) -> str:
         """The last commit that the first shares with any other; "" if a shallow clone lacks it."""
         find = partial(self._git.run, "merge-base", *commits, ok=(0, 1, 128))
         return self._code.memo.get(f"base {' '.join(commits)}", find).strip()
 
-    def _state(self, tip: str, *, is_recent: bool, is_last: bool) -> str:
+    def _state(self, tip: str, *, is_recent: bool, is_final_tip: bool) -> str:
         # An old branch is looked at once a day, and not again at each new commit.
         day = f"{self._code.here.branch} {time.time() // _DAY}"
-        key = f"state {tip} {is_last} {' '.join(self._targets) if is_recent else day}"
-        return self._code.memo.get(key, partial(self._find_state, tip, is_last))
+        key = f"state {tip} {is_final_tip} {' '.join(self._targets) if is_recent else day}"
+        return self._code.memo.get(key, partial(self._find_state, tip, is_final_tip))
 
-    def _find_state(self, tip: str, is_last: bool) -> str:
+    def _find_state(self, tip: str, is_final_tip: bool) -> str:
         if (base := self._base(tip, *self._targets)) == tip:
             return _CONTAINED
         with suppress(GitFailed):
-            return self._compare(base, tip, is_last) if base else UNSURE
+            return self._compare(base, tip, is_final_tip) if base else UNSURE
         return UNSURE
 
-    def _compare(self, base: str, tip: str, is_last: bool) -> str:
-        """`is_last` is false if the branch may have had later commits, which rewrote these."""
+    def _compare(self, base: str, tip: str, is_final_tip: bool) -> str:
+        """`is_final_tip` is false if the branch may have had later commits, which rewrote these."""
         run = self._git.run
         paths = run("diff-tree", "-r", "-z", "--name-only", base, tip).split("\0")[:-1]
         if not paths or len(paths) > _MOST_PATHS:
@@ -149,7 +157,7 @@ class _Branches:
             # It may have been reworked in review, or merged into a file that has a new name.
             2 * len(new_words & _words(others, "+")) > len(new_words),
             "\ndeleted file mode " in patches,
-            later and not is_last,
+            later and not is_final_tip,
             # The merge may be in the part of history that was not read, or that the clone lacks.
             len(later.split()) == _MOST_COMMITS,
             run("rev-list", "--max-parents=0", *since),

@@ -20,9 +20,10 @@ from gitmem.home.roots import Root
 from gitmem.outdated import branches, files, verdicts
 from gitmem.outdated.history import CodeHistory, Memo
 from gitmem.outdated.verdicts import ABANDONED, File
+from gitmem.store.history import versions
 from gitmem.store.history.cache import History
 
-# Each for reading memory and for Git. What is not reached by then is done by the next check.
+# Reading memory gets this long, and so does Git. The next check does what is left.
 _SECONDS = 10.0
 _MOST_CONVERSATIONS = 1000
 _MOST_WATCHED = 40
@@ -104,6 +105,7 @@ def _sources(
 ) -> Iterator[tuple[tuple[Root, str], Source]]:
     deadline = time.monotonic() + _SECONDS
     for root in sorted(roots, key=lambda root: root.holds_conversations):
+        # Newest first: a conversation's path starts with YYYY-MM.
         listed = sorted(
             root.scan().items(), key=lambda it: (it[0][:7], it[1].st_mtime), reverse=True
         )
@@ -136,13 +138,13 @@ def _judge_branches(project: Project, code: CodeHistory, found: Checked) -> None
     found.branches.update(branches.judge(code, {position: when for when, position in sorted(used)}))
     abandoned = {position for position, state in found.branches.items() if state == ABANDONED}
     version = f"{root.head()} {sorted(map(str, abandoned))}"
-    suspects = {
+    written = {
         path
         for commit in commits
         for path in commit.paths
         if any(it[:2] in abandoned for it in commit.code) and names.kind(path) == "topic"
     }
-    for path in sorted(suspects):
+    for path in sorted({versions.present([root], (root, each))[1] for each in written}):
         find = partial(_learned_at, root, path, abandoned)
         if lines := code.memo.get(f"learned {path} {version}", find):
             found.learned[path] = lines

@@ -89,4 +89,4 @@ def edit_command(root: Root, path: str) -> str:
 
 
 def _edit_own(path: str) -> str:
-    return f"gitmem edit {shell.quote(names.topic_name(path))}"
+    return shell.about_topic("edit", names.topic_name(path))

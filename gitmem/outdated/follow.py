@@ -1,11 +1,12 @@
 """Following a rename in the code: the project's topics get the file's new name."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
 from gitmem.errors import NotFound
 from gitmem.formats import mentions, names, pointers, project_paths, topic
-from gitmem.formats.text import clip, ended_lines, lines
+from gitmem.formats.text import clip, ended_lines, lines, listing
 from gitmem.home.project import Project
 from gitmem.outdated.check import check
 from gitmem.outdated.findings import missing_files
@@ -15,7 +16,7 @@ from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
 from gitmem.store.write.draft import Draft
 from gitmem.store.write.topics import put_topic
-from gitmem.store.write.transaction import listing, transact
+from gitmem.store.write.transaction import transact
 
 
 def follow(actor: Actor, path: str | None = None, *, dry_run: bool = False) -> Change:
@@ -42,19 +43,19 @@ def follow(actor: Actor, path: str | None = None, *, dry_run: bool = False) -> C
         dates, changed = History(draft.root).changed_at(), []
         for name in sorted(candidates):
             before = draft.read(name) or ""
-            if (after := _renamed_topic(before, name, moves, project)) == before:
-                continue
-            put_topic(draft, name, after)
-            index = draft.read(names.INDEX)
-            if (pointer := pointers.parse_line(pointers.line_of(index, name) or "")) and (
+            if (after := _renamed_topic(before, name, moves, project)) != before:
+                put_topic(draft, name, after)
+                if name in dates:  # no fact is newer than it was
+                    draft.keep_date(name, dates[name])
+                changed.append(names.topic_name(name))
+        for name, line in pointers.by_path(draft.read(names.INDEX)).items():
+            if (pointer := pointers.parse_line(line)) and (
                 summary := _renamed_line(pointer.summary, moves, project)
             ) != pointer.summary:
                 line = pointers.render(pointer._replace(summary=summary))
-                draft.write(names.INDEX, pointers.put(index, name, line))
-            if name in dates:  # no fact is newer than it was
-                draft.keep_date(name, dates[name])
-            changed.append(names.topic_name(name))
-        draft.subject = f"{listing(changed)} (renamed files)"
+                draft.write(names.INDEX, pointers.put(draft.read(names.INDEX), name, line))
+                changed.append(names.topic_name(name))
+        draft.subject = f"{listing(list(dict.fromkeys(changed)))} (renamed files)"
 
     change = transact(root, actor, "write", edit, dry_run=dry_run)
     if change.commits:
@@ -88,6 +89,8 @@ def _renamed_line(line: str, moves: Mapping[str, str], project: Project) -> str:
     due = {old: moves[old] for old in named if old in moves and moves[old] not in named}
     result, done = "", 0
     for start, stop in mentions.spans(line) if due else ():
+        if re.search(r"\w:$", line[:start]):  # `v1.0:src/a.py` names the file as it was then
+            continue
         if start >= done and (new := _renamed(line[start:stop], due, project)) != line[start:stop]:
             result, done = result + line[done:start] + new, stop
     return result + line[done:]

@@ -175,7 +175,7 @@ class Verdicts:
         return ". ".join([*sentences, *self.of_files(shown, [topic_key(scope, path)])])
 
     def of_branch(self, then: Position) -> str | None:
-        """The words that follow the branch's name, often none. None if it needs no remark."""
+        """The clause after the branch's name, or "" if unsure. None: do not name the branch."""
         mains = self._saved.get("mains", USUAL_MAINS)
         if not then.branch or then.branch in mains or then.branch == self._here.branch:
             return None
@@ -222,6 +222,7 @@ class Verdicts:
 
     def _by_line(self, text: str, vanished: set[str]) -> Iterator[list[str]]:
         for line in text.splitlines():
+            # A cheap test for a possible path. "file" catches Makefile and Dockerfile.
             if "/" in line or "." in line[:-1] or "\\" in line or "file" in line or vanished:
                 yield subjects(line, self._project)
 

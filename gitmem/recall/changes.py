@@ -8,6 +8,7 @@ import time
 
 from gitmem.errors import GitmemError
 from gitmem.formats import names
+from gitmem.formats.text import listing
 from gitmem.home import disk, failures, scopes, sessions
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
@@ -17,7 +18,6 @@ from gitmem.recall.state import Receipt, State
 # Some file systems keep times no finer than this.
 _CLOCK_SECONDS = 2
 _MAX_WAITING = 200
-_NAMED_TOPICS = 3
 
 
 def is_readable(project: Project) -> bool:
@@ -150,8 +150,7 @@ def extracted_since(project: Project, heads: dict[str, str | None]) -> str:
     learned = list(dict.fromkeys(learned))
     if not learned:
         return ""
-    more = f" and {len(learned) - _NAMED_TOPICS} more" if len(learned) > _NAMED_TOPICS else ""
     return (
-        f"gitmem learned something since your last session: {', '.join(learned[:_NAMED_TOPICS])}"
-        f"{more}. Review it with `gitmem review`."
+        f"gitmem learned something since your last session: {listing(learned)}. "
+        "Review it with `gitmem review`."
     )

@@ -53,7 +53,7 @@ def compose(
     return text, [_with_lines(piece) for choice in chosen for piece in choice.pieces]
 
 
-def compose_rest(
+def compose_sync_addition(
     project: Project, limit: Limit | None, handoff: str, verdicts: Verdicts, state: State
 ) -> tuple[str, list[Piece]]:
     """What the block would show now and the session lacks. Empty if there is nothing."""
@@ -70,8 +70,8 @@ def compose_rest(
     return text, [piece for part in parts for piece in part.pieces]
 
 
-def is_rest(text: str) -> bool:
-    """Whether `compose_rest` made this text, rather than `compose`."""
+def is_sync_addition(text: str) -> bool:
+    """Whether `compose_sync_addition` made this text, rather than `compose`."""
     return f"\n{_ARRIVED}\n" in text
 
 
@@ -205,7 +205,7 @@ def _index(
         weight = rules.weight(f"{line} {about['description']}" if about else line)
         weight += _PINNED * bool(about and about["pinned"]) + _NEWEST * (path in newest)
         if used:
-            weight += min(round(used.get(outcome.topic_key(root.scope, path), 0)), _MOST_FOR_USE)
+            weight += min(round(used.get(outcome.use_key(root.scope, path), 0)), _MOST_FOR_USE)
         return Piece(times[path], "", line, Receipt(root.scope, "pointer", path), name, weight)
 
     for at, (row, target) in enumerate(zip(rows, targets, strict=True)):

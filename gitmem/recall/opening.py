@@ -64,7 +64,7 @@ def _compose(project: Project, session: str, state: State, limit: Limit | None) 
         if state.had_entry:
             if all(shown.exchange.id in state.handed for shown in handed.shown):
                 handed = handoff.Handoff()
-            text, pieces = entry.compose_rest(project, limit, handed.text, verdicts, state)
+            text, pieces = entry.compose_sync_addition(project, limit, handed.text, verdicts, state)
         else:
             text, pieces = entry.compose(project, limit, handed.text, verdicts)
     state.had_entry |= bool(text)

@@ -105,7 +105,7 @@ def _brief(hit: Hit) -> dict[str, Any]:
     return fields
 
 
-def topic_key(scope: str, path: str) -> str:
+def use_key(scope: str, path: str) -> str:
     """Uses are counted under a hash of the name, so that a purge has nothing to erase there."""
     return disk.key(f"{scope}:{path}")
 
@@ -122,7 +122,7 @@ def uses(project: Project) -> dict[str, float]:
 
 def _count_uses(project: Project, hits: tuple[Hit, ...]) -> None:
     """Two sessions at once may lose a count, which does no harm."""
-    if not (keys := {topic_key(hit.scope, hit.path) for hit in hits if hit.kind == "topic"}):
+    if not (keys := {use_key(hit.scope, hit.path) for hit in hits if hit.kind == "topic"}):
         return
     counts = uses(project)
     counts |= {name: counts.get(name, 0) + 1 for name in keys}

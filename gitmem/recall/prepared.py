@@ -1,6 +1,6 @@
 """A saved entry block, which a new session gets for as long as nothing behind it has changed.
 
-Composing one reads every pointer and the last conversations. A project keeps a block for each
+Composing one reads every pointer and the last conversations. A checkout has a block for each
 limit that its harnesses have, and the worker composes them again after each change.
 """
 
@@ -61,7 +61,7 @@ def fingerprint(project: Project) -> str:
 
 def load(project: Project, limit: Limit | None, fingerprint: str) -> Block | None:
     """The saved block, if it still holds."""
-    saved = sessions.load(project, repr(limit), sessions.ENTRY_PART)
+    saved = sessions.load(project, _name(project, limit), sessions.ENTRY_PART)
     if (
         saved.get("id") == fingerprint
         and saved["made"] <= time.time() < saved["until"]
@@ -92,7 +92,7 @@ def save(
         "checkout": project.checkout_dir,
         "asked": asked,
     }
-    sessions.save(project, repr(limit), sessions.ENTRY_PART, saved)
+    sessions.save(project, _name(project, limit), sessions.ENTRY_PART, saved)
 
 
 def wanted(project: Project) -> Iterator[tuple[str, Limit | None, float]]:
@@ -102,6 +102,10 @@ def wanted(project: Project) -> Iterator[tuple[str, Limit | None, float]]:
             saved = disk.load_json(project.state("sessions", name))
             if saved.get("asked", 0) > time.time() - 7 * _DAY and os.path.isdir(saved["checkout"]):
                 yield saved["checkout"], saved["limit"] and Limit(*saved["limit"]), saved["asked"]
+
+
+def _name(project: Project, limit: Limit | None) -> str:
+    return f"{project.checkout_dir} {limit!r}"
 
 
 def _next_expiry(project: Project, now: float) -> float:

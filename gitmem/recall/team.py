@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from gitmem.formats import expiry, names, pointers
 from gitmem.formats.redact import redact
-from gitmem.formats.text import one_line
+from gitmem.formats.text import listing, one_line
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.recall import rules
@@ -16,7 +16,6 @@ from gitmem.search import fresh, overview, team
 from gitmem.search.tables import Index
 
 HEADING = "Index of team topics, which the project's repository shares"
-_NAMED_TOPICS = 3
 
 
 def index(project: Project, root: Root) -> Iterator[Piece]:
@@ -53,18 +52,13 @@ def news(before: Mapping[str, str] | None, now: Mapping[str, str]) -> str:
     """A line for the user on how two results of `digests` differ; "" if they do not."""
     hint = " See them with `gitmem list --scope team`." if now else ""
     if before is None:
-        return f"Team notes are new here, and in use: {_some(list(now))}.{hint}" if now else ""
+        return f"Team notes are new here, and in use: {listing(list(now))}.{hint}" if now else ""
     kinds = {
         "new": [name for name in now if name not in before],
         "changed": [name for name in now if before.get(name, now[name]) != now[name]],
         "removed or expired": [name for name in before if name not in now],
     }
-    parts = [f"{_some(found)} {kind}" for kind, found in kinds.items() if found]
+    parts = [f"{listing(found)} {kind}" for kind, found in kinds.items() if found]
     if not parts:
         return ""
     return f"Team notes have changed since your last session: {'; '.join(parts)}.{hint}"
-
-
-def _some(found: list[str]) -> str:
-    more = len(found) - _NAMED_TOPICS
-    return ", ".join(found[:_NAMED_TOPICS]) + (f" and {more} more" if more > 0 else "")

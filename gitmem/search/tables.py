@@ -22,7 +22,7 @@ PART_GAP = "\n\n"
 
 # Any change to this text rebuilds every index: raise the number when terms or items change.
 SCHEMA = """
--- terms 20, with the rules for files
+-- version 20
 CREATE TABLE IF NOT EXISTS state (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS files (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, folded TEXT, stamp INTEGER, size INTEGER,

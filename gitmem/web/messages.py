@@ -38,7 +38,9 @@ REWORDED = {
 
 def for_page(message: str) -> str:
     for part, wording in REWORDED.items():
-        pattern = re.escape(part).replace(r"\{\}", r"(?<!\S)(\S+)")
+        # An id opens a sentence. Elsewhere the same words may be the user's, in a topic's name.
+        start = r"(?:^|(?<=\. ))" if part.startswith("{}") else ""
+        pattern = start + re.escape(part).replace(r"\{\}", r"(?<!\S)(\S+)")
         if found := re.search(pattern, message):
             message = message.replace(found[0], wording.format(*found.groups()))
     return message.strip()

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import subprocess
 import sys
 from datetime import datetime
@@ -8,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from gitmem.cli.main import MODULES, cli
+from tests.support import open_terminal
 
 
 @pytest.fixture
@@ -191,3 +193,28 @@ def test_why_says_that_memory_is_off(gitmem):
 
 def test_asking_the_hook_for_help_is_no_failure(gitmem):
     assert "Usage" in gitmem("hook", "-h").stdout
+
+
+def test_a_dash_at_a_terminal_is_not_taken_for_the_text(memory, project_dir):
+    keyboard, terminal = open_terminal()
+    os.write(keyboard, b"Typed text.\n\x04")
+    command = [sys.executable, "-m", "gitmem", "write", "note", "-", "--tag", "x"]
+    subprocess.run(command, stdin=terminal, cwd=project_dir, check=True, capture_output=True)
+    os.close(keyboard)
+    os.close(terminal)
+    assert memory.read("note").endswith("\nTyped text.\n")
+
+
+def test_no_character_in_a_note_becomes_a_terminal_escape(memory, gitmem):
+    memory.write("note", "heron \x1b]0;a \U0010fffd]0;b")
+    shown = gitmem("search", "heron").stdout
+    assert "]0;b" in shown and "\x1b" not in shown
+
+
+def test_the_commands_that_review_prints_work_for_a_name_like_an_option(memory, gitmem):
+    memory.write("-legacy", "No releases.", expires="2020-01-01")
+    [expired] = memory.review().expired
+    gitmem(*shlex.split(expired.command)[1:])
+    assert memory.review().expired == ()
+    gitmem(*shlex.split(expired.forget)[1:])
+    assert memory.list() == []

@@ -14,8 +14,7 @@ from gitmem import worker
 from gitmem.harness import events, registry
 from gitmem.harness.hook import MAX_PAYLOAD_BYTES
 from gitmem.harness.steps import current_session
-from gitmem.home import config, failures, queue, sessions
-from gitmem.llm.model import NESTED
+from gitmem.home import NESTED, config, failures, queue, sessions
 from gitmem.search import index
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -74,8 +74,8 @@ def test_a_project_that_keeps_its_settings_reads_them_once(memory):
     project = memory.project
     memory.configure("max_relevant", 2)
     assert project.settings.max_relevant == 2
-    project.keeps_settings = True
+    project.reads_once = True
     memory.configure("max_relevant", 3)
     assert project.settings.max_relevant == 2
-    project.keeps_settings = False
+    project.reads_once = False
     assert project.settings.max_relevant == 3

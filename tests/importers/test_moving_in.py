@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from gitmem import Memory
-from gitmem.importers.moving_in import glance
+from gitmem.importers.moving_in import harnesses_with_news
 from tests.archive.archived import said
 from tests.importers.stored import claude_session, fixture_in, opencode_database, put, slug
 from tests.support import assert_sound, git
@@ -120,7 +120,7 @@ def test_a_projects_switches_hold(memory, blog, switch, notes):
     [result] = memory.import_found("all").projects
     assert (result.imported.notes, result.imported.exchanges) == (notes, 0)
     assert ("enable_capture" if notes else "is off") in result.left_out[0]
-    assert glance(memory.project) == ([], False)
+    assert harnesses_with_news(memory.project) == ([], False)
 
 
 def test_a_deleted_project_that_was_off_does_not_join_the_one_around_it(memory, project_dir):
@@ -193,16 +193,16 @@ def test_the_command_asks_and_install_mentions_it(gitmem, project, project_dir, 
         with os.fdopen(ours), os.fdopen(theirs) as terminal:
             return subprocess.run(words, stdin=terminal, cwd=project_dir, capture_output=True)
 
-    assert glance(project) == ([], False)
+    assert harnesses_with_news(project) == ([], False)
     claude_session(blog, "other", "Which theme?", "Dark.")
-    assert glance(project) == (["Claude Code"], False)
+    assert harnesses_with_news(project) == (["Claude Code"], False)
     claude_session(project_dir, "s", "Which queue?", "PostgreSQL.")
     assert "`gitmem import --found` shows" in gitmem("install", "codex", "--dry-run").stdout
     assert json.loads(gitmem("import", "--found", "--json", code=1).stdout)["exchanges"] == 1
     assert b"Claude Code: 1 session" in answer(b"n\n").stderr and said(project) == []
     assert answer(b"y\n").stdout.endswith(b"  gitmem extract --archive\n")
     assert said(project) == [("Which queue?", "PostgreSQL.")]
-    assert glance(project) == (["Claude Code"], False)
+    assert harnesses_with_news(project) == (["Claude Code"], False)
 
 
 def test_a_subfolder_s_cursor_rules_hold_only_there(memory, project_dir):
@@ -241,3 +241,26 @@ def test_claude_code_s_moved_notes_are_named_with_their_command(memory, project_
         f"gitmem import {here}",
     ]
     assert moved.added == 0
+
+
+def test_text_that_was_purged_from_global_memory_does_not_come_back(memory, project_dir):
+    claude_session(project_dir, "s", "Where do I live?", "At 12 Heron Lane.")
+    memory.write("home", "At 12 Heron Lane.", "global")
+    memory.purge(text="12 Heron Lane")
+    again = memory.import_found()
+    assert (again.added, "purge" in again.projects[0].left_out[0]) == (0, True)
+
+
+def test_the_forgotten_prose_of_an_index_does_not_come_back(memory, project_dir):
+    claude_note(project_dir, "MEMORY", "# Memory\n\nWe use tabs.\n")
+    assert memory.import_found().added == 1
+    memory.forget("index-notes")
+    assert memory.import_found().added == 0
+
+
+def test_no_note_is_added_if_the_archive_refuses_its_part(memory, project_dir):
+    memory.add_exchange("Which port?", "2222.")
+    git(memory.path("archive"), "checkout", "-q", "--detach")
+    claude_session(project_dir, "s", "Which queue?", "PostgreSQL.")
+    claude_note(project_dir)
+    assert memory.import_found().projects[0].error and memory.list() == []

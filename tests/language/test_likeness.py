@@ -150,3 +150,16 @@ def test_long_texts_differ_by_one_word():
     assert not same(text, text.replace("Step 31 copies", "Step 31 moves"))
     assert not same(text, text.replace("Step 31 copies", "Step 31 never copies"))
     assert not same(f"Ann pays Bob. {text}", f"Bob pays Ann. {text}")
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Copy data from staging to prod", "Copy data to staging from prod"),
+        ("Uses redis", "Used redis"),
+        ("The server is on port 80", "The server was on port 80"),
+    ],
+)
+def test_another_direction_or_tense_is_not_a_repeat_to_delete(first, second):
+    assert not same(first, second, strict=True)
+    assert not same(second, first, strict=True)

@@ -7,8 +7,9 @@ import time
 import pytest
 
 from gitmem.errors import ModelError
+from gitmem.home import NESTED
 from gitmem.llm.claude_code.program import Claude
-from gitmem.llm.model import NESTED, Message
+from gitmem.llm.model import Message
 from tests.chat_server import ChatServer, Failure
 from tests.e2e.conftest import machine, model  # noqa: F401
 from tests.e2e.model_server import Cut, Hang

@@ -4,11 +4,12 @@ import sys
 import pytest
 
 from gitmem.errors import ModelError
+from gitmem.home import NESTED
 from gitmem.home.settings import Settings
 from gitmem.llm import origin
 from gitmem.llm.choose import choose, choose_for
 from gitmem.llm.claude_code.program import Claude
-from gitmem.llm.model import NESTED, parse_json
+from gitmem.llm.model import parse_json
 
 HARNESS = Settings(llm_provider="harness")
 

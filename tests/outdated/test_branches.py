@@ -130,3 +130,21 @@ def test_each_learned_fact_has_the_position_of_its_own_turn(code, archive):
         learner.memory.extract(archive=archive)
     lines = [line for line in learner.memory.blame("ops") if line.exchange]
     assert [line.commit.position(line.exchange) for line in lines] == expected
+
+
+def test_work_that_lives_on_under_another_branch_is_not_abandoned(code, memory):
+    experiment(code)
+    code.git("branch", "-m", "exp", "feature/json")
+    assert states(memory) == ["unmerged", "unmerged"]
+    code.git("branch", "-q", "-D", "feature/json")
+    assert states(memory) == ["abandoned", "abandoned"]
+
+
+def test_a_renamed_topic_keeps_its_warning(code, memory):
+    code.git("checkout", "-q", "-b", "exp")
+    code.commit(ORJSON)
+    memory.write("json", FACT)
+    code.git("checkout", "-q", "main")
+    code.git("branch", "-q", "-D", "exp")
+    memory.move("json", "codec")
+    assert [it.command for it in memory.review().unmerged] == ["gitmem edit codec"]

@@ -289,3 +289,21 @@ def test_an_expired_topic_comes_with_its_mends(code, memory, gitmem):
     assert expired.forget == "gitmem forget pool --scope project"
     gitmem(*expired.command.split()[1:])
     assert memory.review().expired == () and NOTE in code.ask(PROMPT).recall.text
+
+
+def test_following_changes_every_pointer_and_no_path_at_a_revision(code, memory):
+    memory.write("pool", "Edit src/pool.py. Compare `git show v1.0:src/pool.py`.")
+    memory.write("size", "It is 7.", index_line="Set in src/pool.py")
+    code.git("mv", "src/pool.py", "src/db.py")
+    memory.follow_renames()
+    assert memory.read("pool") == "Edit src/db.py. Compare `git show v1.0:src/pool.py`."
+    assert "Set in src/db.py" in memory.read("MEMORY")
+
+
+def test_a_topic_that_is_read_does_not_get_the_remark_of_the_team_s(code, memory):
+    memory.write("db", NOTE)
+    memory.share("db")
+    memory.write("db", "We use PostgreSQL.")
+    code.git("rm", "-q", "src/pool.py")
+    code.start()
+    assert tools.call(memory, "memory_read", {"topic": "db"}) == "We use PostgreSQL."

@@ -246,6 +246,9 @@ def test_parallel_hooks_give_a_topic_once_and_then_load_almost_nothing(memory, p
     ("command", "files"),
     [
         ("sed -n '1,80p' a.py && nl -ba 'b c.py' | head -n 5", ["a.py", "b c.py"]),
+        ("grep -n '<<' src/app.py", ["src/app.py"]),
+        ("(cd web && cat a.js); cat src/app.py", ["web/a.js", "src/app.py"]),
+        ("cat > a.py <<E\ncat b.py\nE", ["a.py"]),
         ("cd web; LC_ALL=C /bin/cat gen/a.ts /etc/b", ["web/gen/a.ts", "/etc/b"]),
         ('bash -lc "rg -n pool.py db/a.py"', ["db/a.py"]),
         (r"Get-Content -Path src\a.cs", [r"src\a.cs"]),

@@ -48,7 +48,7 @@ def test_without_the_folder_a_hook_looks_once_and_no_read_creates_it(
         spy = lambda path, *a, real=real, **k: looked.append(str(path)) or real(path, *a, **k)  # noqa: E731
         monkeypatch.setattr(os, name, spy)
     project = Project(project_dir)
-    project.keeps_settings = True
+    project.reads_once = True
     inject.news(project), inject.entry(project, "s1"), inject.relevant(project, "s1", ASKED)
     assert len([path for path in looked if ".agents" in path]) == 1
     assert not (project_dir / ".agents").exists()

@@ -132,3 +132,20 @@ def test_purge_says_that_the_team_has_it_too(gitmem, memory, team_dir, words):
     said = gitmem("purge", *words, "--yes", input="expire after 30 minutes").stdout
     assert str(team_dir / "caching.md") in said and "cannot erase team notes" in said
     assert (team_dir / "caching.md").read_text() == FACT
+
+
+def test_a_purge_leaves_nothing_of_a_topic_that_was_once_shared(memory, home, team_dir):
+    memory.write("quokka", "The wombat key is under the mat.")
+    memory.share("quokka")
+    assert memory.search("wombat", "team")
+    (team_dir / "quokka.md").unlink()
+    memory.purge("quokka")
+    left = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
+    assert b"wombat" not in left and b"quokka" not in left
+
+
+def test_sharing_warns_of_cues_that_may_be_about_what_it_leaves_out(memory):
+    memory.write("db", "We use PostgreSQL.", cues=["licence dispute"])
+    assert not any("cues" in it for it in memory.share("db").warnings)
+    memory.write("db", "- ~~Oracle, until the licence dispute.~~", append=True)
+    assert any("cues" in it for it in memory.share("db").warnings)

@@ -62,3 +62,8 @@ def test_the_message_after_a_revert_says_what_happened():
     }.items():
         assert after_revert(Language("en"), [subject]) == expected
     assert len({Language("zh").say(word) for word in ("Revert", "Undo", "Redo", "Restore")}) == 4
+
+
+def test_a_topic_s_name_is_not_reworded():
+    message = "There is no topic 'why we added the factory'."
+    assert messages.for_page(message) == message

@@ -31,3 +31,13 @@ def test_the_review_mends_each_kind_of_outdated_memory(client, memory, project_d
     note = "---\nexpires: 2020-01-01\n---\nSee src/pool.py."
     (project_dir / ".agents/memory/theirs.md").write_text(note, encoding="utf-8")
     assert client.get("review").text.count("This is a team note: change its file") == 2
+
+
+def test_an_expired_topic_that_was_rewritten_is_not_forgotten_unseen(client, memory):
+    memory.write("freeze", "No releases.", expires="2020-01-01")
+    seen = memory.review().expired[0].seen
+    assert f'name="seen" value="{seen}"' in client.get("review").text
+    memory.write("freeze", "Release on Tuesdays.")
+    form = {"do": "forget", "scope": "project", "topic": "freeze", "seen": seen}
+    assert "changed meanwhile" in client.post("review", data=form).text
+    assert memory.read("freeze") == "Release on Tuesdays."

@@ -254,3 +254,11 @@ def test_a_far_off_time_breaks_no_listing(client, memory, time, status):
     for page in (*LISTINGS, "timeline?scope=archive", "export"):
         assert client.get(page).status_code == 200, page
     assert failures.recent(memory.project.home) == []
+
+
+def test_the_editor_does_not_bring_back_a_cue_that_was_removed_meanwhile(client, memory):
+    memory.write("db", "One.", cues=["alpha"])
+    form = {"do": "save", "original": "One.", "text": "Two."}
+    form |= dict.fromkeys(("first_cues", "cues"), "alpha\nbeta")
+    client.post("edit?scope=project&name=db", data=form)
+    assert memory.read("db") == "---\ncues: [alpha]\n---\nTwo."

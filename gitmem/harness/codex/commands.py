@@ -23,11 +23,15 @@ def files(command: str) -> list[str]:
 
 def _read_by(script: str) -> tuple[list[str], str]:
     """The files that a script reads or writes, and the folder that its `cd` leads to."""
-    found, folder = [], ""
+    found, folder, outer = [], "", []
     for program, *words in _commands(script[:_MAX_COMMAND_CHARS]):
         name = program.rpartition("/")[2].lower().removesuffix(".exe")
         operands = [word for word in words if not word.startswith("-") and not word.isdigit()]
-        if name == "cd" and operands:
+        if name == "(":
+            outer.append(folder)
+        elif name == ")" and outer:
+            folder = outer.pop()
+        elif name == "cd" and operands:
             folder = _below(folder, operands[0])
         elif name in _SHELLS and operands:
             found += [_below(folder, path) for path in _read_by(operands[-1])[0]]
@@ -40,8 +44,7 @@ def _commands(script: str) -> list[list[str]]:
     """The words of each simple command. shlex is slower, and drops the `\\` of Windows paths."""
     commands: list[list[str]] = [[]]
     word = quote = ""
-    # What follows `<<` is a here-document, and not commands.
-    for char in script.partition("<<")[0] + "\n":
+    for at, char in enumerate(script + "\n"):
         if char == quote:
             quote = ""
         elif quote:
@@ -51,6 +54,10 @@ def _commands(script: str) -> list[list[str]]:
         elif char in " \t\r<>\n;|&()":
             if word and (commands[-1] or "=" not in word):  # NAME=value may precede the program
                 commands[-1].append(word)
+            if script.startswith("<<", at):  # what follows is a here-document, and not commands
+                break
+            if char in "()":
+                commands.append([char])
             if char in "\n;|&()":
                 commands.append([])
             word = ""

@@ -9,7 +9,7 @@ class Cursor(HookAdapter):
     name = "cursor"
     title = "Cursor"
     mcp_client = "cursor-vscode"
-    limit = Limit(9_300, "chars")  # of 10,000, which a notice shares
+    limit = Limit(9_100, "chars")  # of 10,000, which a notice shares
     # One name that Cursor does not know switches off the whole of hooks.json.
     steps: ClassVar = {
         "sessionStart": "start",

@@ -216,7 +216,7 @@ class Bridge:
 
     def _memory(self, params: dict[str, Any], model: str = "") -> Memory:
         return Memory(
-            self._project(params).dir,
+            self._project(params).working_dir,
             self._home.dir,
             harness=ADAPTER.name,
             session=params["session"],

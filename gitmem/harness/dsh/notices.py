@@ -36,7 +36,7 @@ def hand_over(
 ) -> list[dict[str, str]]:
     """The notices for this step. The user sees each one's summary, the model its text."""
     notices = []
-    if entry.is_rest(context.entry):
+    if entry.is_sync_addition(context.entry):
         notices.append(_notice(RELEVANCE, context.entry, "brought by sync"))
     elif context.entry and all(seen.get("channel") != ENTRY for seen in log["notices"]):
         notices.append(_notice(ENTRY, context.entry, news))

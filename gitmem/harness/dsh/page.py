@@ -40,7 +40,7 @@ class Page:
             encoding="utf-8",
         )
         assert process.stdin is not None and process.stdout is not None
-        arguments = [project.dir, self._home.dir, project.overrides]
+        arguments = [project.working_dir, self._home.dir, project.overrides]
         print(json.dumps(arguments), file=process.stdin, flush=True)
         watchdog = threading.Timer(_START_SECONDS, process.kill)
         watchdog.start()

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from gitmem.formats.markers import ATTACHMENTS, NO_ANSWER
 from gitmem.harness.adapter import (
     UNEXPECTED_ROW,
     HookAdapter,
@@ -16,8 +17,6 @@ from gitmem.recall.budget import Limit, Window
 
 _CONTEXT_OPEN, _CONTEXT_CLOSE = "<hook_context>", "</hook_context>"
 # The text of each `@file` follows this line, and may itself contain the line that ends the list.
-_ATTACHMENTS = "\n--- Content from referenced files ---"
-_NO_ANSWER = "[no response text]"
 
 
 class Gemini(HookAdapter):
@@ -45,10 +44,10 @@ class Gemini(HookAdapter):
             prompt = prompt.partition(_CONTEXT_CLOSE)[2].lstrip()
         answer = text_field(payload, "prompt_response")
         return payload | {
-            "prompt": prompt.partition(_ATTACHMENTS)[0],
+            "prompt": prompt.partition(ATTACHMENTS)[0],
             "agent_id": _subagent(payload) if "tool_name" in payload else "",
             "turn_id": payload.get("timestamp"),
-            "last_assistant_message": "" if answer.strip() == _NO_ANSWER else answer,
+            "last_assistant_message": "" if answer.strip() == NO_ANSWER else answer,
         }
 
     def window_in(self, tail: bytes) -> Window:
@@ -66,7 +65,7 @@ class Gemini(HookAdapter):
                 sent = "".join(part for part in parts if not part.startswith(_CONTEXT_OPEN))
                 shown = "".join(part["text"] for part in row["displayContent"])
                 if row["type"] == "user" and shown.startswith("/"):
-                    typed.setdefault(sent.partition(_ATTACHMENTS)[0].strip(), shown)
+                    typed.setdefault(sent.partition(ATTACHMENTS)[0].strip(), shown)
         return typed
 
     def fetched_pages(self, transcript: str) -> list[str]:

@@ -26,7 +26,7 @@ class Edit:
     old: bytes | None
     new: bytes | None
     what: str = ""  # what gitmem keeps in the file; if empty, the report omits the edit
-    record: "Edit | None" = None  # to the file in which gitmem notes how to undo this edit
+    record: "Edit | None" = None  # the edit of the side file that uninstall reads
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The adapter for OpenCode, whose payloads come from the plugin in `hooks/opencode/`."""
 
-from gitmem.formats.text import unquoted
+from gitmem.formats.markers import unquoted
 from gitmem.harness.adapter import Event, HookAdapter, Payload, text_field
 from gitmem.quick_typing import ClassVar
 from gitmem.recall.budget import Limit

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from gitmem.formats.markers import ATTACHMENTS, NO_ANSWER
 from gitmem.harness.adapter import (
     UNEXPECTED_ROW,
     Event,
@@ -15,9 +16,7 @@ from gitmem.harness.adapter import (
 from gitmem.quick_typing import ClassVar
 from gitmem.recall.budget import Limit, Window
 
-_ATTACHMENTS = "\n--- Content from referenced files ---"
 _PASTED = "[Pasted Content "  # stands for a long paste in `submitted_prompt`
-_NO_ANSWER = "[no response text]"
 
 
 class Qwen(HookAdapter):
@@ -45,12 +44,12 @@ class Qwen(HookAdapter):
     def standardize(self, payload: Payload) -> Payload:
         typed = text_field(payload, "submitted_prompt")
         if not typed or _PASTED in typed:
-            typed = text_field(payload, "prompt").partition(_ATTACHMENTS)[0]
+            typed = text_field(payload, "prompt").partition(ATTACHMENTS)[0]
         answer = text_field(payload, "last_assistant_message")
         return payload | {
             "prompt": typed,
             "turn_id": payload.get("prompt_id"),
-            "last_assistant_message": "" if answer.strip() == _NO_ANSWER else answer,
+            "last_assistant_message": "" if answer.strip() == NO_ANSWER else answer,
             "context_window_size": payload.get("context_limit"),
         }
 

@@ -3,6 +3,7 @@
 import os
 from functools import partial
 
+from gitmem.home import NESTED
 from gitmem.home.project import Project
 from gitmem.llm import route
 from gitmem.llm.claude_code import session_route
@@ -32,7 +33,6 @@ def model_for(project: Project, noted: Origin, hosted: "Model | None") -> "Model
     import shutil
 
     from gitmem.llm.claude_code.program import Claude
-    from gitmem.llm.model import NESTED
 
     found = route_for(project, noted)
     program = shutil.which("claude", path=found.environment.get("PATH", os.defpath))

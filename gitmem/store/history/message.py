@@ -17,7 +17,7 @@ OPS = (
 # How the session of the commits of one `extract --archive` starts.
 ARCHIVE_RUN = "archive-run-"
 _PREFIX = "Gitmem-"
-_UNKNOWN = ".."  # no branch's name can hold this
+_UNKNOWN = ".."  # for an unknown branch or commit. Git forbids it in a branch's name.
 _PLAIN_REVERT = "This reverts commit "
 # A key without the prefix, and its value. Other modules add these trailers:
 #   Reverts   <change id>, or <change id>/<exchange id> if only facts from that exchange went

@@ -13,20 +13,20 @@ from gitmem.store.history.cache import Commit, Edit, History
 
 Place = tuple[Root, str]  # a root, and a path in it
 # An edit that left the file in place and, if it is a rename, the deletion of the previous name.
-Step = tuple[Edit, Edit | None]
+Version = tuple[Edit, Edit | None]
 _Deletions = dict[tuple[str, str | None], list[Edit]]  # by change id and deleted blob
 
 
 def past(
     roots: Sequence[Root], root: Root, paths: Sequence[str], *, deletions: bool = False
-) -> dict[str, Iterator[Step]]:
+) -> dict[str, Iterator[Version]]:
     """The versions of these files of `root`, newest first, followed through renames in `roots`.
 
     If a file was created and not renamed, the versions of earlier files of that name follow,
     and with `deletions` also the edits that deleted them.
     """
 
-    def steps(edits: list[Edit], deleted: _Deletions, followed: set[str]) -> Iterator[Step]:
+    def steps(edits: list[Edit], deleted: _Deletions, followed: set[str]) -> Iterator[Version]:
         for edit in (edit for edit in edits if edit.new or deletions):
             is_new_topic = not edit.old and _is_topic(edit)
             sources = deleted.get((edit.change, edit.new), []) if is_new_topic else []

@@ -9,7 +9,7 @@ from gitmem.home.roots import Root
 from gitmem.store.history.cache import Commit, History
 
 # The operations that can commit in more than one root.
-OPS = ("extract", "move", "dedupe", "import", "forget", "revert")
+MULTI_ROOT_OPS = ("extract", "move", "dedupe", "import", "forget", "revert")
 
 
 class Located(NamedTuple):
@@ -22,9 +22,8 @@ class Spread:
     """The commits of some changes, in every project that this machine knows."""
 
     def __init__(self, project: Project, changes: Collection[str]) -> None:
-        self.owners: dict[
-            Root, Project
-        ] = {}  # of every root that can be read, this project's first
+        # Every root that can be read, this project's first.
+        self.owners: dict[Root, Project] = {}
         found: dict[Commit, Located] = {}
         origins: set[str] = set()
         for owner, root in _roots(project):

@@ -6,7 +6,7 @@ from typing import Any
 
 from gitmem.errors import StoreError
 from gitmem.home import disk, failures, placement, tidying
-from gitmem.home.project import Project
+from gitmem.home.project import TEAM_CACHE, Project
 from gitmem.home.roots import Root
 from gitmem.store.git import objects, packs, refs
 from gitmem.store.git.repack import Copier
@@ -37,6 +37,10 @@ def finish_purge(root: Root, actor: Actor) -> None:
     home = actor.project.home
     with _deleting():
         tidying.drop_cache(root.cache_dir)
+        # The index of a team's notes may still have a shared copy whose file is gone.
+        for name in disk.names(home.state("cache")):
+            if name.endswith(TEAM_CACHE):
+                tidying.drop_cache(home.state("cache", name))
     clones = [path for path, entry in placement.load(home.dir).items() if entry.key == root.key]
     keys = set(map(disk.key, [root.owner, *clones])) if root.owner else None
     home_state.delete_derived(home, keys)

@@ -13,7 +13,7 @@ from rapidfuzz.distance import Prefix
 
 from gitmem.errors import InvalidInput, StoreError
 from gitmem.formats import alignment, conversation, names, pointers, topic
-from gitmem.formats.text import lines
+from gitmem.formats.text import lines, listing
 from gitmem.store.git import lineage, raw, refs, repository
 from gitmem.store.git.lineage import Graph
 from gitmem.store.git.objects import Objects
@@ -22,7 +22,6 @@ from gitmem.store.purge import pairing, rewrite
 from gitmem.store.purge.purged_topics import PurgedTopics
 from gitmem.store.purge.purger import MARK, Purger, exchange_of, is_purgeable, message_of, texts_of
 from gitmem.store.purge.resemblance import is_topic, own_changes, words_of
-from gitmem.store.write.transaction import listing
 
 
 def remote_onto_purged(graph: Graph, tip: str, purged: str, shared: str) -> "Replay":

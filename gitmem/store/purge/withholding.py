@@ -37,7 +37,7 @@ def notice(home: Home, root: Root) -> str:
     """What a withheld root holds, and the commands that purge it."""
     topics = sorted({topic for _, topic in _holders(home, root)}) or [""]
     commands = " and ".join(
-        f"`gitmem purge {shell.quote(topic)} --scope {root.scope}`"
+        f"`{shell.about_topic('purge', topic, '--scope', root.scope)}`"
         if topic
         else "`gitmem purge --text`"
         for topic in topics

@@ -3,13 +3,13 @@
 A read of a hung network disk cannot be interrupted, so it is made on a thread that can be left.
 """
 
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import wait
 from typing import TypeVar
 
 from gitmem.errors import SyncError
+from gitmem.home import background
 from gitmem.store.remote import remotes
 
 T = TypeVar("T")
@@ -30,20 +30,10 @@ class Deadline:
 
     def run(self, work: Callable[[], T]) -> T:
         """The result of `work`, which must end or call `extend` within the time limit."""
-        result: Future[T] = Future()
-        ended = threading.Event()
-
-        def attempt() -> None:
-            try:
-                result.set_result(work())
-            except BaseException as error:
-                result.set_exception(error)
-            ended.set()
-
         self.extend()
         try:
-            threading.Thread(target=attempt, daemon=True).start()
-            while not ended.wait(max(self._end - time.monotonic(), 0)):
+            result = background.start(work)
+            while not wait([result], max(self._end - time.monotonic(), 0)).done:
                 if time.monotonic() >= self._end:
                     raise silence(self._path, self._seconds)
         except BaseException:

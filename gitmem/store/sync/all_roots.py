@@ -8,7 +8,7 @@ from typing import Any
 
 from gitmem.errors import GitmemError, InvalidInput, SyncError
 from gitmem.formats import names
-from gitmem.formats.text import counted
+from gitmem.formats.text import counted, listing
 from gitmem.home import disk, failures, scopes
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
@@ -21,7 +21,6 @@ from gitmem.store.remote.git_program import TransferOptions
 from gitmem.store.sync import survey
 from gitmem.store.sync.one_root import RootSync
 from gitmem.store.sync.one_root import Synced as Synced
-from gitmem.store.write.transaction import listing
 
 # A failed sync shows in `status` until each root that has this file has synced.
 _FAILED = ".failed.json"

@@ -73,8 +73,8 @@ class RootSync:
         self.is_new = True  # a new remote is saved only once a sync with it has worked
         self.saved: Remote | None = None
         self.sends_purge = False
-        # The remote's commit and the history that it was checked against, and the objects it adds.
-        self._checked: tuple[object, list[str]] = None, []
+        self._validated: object = None  # the remote's commit, and what it was checked against
+        self._new_objects: list[str] = []  # what that commit adds
 
     @property
     def where(self) -> str:
@@ -157,8 +157,8 @@ class RootSync:
         if tip := connection.fetch(self.remote.branch) or self._fetch_forwarded(connection):
             validation.check_memory(graph.objects, tip, self.where)
             known = graph.ancestors(self.root.head())
-            missing = validation.check_history(graph.objects, tip, known, self.where)
-            self._checked = (tip, known), missing
+            self._new_objects = validation.check_history(graph.objects, tip, known, self.where)
+            self._validated = tip, known
         return tip
 
     def _fetch_forwarded(self, connection: Transport) -> str | None:
@@ -206,8 +206,8 @@ class RootSync:
             # Copy a long history before taking the root's lock, so that writers can go on.
             if plan.old != plan.new and len(graph.ancestors(plan.new) - here) > _MANY_COMMITS:
                 with objects.opened(self.root) as store:
-                    checked, missing = self._checked
-                    if checked != (plan.new, here):
+                    missing = self._new_objects
+                    if self._validated != (plan.new, here):
                         missing = lineage.missing_objects(graph.objects, plan.new, here)
                     repack.copy(graph.objects, store, missing)
                 here |= graph.ancestors(plan.new)

@@ -15,13 +15,13 @@ from dulwich.objects import Blob, Commit
 
 from gitmem.errors import InvalidInput, StoreError, SyncError
 from gitmem.formats import names, pointers, text
+from gitmem.formats.text import listing
 from gitmem.home import progress
 from gitmem.home.roots import MAX_FILE_BYTES
 from gitmem.store.git import lineage, raw, repository
 from gitmem.store.git.listings import Listing
 from gitmem.store.git.objects import Entry, Objects
 from gitmem.store.history import markers, message
-from gitmem.store.write.transaction import listing
 
 _MODES = (b"100644", b"100755", b"120000", raw.FOLDER, raw.SUBMODULE)
 _LONGEST_NAME = 255 - len(".conflict-12345678")
@@ -71,7 +71,7 @@ def check_history(objects: Objects, tip: str, known: Collection[str], where: str
     def refusal(path: str, why: str) -> SyncError:
         return SyncError(f"{where} was refused for {text.clip(path, 200)!r}: {why}.", _NEXT_STEP)
 
-    orders: dict[str, _Order] = defaultdict(_Order)
+    checkers: dict[str, _TreeChecker] = defaultdict(_TreeChecker)
 
     def check(folder: str, tree: raw.Content, fresh: set[bytes]) -> None:
         for entry in sorted(fresh):
@@ -86,7 +86,7 @@ def check_history(objects: Objects, tip: str, known: Collection[str], where: str
                 raise refusal(folder + name, why)
             if entry.startswith(b"0"):
                 raise refusal(folder or "/", "the folder's listing is malformed")
-        if tree[0] != raw.TREE or not orders[folder].holds_in(tree[1]):
+        if tree[0] != raw.TREE or not checkers[folder].is_well_formed(tree[1]):
             raise refusal(folder or "/", "the folder's listing is malformed")
         if len(folder) > 4 * _LONGEST_PATH:
             raise refusal(folder, "it is nested too deeply")
@@ -100,14 +100,14 @@ def check_history(objects: Objects, tip: str, known: Collection[str], where: str
     return ids
 
 
-class _Order:
+class _TreeChecker:
     """Checks one folder's versions. What one shares with the last has been checked already."""
 
     def __init__(self) -> None:
         self._listing = Listing()
         self._names: set[bytes] = set()
 
-    def holds_in(self, tree: bytes) -> bool:
+    def is_well_formed(self, tree: bytes) -> bool:
         """Whether it is only entries, in Git's order, each with a name of its own."""
         listing = self._listing
         listing.update(tree)

@@ -9,13 +9,14 @@ from gitmem.formats import names, topic
 from gitmem.formats.merge.three_way import merge_file
 from gitmem.formats.redact import redact
 from gitmem.home.roots import Root
-from gitmem.store.history import message, reading, versions
+from gitmem.store.history import reading, versions
 from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
 from gitmem.store.history.renames import Place
 from gitmem.store.write import topics
 from gitmem.store.write.draft import Draft
-from gitmem.store.write.transaction import preview, transact
+from gitmem.store.write.together import RootEdit, transact_together
+from gitmem.store.write.transaction import preview
 
 KEEP = ("current", "copy", "both")
 
@@ -83,14 +84,9 @@ def resolve(
         remove(draft)
         settle(draft)
 
-    steps = [(root, both)] if target == root else [(target, settle), (root, remove)]
-    if target != root:
-        transact(root, actor, "write", remove, dry_run=True, seen=seen)  # before either changes
-    change_id = message.new_change_id()
-    return Change.joined(
-        transact(each, actor, "write", step, change_id=change_id, dry_run=dry_run, seen=seen)
-        for each, step in steps
-    )
+    edits = [(root, both)] if target == root else [(target, settle), (root, remove)]
+    steps = [RootEdit(each, actor, edit) for each, edit in edits]
+    return transact_together(steps, "write", dry_run=dry_run, seen=seen)
 
 
 def _both(root: Root, path: str, current: str, copy: str) -> str:

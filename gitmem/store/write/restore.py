@@ -37,6 +37,11 @@ def restore_topic(
             f"in {root.scope} memory.",
             "Restore it by that name.",
         )
+    last = next(versions.edits(roots, (root, path)), None)
+    if last and last.op == "move" and not (last.new or versions.exists((root, path))):
+        raise InvalidInput(
+            f"{name!r} has moved to the memory of another project.", "Restore it in that project."
+        )
     then = timeline.files_at(version.root, at)
 
     def edit(draft: Draft) -> None:

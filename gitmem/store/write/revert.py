@@ -10,6 +10,7 @@ from typing import NamedTuple
 from gitmem.errors import Conflict, NotFound
 from gitmem.formats import names, pointers, text, topic
 from gitmem.formats.merge.three_way import Side, merge
+from gitmem.formats.text import listing
 from gitmem.home.roots import Root
 from gitmem.language import likeness
 from gitmem.store.git import objects
@@ -21,8 +22,8 @@ from gitmem.store.history.renames import Place, Renames
 from gitmem.store.history.spread import Located, Spread
 from gitmem.store.write import topics
 from gitmem.store.write.draft import Draft
-from gitmem.store.write.together import Step, transact_together
-from gitmem.store.write.transaction import listing, preview
+from gitmem.store.write.together import RootEdit, transact_together
+from gitmem.store.write.transaction import preview
 
 _UNDOABLE = [op for op in message.OPS if op not in ("capture", "merge", "revert", "purge", "cues")]
 
@@ -120,7 +121,7 @@ def revert(
         _revert_in, roots=roots, with_new_cues=cued, resolved=resolved, force=force, mark=mark
     )
     steps = [
-        Step(root, actor._replace(project=spread.owners[root]), partial(edit, targets=own))
+        RootEdit(root, actor._replace(project=spread.owners[root]), partial(edit, targets=own))
         for root, own in reached.items()
     ]
     change = transact_together(steps, "revert", dry_run=dry_run, seen=seen)
@@ -163,10 +164,19 @@ def _resolved_copies(commits: Sequence[Located], roots: Sequence[Root]) -> set[s
 
 def joined_since(located: Located) -> Iterator[tuple[str, Commit]]:
     """Each topic of a commit that `dedupe` has since merged into another, with that dedupe."""
-    _, root, commit = located
-    later = History(root).log(ops=["dedupe"], since=commit.time) if root.holds_notes else []
-    for dedupe in (each for each in later if not each.reverted and each != commit):
-        blobs = History(root).blobs_of(dedupe.id, commit.paths)
+    project, root, commit = located
+    roots = list(dict.fromkeys([root, *project.roots("both")])) if root.holds_notes else []
+    dedupes = [
+        (each, dedupe)
+        for each in roots
+        for dedupe in History(each).log(ops=["dedupe"], since=commit.time)
+        if not dedupe.reverted and dedupe.change != commit.change
+    ]
+    moved = Renames(roots, ()).since(root, commit) if dedupes else {}
+    places = [moved.get(path, (root, path)) for path in commit.paths]
+    for each, dedupe in dedupes:
+        paths = [path for now_in, path in places if now_in == each and path in dedupe.paths]
+        blobs = History(each).blobs_of(dedupe.id, paths) if paths else {}
         yield from ((path, dedupe) for path, (_, new) in blobs.items() if new is None)
 
 

@@ -18,7 +18,7 @@ from gitmem.store.history import changes
 from gitmem.store.history.changes import Diff
 from gitmem.store.write import topics
 
-# For each path, the text that this machine last shared, which no teammate has had a hand in.
+# The digest of what this machine last shared, by a digest of its path, so that no name is kept.
 _LAST_SHARED = "shared.json"
 _GIT_SECONDS = 10
 
@@ -57,20 +57,22 @@ def share(
     versions += changes.version(team.scope, path, before)
     if seen is not None and seen != versions:
         raise Outdated(f"{path} was changed meanwhile.", "Look at it again, then share.")
-    last = disk.load_json(project.state(_LAST_SHARED))
+    last, key = disk.load_json(project.state(_LAST_SHARED)), disk.key(path)
     is_changed = before is None or _digest(before) != _digest(content)
-    overwrites = is_changed and before is not None and last.get(path) != _digest(before)
+    overwrites = is_changed and before is not None and last.get(key) != _digest(before)
     if overwrites and not (force or dry_run):
         raise Conflict(
             f"The team has another version of {name!r}, which may hold a teammate's edits.",
             "See what you would replace with --dry-run; --force replaces it.",
         )
     warnings = tuple(_warnings(project, team, path, content))
+    if set(left_out) - {"secrets"} and topic.parse(content, path).cues:
+        warnings += ("Its cues are shared too. Check that none gives away what was left out.",)
     if not dry_run:
         if is_changed:
             disk.replace(place, content.encode())
         project.remember()
-        disk.save_json(project.state(_LAST_SHARED), last | {path: _digest(content)})
+        disk.save_json(project.state(_LAST_SHARED), last | {key: _digest(content)})
     diff = Diff(team.scope, path, before and redact(before).text, content) if is_changed else None
     name = names.topic_name(path)
     return Shared(name, place, diff, overwrites, left_out, warnings, versions, dry_run)

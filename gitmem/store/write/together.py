@@ -6,8 +6,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gitmem.errors import GitmemError, StoreError
+from gitmem.formats import names
 from gitmem.home import placement
 from gitmem.home.roots import Root
+from gitmem.store.git import repository
 from gitmem.store.history import message
 from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
@@ -16,30 +18,33 @@ from gitmem.store.write.draft import Draft
 from gitmem.store.write.transaction import begin, transact
 
 
-class Step(NamedTuple):
+class RootEdit(NamedTuple):
     root: Root
     actor: Actor  # in the project that owns the root, since its sync is the one to queue
     edit: Callable[[Draft], object]
 
 
 def transact_together(
-    steps: Sequence[Step], op: str, *, dry_run: bool = False, seen: str | None = None
+    steps: Sequence[RootEdit], op: str, *, dry_run: bool = False, seen: str | None = None
 ) -> Change:
     """Lock every root and make every edit before the first commit, so that any can stop all."""
     if len(steps) == 1:
         [(root, actor, edit)] = steps
         return transact(root, actor, op, edit, dry_run=dry_run, seen=seen)
-    planned = Change.joined(transact(root, by, op, edit, dry_run=True) for root, by, edit in steps)
+    plans = {step: transact(step.root, step.actor, op, step.edit, dry_run=True) for step in steps}
+    planned = Change.joined(plans.values())
     planned.check_seen(seen)
     if dry_run or not planned.changed:
         return planned
+    # A step that does nothing must not create its root.
+    steps = [step for step in steps if plans[step].changed or repository.exists(step.root)]
     # Every caller locks in this order, so that no two wait for each other.
     steps = sorted(
         (step._replace(root=placement.current(step.root)) for step in steps),
         key=lambda step: (not step.root.is_global, step.root.dir),
     )
     change_id = message.new_change_id()
-    done: dict[Step, Change] = {}
+    done: dict[RootEdit, Change] = {}
     try:
         with ExitStack() as locks:
             held = [
@@ -50,9 +55,8 @@ def transact_together(
             for step, draft in zip(steps, drafts, strict=True):
                 step.edit(draft)
             Change.joined(draft.change() for draft in drafts).check_seen(seen)
-            # A file that moves arrives first, so that a kill leaves it in both roots, not neither.
             ready = zip(steps, held, drafts, strict=True)
-            for step, transaction, draft in sorted(ready, key=lambda it: not _creates(it[2])):
+            for step, transaction, draft in sorted(ready, key=lambda it: _commit_order(it[2])):
                 change = transaction.commit(draft, op, change_id=change_id)
                 done[step] = replace(change, warnings=(*change.warnings, *transaction.warnings))
     except GitmemError as error:
@@ -68,5 +72,7 @@ def transact_together(
     return Change.joined(done[step] for step in steps)
 
 
-def _creates(draft: Draft) -> bool:
-    return any(diff.before is None for diff in draft.change().diffs)
+def _commit_order(draft: Draft) -> tuple[bool, bool]:
+    """Text that moves arrives first, so that a kill leaves it in both roots, not in neither."""
+    diffs = [diff for diff in draft.change().diffs if diff.path != names.INDEX]
+    return all(it.before is not None for it in diffs), any(it.after is None for it in diffs)

@@ -12,12 +12,13 @@ from gitmem.formats.redact import redact
 from gitmem.home import disk
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
-from gitmem.store.git import objects, repository
-from gitmem.store.history import message, reading
+from gitmem.store.git import objects
+from gitmem.store.history import reading
 from gitmem.store.history.cache import History
 from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
 from gitmem.store.write.draft import Draft
+from gitmem.store.write.together import RootEdit, transact_together
 from gitmem.store.write.transaction import preview, transact
 
 
@@ -77,7 +78,8 @@ def write(
     `cues` and `paths` replace the topic's, or with `append` are added to them. If `content` has
     none, the topic keeps its own, unless `expect` shows that the caller saw them and removed them.
     """
-    wanted_paths = None if paths is None else project_paths.checked(paths, actor.project.dir)
+    folders = actor.project.checkout_dir, actor.project.dir
+    wanted_paths = None if paths is None else project_paths.checked(paths, *folders)
     last_day = None if expires is None else expiry.checked(expires)
     wanted_cues = None if cues is None else cue_lists.checked(cues)
     wanted_tags = None if tags is None else [tags] if isinstance(tags, str) else list(tags)
@@ -173,8 +175,6 @@ def move(
     line = pointers.line_of(now.read(names.INDEX), old)
     if source == target and old == new:
         raise InvalidInput(f"{name!r} is already there.", "Give a new name or the other scope.")
-    if not dry_run:
-        repository.check_writable(source)  # before the target is changed
 
     copies = {path: now.read(path) or "" for path in now.paths() if names.conflict_of(path) == old}
     keys = set(map(disk.key, text.lines(content)))
@@ -199,23 +199,21 @@ def move(
         draft.subject = subject
 
     def leave(draft: Draft) -> None:
-        if draft.read(old) != content:
+        if redact(draft.read(old) or "").text != content:
             raise Outdated(f"{old} was changed meanwhile, so it stays.", "Move it again.")
         remove_topic(draft, old)
-        draft.apply({path: None for path, copy in copies.items() if draft.read(path) == copy})
+        for path, copy in copies.items():
+            if redact(draft.read(path) or "").text == copy:
+                draft.delete(path)
         draft.subject = subject
 
     def both(draft: Draft) -> None:
         leave(draft)
         arrive(draft)
 
-    # Arriving first means that a kill leaves the topic in both roots, never in neither.
-    steps = [(source, both)] if source == target else [(target, arrive), (source, leave)]
-    change_id = message.new_change_id()
-    return Change.joined(
-        transact(root, actor, "move", step, change_id=change_id, dry_run=dry_run)
-        for root, step in steps
-    )
+    edits = [(source, both)] if source == target else [(target, arrive), (source, leave)]
+    steps = [RootEdit(root, actor, edit) for root, edit in edits]
+    return transact_together(steps, "move", dry_run=dry_run)
 
 
 def _committed_date(root: Root, path: str, content: str) -> float | None:

@@ -16,6 +16,7 @@ from dataclasses import replace
 from gitmem.errors import Busy, GitmemError, InvalidInput, StoreError
 from gitmem.formats import names
 from gitmem.formats.redact import redact
+from gitmem.formats.text import listing
 from gitmem.home import checkout, disk, moves, placement, vanished
 from gitmem.home.roots import BRANCH, Root
 from gitmem.store.git import hiding, leftovers, locks, objects, refs, repository
@@ -319,9 +320,3 @@ class Transaction:
             edits = cache.History(self.root).edits(paths=[names.PROFILE])
             if any(edit.new == blob for edit in edits):
                 disk.remove(os.path.join(self.root.dir, _OLD_PROFILE))
-
-
-def listing(items: Sequence[str], limit: int = 3) -> str:
-    """A few names for a commit's subject."""
-    more = f" and {len(items) - limit} more" if len(items) > limit else ""
-    return ", ".join(items[:limit]) + more

@@ -50,7 +50,7 @@ class Shown:
 
 def whole(visit: Visit, commits: Sequence[Commit]) -> list[list[Located]]:
     """For each commit, all the commits of its change. The first is global or this project's."""
-    changes = [commit.change for commit in commits if commit.op in spread.OPS]
+    changes = [commit.change for commit in commits if commit.op in spread.MULTI_ROOT_OPS]
     found = Spread(visit.project, changes).commits if changes else []
 
     def parts(commit: Commit) -> list[Located]:

@@ -155,7 +155,8 @@ def save(visit: Visit) -> Done:
     unchanged = now and edit.merged == edit.now
     content = now if now and unchanged else edit.merged.replace("\n", text.line_end(now or ""))
     first, edited = (cue_lists.parse(text.lines(visit.field(f))) for f in ("first_cues", "cues"))
-    wanted = [*edited, *(cue for cue in cues if cue not in first)]
+    wanted = [cue for cue in edited if cue in cues or cue not in first]
+    wanted += [cue for cue in cues if cue not in first]
     if not unchanged:
         wanted += topic.parse(edit.merged, name).cues
     elif edited == first:

@@ -40,7 +40,7 @@ def keep(visit: Visit) -> Done:
 
 def forget(visit: Visit) -> Done:
     name = visit.field("topic")
-    change = visit.memory.forget(name, visit.field("scope"))
+    change = visit.memory.forget(name, visit.field("scope"), seen=visit.field("seen") or None)
     return Done(visit.say("Forgot “{name}”. It stays in history.", name=name), visit.here(), change)
 
 

@@ -83,7 +83,9 @@ def _activity(visit: Visit, scope: str | None) -> list[tuple[date, int]]:
     counts = visit.memory.activity(bounds, scope)
     if scope is None and not visit.project.is_global:
         # A change with a commit in each scope counts once.
-        shared = History(visit.project.root("global")).log(ops=spread.OPS, since=bounds[0])
+        shared = History(visit.project.root("global")).log(
+            ops=spread.MULTI_ROOT_OPS, since=bounds[0]
+        )
         for twin in History(visit.project.root("project")).log(change=[c.change for c in shared]):
             if 0 <= (at := bisect(bounds, twin.time) - 1) < len(counts):
                 counts[at] = max(counts[at] - 1, 0)

@@ -14,7 +14,7 @@ from gitmem.harness.dsh.wire import Wire
 from gitmem.home import config, failures, queue
 from gitmem.home.project import Home
 from gitmem.learn import cue_writer, prompt
-from tests.support import files
+from tests.support import files, git
 
 NOTE = "Staging deploys go through the zephyr bastion on port 2222."
 QUESTION = "Which bastion do staging deploys go through?"
@@ -153,3 +153,11 @@ def test_a_turn_goes_to_its_own_sessions_provider(plugin, project, monkeypatch):
 def test_bad_input_is_answered_and_not_logged(plugin, project, method, params, cause):
     assert cause in plugin.call(method, **params)["error"]
     assert failures.recent(project.home) == []
+
+
+def test_a_tool_in_a_linked_worktree_records_that_branch(plugin, memory, project_dir, tmp_path):
+    git(project_dir, "commit", "-q", "--allow-empty", "-m", "First")
+    git(project_dir, "worktree", "add", "-q", tmp_path / "wt")
+    write = {"name": "memory_write", "arguments": {"topic": "json", "content": "We use orjson."}}
+    plugin.call("tool", cwd=str(tmp_path / "wt"), route={}, **write)
+    assert [code[0] for code in memory.log("json")[0].code] == ["wt"]

@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from gitmem.store.git import listings, raw
 from gitmem.store.git.listings import Listing
-from gitmem.store.sync.validation import _Order
+from gitmem.store.sync.validation import _TreeChecker
 from tests.benchmarks import stores
 from tests.store.machines import Machine
 
@@ -29,12 +29,12 @@ def test_each_version_is_read_and_judged_as_if_it_were_the_first():
     chance, refused = random.Random(1), 0
     for _ in range(150):
         items = [entry(b"%04d" % (number * 10)) for number in range(chance.randrange(1, 400))]
-        listing, order, before = Listing(), _Order(), set()
+        listing, order, before = Listing(), _TreeChecker(), set()
         while True:
             listing.update(data := b"".join(items))
             now = raw.entries(data)
             assert [item for piece in listing.pieces for item in piece.items] == now
-            assert order.holds_in(data) == is_valid(data)
+            assert order.is_well_formed(data) == is_valid(data)
             if not is_valid(data):
                 refused += 1
                 break

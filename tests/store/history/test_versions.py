@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from gitmem import InvalidInput, NotFound, Outdated
+from gitmem import InvalidInput, Memory, NotFound, Outdated
 from gitmem.formats import names
 from gitmem.harness import tools
 from tests.support import assert_sound, files
@@ -202,3 +202,13 @@ def test_reverting_a_move_leaves_a_resolved_copy_resolved(memory, no_worker, to,
     assert topics(memory) == {("project", "plans"): "May.\n"}
     assert len(memory.files("conflict", "project")) == with_resolve
     assert memory.files("conflict", "global") == []
+
+
+def test_a_topic_that_went_on_to_another_project_is_not_restored_as_a_second_one(memory, tmp_path):
+    [first] = memory.write("a", "One.").commits
+    memory.move("a", to="global")
+    (tmp_path / "blog").mkdir()
+    Memory(tmp_path / "blog").move("a", to="project")
+    with pytest.raises(InvalidInput, match="another project"):
+        memory.restore("a", at=first.id)
+    assert memory.list() == []

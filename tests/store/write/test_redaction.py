@@ -1,6 +1,7 @@
 """Redaction near a file's limit, and of text that was committed without it."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -77,3 +78,13 @@ def test_such_a_profile_can_be_saved_as_it_was_read(memory, home):
     git(profile.parent, "commit", "-am", "by hand")
     shown = memory.profile().sections["工作背景"]
     assert memory.update_profile("work", lines=[*shown, "new"], expect=shown).changed
+
+
+@pytest.mark.parametrize("to", [None, "global"])
+def test_a_topic_with_a_secret_that_plain_git_committed_can_move(memory, to):
+    memory.write("a", "Placeholder.")
+    secret = "ghp_" + "a1B2c3D4e5F6" * 3
+    Path(memory.path(), "a.md").write_text(f"The token is {secret}\n", encoding="utf-8")
+    git(memory.path(), "commit", "-qam", "By hand")
+    memory.move("a", "b", to=to)
+    assert [topic.id for topic in memory.list()] == ["b"] and secret not in memory.read("b")

@@ -108,3 +108,13 @@ def test_a_second_clone_and_a_damaged_project_are_left_alone(memory, other):
     Path(broken.path(), ".git/refs/heads/main").write_text("1" * 40)
     Memory(memory.project.dir).revert(written.id)
     assert ("project", "plans") in names(other) and names(memory) == [("project", "style")]
+
+
+@pytest.mark.parametrize("to", [None, "global"])
+def test_a_fact_that_was_renamed_and_then_joined_is_said_to_stand(memory, to):
+    fact = "Staging deploys go through the bastion.\n"
+    memory.write("a", f"{fact}\n\n", to)
+    [written] = memory.write("b", f"{fact}\n").commits
+    memory.move("b", "cc", to=to)
+    assert memory.dedupe().change.changed
+    assert "cc.md was joined with another topic" in " ".join(memory.revert(written.id).warnings)

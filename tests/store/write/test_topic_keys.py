@@ -10,6 +10,7 @@ from gitmem.formats import topic
 from gitmem.harness import tools
 from gitmem.store.history.message import Actor
 from gitmem.store.write import topics
+from tests.support import git
 
 
 @pytest.fixture
@@ -63,3 +64,11 @@ def test_the_command_and_the_tool_set_them(memory):
     command = [sys.executable, "-m", "gitmem", "-C", memory.project.dir, "write", "db"]
     subprocess.run([*command, "--path", "db/**", "--expires", "never"], input=b"", check=True)
     assert memory.read("db") == '---\npaths: ["db/**"]\n---\nFrozen.'
+
+
+def test_an_absolute_path_in_a_linked_worktree_is_made_relative(project_dir, tmp_path):
+    git(project_dir, "commit", "-q", "--allow-empty", "-m", "First")
+    git(project_dir, "worktree", "add", "-q", tmp_path / "wt")
+    memory = Memory(tmp_path / "wt")
+    memory.write("app", "Text.", paths=[str(tmp_path / "wt/a.py"), str(project_dir / "b.py")])
+    assert topic.parse(memory.read("app"), "app").paths == ("a.py", "b.py")
