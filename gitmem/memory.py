@@ -650,7 +650,10 @@ class Memory:
         """
         from gitmem.store.sync.all_roots import sync
 
-        return sync(self._actor, url, scope, pull, push, branch, progress, confirm)
+        synced = sync(self._actor, url, scope, pull, push, branch, progress, confirm)
+        if self.project.settings.enabled:
+            verdicts.request(self.project, thorough=True)
+        return synced
 
     def resolve(
         self,

@@ -72,7 +72,7 @@ def _keys(value, path=""):
     """The path of each key in a JSON value, such as `.commits[].id`."""
     if isinstance(value, dict):
         for key, inner in value.items():
-            yield (inside := f"{path}.{_general(key)}")
+            yield (inside := f"{path}.{'PATH' if os.path.isabs(key) else _general(key)}")
             yield from _keys(inner, inside)
     elif isinstance(value, list):
         for inner in value:

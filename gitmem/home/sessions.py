@@ -28,11 +28,14 @@ UNSEEN_FOLDER = "unseen"  # for each session, a record of each turn that extract
 DELETED_BY_PURGE = (
     WHY_FILE,
     FILES_WHY_FILE,
-    f".{RECALL_PART}.json",
     f".{ENTRY_PART}.json",
     f".{EXTRACTION_PART}.json",
     f".{DROPPED_PART}.json",
     *(f".{part}.json" for part in CHECK_PARTS),
+)
+_ERASED = (
+    "Some memory has been erased. Of what gitmem gave earlier, rely only on what it gives again, "
+    "or what memory_search still finds."
 )
 # These files, and these keys in any file, hold identifiers and names, and no text of memory.
 SKIPPED_BY_PURGE = ("project.json", NEWS_FILE)
@@ -81,6 +84,12 @@ def editing(project: Project, session: str, part: str) -> Iterator[dict[str, Any
 
 def drop(project: Project, session: str, part: str) -> None:
     disk.remove(path(project, session, part))
+
+
+def recall_after_purge(state: dict[str, Any]) -> dict[str, Any]:
+    """A purge drops the record of what a session received, so it gets one general retraction."""
+    has_received = state.get("receipts") or state.get("retractions")
+    return {"opened": bool(state.get("opened")), "retractions": [_ERASED] if has_received else []}
 
 
 def turn_part(name: str) -> str:

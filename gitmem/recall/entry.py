@@ -2,16 +2,14 @@
 
 import time
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 
-from gitmem.errors import GitmemError
 from gitmem.formats import daily, expiry, names, pointers, profile, topic
 from gitmem.formats.redact import redact
 from gitmem.formats.text import clip, heading, lines, one_line
 from gitmem.home.project import Project
 from gitmem.home.roots import Root
 from gitmem.outdated.verdicts import Verdicts
-from gitmem.recall import frame, outcome, rules, sources
+from gitmem.recall import frame, outcome, rules, sources, stale_pointers
 from gitmem.recall.budget import Limit
 from gitmem.recall.render import named
 from gitmem.recall.sections import Choice, Piece, Section, choose, render
@@ -31,7 +29,6 @@ HOW_TO_SAVE = (
 
 _ARRIVED = "Sync has brought more memory since this session began."
 _LINE_CHARS = 1000
-_SAME_WORDING = 0.7
 LOG_DAYS = 7
 _LOG_FILES = 3
 _LOG_ENTRIES = 40
@@ -247,55 +244,27 @@ def _refresh_outdated(
 
     This reads the topics, so it is done only for the pointers that are to be shown.
     """
-    roots = {root.scope: root for root in project.roots("both")}
     changed = False
-    for section, choice in zip(parts, chosen, strict=True):
-        for piece in choice.pieces:
-            receipt = piece.receipt
-            # A team note's pointer is derived from it, and so is never outdated.
-            if receipt and receipt.kind == "pointer" and receipt.scope in roots:
-                if receipt in checked:
-                    continue
-                checked.add(receipt)
-                if line := _refreshed(project, roots[receipt.scope], receipt.name, piece.text):
-                    section.pieces[section.pieces.index(piece)] = piece._replace(text=line)
-                    changed = True
+    # A team note's pointer is derived from it, and so is never outdated.
+    for root in project.roots("both"):
+        due = {
+            receipt.name: (section, piece)
+            for section, choice in zip(parts, chosen, strict=True)
+            for piece in choice.pieces
+            if (receipt := piece.receipt) and receipt not in checked
+            if (receipt.kind, receipt.scope) == ("pointer", root.scope)
+        }
+        checked.update(piece.receipt for _, piece in due.values() if piece.receipt)
+        shown = {path: piece.text for path, (_, piece) in due.items()}
+        for path, line in stale_pointers.refreshed(project, root, shown).items():
+            section, piece = due[path]
+            section.pieces[section.pieces.index(piece)] = piece._replace(text=line)
+            changed = True
     return changed
 
 
 def _bare_name(path: str) -> str:
     return one_line(redact(names.topic_name(path)).text)
-
-
-def _refreshed(project: Project, root: Root, path: str, line: str) -> str | None:
-    """An updated pointer if a hand edit has made this one outdated, else None."""
-    with suppress(GitmemError):
-        text = root.read(path) or ""
-        # Most summaries are a line of their topic, and those need no parsing.
-        if "~~" not in text and f"{line.partition(' — ')[2]}\n" in f"{text}\n":
-            return None
-        if pointer := pointers.parse_line(line):
-            if sources.is_struck_in(pointer.summary, text):
-                return pointers.derive(path, sources.read(project, root, path) or "")
-            if _is_earlier_wording(pointer.summary, topic.summary(text)):
-                summary = topic.summary(sources.read(project, root, path) or "")
-                return pointers.render(pointer._replace(summary=summary))
-    return None
-
-
-def _is_earlier_wording(summary: str, first_line: str) -> bool:
-    """Whether the summary differs from the first line by one short edit, and so came from it."""
-    if summary.endswith("…"):
-        summary, first_line = summary[:-1], first_line[: len(summary) - 1]
-    start = _shared_start(summary, first_line)
-    end = _shared_start(summary[start:][::-1], first_line[start:][::-1])
-    longer = max(len(summary), len(first_line))
-    return _SAME_WORDING * longer <= start + end < longer
-
-
-def _shared_start(one: str, other: str) -> int:
-    shorter = min(len(one), len(other))
-    return next((at for at in range(shorter) if one[at] != other[at]), shorter)
 
 
 def _log(project: Project, root: Root, paths: list[str]) -> Iterator[Piece]:

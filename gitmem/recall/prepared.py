@@ -39,7 +39,8 @@ class Block:
 def fingerprint(project: Project) -> str:
     """Changes with anything that a block is made from. "" if a change might not show in it."""
     roots, now = project.readable(), time.time_ns()
-    notes = [it for root in roots if not root.holds_conversations for _, it in root.walk()]
+    found = [it for root in roots if not root.holds_conversations for it in root.walk()]
+    notes = [status for _, status in found]
     newest = max(notes, key=lambda status: status.st_ctime_ns, default=None)
     if any(root.unfinished() for root in roots) or (newest and not is_settled(newest, now)):
         return ""
@@ -51,6 +52,7 @@ def fingerprint(project: Project) -> str:
     parts = (
         [(root.dir, root.head(), os.path.isdir(root.cache_dir)) for root in roots],
         hash(tuple(map(stamp_of, notes))),
+        " ".join(path for path, _ in found if "/" in path),  # a folder's rename changes no stamp
         [name for name in disk.names(project.home.state("queue")) if "-capture-" in name],
         list(map(_stamp, files)),
         (project.checkout_dir, *checkout.position(project.checkout_dir)),

@@ -54,6 +54,7 @@ class Chat:
 
     def type(self, line):
         box = self.page.get_by_role("textbox").last
+        expect(box).not_to_have_attribute("data-phase", "inert")  # until the workspace has loaded
         box.fill(line)
         expect(self.page.get_by_role("button", name="Send message")).to_be_enabled()
         box.press("Enter")

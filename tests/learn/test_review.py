@@ -3,13 +3,15 @@
 import itertools
 import json
 import shlex
+import time
 from pathlib import Path
 
 import pytest
 
-from gitmem import Conflict, InvalidInput, NotFound, worker
+from gitmem import Conflict, InvalidInput, Memory, NotFound, worker
 from gitmem.store.history.cache import History
 from tests.learn.extracting import bullet, fact
+from tests.support import git
 
 REFUNDS = ["Refunds need two approvals.", "Chargebacks go to finance.", "Vouchers never expire."]
 DEPLOY = "Deploys run on Fridays."
@@ -215,3 +217,19 @@ def test_lines_that_may_disagree(memory, old, new, count):
     memory.write("old", old)
     memory.write("new", new)
     assert [(it.fact.text, it.text) for it in memory.review().disagreements] == [(new, old)] * count
+
+
+def test_a_fact_stands_if_another_machine_had_renamed_its_topic(memory, tmp_path, no_worker):
+    git(tmp_path, "init", "-q", "--bare", remote := str(tmp_path / "remote"))
+    (tmp_path / "there").mkdir()
+    other = Memory(tmp_path / "there", tmp_path / "other home")
+    memory.write("hall", "Meet in the hall.\n", "global")
+    memory.sync(remote)
+    other.sync(remote)
+    memory.move("hall", "lobby")
+    time.sleep(1.1)  # commits have whole seconds
+    other.write("hall", "Bring a badge.", "global", append=True)
+    other.sync()
+    memory.sync()
+    standing = [(it.topic, it.text) for it in memory.review().facts if it.standing]
+    assert ("lobby", "Bring a badge.") in standing

@@ -307,3 +307,14 @@ def test_a_topic_that_is_read_does_not_get_the_remark_of_the_team_s(code, memory
     code.git("rm", "-q", "src/pool.py")
     code.start()
     assert tools.call(memory, "memory_read", {"topic": "db"}) == "We use PostgreSQL."
+
+
+def test_a_sync_has_the_code_checked(code, memory, tmp_path):
+    memory.write("pool", NOTE, pinned=True)
+    memory.flush()
+    code.git("mv", "src/pool.py", "src/db.py")
+    code.commit()
+    code.git("init", "-q", "--bare", tmp_path / "remote")
+    memory.sync(str(tmp_path / "remote"))
+    code.work()
+    assert MOVED in events.entry(code.session())

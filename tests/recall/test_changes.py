@@ -134,3 +134,15 @@ def test_news_names_what_was_extracted_since_the_last_start_and_still_stands(pro
     revert(project, commit("extract", {"by hand.md": "x\ny\n"}))
     assert ': "profile", "proxy". ' in inject.news(project)
     assert inject.news(project) == ""
+
+
+def test_a_purge_tells_the_sessions_that_had_memory_and_names_nothing(project, memory, ask):
+    memory.write("lint", "Always run ruff.", pinned=True)
+    memory.write("junk", "Some junk.")
+    inject.entry(project, "s1")
+    ask("a haiku", "other")
+    memory.forget("lint")
+    memory.purge("junk")
+    [notice] = retracted(ask)
+    assert "has been erased" in notice and "junk" not in notice
+    assert retracted(ask, "other") == []

@@ -7,6 +7,7 @@ from gitmem.home import failures
 from gitmem.home.project import Project
 from gitmem.recall import frame, inject
 from gitmem.recall.budget import Limit
+from tests.support import git
 
 PINNED = "---\npinned: true\n---\n"
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
@@ -205,3 +206,21 @@ def test_one_bad_file_hides_nothing_else_and_is_recorded(project, put):
     put("rules.md", PINNED + "Never push on Fridays.\n")
     assert "Fridays" in inject.entry(project, "s1")
     assert "MEMORY.md" in failures.recent(project.home)[0].message
+
+
+@pytest.mark.parametrize("then", ["nothing", "flush", "plain git", "append and rename"])
+def test_a_derived_pointer_follows_any_edit_by_hand(project, memory, put, no_worker, then):
+    memory.write("a", "Use Redis.")
+    memory.write("b", "会话缓存用 Redis。")
+    memory.write("c", "Use Redis.", index_line="Where sessions live")
+    for name in "abc":
+        put(f"{name}.md", memory.read(name).replace("Redis", "Memcached"))
+    if then == "flush":
+        memory.flush()
+    elif then == "plain git":
+        git(memory.path(), "commit", "-qam", "By hand")
+    elif then == "append and rename":
+        memory.write("a", "On port 11211.", append=True)
+        memory.move("a", "aa")
+    summaries = re.findall(r"\.md\) — (.*)", inject.entry(project, "s1"))
+    assert sorted(summaries) == ["Use Memcached.", "Where sessions live", "会话缓存用 Memcached。"]

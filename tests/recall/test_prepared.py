@@ -122,3 +122,12 @@ def test_a_purge_deletes_the_block(start, memory, project):
     memory.purge("pool")
     for folder, _, names in os.walk(project.state()):
         assert not any(b"second pool" in Path(folder, name).read_bytes() for name in names)
+
+
+def test_a_folder_that_is_renamed_by_hand_outdates_the_block(start, memory):
+    memory.write("infra/dns", "DNS is at Route53.")
+    memory.flush()
+    assert "infra/dns.md" in start()[0]
+    Path(memory.path(), "infra").rename(Path(memory.path(), "ops"))
+    text, _ = start()
+    assert "ops/dns.md" in text and "infra/dns.md" not in text

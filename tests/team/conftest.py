@@ -1,4 +1,5 @@
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,7 @@ def teammate(project_dir):
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
         # Aged, as a file is by the time that a session starts.
         os.utime(file, (file.stat().st_mtime - 60,) * 2)
+        time.sleep(0.025)  # its ctime cannot be set
         if commit:
             git(checkout, "add", ".agents")
             author = ("--author", "Teammate <mate@example.com>", "--date", "2020-03-04T12:00:00Z")

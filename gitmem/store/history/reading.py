@@ -1,5 +1,6 @@
 """Reading a topic, now or as it was. Takes no lock, and never shows a secret."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from rapidfuzz import fuzz, process
@@ -61,6 +62,8 @@ def missing(name: str, scope: str, paths: Iterable[str]) -> NotFound:
     """The error for a topic that does not exist, which suggests the most similar name."""
     known = [names.topic_name(path) for path in paths if path != names.INDEX]
     asked = names.topic_name(name)[: names.MAX_BYTES]
+    if re.fullmatch("[0-9a-f]{16}", asked):
+        return NotFound(f"There is no topic {asked!r}.", f"For an exchange, give archive:{asked}.")
     near = process.extractOne(
         asked, known, scorer=fuzz.WRatio, processor=names.fold, score_cutoff=70
     )

@@ -119,7 +119,10 @@ class Renames:
             # If the commit deleted the topic, what moved later is another topic of that name.
             if start.commit != commit.id or start.new is None:
                 continue
-            if (now := self.destination(start)) != (root, start.path):
+            # Another machine may have renamed it earlier, unseen by this commit.
+            created = (it for it in History(root).edits(paths=[start.path]) if it.old is None)
+            first = next((it for it in created if it.order <= start.order), start)
+            if (now := self.destination(first)) != (root, start.path):
                 found[start.path] = now
         return found
 

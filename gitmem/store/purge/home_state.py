@@ -25,7 +25,9 @@ def delete_derived(home: Home, keys: Collection[str] | None = None) -> None:
         disk.remove(path)
     for key in disk.names(home.state("projects")) if keys is None else keys:
         for path in files_below(home.state("projects", key)):
-            if path.endswith(sessions.DELETED_BY_PURGE):
+            if path.endswith(f".{sessions.RECALL_PART}.json"):
+                disk.save_json(path, sessions.recall_after_purge(disk.load_json(path)))
+            elif path.endswith(sessions.DELETED_BY_PURGE):
                 disk.remove(path)
 
 
