@@ -163,6 +163,7 @@ class _Tracer:
     def __init__(self, versions: Versions) -> None:
         self.versions, self.texts = versions, versions.texts
         self._moves: dict[tuple[Root, str], Moves[Place]] = {}
+        self._topics: dict[str, dict[Place, str]] = {}  # by commit
 
     def neighbours(self, place: Place, blobs: set[str]) -> Iterator[tuple[Place, str]]:
         """The versions that `blobs` were renamed from, renamed to, or joined with."""
@@ -245,19 +246,21 @@ class _Tracer:
         for edit in self.versions.edits(place.root):
             if edit.op != "dedupe" or edit.new or not edit.old or not is_topic(edit.place.path):
                 continue
+            kept = self._topics_after(edit)
             if edit.place == place and edit.old in blobs:
-                yield from self._kept_by(edit, edit.old).items()
-            elif (
-                (own := self.versions.at(place, edit.commit)) in blobs
-                and self.texts.phrases(own) & self.texts.phrases(edit.old)
-                and place in self._kept_by(edit, edit.old)
+                yield from ((each, kept[each]) for each in self.texts.closest(edit.old, kept))
+            elif kept.get(place) in blobs and self.texts.is_closest(
+                kept[place], edit.old, kept.values()
             ):
                 yield edit.place, edit.old
 
-    def _kept_by(self, dedupe: Edit, dropped: str) -> dict[Place, str]:
-        topics = self.versions.topics_at(dedupe.place.root, dedupe.commit)
-        topics = {place: topics[place] for place in topics if not names.conflict_of(place.path)}
-        return {place: topics[place] for place in self.texts.closest(dropped, topics)}
+    def _topics_after(self, edit: Edit) -> dict[Place, str]:
+        if edit.commit not in self._topics:
+            topics = self.versions.topics_at(edit.place.root, edit.commit).items()
+            self._topics[edit.commit] = {
+                place: blob for place, blob in topics if not names.conflict_of(place.path)
+            }
+        return self._topics[edit.commit]
 
     def _roots(self, scope: str, own: Root) -> Iterable[Root]:
         roots = dict.fromkeys([own, *self.versions.project.roots(scope)])

@@ -83,6 +83,12 @@ class Texts:
         best = max(scores.values(), default=None)
         return [key for key, score in scores.items() if score == best]
 
+    def is_closest(self, one: str, name: str, candidates: Iterable[str]) -> bool:
+        """Whether `closest` would choose `one`. For most texts, a few comparisons say no."""
+        own, score = self.phrases(name), self.score(name, one)
+        near = (each for each in candidates if own & self.phrases(each))
+        return bool(own & self.phrases(one)) and all(self.score(name, it) <= score for it in near)
+
 
 class Moves(Generic[K]):
     """Where text went within one change, given each topic's blob before and after."""
