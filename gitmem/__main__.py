@@ -18,9 +18,6 @@ def main() -> None:
         options[rest[0]], rest = rest[1], rest[2:]
     if rest[:1] == ["hook"] and not {"--help", "-h"} & set(rest):
         gc.disable()  # a hook exits too soon to need garbage collection
-        from gitmem import quick_import
-
-        quick_import.install()
         from gitmem.harness import hook
 
         harness = next((word for word in rest[1:] if not word.startswith("-")), "")

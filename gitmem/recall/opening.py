@@ -41,7 +41,10 @@ def _for_new_session(project: Project, limit: Limit | None, asked: float) -> Blo
         return block
     block = _compose(project, "", State(), limit)
     if fingerprint and block.is_whole:
-        with failures.recording(project.home, "session state", OSError, GitmemError):
+        with (
+            fresh.sharing_scans(),
+            failures.recording(project.home, "session state", OSError, GitmemError),
+        ):
             prepared.save(project, limit, fingerprint, block, asked)
     return block
 

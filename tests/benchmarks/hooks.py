@@ -35,9 +35,9 @@ class Runs:
         self._samples[label].append(store.process(*self._command, stdin=json.dumps(payload)))
         store.settle()
 
-    def start_session(self):
+    def start_session(self, label=START):
         self.session = os.urandom(8).hex()
-        self.send(START, "SessionStart", source="startup")
+        self.send(label, "SessionStart", source="startup")
 
     def prompt(self, label, text, turn):
         self.send(label, "UserPromptSubmit", prompt=text, prompt_id=f"{turn}")
@@ -45,7 +45,7 @@ class Runs:
     def report(self):
         usual, slower = (3, 3.5) if self.store.size.name == "large" else (2.5, 3)
         goals = {SHORT: usual, LONG: slower, WRITTEN: slower, CREATED: slower, START: usual, END: 2}
-        for label, most in (goals | {FILE: 1.3, FILE_AGAIN: 1.3}).items():
+        for label, most in (goals | {UNPREPARED: usual, FILE: 1.3, FILE_AGAIN: 1.3}).items():
             if samples := self._samples[label]:
                 given = sum(bool(sample.result) for sample in samples)
                 note = "" if label == END else f"memory in {given} of {len(samples)}"
@@ -83,6 +83,10 @@ def report(store):
         read(FILE, f"src/part{turn}/index.ts")
         read(FILE_AGAIN, f"web/gen/model{turn}.ts")
         runs.send(END, "Stop", last_assistant_message=writer.lines(8), prompt_id=f"{turn}")
+    for turn in range(store.size.rounds):
+        store.memory.write(f"topic-{turn % topics}", Writer(turn).lines(1), append=True)
+        store.settle()
+        runs.start_session(UNPREPARED)
     runs.report()
 
 
