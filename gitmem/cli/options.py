@@ -94,7 +94,7 @@ yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 def _topics(context: click.Context, _: click.Parameter, start: str) -> list[str]:
     try:
         with context:
-            names = [found.id for found in memory().list() if found.id.startswith(start)]
+            names = sorted({found.id for found in memory().list() if found.id.startswith(start)})
     except GitmemError:
         return []
     if os.environ.get("_GITMEM_COMPLETE") == "bash_complete":

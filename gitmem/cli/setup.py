@@ -61,7 +61,8 @@ def install(
     names = harnesses or [name for name in registry.NAMES if registry.installer(name).present()]
     if not names:
         raise NotFound(
-            "No harness was found.", f"To set one up anyway, name it: {', '.join(registry.NAMES)}."
+            "No harness was found, so nothing was set.",
+            f"To set one up anyway, name it: {', '.join(registry.NAMES)}.",
         )
     plans, refused = _plans(names, lambda installer: installer.install(home))
     changed, notes = {}, []

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from gitmem.errors import InvalidInput, NotFound
-from gitmem.formats import cues, names, profile
+from gitmem.formats import cues, names, pointers, profile
 from gitmem.formats.private import without_private
 from gitmem.formats.text import clip
 from gitmem.formats.topic import standing
@@ -17,7 +17,7 @@ from gitmem.home import scopes
 from gitmem.home.settings import CHOICES
 from gitmem.memory import Memory
 from gitmem.outdated import verdicts
-from gitmem.recall import sources
+from gitmem.recall import sources, stale_pointers
 from gitmem.store.history.changes import Diff
 
 INSTRUCTIONS = (
@@ -156,9 +156,19 @@ def _read(memory: Memory, args: Arguments) -> list[str]:
     text = memory.read(args["topic"], args.get("scope"), at=args.get("at"))
     shown = without_private(text)
     notes = ["(Text marked <private> is left out.)"] if shown != text else []
-    if not args.get("at") and (remark := _outdated(memory, args, shown)):
-        notes.append(f"({remark})")
+    if not args.get("at"):
+        shown = _with_current_pointers(memory, args, shown)
+        notes += [f"({remark})"] if (remark := _outdated(memory, args, shown)) else []
     return [shown or "(empty)", *notes]
+
+
+def _with_current_pointers(memory: Memory, args: Arguments, shown: str) -> str:
+    """A pointer may repeat a line that was since changed by hand, or marked private."""
+    for root in memory.project.readable_notes(args.get("scope")):
+        if names.kind(names.file_path(args["topic"])) == "index" and root.read(names.INDEX):
+            current = stale_pointers.refreshed(memory.project, root, pointers.by_path(shown))
+            return pointers.assign(shown, current) if current else shown
+    return shown
 
 
 def _outdated(memory: Memory, args: Arguments, shown: str) -> str:

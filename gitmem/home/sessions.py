@@ -23,12 +23,14 @@ CHECK_PARTS = STAMP_PART, VERDICTS_PART, MEMO_PART = "checked", "verdicts", "mem
 WHY_FILE, NEWS_FILE = "why.json", "news.json"
 FILES_WHY_FILE, USES_FILE = "why-files.json", "uses.json"
 ENTRY_PART = "entry"  # kept for each checkout and limit, as if that were a session
+SUMMARIES_PART = "summaries"  # kept for each scope in the same way
 UNSEEN_FOLDER = "unseen"  # for each session, a record of each turn that extraction has not read
 # These repeat memory and prompts in fragments too small to search for.
 DELETED_BY_PURGE = (
     WHY_FILE,
     FILES_WHY_FILE,
     f".{ENTRY_PART}.json",
+    f".{SUMMARIES_PART}.json",
     f".{EXTRACTION_PART}.json",
     f".{DROPPED_PART}.json",
     *(f".{part}.json" for part in CHECK_PARTS),

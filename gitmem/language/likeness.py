@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import takewhile
 
 from rapidfuzz.distance import OSA, LCSseq
 
@@ -34,8 +34,7 @@ _TOKEN = re.compile(
     )
 )
 _STOPS = frozenset(",;。\n.!?)") | {"but", "但"}
-# "Was on port 80" and "Used Redis" may no longer hold. "Is used" is the present.
-_PAST = re.compile(r"(?i)\b(?:was|were|had|did|(?<!is )(?<!are )(?<!be )used)\b|以前|曾经")
+_PAST = re.compile(r"\b(?:(?:was|were|had|did)(?=\b|n.t)|[a-z]{2,}ed\b)|以前|曾经")
 _SHORT_TERMS = 60  # past this, the order of terms is compared as a whole
 TYPO_LETTERS = 6
 
@@ -158,7 +157,7 @@ def same(first: str, second: str, *, strict: bool = False) -> bool:
         return False
     if strict:
         is_as_sure = one.light & _HEDGES == two.light & _HEDGES
-        return not added and is_as_sure and _is_past(first) == _is_past(second)
+        return not added and is_as_sure and _past_forms(first) == _past_forms(second)
     return len(added) <= len(two.terms) // 8
 
 
@@ -247,8 +246,15 @@ def _negation_differs(one: Gist, two: Gist) -> bool:
     return bool(first) != bool(second) or not (first <= second or second <= first)
 
 
-def _is_past(text: str) -> bool:
-    return bool(_PAST.search(text))
+def _past_forms(text: str) -> set[str]:
+    """What "was on port 80" and "worked at Acme" say may no longer hold."""
+    return set(_PAST.findall(text.lower()))
+
+
+def _after(one: Gist, pivot: str) -> list[str]:
+    """The terms between a pivot and the next one."""
+    rest = one.order[one.order.index(pivot) + 1 :] if pivot in one.order else ()
+    return list(takewhile(one.bag.__contains__, rest))
 
 
 def _pivots(one: Gist) -> frozenset[str]:
@@ -257,8 +263,8 @@ def _pivots(one: Gist) -> frozenset[str]:
 
 def _swapped(one: Gist, two: Gist, pivots: Collection[str]) -> bool:
     """Whether two terms have changed places around a pivot: tabs over spaces, spaces over tabs."""
-    first, second = (dict(pairwise(each.order)) for each in (one, two))
-    if any(first.get("<from>", "") == second.get(to) != first.get(to) for to in ("<to>", "<into>")):
+    source = _after(one, "<from>")
+    if source and any(source == _after(two, to) != _after(one, to) for to in ("<to>", "<into>")):
         return True  # "from staging to prod", "to staging from prod"
     counts = Counter(one.order) + Counter(two.order)
     place = {each: at for at, each in enumerate(two.order) if counts[each] == 2}

@@ -156,7 +156,11 @@ def test_long_texts_differ_by_one_word():
     ("first", "second"),
     [
         ("Copy data from staging to prod", "Copy data to staging from prod"),
+        ("Sync from db staging to db prod", "Sync to db staging from db prod"),
         ("Uses redis", "Used redis"),
+        ("Works at Acme", "Worked at Acme"),
+        ("Staging is not used for demos", "Staging was not used for demos"),
+        ("Staging isn't public", "Staging wasn't public"),
         ("The server is on port 80", "The server was on port 80"),
     ],
 )

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from gitmem.harness import tools
 from gitmem.home import failures
 from gitmem.home.project import Project
 from gitmem.recall import frame, inject
@@ -224,3 +225,19 @@ def test_a_derived_pointer_follows_any_edit_by_hand(project, memory, put, no_wor
         memory.move("a", "aa")
     summaries = re.findall(r"\.md\) — (.*)", inject.entry(project, "s1"))
     assert sorted(summaries) == ["Use Memcached.", "Where sessions live", "会话缓存用 Memcached。"]
+
+
+@pytest.mark.parametrize(
+    ("edited", "summary"),
+    [
+        ("<private>\nAsk Bob Jones.\n</private>\nOr the desk.\n", "Or the desk."),
+        ("Ask <private>Bob Jones</private>.\n", "Ask ."),
+        ("Never: Ask Bob Jones.\n", "Never: Ask Bob Jones."),
+    ],
+)
+def test_a_line_that_was_hidden_or_negated_by_hand_is_not_repeated(memory, put, edited, summary):
+    memory.write("a", "Ask Bob Jones.\n")
+    put("a.md", edited)
+    read = tools.call(memory, "memory_read", {"topic": "MEMORY"})
+    for text in (inject.entry(memory.project, "s1"), read):
+        assert re.findall(r"\.md\) — (.*)", text) == [summary]

@@ -119,10 +119,10 @@ class Renames:
             # If the commit deleted the topic, what moved later is another topic of that name.
             if start.commit != commit.id or start.new is None:
                 continue
-            # Another machine may have renamed it earlier, unseen by this commit.
-            created = (it for it in History(root).edits(paths=[start.path]) if it.old is None)
-            first = next((it for it in created if it.order <= start.order), start)
-            if (now := self.destination(first)) != (root, start.path):
+            if (now := self.destination(self._renamed_unseen(start) or start)) != (
+                root,
+                start.path,
+            ):
                 found[start.path] = now
         return found
 
@@ -137,6 +137,18 @@ class Renames:
         """Whether a deletion is half of a rename."""
         renames = self._from.get((deletion.root, deletion.path), ())
         return any(source == deletion for source, _ in renames)
+
+    def _renamed_unseen(self, edit: Edit) -> Edit | None:
+        """An earlier version of the edited file, if another machine renamed that one first."""
+        renames = self._from[edit.root, edit.path]
+        earlier = [deletion for deletion, _ in renames if deletion.order < edit.order]
+        version = edit
+        for each in History(edit.root).edits(paths=[edit.path]) if earlier else ():
+            if version.old and each.new == version.old and each.order < version.order:
+                version = each
+                if any(it.old == each.new and it.order > each.order for it in earlier):
+                    return each
+        return None
 
     def _next(self, edit: Edit) -> Edit | None:
         for deletion, creation in self._from.get((edit.root, edit.path), ()):

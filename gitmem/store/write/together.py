@@ -1,7 +1,7 @@
 """One change in several roots, made in all of them or in none."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from gitmem.store.history.changes import Change
 from gitmem.store.history.message import Actor
 from gitmem.store.write import followup
 from gitmem.store.write.draft import Draft
-from gitmem.store.write.transaction import begin, transact
+from gitmem.store.write.transaction import BranchMoved, begin, transact
 
 
 class RootEdit(NamedTuple):
@@ -38,27 +38,31 @@ def transact_together(
         return planned
     # A step that does nothing must not create its root.
     steps = [step for step in steps if plans[step].changed or repository.exists(step.root)]
-    # Every caller locks in this order, so that no two wait for each other.
-    steps = sorted(
-        (step._replace(root=placement.current(step.root)) for step in steps),
-        key=lambda step: (not step.root.is_global, step.root.dir),
-    )
+    steps.sort(key=lambda step: (_commit_order(plans[step]), _lock_order(step)))
+    steps = [step._replace(root=placement.current(step.root)) for step in steps]
     change_id = message.new_change_id()
     done: dict[RootEdit, Change] = {}
     try:
-        with ExitStack() as locks:
-            held = [
-                locks.enter_context(begin(root, actor, undoable_edits=op != "revert"))
-                for root, actor, _ in steps
-            ]
-            drafts = [transaction.draft() for transaction in held]
-            for step, draft in zip(steps, drafts, strict=True):
+        with suppress(BranchMoved), ExitStack() as locks:
+            # Every caller locks in this order, so that no two wait for each other.
+            held = {
+                step: locks.enter_context(
+                    begin(step.root, step.actor, undoable_edits=op != "revert")
+                )
+                for step in sorted(steps, key=_lock_order)
+            }
+            drafts = {step: transaction.draft() for step, transaction in held.items()}
+            for step, draft in drafts.items():
                 step.edit(draft)
-            Change.joined(draft.change() for draft in drafts).check_seen(seen)
-            ready = zip(steps, held, drafts, strict=True)
-            for step, transaction, draft in sorted(ready, key=lambda it: _commit_order(it[2])):
-                change = transaction.commit(draft, op, change_id=change_id)
-                done[step] = replace(change, warnings=(*change.warnings, *transaction.warnings))
+            Change.joined(draft.change() for draft in drafts.values()).check_seen(seen)
+            for step in steps:
+                change = held[step].commit(drafts[step], op, change_id=change_id)
+                done[step] = replace(change, warnings=(*change.warnings, *held[step].warnings))
+        # If plain Git moved a branch, the rest is done root by root, which tries again.
+        for step in [step for step in steps if step not in done]:
+            done[step] = transact(
+                step.root, step.actor, op, step.edit, change_id=change_id, seen=seen
+            )
     except GitmemError as error:
         if made := [step.root.dir for step in done if done[step].commits]:
             raise StoreError(
@@ -69,10 +73,14 @@ def transact_together(
     finally:
         for step in (step for step in done if done[step].commits):
             followup.schedule(step.root, step.actor.project)
-    return Change.joined(done[step] for step in steps)
+    return Change.joined(done[step] for step in sorted(steps, key=_lock_order))
 
 
-def _commit_order(draft: Draft) -> tuple[bool, bool]:
+def _lock_order(step: RootEdit) -> tuple[bool, str]:
+    return not step.root.is_global, step.root.dir
+
+
+def _commit_order(plan: Change) -> tuple[bool, bool]:
     """Text that moves arrives first, so that a kill leaves it in both roots, not in neither."""
-    diffs = [diff for diff in draft.change().diffs if diff.path != names.INDEX]
+    diffs = [diff for diff in plan.diffs if diff.path != names.INDEX]
     return all(it.before is not None for it in diffs), any(it.after is None for it in diffs)

@@ -1,6 +1,7 @@
 """A change is taken back whole or not at all, from whichever project it is seen."""
 
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -118,3 +119,34 @@ def test_a_fact_that_was_renamed_and_then_joined_is_said_to_stand(memory, to):
     memory.move("b", "cc", to=to)
     assert memory.dedupe().change.changed
     assert "cc.md was joined with another topic" in " ".join(memory.revert(written.id).warnings)
+
+
+def test_undo_does_not_follow_another_machine_s_topic_of_the_same_name(memory, tmp_path):
+    git(tmp_path, "init", "-q", "--bare", remote := str(tmp_path / "remote"))
+    (tmp_path / "there").mkdir()
+    other = Memory(tmp_path / "there", tmp_path / "other home")
+    memory.write("notes", "Editor is vim.\n", "global")
+    other.write("notes", "Lunch is at noon.\n", "global")
+    other.move("notes", "lunch")
+    time.sleep(1.1)  # commits have whole seconds
+    memory.write("notes", "Shell is zsh.", "global", append=True)
+    other.sync(remote)
+    memory.sync(remote)
+    memory.undo()
+    assert [*map(memory.read, ("notes", "lunch"))] == ["Editor is vim.\n", "Lunch is at noon.\n"]
+
+
+def test_a_move_is_one_change_even_if_plain_git_moves_a_branch_meanwhile(memory, monkeypatch):
+    memory.write("a", "One.\n")
+    root, commit, raced = memory.path(), Transaction.commit, []
+
+    def racing(self, *args, **options):
+        if self.root.dir == root and not raced:
+            raced.append(git(root, "commit-tree", "-p", "main", "-m", "By hand", "main^{tree}"))
+            git(root, "update-ref", "refs/heads/main", raced[0].strip())
+        return commit(self, *args, **options)
+
+    monkeypatch.setattr(Transaction, "commit", racing)
+    moved = memory.move("a", to="global")
+    assert raced and len(moved.commits) == 2 and len({it.change for it in moved.commits}) == 1
+    assert [topic.scope for topic in memory.list()] == ["global"]
