@@ -105,7 +105,8 @@ def _collect(kind, results):
     if is_record and kind.__name__ not in results:
         hints = _hints(kind)
         properties = [name for name, value in vars(kind).items() if isinstance(value, property)]
-        results[kind.__name__] = [name for name in (*hints, *properties) if name[0] != "_"]
+        members = dict.fromkeys((*hints, *properties))
+        results[kind.__name__] = [name for name in members if name[0] != "_"]
         for inner in hints.values():
             _collect(inner, results)
 

@@ -3,10 +3,12 @@
 import json
 import re
 import time
+from contextlib import suppress
 from urllib.parse import parse_qs, urljoin, urlsplit
 
 import httpx
 import pytest
+from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import expect, sync_playwright
 
 from gitmem.home.project import Project
@@ -54,9 +56,16 @@ class Chat:
 
     def type(self, line):
         box = self.page.get_by_role("textbox").last
-        expect(box).not_to_have_attribute("data-phase", "inert")  # until the workspace has loaded
-        box.fill(line)
-        expect(self.page.get_by_role("button", name="Send message")).to_be_enabled()
+        send = self.page.get_by_role("button", name="Send message")
+        # While DSH loads the workspace, it disables the box or replaces it with an empty one.
+        for _ in range(PATIENCE_MS // 1000):
+            with suppress(AssertionError, PlaywrightError):
+                box.fill(line)
+                self.page.wait_for_timeout(300)
+                expect(send).to_be_enabled(timeout=1000)
+                break
+            self.page.wait_for_timeout(1000)
+        expect(send).to_be_enabled()
         box.press("Enter")
 
     def ask(self, prompt):

@@ -41,5 +41,7 @@ def test_a_prompt_hook_loads_the_settings_once(prompt):
 def test_parallel_hooks_of_one_session_inject_a_memory_once(prompt, project):
     with ThreadPoolExecutor(4) as threads:
         done = list(threads.map(prompt, ["Which package manager do we use?"] * 4))
-    assert sum("pnpm" in each.stdout for each in done) == 1
+    # The entry block and the topic may come from different hooks.
+    given = "".join(each.stdout for each in done)
+    assert (given.count("(tooling.md)"), given.count("## Project topic")) == (1, 1)
     assert sessions.load(project, "s", sessions.RECALL_PART)["counts"]["prompts"] == 4
