@@ -338,7 +338,7 @@ class Memory:
         With `expect`, raises Conflict unless that is the topic's text ("" for a new one).
         """
         if exchange := _exchange_named(topic, scope):
-            if expect not in (None, self.read(topic, scope)):
+            if expect is not None and expect != self.read(topic, scope):
                 raise Outdated("The exchange was changed meanwhile.", "Read it again.")
             if append and content is not None:
                 content = f"{self.exchange(exchange).answer}\n{content}"

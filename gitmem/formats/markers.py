@@ -1,5 +1,6 @@
 """What harnesses add to a prompt or an answer, in a hook's payload and in a transcript alike."""
 
+# The text of each `@file` follows this line, and may itself contain the line that ends the list.
 ATTACHMENTS = "\n--- Content from referenced files ---"
 NO_ANSWER = "[no response text]"
 

@@ -164,11 +164,11 @@ def _read(memory: Memory, args: Arguments) -> list[str]:
 
 def _with_current_pointers(memory: Memory, args: Arguments, shown: str) -> str:
     """A pointer may repeat a line that was since changed by hand, or marked private."""
-    for root in memory.project.readable_notes(args.get("scope")):
-        if names.kind(names.file_path(args["topic"])) == "index" and root.read(names.INDEX):
-            current = stale_pointers.refreshed(memory.project, root, pointers.by_path(shown))
-            return pointers.assign(shown, current) if current else shown
-    return shown
+    if names.file_path(args["topic"]) != names.INDEX:
+        return shown
+    root = memory.project.readable_notes(args.get("scope"))[0]  # the one that `read` took it from
+    current = stale_pointers.refreshed(memory.project, root, pointers.by_path(shown))
+    return pointers.assign(shown, current) if current else shown
 
 
 def _outdated(memory: Memory, args: Arguments, shown: str) -> str:

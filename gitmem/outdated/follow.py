@@ -89,7 +89,8 @@ def _renamed_line(line: str, moves: Mapping[str, str], project: Project) -> str:
     due = {old: moves[old] for old in named if old in moves and moves[old] not in named}
     result, done = "", 0
     for start, stop in mentions.spans(line) if due else ():
-        if re.search(r"\w:$", line[:start]):  # `v1.0:src/a.py` names the file as it was then
+        # `v1.0:src/a.py` names the file as it was then.
+        if re.fullmatch(r"\w:", line[max(start - 2, 0) : start]):
             continue
         if start >= done and (new := _renamed(line[start:stop], due, project)) != line[start:stop]:
             result, done = result + line[done:start] + new, stop

@@ -11,17 +11,17 @@ from tests.support import git
 
 def report(small, large):
     before, after = dict(measure(small)), dict(measure(large))
-    most = 1.1 * large.size.exchanges / small.size.exchanges
+    work = large.size.exchanges / small.size.exchanges
     for label, old in before.items():
         new = after[label]
         timing.row(
             f"{label}, time",
             new.seconds / old.seconds,
-            most,
+            1.1 * work,
             f"{new.seconds:.1f} / {old.seconds:.1f} s, CPU {new.cpu / old.cpu:.2f}",
         )
         detail = f"{new.megabytes:.0f} / {old.megabytes:.0f} MB"
-        timing.row(f"{label}, memory", new.megabytes / old.megabytes, most, detail)
+        timing.row(f"{label}, memory", new.megabytes / old.megabytes, work, detail)
 
 
 def measure(store):

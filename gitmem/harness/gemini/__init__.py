@@ -16,7 +16,6 @@ from gitmem.quick_typing import ClassVar
 from gitmem.recall.budget import Limit, Window
 
 _CONTEXT_OPEN, _CONTEXT_CLOSE = "<hook_context>", "</hook_context>"
-# The text of each `@file` follows this line, and may itself contain the line that ends the list.
 
 
 class Gemini(HookAdapter):

@@ -119,10 +119,8 @@ class Renames:
             # If the commit deleted the topic, what moved later is another topic of that name.
             if start.commit != commit.id or start.new is None:
                 continue
-            if (now := self.destination(self._renamed_unseen(start) or start)) != (
-                root,
-                start.path,
-            ):
+            now = self.destination(self._renamed_unseen(start) or start)
+            if now != (root, start.path):
                 found[start.path] = now
         return found
 

@@ -163,7 +163,9 @@ def test_state_is_purged_under_the_names_that_earlier_releases_gave_it(a, gitmem
     disk.save_json(other, {"text": f"It is {SECRET}."})
     # In a new process, which has imported none of the modules that use this state.
     gitmem("--home", a.project.home.dir, "purge", "--text", "--yes", input=SECRET)
-    assert [name for name in deleted if "fragment" in disk.load_json(a.project.state(name))] == []
+    recall = "sessions/s.recall.json"
+    assert [name for name in deleted if os.path.exists(a.project.state(name))] == [recall]
+    assert disk.load_json(a.project.state(recall)) == {"opened": False, "retractions": []}
     assert disk.load_json(other) == {"text": "It is «purged»."}
 
 
