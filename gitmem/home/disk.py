@@ -13,6 +13,7 @@ TEMPORARY_PREFIX = "tmp_"
 _NOT_LISTED = (TEMPORARY_PREFIX, ".", "desktop.ini", "Thumbs.db")
 _WINDOWS = os.name == "nt"
 _TRIES_ON_WINDOWS = 300  # three seconds, which outlasts a hook that is reading the file
+_READ_TRIES_ON_WINDOWS = 50
 
 
 def replace(
@@ -89,6 +90,15 @@ def _when_closed(step: Callable[..., None], *paths: str) -> None:
 
 
 def read(path: str) -> bytes | None:
+    """None if there is no such file. Windows refuses to open one while it is being replaced."""
+    for _ in range(_READ_TRIES_ON_WINDOWS if _WINDOWS else 0):
+        with suppress(PermissionError):
+            return _read_once(path)
+        time.sleep(0.01)
+    return _read_once(path)
+
+
+def _read_once(path: str) -> bytes | None:
     try:
         with open(path, "rb") as file:
             return file.read()

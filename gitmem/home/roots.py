@@ -153,8 +153,8 @@ class Root(NamedTuple):
                 raise InvalidInput(f"{path} is not a regular file.", "Move it away.")
             if status.st_size > (limit := self.max_bytes(path)):
                 raise InvalidInput(f"{path} is over the limit of {limit >> 20} MiB.", "Split it.")
-            with open(place, "rb") as file:
-                return text.decode(file.read(), path)
+            data = disk.read(place)
+            return None if data is None else text.decode(data, path)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:

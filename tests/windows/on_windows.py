@@ -5,11 +5,13 @@ import os
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+import win32file
 import win32job
 
 from gitmem import worker
@@ -112,3 +114,16 @@ def test_the_worker_leaves_a_harness_s_job_if_it_may(project, memory, may_leave)
         time.sleep(0.1)
     assert [hit.scope for hit in memory.search("九十秒")] == ["archive"]
     assert failures.recent(project.home) == []
+
+
+@pytest.mark.parametrize("path", [".git/refs/heads/main", "kept.md"])
+def test_a_reader_waits_for_a_file_that_is_being_replaced(machine, path):
+    root = machine.project.root("global")
+    head, name = root.head(), str(machine.dir() / path)
+    held = win32file.CreateFile(
+        name, win32file.GENERIC_READ, 0, None, win32file.OPEN_EXISTING, 0, 0
+    )
+    with pytest.raises(PermissionError):
+        Path(name).read_bytes()
+    threading.Timer(0.02, held.Close).start()
+    assert (root.head(), root.read("kept.md")) == (head, "Stays.\n")
